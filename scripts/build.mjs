@@ -1,0 +1,70 @@
+// Bundles the CLI, and each src/<name>/main.ts as dist/<name>.mjs, which the CLI loads only when a command needs it.
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+
+const common = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20',
+  minifyWhitespace: true,
+  minifySyntax: true,
+  logLevel: 'warning',
+  define: {
+    CS_VERSION: JSON.stringify(version),
+    CS_BUILT_AT: String(Date.now()),
+    'process.env.NODE_ENV': '"production"',
+  },
+};
+
+const separateBundles = {
+  name: 'separate-bundles',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\..*\/main\.js$/ }, ({ path }) => ({
+      path: `./${basename(dirname(path))}.mjs`,
+      external: true,
+    }));
+  },
+};
+
+// Ink imports its development tools, which are not installed.
+const withoutDevtools = {
+  name: 'without-devtools',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^react-devtools-core$/ }, ({ path }) => ({ path, namespace: 'empty' }));
+    bundler.onLoad({ filter: /./, namespace: 'empty' }, () => ({ contents: 'export default {}' }));
+  },
+};
+
+const commonJsGlobals = [
+  "import { createRequire as csRequire } from 'node:module';",
+  'const require = csRequire(import.meta.url), __dirname = import.meta.dirname;',
+].join('');
+
+const lazyEntries = readdirSync('src')
+  .filter((name) => name !== 'cli' && existsSync(`src/${name}/main.ts`))
+  .map((name) => ({ in: `src/${name}/main.ts`, out: name }));
+
+rmSync('dist', { recursive: true, force: true });
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: ['src/cli/main.ts'],
+    format: 'cjs',
+    outfile: 'dist/cli.cjs',
+    plugins: [separateBundles],
+  }),
+  build({
+    ...common,
+    entryPoints: lazyEntries,
+    format: 'esm',
+    outdir: 'dist',
+    outExtension: { '.js': '.mjs' },
+    banner: { js: commonJsGlobals },
+    plugins: [separateBundles, withoutDevtools],
+  }),
+]);

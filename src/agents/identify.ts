@@ -1,0 +1,37 @@
+import { basename } from 'node:path';
+import { isShell, type ProcessInfo, programName } from '../system/processes.js';
+import type { Profile } from './profile.js';
+
+export interface RunningAgent {
+  profile: Profile;
+  process: ProcessInfo;
+  /** It and whatever it runs in the foreground. */
+  pids: number[];
+}
+
+const INTERPRETER = /^(node|nodejs|bun|deno|python[\d.]*)$/;
+
+/** So that `node /bin/codex` is codex, and `vim claude` is not claude. */
+function programPath(argv: string[]): string {
+  const script = INTERPRETER.test(programName({ argv }))
+    ? argv.slice(1).find((word) => !word.startsWith('-'))
+    : undefined;
+  return script ?? argv[0] ?? '';
+}
+
+export function recognises(profile: Profile, argv: string[]): boolean {
+  if (profile.program?.test(programPath(argv))) return true;
+  // The shell that starts an agent is still there when the agent is gone.
+  if (isShell({ argv }) && argv.includes('-c')) return false;
+  const words = argv.flatMap((word) => [word, basename(word), basename(word).replace(/\.\w+$/, '')]);
+  return profile.match.some((word) => words.includes(word));
+}
+
+/** The outermost agent among a pane's foreground processes, however it was started. */
+export function identify(foreground: ProcessInfo[], profiles: Profile[]): RunningAgent | undefined {
+  for (const [index, process] of foreground.entries()) {
+    const profile = profiles.find((candidate) => recognises(candidate, process.argv));
+    if (profile) return { profile, process, pids: foreground.slice(index).map(({ pid }) => pid) };
+  }
+  return undefined;
+}

@@ -1,0 +1,43 @@
+import { squeeze } from '../protocol/text.js';
+import type { ScreenRules } from './profile.js';
+import { type Row, textOf } from './screen.js';
+
+export type Failure = 'rate-limit' | 'api-error' | 'interrupted';
+
+/** How a turn ended. */
+export type Outcome = { reply: string } | { failure: Failure };
+
+export function failureOf(errorText: string): Failure {
+  return /\b429\b|rate.?limit|usage.?limit|quota|too many requests|resource.?exhausted/i.test(errorText)
+    ? 'rate-limit'
+    : 'api-error';
+}
+
+/** Enough of a prompt's end to tell it from the text around it. */
+const ECHO_LENGTH = 24;
+
+function rowsAfterEcho(rows: Row[], prompt: string): Row[] {
+  const tail = squeeze(prompt).slice(-ECHO_LENGTH);
+  const upTo = (y: number) => squeeze(textOf(rows.slice(Math.max(0, y - 3), y + 1)).replaceAll('┃', ''));
+  const echo = rows.findLastIndex((row, y) => /[^\s┃]/.test(row.text) && upTo(y).endsWith(tail));
+  return rows.slice(echo + 1);
+}
+
+/** The last resort for an agent with no transcript: it has the screen's line breaks, and only what is still on it. */
+export function outcomeOnScreen(
+  conversation: Row[],
+  prompt: string,
+  rules: Partial<ScreenRules> = {},
+): Outcome | undefined {
+  const rows = rowsAfterEcho(conversation, prompt);
+  const text = textOf(rows);
+  if (rules.interrupted?.test(text)) return { failure: 'interrupted' };
+  if (rules.error?.test(text)) return { failure: failureOf(text) };
+
+  const lines = rows.map((row) => row.text).filter((line) => !rules.chrome?.test(line));
+  const first = lines.findIndex((line) => rules.reply?.test(line));
+  const indent = lines[first]?.match(rules.reply ?? '')?.[0].length ?? 0;
+  const body = first < 0 ? lines : lines.slice(first).map((line) => line.slice(indent));
+  const reply = body.join('\n').trim();
+  return reply ? { reply } : undefined;
+}

@@ -1,0 +1,157 @@
+import { readFileSync } from 'node:fs';
+import { basename } from 'node:path';
+import * as z from 'zod';
+import { parseToml } from '../config/toml.js';
+import { DURATION_FORMS, parseDuration } from '../protocol/duration.js';
+import { CsError } from '../protocol/errors.js';
+import { listDir, orUndefined } from '../system/files.js';
+import { templatePath } from '../system/installation.js';
+
+const oneOrMany = z.union(
+  [z.string().transform((one) => [one]), z.array(z.string())],
+  'must be text or a list of text',
+);
+
+const compiles = (source: string) => orUndefined(() => new RegExp(source, 'u')) !== undefined;
+const patterns = oneOrMany.refine((sources) => sources.every(compiles), 'is not a valid regular expression');
+
+const duration = z
+  .string()
+  .refine((text) => parseDuration(text) !== undefined, `must be ${DURATION_FORMS}`)
+  .transform((text) => parseDuration(text) ?? 0);
+
+// docs/configuration.md says what each rule means.
+const TITLE_RULES = ['idle', 'busy', 'dialog'] as const;
+const SCREEN_RULES = [
+  ...['top', 'prompt', 'continuation', 'bottom', 'margin', 'mode', 'placeholder', 'paste_label'],
+  ...['starting_below', 'busy_above', 'busy_below', 'dialog', 'dialog_above'],
+  ...['reply', 'chrome', 'error', 'interrupted'],
+] as const;
+
+const ruleShape = <Name extends string>(names: readonly Name[]) =>
+  Object.fromEntries(names.map((name) => [name, patterns])) as Record<Name, typeof patterns>;
+
+export const profileSettings = z
+  .strictObject({
+    extends: z.string(),
+    /** Rules, such as "screen.busy_below", that take the place of the built-in ones instead of adding to them. */
+    replace: oneOrMany,
+    tested: z.string(),
+    match: oneOrMany,
+    program: patterns,
+    adapter: z.enum(['claude', 'codex', 'gemini', 'opencode', 'none']),
+    submit: z.string().regex(/^[^\0]+$/, 'must be the bytes that submit, such as "\\r"'),
+    submit_delay: duration,
+    settle: duration,
+    quiet: duration,
+    args: z.array(z.string()),
+    title: z.strictObject(ruleShape(TITLE_RULES)).partial(),
+    screen: z
+      .strictObject({
+        ...ruleShape(SCREEN_RULES),
+        cursor: z.enum(['visible', 'any']),
+        open_ended: z.boolean(),
+        padding: z.tuple([z.int().min(0), z.int().min(0)]),
+      })
+      .partial(),
+  })
+  .partial();
+
+type Settings = z.infer<typeof profileSettings>;
+type Rules<Names extends readonly string[]> = Partial<Record<Names[number], RegExp>>;
+
+export type ScreenRules = Rules<typeof SCREEN_RULES> & {
+  prompt: RegExp;
+  cursorVisible: boolean;
+  openEnded: boolean;
+  padding: [above: number, below: number];
+};
+
+export interface Profile {
+  name: string;
+  tested?: string;
+  /** Words of the foreground command line. */
+  match: string[];
+  /** The path of the program, or of the script that an interpreter runs. */
+  program?: RegExp;
+  adapter: NonNullable<Settings['adapter']>;
+  submit: string;
+  submitDelayMs: number;
+  settleMs: number;
+  quietMs: number;
+  /** Added when `cs` launches the agent. */
+  args: string[];
+  title: Rules<typeof TITLE_RULES>;
+  /** Without them the agent is gated on quiet alone. */
+  screen?: ScreenRules;
+}
+
+const anyOf = (sources?: string[]) =>
+  sources?.length ? new RegExp(sources.map((s) => `(?:${s})`).join('|'), 'mu') : undefined;
+
+function compileRules<Name extends string>(names: readonly Name[], sources?: Partial<Record<Name, string[]>>) {
+  return Object.fromEntries(names.map((name) => [name, anyOf(sources?.[name])])) as Partial<Record<Name, RegExp>>;
+}
+
+function compile(name: string, settings: Settings): Profile {
+  const { screen } = settings;
+  const prompt = anyOf(screen?.prompt);
+  return {
+    name,
+    tested: settings.tested,
+    match: settings.match ?? (settings.program ? [] : [name]),
+    program: anyOf(settings.program),
+    adapter: settings.adapter ?? 'none',
+    submit: settings.submit ?? '\r',
+    submitDelayMs: settings.submit_delay ?? (prompt ? 0 : 150),
+    settleMs: settings.settle ?? 1000,
+    quietMs: settings.quiet ?? 1500,
+    args: settings.args ?? [],
+    title: compileRules(TITLE_RULES, settings.title),
+    screen: prompt && {
+      ...compileRules(SCREEN_RULES, screen),
+      prompt,
+      cursorVisible: screen?.cursor === 'visible',
+      openEnded: screen?.open_ended ?? false,
+      padding: screen?.padding ?? [0, 0],
+    },
+  };
+}
+
+/** Patterns and `match` words add up; any other value takes the place of the earlier one. */
+function merge(base: Settings, over: Settings): Settings {
+  const addUp = <Table extends object>(
+    prefix: string,
+    keys: readonly (keyof Table & string)[],
+    old?: Table,
+    added?: Table,
+  ) => {
+    const kept = (key: keyof Table & string) => (over.replace?.includes(prefix + key) ? undefined : old?.[key]);
+    const lists = keys.filter((key) => added?.[key]).map((key) => [key, [kept(key) ?? [], added?.[key]].flat()]);
+    return { ...old, ...added, ...Object.fromEntries(lists) } as Table;
+  };
+  return {
+    ...addUp<Settings>('', ['match', 'program'], base, over),
+    title: addUp('title.', TITLE_RULES, base.title, over.title),
+    screen: addUp('screen.', SCREEN_RULES, base.screen, over.screen),
+  };
+}
+
+function readBuiltIns(dir: string): Map<string, Settings> {
+  const read = (file: string) => profileSettings.parse(parseToml(readFileSync(`${dir}/${file}`), file));
+  return new Map(listDir(dir).map((file) => [basename(file, '.toml'), read(file)]));
+}
+
+/** The user's own profiles come first, so that theirs wins when two recognise a program. */
+export function loadProfiles(user: Record<string, Settings>, source: string, dir = templatePath('agents')): Profile[] {
+  const builtIns = readBuiltIns(dir);
+  return [...new Set([...Object.keys(user), ...builtIns.keys()])].map((name) => {
+    const own = user[name] ?? {};
+    const problem = (cause: string) => new CsError('failed', `${source}: agents.${name}${cause}`);
+    if (name === 'auto' || name === 'shell') throw problem(': that name is reserved; choose another');
+    if (own.extends === undefined) return compile(name, merge(builtIns.get(name) ?? {}, own));
+    const parent = builtIns.get(own.extends);
+    if (!parent) throw problem(`.extends: no such profile; use one of ${[...builtIns.keys()].join(', ')}`);
+    return compile(name, merge({ ...parent, program: undefined, tested: undefined }, own));
+  });
+}

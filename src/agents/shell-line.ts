@@ -1,0 +1,43 @@
+import stringWidth from 'string-width';
+import type { PromptMark } from '../log/signals.js';
+import { squeeze } from '../protocol/text.js';
+import type { Screen } from './screen.js';
+
+export interface ShellLine {
+  empty: boolean;
+  /** The caret's line up to the caret, prompt included, with the rows that wrap into it. */
+  beforeCaret: string;
+}
+
+const PROMPT_END = /[$#%>❯➜λ»] ?$/u;
+const PROMPT_THEN_TEXT = /[$#%>❯➜λ»] .*\S/u;
+
+function splitAtColumn(text: string, column: number): [string, string] {
+  let left = '';
+  for (const char of text) {
+    if (stringWidth(left + char) > column) break;
+    left += char;
+  }
+  return [left + ' '.repeat(column - stringWidth(left)), text.slice(left.length)];
+}
+
+/** Whether anything is typed at a shell's prompt: exact with the prompt hooks' `mark`, a guess without. */
+export function readShellLine({ rows, cursor }: Screen, width: number, mark?: PromptMark): ShellLine {
+  const [left, right] = splitAtColumn(rows[cursor.y]?.text ?? '', cursor.x);
+  let beforeCaret = left;
+  for (let y = cursor.y - 1; y >= 0 && stringWidth(rows[y]?.text ?? '') >= width - 1; y--)
+    beforeCaret = rows[y]?.text + beforeCaret;
+
+  // A right-hand prompt stands well clear of the caret.
+  if (/^ {0,3}\S/.test(right)) return { empty: false, beforeCaret };
+  if (!mark) return { empty: PROMPT_END.test(left) || !PROMPT_THEN_TEXT.test(beforeCaret), beforeCaret };
+  // A background job's output leaves the caret on a blank row; so does a paste that ends in a newline.
+  if (!left.trim()) return { empty: !mark.pasted, beforeCaret };
+  // Fish shortens a prompt that is too wide.
+  const [prompt, shown] = [squeeze(mark.prompt), squeeze(left).replace(/^…/, '')];
+  return { empty: prompt.endsWith(shown) || (prompt !== '' && endsOnce(shown, prompt)), beforeCaret };
+}
+
+/** Output with no final newline, or a mode indicator, can stand before the prompt. */
+const endsOnce = (shown: string, prompt: string) =>
+  shown.indexOf(prompt) === shown.length - prompt.length && shown.endsWith(prompt);

@@ -1,0 +1,34 @@
+import { CommanderError } from 'commander';
+import { EXIT_CODES, toWireError } from '../protocol/errors.js';
+import { createProgram } from './program.js';
+import { closeClients } from './support/command.js';
+import { note } from './support/output.js';
+import { expandPrefixes } from './support/prefixes.js';
+
+function exitCodeFor(error: unknown): number {
+  if (!(error instanceof CommanderError)) {
+    const { kind, message } = toWireError(error);
+    if (kind !== 'interrupted') note(message);
+    return EXIT_CODES[kind];
+  }
+  if (error.exitCode === 0) return 0;
+  if (error.code === 'commander.help') return EXIT_CODES.usage;
+  const cause = error.message.replace(/^error: /, '').replace(/\.$/, '');
+  const remedy =
+    error.code === 'commander.unknownOption' ? 'see --help (text that starts with - goes after --)' : 'see --help';
+  note(`${cause}; ${remedy}`);
+  return EXIT_CODES.usage;
+}
+
+async function main(): Promise<void> {
+  try {
+    const program = createProgram();
+    await program.parseAsync(expandPrefixes(process.argv.slice(2), program), { from: 'user' });
+  } catch (error) {
+    process.exitCode = exitCodeFor(error);
+  } finally {
+    closeClients();
+  }
+}
+
+void main();

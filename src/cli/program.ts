@@ -1,0 +1,62 @@
+import { VERSION } from '../protocol/version.js';
+import { ask } from './ask.js';
+import { attach } from './attach.js';
+import { crewCommands } from './crew-commands.js';
+import { daemon } from './daemon.js';
+import { demo } from './demo.js';
+import { doctor } from './doctor.js';
+import { explain } from './explain.js';
+import { nodeCommands } from './node-commands.js';
+import { peopleCommands } from './people-commands.js';
+import { poke } from './poke.js';
+import { queue } from './queue.js';
+import { shellCommands } from './shell-commands.js';
+import { Command, group, withWorkspace } from './support/command.js';
+import { writeError, write as writeOut } from './support/output.js';
+import { adopt } from './terminal/adopt.js';
+import { close } from './terminal/close.js';
+import { keys } from './terminal/keys.js';
+import { list } from './terminal/list.js';
+import { newTab } from './terminal/new.js';
+import { restart } from './terminal/restart.js';
+import { scrollback } from './terminal/scrollback.js';
+import { wait } from './terminal/wait.js';
+import { write } from './terminal/write.js';
+
+const FOOTER = `
+Any command may be shortened to a prefix: cs t w is cs terminal write.
+
+Exit codes:
+  0 done, 1 failed, 2 usage, 3 survey dismissed, 4 held too long, 69 agent rate-limited,
+  75 queue full, 124 timed out, 130 interrupted, 255 link lost and outcome unknown`;
+
+export function createProgram(): Command {
+  const program = withWorkspace(new Command('cs'))
+    .description(
+      "Drive agents' and people's terminals in tmux. A message arrives once, whole and in order, or you are told why not.",
+    )
+    .version(VERSION)
+    .enablePositionalOptions()
+    .exitOverride()
+    // main.ts prints errors, on one line.
+    .configureOutput({ writeOut, writeErr: writeError, outputError: () => {} })
+    .addHelpText('after', FOOTER);
+
+  const features = [shellCommands, peopleCommands, crewCommands, nodeCommands];
+  const terminal = group(program, 'terminal', { summary: 'Open, list, write to and close tabs', remote: true });
+  const tabCommands = [newTab, adopt, list, write, keys, wait, scrollback, restart, close];
+  for (const register of [...tabCommands, ...features.flatMap((feature) => feature.terminal)]) register(terminal);
+  const topCommands = [
+    poke,
+    ask,
+    queue,
+    explain,
+    attach,
+    ...features.flatMap((feature) => feature.top),
+    doctor,
+    daemon,
+    demo,
+  ];
+  for (const register of topCommands) register(program);
+  return program;
+}

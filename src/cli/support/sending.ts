@@ -1,0 +1,90 @@
+import type { Client } from '../../client/client.js';
+import { shortfall } from '../../client/receipts.js';
+import { type CsError, EXIT_CODES, fromWireError } from '../../protocol/errors.js';
+import type { Selector } from '../../protocol/methods/define.js';
+import type { Content, Send, Sent } from '../../protocol/methods/queue.js';
+import { HOLDS, type MessageView } from '../../protocol/views.js';
+import {
+  type BlockingOptions,
+  type Command,
+  type CommonOptions,
+  duration,
+  giveUpSignal,
+  report,
+  withBlocking,
+} from './command.js';
+import { note } from './output.js';
+
+export interface MessageOptions extends CommonOptions, BlockingOptions {
+  from?: string;
+  wait?: boolean;
+  now?: boolean;
+  ttl?: number;
+  coalesce?: boolean;
+  dedupeKey?: string;
+}
+
+export const withMessageFlags = (command: Command): Command =>
+  withBlocking(
+    command
+      .option('--from <name>', 'the sender (default: the calling tab, else the login name)')
+      .option('--now', 'go first, and past the holds busy, starting and unrecognized')
+      .option('--ttl <duration>', 'expire if not delivered in time', duration)
+      .option('--coalesce', 'queue nothing if the same text is already waiting')
+      .option('--dedupe-key <key>', 'queue nothing if a message with this key has a receipt'),
+  );
+
+export const WAIT_FLAG = ['--wait', 'block until delivered (exit 1 if it is not)'] as const;
+
+export function noteHold({ tab, hold }: MessageView): void {
+  if (hold)
+    note(
+      `queued for "${tab}", held (${hold}): ${HOLDS[hold].cause}${hold === 'busy' || hold === 'starting' ? '' : `; ${HOLDS[hold].release}`}`,
+    );
+}
+
+/** Says each problem. The first decides the exit code. */
+export function failWith(problems: (CsError | undefined)[]): void {
+  for (const problem of problems) {
+    if (!problem) continue;
+    note(problem.message);
+    process.exitCode ||= EXIT_CODES[problem.kind];
+  }
+}
+
+export async function queue(
+  client: Client,
+  request: Pick<Send, 'selector' | 'content' | 'awaits'>,
+  options: MessageOptions,
+): Promise<Sent> {
+  const { from, now, ttl: ttlMs, coalesce, dedupeKey } = options;
+  const sent = await client.call('queue.send', { ...request, from, now, ttlMs, coalesce, dedupeKey });
+  if (sent.skipped.length > 0) note(`skipped, as no agent runs there: ${sent.skipped.join(', ')}`);
+  failWith(sent.refused.map(fromWireError));
+  return sent;
+}
+
+/** What `write` and `poke` share: queue, print the ids, and with `--wait` see them delivered. */
+export async function sendAndReport(
+  client: Client,
+  selector: Selector,
+  content: Content,
+  options: MessageOptions,
+): Promise<void> {
+  let { messages } = await queue(client, { selector, content, awaits: options.wait ? 'delivery' : undefined }, options);
+  const ids = messages.map(({ id }) => id);
+  messages.forEach(noteHold);
+  if (!options.json) report(options, undefined, ids);
+  try {
+    if (!options.wait) return;
+    const signal = giveUpSignal(options, `the message stays queued, and \`cs queue cancel ${ids[0]}\` takes it back`);
+    ({ messages } = await client.call(
+      'queue.wait',
+      { ids, until: 'delivery', maxHoldMs: options.maxHold },
+      { signal },
+    ));
+    failWith(messages.map((message) => shortfall(message, 'delivery')));
+  } finally {
+    report(options, { messages }, []);
+  }
+}

@@ -1,0 +1,32 @@
+import {
+  type Command,
+  clientOf,
+  leaf,
+  type Register,
+  report,
+  type SelectorOptions,
+  selectorOf,
+  withSelector,
+} from '../support/command.js';
+
+export const close: Register = (parent) =>
+  withSelector(
+    leaf(parent, 'close', {
+      summary: 'End tabs, and discard their queues, logs and draft folders',
+      details: 'An adopted pane is only let go of.',
+      examples: ['cs t close -g reviewers'],
+      remote: true,
+    }),
+  )
+    .option('--kill', 'end an adopted pane too')
+    .action(async (options: SelectorOptions & { kill?: boolean }, command: Command) => {
+      const { tabs } = await clientOf(command).call('tabs.close', {
+        selector: selectorOf(options),
+        kill: options.kill,
+      });
+      report(
+        options,
+        { tabs },
+        tabs.map((tab) => tab.name),
+      );
+    });

@@ -1,0 +1,30 @@
+import {
+  type Command,
+  clientOf,
+  leaf,
+  type Register,
+  report,
+  type SelectorOptions,
+  selectorOf,
+  withSelector,
+} from '../support/command.js';
+
+export const restart: Register = (parent) =>
+  withSelector(
+    leaf(parent, 'restart', {
+      summary: 'Relaunch tabs in place, dropping their queues',
+      details: 'Each keeps its id, command, directory and environment.',
+      examples: ['cs t r -t @@Worker'],
+      remote: true,
+    }),
+  ).action(async (options: SelectorOptions & { resume?: boolean }, command: Command) => {
+    const { tabs } = await clientOf(command).call('tabs.restart', {
+      selector: selectorOf(options),
+      resume: options.resume,
+    });
+    report(
+      options,
+      { tabs },
+      tabs.map((tab) => tab.name),
+    );
+  });

@@ -1,0 +1,90 @@
+import { readFileSync, rmSync } from 'node:fs';
+import { connect, type Socket } from 'node:net';
+import { dirname } from 'node:path';
+import { CsError, errorCode } from '../protocol/errors.js';
+import { daemonSocket, runtimeDir, startErrorFile } from '../protocol/paths.js';
+import { pause } from '../system/async.js';
+import { checkPrivateDir, makePrivateDir, orUndefined } from '../system/files.js';
+import { bundlePath, templatePath } from '../system/installation.js';
+import { inheritable } from '../tabs/environment.js';
+
+const START_PATIENCE_MS = 30_000;
+const DENIED = ['EPERM', 'EACCES', 'EROFS'];
+
+function denied(error: unknown, where: string): unknown {
+  if (!DENIED.includes(errorCode(error) ?? '')) return error;
+  return new CsError(
+    'failed',
+    `access to ${where} is denied (${errorCode(error)}), as it is inside an agent's sandbox; use the MCP tools instead, such as send_to_subshell or ask_agent`,
+  );
+}
+
+/** A connection to the daemon, or undefined when none is listening. */
+export function dialIfRunning(tmuxSocket: string): Promise<Socket | undefined> {
+  return new Promise((resolve, reject) => {
+    const path = daemonSocket(tmuxSocket);
+    const socket = connect(path);
+    const failed = (error: Error) =>
+      DENIED.includes(errorCode(error) ?? '') ? reject(denied(error, path)) : resolve(undefined);
+    socket.once('error', failed).once('connect', () => {
+      try {
+        checkPrivateDir(dirname(path));
+        resolve(socket.off('error', failed));
+      } catch (error) {
+        socket.destroy();
+        reject(error);
+      }
+    });
+  });
+}
+
+/** Resolves with the supervisor's exit code, which for a daemon that has started is a long time coming. */
+async function startDaemon(tmuxSocket: string): Promise<number | null> {
+  const dir = runtimeDir(tmuxSocket);
+  try {
+    makePrivateDir(dirname(tmuxSocket));
+    makePrivateDir(dir);
+  } catch (error) {
+    throw denied(error, dir);
+  }
+  checkPrivateDir(dir);
+  rmSync(startErrorFile(tmuxSocket), { force: true });
+  const { spawn } = await import('node:child_process');
+  const command = [templatePath('supervisor.sh'), process.execPath, bundlePath('daemon'), tmuxSocket];
+  const supervisor = spawn('/bin/sh', command, {
+    cwd: '/',
+    detached: true,
+    stdio: 'ignore',
+    env: inheritable(process.env),
+  });
+  supervisor.unref();
+  return new Promise((resolve, reject) => supervisor.on('exit', resolve).on('error', reject));
+}
+
+/** Connects to the daemon, starting it if need be. Of several started at once, all but one leave again. */
+export async function dial(tmuxSocket: string): Promise<Socket> {
+  let starting = false;
+  let failure: unknown;
+  const start = async () => {
+    starting = true;
+    const code = await startDaemon(tmuxSocket);
+    starting = false;
+    if (code === 0) return;
+    const reason = orUndefined(() => readFileSync(startErrorFile(tmuxSocket), 'utf8'));
+    throw new CsError(
+      'failed',
+      reason || `the daemon could not start (exit ${code}); reinstall cs-tmux, or run \`cs doctor\``,
+    );
+  };
+  for (const deadline = Date.now() + START_PATIENCE_MS; Date.now() < deadline; await pause(15)) {
+    const socket = await dialIfRunning(tmuxSocket);
+    if (socket) return socket;
+    if (failure) throw failure;
+    if (!starting) {
+      start().catch((error) => {
+        failure = error;
+      });
+    }
+  }
+  throw new CsError('failed', `the daemon did not answer at ${daemonSocket(tmuxSocket)}; run \`cs doctor\``);
+}

@@ -1,0 +1,30 @@
+// usage: daemon.mjs TMUX_SOCKET. templates/supervisor.sh runs it, and reads its exit code.
+import { writeFileSync } from 'node:fs';
+import { toWireError } from '../protocol/errors.js';
+import { startErrorFile } from '../protocol/paths.js';
+import { logTo, report } from '../system/diagnostics.js';
+import { runDaemon } from './daemon.js';
+
+const COULD_NOT_START = 3;
+const CRASHED = 70;
+
+const [tmuxSocket = ''] = process.argv.slice(2);
+let ready = false;
+
+function fail(error: unknown): never {
+  try {
+    if (ready) report('crashed', error);
+    else writeFileSync(startErrorFile(tmuxSocket), toWireError(error).message, { mode: 0o600 });
+  } finally {
+    process.exit(ready ? CRASHED : COULD_NOT_START);
+  }
+}
+
+process.on('uncaughtException', fail);
+process.on('unhandledRejection', (error) => report('unhandled', error));
+
+await runDaemon(tmuxSocket, (core) => {
+  ready = true;
+  logTo(core.dirs.state);
+}).catch(fail);
+process.exit(0);

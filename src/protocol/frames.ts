@@ -1,0 +1,71 @@
+import type { Readable, Writable } from 'node:stream';
+import { CsError, type WireError } from './errors.js';
+import { MAX_FRAME_BYTES } from './limits.js';
+
+/** Where a request comes from, as its sender reports it. */
+export interface Caller {
+  cwd: string;
+  /** The login name. */
+  user: string;
+  /** From `-C`. */
+  workspace?: string;
+  /** From `CHAN_WORKSPACE_PATH`. */
+  inheritedWorkspace?: string;
+  /** From `CHAN_SESSION_ID`. */
+  tabId?: string;
+  /** From `TMUX_PANE`, when the caller runs on this tmux server. */
+  pane?: string;
+  /** Names are looked up in every workspace. */
+  everywhere?: boolean;
+}
+
+export interface Request {
+  /** Made by the client and kept when it sends again, so that a change happens once. */
+  id: string;
+  method: string;
+  params: unknown;
+  caller: Caller;
+  protocol: number;
+  builtAt?: number;
+  /** The first try may have been carried out. */
+  resent?: boolean;
+  /** Carry the request out on this other machine. */
+  node?: string;
+}
+
+export type ClientFrame = Request | { cancel: string };
+
+export type DaemonFrame =
+  { id: string; result: unknown } | { id: string; error: WireError } | { id: string; event: unknown };
+
+/** Returns false when the reader is behind. */
+export function writeFrame(stream: Writable, frame: ClientFrame | DaemonFrame): boolean {
+  return stream.write(`${JSON.stringify(frame)}\n`);
+}
+
+/** Reads one JSON value a line. Anything else destroys the stream, as there is no telling what was meant. */
+export function readFrames(stream: Readable, onFrame: (frame: unknown) => void): void {
+  let parts: Buffer[] = [];
+  let size = 0;
+  const refuse = (cause: string) => void stream.destroy(new CsError('usage', cause));
+
+  stream.on('data', (chunk: Buffer) => {
+    for (let start = 0; start < chunk.length && !stream.destroyed; ) {
+      const newline = chunk.indexOf(10, start);
+      const part = chunk.subarray(start, newline < 0 ? chunk.length : newline);
+      parts.push(part);
+      size += part.length;
+      if (size > MAX_FRAME_BYTES) return refuse(`a frame is over the limit of ${MAX_FRAME_BYTES} bytes`);
+      if (newline < 0) return;
+      const line = Buffer.concat(parts).toString();
+      [parts, size, start] = [[], 0, newline + 1];
+      let frame: unknown;
+      try {
+        frame = JSON.parse(line);
+      } catch {
+        return refuse('a frame is not JSON');
+      }
+      onFrame(frame);
+    }
+  });
+}

@@ -1,0 +1,11 @@
+const MIB = 1024 * 1024;
+
+export const MAX_MESSAGE_BYTES = MIB;
+export const MAX_QUEUE_DEPTH = 100;
+export const MAX_NAME_LENGTH = 120;
+export const MAX_FRAME_BYTES = 64 * MIB;
+export const STREAM_CHUNK_BYTES = 16 * 1024;
+/** How long receipts and the leftovers of ended tabs are kept. */
+export const RETENTION_MS = 7 * 24 * 60 * 60 * 1000;
+/** A shutdown kills panes before the tmux server, so a pane's end counts only once the server has outlived it by this. */
+export const SHUTDOWN_GRACE_MS = 10_000;

@@ -1,0 +1,31 @@
+import * as z from 'zod';
+import { MAX_NAME_LENGTH } from '../limits.js';
+
+export interface Method<Params extends z.ZodType, Result, Event> {
+  params: Params;
+  /** Never set: it only carries the types. */
+  types?: { result: Result; event: Event };
+}
+
+/** `method(schema).returns<Result, Event>()` declares one daemon method. Clients import only its type. */
+export function method<Params extends z.ZodType>(params: Params) {
+  return { returns: <Result, Event = never>(): Method<Params, Result, Event> => ({ params }) };
+}
+
+export const name = z.string().refine((text) => {
+  const length = text.length > 2 * MAX_NAME_LENGTH ? text.length : [...text].length;
+  return length >= 1 && length <= MAX_NAME_LENGTH && !/\p{Cc}/u.test(text);
+}, `must be 1 to ${MAX_NAME_LENGTH} characters, without control characters`);
+
+/** `name` is a tab's name or id. With both keys, a tab must match both. */
+export const selector = z.object({ name: name.optional(), group: name.optional() });
+export type Selector = z.infer<typeof selector>;
+
+export const withoutNul = z.string().regex(/^[^\0]*$/, 'must not hold a NUL character');
+
+export const variables = z.record(
+  z.string().regex(/^[A-Za-z_]\w*$/, 'is not a variable name (letters, digits and _)'),
+  withoutNul,
+);
+
+export const milliseconds = z.number().min(0);

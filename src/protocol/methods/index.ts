@@ -1,0 +1,26 @@
+import type * as z from 'zod';
+import { crewMethods } from './crew.js';
+import { daemonMethods } from './daemon.js';
+import { nodeMethods } from './node.js';
+import { peopleMethods } from './people.js';
+import { queueMethods } from './queue.js';
+import { shellMethods } from './shell.js';
+import { tabMethods } from './tabs.js';
+
+export const methods = {
+  ...daemonMethods,
+  ...tabMethods,
+  ...queueMethods,
+  ...shellMethods,
+  ...peopleMethods,
+  ...crewMethods,
+  ...nodeMethods,
+};
+
+type Methods = typeof methods;
+
+export type MethodName = keyof Methods;
+export type Input<M extends MethodName> = z.input<Methods[M]['params']>;
+export type Params<M extends MethodName> = z.output<Methods[M]['params']>;
+export type Result<M extends MethodName> = NonNullable<Methods[M]['types']>['result'];
+export type Event<M extends MethodName> = NonNullable<Methods[M]['types']>['event'];

@@ -1,0 +1,46 @@
+import * as z from 'zod';
+import type { TabView } from '../views.js';
+import { method, name, selector, variables, withoutNul } from './define.js';
+
+export const newTab = z.object({
+  /** Relative to the caller's directory. Default: the workspace's root. */
+  path: withoutNul.optional(),
+  name: name.optional(),
+  group: name.optional(),
+  command: withoutNul.optional(),
+  preset: z.string().optional(),
+  /** The caller's whole environment. Default: the daemon's. */
+  callerEnv: z.record(z.string(), withoutNul).optional(),
+  env: variables.optional(),
+  prompt: z.string().optional(),
+  promptMode: z.enum(['append', 'replace']).optional(),
+  worktree: z.boolean().optional(),
+  focus: z.boolean().optional(),
+  /** Made over MCP: it records its creator, and a name in use gets a suffix. */
+  byAgent: z.boolean().optional(),
+});
+export type NewTab = z.infer<typeof newTab>;
+
+export const tabMethods = {
+  'tabs.new': method(newTab).returns<{ tab: TabView; promptId: string | null }>(),
+  'tabs.adopt': method(
+    z.object({
+      pane: withoutNul.optional(),
+      all: z.boolean().optional(),
+      name: name.optional(),
+      group: name.optional(),
+    }),
+  ).returns<{ tabs: TabView[] }>(),
+  'tabs.list': method(z.object({ all: z.boolean().optional() })).returns<{ tabs: TabView[] }>(),
+  'tabs.get': method(z.object({ name })).returns<TabView>(),
+  'tabs.restart': method(z.object({ selector, resume: z.boolean().optional() })).returns<{ tabs: TabView[] }>(),
+  'tabs.close': method(z.object({ selector, kill: z.boolean().optional() })).returns<{ tabs: TabView[] }>(),
+  'tabs.keys': method(z.object({ selector, keys: z.array(z.string()).min(1).max(1000) })).returns<{
+    tabs: TabView[];
+  }>(),
+  'tabs.scrollback': method(
+    z.object({ name, lines: z.int().min(1).optional(), ansi: z.boolean().optional() }),
+  ).returns<{ text: string; alternateScreen: boolean }>(),
+  /** Where to attach: the named tab, else the workspace's first. */
+  'tabs.locate': method(z.object({ name: name.optional() })).returns<{ pane: string; tmux: string; socket: string }>(),
+};

@@ -1,0 +1,12 @@
+/** Text from another party, made safe to print on one line. */
+export const oneLine = (text: string): string => text.replace(/\s*\n\s*/g, ' ').replace(/\p{Cc}/gu, ' ');
+
+/** For comparing text that a program may have wrapped, indented or normalised. */
+export const squeeze = (text: string): string => text.normalize('NFC').replace(/\s|\p{Cf}|\ufe0f/gu, '');
+
+/** Not secret, only unique: node:crypto would slow every command. */
+export function randomId(length = 10): string {
+  let id = '';
+  while (id.length < length) id += Math.random().toString(36).slice(2, 8);
+  return id.slice(0, length);
+}

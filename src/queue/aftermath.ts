@@ -1,0 +1,70 @@
+import { activityOfState, activityOfTitle } from '../agents/classify.js';
+import { holdsOnly } from '../agents/composer.js';
+import type { Announcement } from '../log/signals.js';
+import { squeeze } from '../protocol/text.js';
+import { QUIET_MS, type Sight } from '../tabs/sight.js';
+import type { OwnText } from './message.js';
+import type { Target } from './target.js';
+
+/** A write whose effect is being watched for. */
+export interface Write {
+  at: number;
+  logOffset: number;
+  /** `turn`: a prompt. `enter`: anything else that runs something. `text`: nothing was entered. */
+  expects: 'turn' | 'enter' | 'text';
+  /** When the watch began, which for a prompt is when the agent took it. */
+  watchedFrom: number;
+  sawBusy?: boolean;
+}
+
+/** With no sign of a turn at all, how long an idle agent is given to show one. */
+const GRACE_MS = { turn: 3000, enter: 700, text: 1000 };
+
+/** A turn can start and end between two looks, so the agent's announcements since the write count too. */
+export function turnHasStarted(
+  write: Write,
+  sight: Sight,
+  { profile, reading }: Target,
+  announcements: Announcement[],
+): boolean {
+  if (write.sawBusy || reading.activity === 'busy' || reading.activity === 'dialog') return true;
+  if (reading.reports.some(({ at }) => at !== undefined && at > write.at)) return true;
+  return announcements.some(({ kind, value, offset }) => {
+    const activity = kind === 'title' ? activityOfTitle(value, profile) : activityOfState(value);
+    return offset >= write.logOffset && offset < sight.logEnd && activity === 'busy';
+  });
+}
+
+function settledInAgent(write: Write, sight: Sight, target: Target, own: OwnText): boolean {
+  const { profile, reading } = target;
+  const overdue = sight.at - write.watchedFrom >= (profile.screen ? GRACE_MS[write.expects] : profile.quietMs);
+  if (write.expects === 'text') {
+    return (
+      overdue ||
+      (own.exact && !!profile.screen && !!reading.composer && holdsOnly(reading.composer, own.text, profile.screen))
+    );
+  }
+  // A command such as /model has done its work once its own screen is up.
+  if (write.expects === 'enter' && reading.activity !== 'busy' && overdue) return true;
+  return reading.activity === 'idle' && (overdue || (write.sawBusy === true && profile.screen !== undefined));
+}
+
+function settledInProgram(write: Write, { at, shell, mark, observation }: Sight, own: OwnText): boolean {
+  const overdue = at - write.watchedFrom >= QUIET_MS;
+  if (write.expects === 'text') {
+    const echoed = own.exact && squeeze(shell?.line?.beforeCaret ?? '').endsWith(squeeze(own.text).slice(-40));
+    return !shell?.line || echoed || at - write.watchedFrom >= GRACE_MS.text;
+  }
+  if (mark?.phase === 'prompt' && shell) {
+    // Until a new prompt is drawn, the shell may not even have read the line.
+    return (
+      mark.offset > write.logOffset || (at - write.watchedFrom >= GRACE_MS.enter && observation.quietMs >= QUIET_MS)
+    );
+  }
+  return overdue;
+}
+
+/** Whether the tab has finished reacting to a write, so that its screen can be believed again. */
+export function hasSettled(write: Write, sight: Sight, target: Target | undefined, own: OwnText): boolean {
+  return target ? settledInAgent(write, sight, target, own) : settledInProgram(write, sight, own);
+}

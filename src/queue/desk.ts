@@ -1,0 +1,170 @@
+import { showsOnly } from '../agents/composer.js';
+import type { ConfigFile } from '../config/config.js';
+import { squeeze } from '../protocol/text.js';
+import type { Hold } from '../protocol/views.js';
+import { inBackground } from '../system/diagnostics.js';
+import type { Sight } from '../tabs/sight.js';
+import type { Tab } from '../tabs/tab.js';
+import { type Piece, type Typing, type } from '../tmux/input.js';
+import type { Tmux } from '../tmux/tmux.js';
+import { hasSettled, turnHasStarted, type Write } from './aftermath.js';
+import { type Candidate, holdFor, type Memory } from './gate.js';
+import type { Ledger } from './ledger.js';
+import { isCommand, isForAgent, type Message } from './message.js';
+import { afterTyping, NOTHING } from './own-text.js';
+import type { Replies } from './replies.js';
+import { type Target, targetIn } from './target.js';
+
+export interface QueueServices {
+  tmux: Tmux;
+  config: ConfigFile;
+  ledger: Ledger;
+  replies: Replies;
+}
+
+/** What the queue has typed into one tab and what came of it: the memory that the gate decides with. */
+export class Desk {
+  own = NOTHING;
+  /** A look that began before this shows the pane as it no longer is. */
+  typedAt = 0;
+  /** Where the log stood at the last write, and whether that went to a shell's marked prompt. */
+  lastWrite: { logOffset: number; atPrompt: boolean } | undefined;
+  private write: Write | undefined;
+  private lastWithAgent: Sight | undefined;
+  private readonly concluding = new WeakSet<Message>();
+
+  constructor(
+    readonly tab: Tab,
+    readonly services: QueueServices,
+  ) {
+    const last = this.lastMessage;
+    this.own = last?.leaves ?? NOTHING;
+    if (last?.turn) this.watchTurn(last);
+  }
+
+  /** Something typed has yet to show its effect, or a turn has yet to end. */
+  get watching(): boolean {
+    return this.write !== undefined || this.openTurns().length > 0;
+  }
+
+  /** The last one typed into the program that runs now. */
+  get lastMessage(): Message | undefined {
+    const last = this.services.ledger.lastTyped(this.tab.id);
+    return (last?.typedAt ?? 0) >= this.tab.record.launchedAt ? last : undefined;
+  }
+
+  targetIn(sight: Sight, named = this.lastMessage?.agent): Target | undefined {
+    return targetIn(sight, this.tab.record, this.services.config.readOrLastGood().profiles, named);
+  }
+
+  /** A message that is not for an agent goes to a program that cannot be told, unless its screen is plainly an agent's. */
+  targetFor(candidate: Pick<Message, 'kind' | 'agent'>, sight: Sight): Target | undefined {
+    const target = this.targetIn(sight, candidate.agent);
+    const plain = target?.identified || target?.reading.composer || target?.reading.activity === 'dialog';
+    return isForAgent(candidate) || plain ? target : undefined;
+  }
+
+  holdFor(candidate: Candidate & Pick<Message, 'agent'>, sight: Sight): Hold | undefined {
+    return holdFor(candidate, sight, this.targetFor(candidate, sight), this.memory());
+  }
+
+  memory(): Memory {
+    const last = this.lastMessage;
+    const mayRemain =
+      last && isForAgent(last) && !last.attempt && last.state !== 'answered' && last.state !== 'delivered';
+    const echoPending = this.write?.expects === 'text';
+    return {
+      own: this.own,
+      unsettled: this.watching && !echoPending,
+      echoPending,
+      leftover: mayRemain
+        ? { id: last.id, body: this.services.ledger.body(last).toString(), echo: last.echo }
+        : undefined,
+    };
+  }
+
+  async type(sight: Sight, pieces: Piece[], stamp?: Typing['stamp']): Promise<boolean> {
+    try {
+      return await type(this.services.tmux, this.tab.ref, { pieces, command: sight.pane.command, stamp });
+    } finally {
+      this.typedAt = Date.now();
+    }
+  }
+
+  /** Notes raw bytes, or a shell's line with its Enter, typed at `sight`. */
+  typed(bytes: Buffer, sight: Sight): void {
+    const intoComposer = this.targetFor({ kind: 'raw' }, sight) !== undefined;
+    this.own = afterTyping(this.own, bytes, intoComposer);
+    this.lastWrite = { logOffset: sight.logEnd, atPrompt: sight.mark?.phase === 'prompt' };
+    if (!intoComposer && !sight.shell) return;
+    const entered = bytes.includes('\r') || bytes.includes('\x03') || (!intoComposer && bytes.includes('\n'));
+    const expects = entered || this.write?.expects === 'enter' ? 'enter' : 'text';
+    this.write = { at: sight.at, logOffset: sight.logEnd, expects, watchedFrom: Date.now() };
+  }
+
+  turnStartedSince(message: Message, sight: Sight, target: Target): boolean {
+    return turnHasStarted(this.writeOf(message), sight, target, this.tab.observer.signals.announcements);
+  }
+
+  watchTurn(message: Message, sawBusy = false): void {
+    this.own = NOTHING;
+    this.write = { ...this.writeOf(message), sawBusy };
+    this.lastWrite = { logOffset: this.write.logOffset, atPrompt: false };
+  }
+
+  /** Takes in a new look: ends the watch on a write that has settled, and concludes the turns that are over. */
+  observe(sight: Sight): void {
+    const { write } = this;
+    const turns = this.openTurns();
+    const target = turns.length > 0 ? this.targetIn(sight) : this.targetFor({ kind: 'raw' }, sight);
+    if (sight.agent) this.lastWithAgent = sight;
+    if (write && target && write.expects !== 'text')
+      write.sawBusy = turnHasStarted(write, sight, target, this.tab.observer.signals.announcements);
+    if (write && !hasSettled(write, sight, target, this.own)) return;
+    if (write || sight.shell?.line?.empty || target?.reading.composer?.empty) this.takeLineAsItIs(sight, target);
+    this.write = undefined;
+    for (const message of turns) this.conclude(message, sight, target);
+  }
+
+  /** After a restart, nothing that was typed is there any more. */
+  reset(): void {
+    this.own = NOTHING;
+    this.write = undefined;
+    this.lastWrite = undefined;
+  }
+
+  /** Once keys such as arrows have had their effect, what the line then holds is known to be `cs`'s. */
+  private takeLineAsItIs({ shell }: Sight, target: Target | undefined): void {
+    const { composer } = target?.reading ?? {};
+    if (composer?.empty || (shell?.line?.empty && !this.write)) this.own = NOTHING;
+    else if (!this.own.exact && (composer || shell?.line)) {
+      this.own = shell?.line?.empty ? NOTHING : { text: composer?.text ?? shell?.line?.beforeCaret ?? '', exact: true };
+    }
+  }
+
+  private conclude(message: Message, sight: Sight, target: Target | undefined): void {
+    const { ledger, replies } = this.services;
+    const composer = target?.reading.composer;
+    const body = ledger.body(message).toString();
+    // Claude puts a prompt back in the composer when it is interrupted before replying.
+    if (composer && squeeze(body) && (showsOnly(composer, body) || composer.text === message.echo)) {
+      ledger.end(message, 'failed', 'interrupted');
+      return;
+    }
+    this.concluding.add(message);
+    const concluded = replies.conclude(this.tab, message, sight, target, this.lastWithAgent);
+    inBackground(
+      `reading the reply to ${message.id}`,
+      concluded.finally(() => this.concluding.delete(message)),
+    );
+  }
+
+  private openTurns(): Message[] {
+    return this.services.ledger.inTurn(this.tab.id).filter((message) => !this.concluding.has(message));
+  }
+
+  private writeOf(message: Message): Write {
+    const expects = isCommand(message, this.services.ledger.body(message).toString()) ? 'enter' : 'turn';
+    return { at: message.typedAt ?? 0, logOffset: message.logOffset ?? 0, expects, watchedFrom: Date.now() };
+  }
+}

@@ -1,0 +1,91 @@
+import { type Composer, holdsOnly, showsOnly } from '../agents/composer.js';
+import { squeeze } from '../protocol/text.js';
+import type { Hold } from '../protocol/views.js';
+import { QUIET_MS, type Sight } from '../tabs/sight.js';
+import { isForAgent, type Message, type OwnText } from './message.js';
+import type { Target } from './target.js';
+
+/** A program that is no agent and never goes quiet holds a message for this long. */
+export const LONGEST_NOISE_MS = 5000;
+
+export interface Candidate extends Pick<Message, 'kind' | 'now'> {
+  id?: string;
+  /** How long it has been at the head of the queue. */
+  waitedMs: number;
+  /** A later chunk of a stream, whose own echo is not a reason to wait. */
+  continuing?: boolean;
+}
+
+/** What the queue remembers of its own doing in the tab. */
+export interface Memory {
+  own: OwnText;
+  /** A write has not yet shown its effect, or the turn that it started has not been seen to end. */
+  unsettled: boolean;
+  /** Only the echo of plain raw text is outstanding, and more of it may follow at once. */
+  echoPending: boolean;
+  /** The last message typed, if it may still be in the composer. */
+  leftover?: { id: string; body: string; echo?: string };
+}
+
+export type Content = 'empty' | 'own' | 'leftover' | 'draft';
+
+export function contentOf(composer: Composer, { profile }: Target, { own, leftover }: Memory): Content {
+  if (composer.empty) return 'empty';
+  // A label would fit a person's paste too, so it must be the very one that was seen.
+  if (leftover && (showsOnly(composer, leftover.body) || composer.text === leftover.echo)) return 'leftover';
+  const ours = !own.exact || (own.text !== '' && profile.screen && holdsOnly(composer, own.text, profile.screen));
+  return ours ? 'own' : 'draft';
+}
+
+function agentHolds(candidate: Candidate, target: Target, memory: Memory): Hold[] {
+  const { activity, composer } = target.reading;
+  const holds: Hold[] = [];
+  if (activity === 'unknown') holds.push('unrecognized');
+  const adding = memory.echoPending && candidate.kind === 'raw';
+  if (activity === 'busy' || memory.unsettled || (memory.echoPending && !adding)) holds.push('busy');
+
+  const content = composer ? contentOf(composer, target, memory) : 'empty';
+  if (content === 'leftover' && memory.leftover?.id !== candidate.id) holds.push('stuck');
+  const ownInTheWay = candidate.kind === 'poke' && (content === 'own' || memory.echoPending);
+  if ((content === 'draft' && !adding) || ownInTheWay) holds.push('draft');
+  return holds;
+}
+
+/** The continuation prompt after an open quote or a heredoc. */
+const MORE_INPUT = /^(\w+ ?)*>\s*$/;
+
+function programHolds(candidate: Candidate, { shell, mark, observation }: Sight, memory: Memory): Hold[] {
+  const { line } = shell ?? {};
+  const atMarkedPrompt = line && mark?.phase === 'prompt';
+  const noisy = memory.unsettled || (!atMarkedPrompt && observation.quietMs < QUIET_MS);
+  const holds: Hold[] = noisy && !candidate.continuing && candidate.waitedMs < LONGEST_NOISE_MS ? ['busy'] : [];
+  if (!line || line.empty || memory.echoPending || (candidate.continuing && memory.unsettled)) return holds;
+
+  const { own } = memory;
+  const ownTail = squeeze(own.text).slice(-40);
+  const ours =
+    !own.exact ||
+    (ownTail ? squeeze(line.beforeCaret).endsWith(ownTail) : own.continues && MORE_INPUT.test(line.beforeCaret));
+  return ours ? holds : [...holds, 'draft'];
+}
+
+const PASSED_BY_NOW: Hold[] = ['busy', 'starting', 'unrecognized'];
+
+/** Why a message must wait, or undefined when it may be typed. Pure, so that recorded screens can test it. */
+export function holdFor(
+  candidate: Candidate,
+  sight: Sight,
+  target: Target | undefined,
+  memory: Memory,
+): Hold | undefined {
+  if (target?.reading.activity === 'dialog') return 'dialog';
+  if (sight.pane.inMode || sight.pane.inputOff) return 'copy-mode';
+  if (sight.pane.dead || (isForAgent(candidate) && !target)) return sight.starting ? 'starting' : 'no-agent';
+  // Neither the process nor the screen says that this is an agent, so not even --now may type.
+  if (target && !target.identified && target.reading.activity === 'unknown')
+    return sight.starting ? 'starting' : 'unrecognized';
+
+  const holds = target ? agentHolds(candidate, target, memory) : programHolds(candidate, sight, memory);
+  if (sight.starting) holds.unshift('starting');
+  return holds.find((hold) => !(candidate.now && PASSED_BY_NOW.includes(hold)));
+}

@@ -1,0 +1,81 @@
+import { RETENTION_MS, SHUTDOWN_GRACE_MS } from '../protocol/limits.js';
+import { pause, Topic } from '../system/async.js';
+import { inBackground, report } from '../system/diagnostics.js';
+import { type BriefPane, serverOf } from '../tmux/panes.js';
+import type { Lifecycle } from './lifecycle.js';
+import type { TabRegistry } from './registry.js';
+import type { Tab } from './tab.js';
+
+/** Finds what writes nothing to a log: a silent exit, a killed pane, a dead sink. */
+const SWEEP_MS = 5000;
+/** The most often that a tab is looked at merely to keep its status true. */
+const STATUS_MS = 500;
+
+/** Keeps every tab's status current while sleeping as much as it can. */
+export class Monitor {
+  /** After each sweep, with whether a tmux server answered. */
+  readonly swept = new Topic<boolean>();
+
+  constructor(
+    private readonly registry: TabRegistry,
+    private readonly lifecycle: Lifecycle,
+  ) {}
+
+  start(stop: AbortSignal): void {
+    const follow = (tab: Tab) => inBackground(`following ${tab.id}`, this.follow(tab));
+    this.registry.all().forEach(follow);
+    this.registry.added.on(follow);
+    inBackground('sweeping', this.sweepUntil(stop));
+  }
+
+  private async follow(tab: Tab): Promise<void> {
+    const { observer, closed } = tab;
+    for (let lastLook = 0; !closed.aborted; ) {
+      if (!tab.live) {
+        await pause(Number.POSITIVE_INFINITY, closed, tab.changed.on);
+        continue;
+      }
+      // Whoever else is looking keeps the status true as well.
+      if ((observer.last?.at ?? 0) <= lastLook)
+        await observer.look().catch((error) => report(`looking at ${tab.id}`, error));
+      lastLook = observer.last?.at ?? 0;
+      await pause(STATUS_MS, closed);
+      await pause(this.patienceWith(tab), closed, (wake) => {
+        const stops = [tab.log.grownPast(observer.last?.logEnd ?? -1)(wake), tab.changed.on(wake)];
+        return () => stops.map((stop) => stop());
+      });
+    }
+  }
+
+  /** How long a tab that prints nothing can be left alone. */
+  private patienceWith({ status, record, observer }: Tab): number {
+    if (status.state === 'starting' || (status.state === 'busy' && (observer.last?.observation.quietMs ?? 0) < 2000))
+      return 0;
+    return record.logged || status.state === 'exited' ? Number.POSITIVE_INFINITY : 2000;
+  }
+
+  private async sweepUntil(stop: AbortSignal): Promise<void> {
+    while (!stop.aborted) {
+      await this.lifecycle.naming((panes) => this.sweep(panes)).catch((error) => report('sweeping', error));
+      const undecided = this.registry.all().some(({ record }) => record.gone && !record.gone.lost);
+      await pause(undecided ? 1000 : SWEEP_MS, stop);
+    }
+  }
+
+  private async sweep(panes: BriefPane[]): Promise<void> {
+    const server = panes[0] && serverOf(panes[0]);
+    for (const tab of this.registry.all()) {
+      const { gone } = tab.record;
+      const missedFor = Date.now() - (gone?.at ?? 0);
+      if (gone && !gone.lost && tab.record.server !== server) tab.note({ gone: { ...gone, lost: true } });
+      else if (gone && missedFor >= (gone.lost ? 4 * RETENTION_MS : SHUTDOWN_GRACE_MS))
+        this.registry.remove(tab, 'vanished');
+    }
+    for (const pane of panes) {
+      const tab = this.registry.get(pane.tabId);
+      if (tab && pane.dead !== (tab.record.exit !== undefined)) await tab.observer.look();
+      if (tab?.record.logged && !pane.piped && !pane.dead) await this.lifecycle.openSink(tab);
+    }
+    this.swept.emit(server !== undefined);
+  }
+}

@@ -1,0 +1,70 @@
+import { basename } from 'node:path';
+import { join as shellJoin } from 'shlex';
+import type { Config, Preset } from '../config/config.js';
+import { CsError } from '../protocol/errors.js';
+import type { Caller } from '../protocol/frames.js';
+import { MAX_NAME_LENGTH } from '../protocol/limits.js';
+import type { NewTab } from '../protocol/methods/tabs.js';
+import { profileStartedBy } from './command-line.js';
+import { inheritable } from './environment.js';
+import type { TabRecord } from './record.js';
+import { checkAllowed, existingDirectory, workspaceOf } from './workspace.js';
+
+export const DEFAULT_GROUP = 'default';
+
+/** A request for a tab, checked and with its preset applied. Making one changes nothing. */
+export interface TabPlan
+  extends Pick<TabRecord, 'name' | 'group' | 'workspace' | 'cwd' | 'command' | 'harness' | 'env' | 'createdBy'> {
+  /** A name in use gets a suffix instead of being refused. */
+  renameIfTaken: boolean;
+  prompt?: string;
+}
+
+function presetNamed(name: string, config: Config): Preset {
+  const preset = Object.hasOwn(config.presets, name) ? config.presets[name] : undefined;
+  if (preset) return preset;
+  const known = Object.keys(config.presets).join(', ');
+  throw new CsError(
+    'failed',
+    `no preset "${name}"; ${known ? `use one of ${known}` : `add [presets.${name}] to the config`}`,
+  );
+}
+
+export function planTab(request: NewTab, caller: Caller, config: Config): TabPlan {
+  if (request.command && request.preset) throw new CsError('usage', 'a tab runs a command or a preset; pass only one');
+  const preset = request.preset === undefined ? undefined : presetNamed(request.preset, config);
+  const workspace = workspaceOf(caller);
+  const cwd = request.path
+    ? existingDirectory(request.path, caller.cwd)
+    : existingDirectory(preset?.working_dir ?? '.', workspace);
+  checkAllowed(cwd, config.allow_dirs);
+
+  const presetCommand =
+    preset && preset.harness !== 'terminal' ? shellJoin([preset.harness, ...preset.args]) : undefined;
+  const command = request.command?.trim() || presetCommand;
+  const harness = command ? profileStartedBy(command, config.profiles)?.name : undefined;
+  const env = { ...inheritable(request.callerEnv ?? process.env), ...preset?.env, ...request.env };
+  const firstWord = basename(command?.match(/^[\w./-]+(?=\s|$)/)?.[0] ?? '').slice(0, MAX_NAME_LENGTH);
+  const prompts = [request.promptMode === 'replace' && request.prompt ? undefined : preset?.prompt, request.prompt];
+  return {
+    name: request.name ?? request.preset ?? harness ?? (firstWord || 'shell'),
+    renameIfTaken: request.name === undefined || request.byAgent === true,
+    group: request.group ?? DEFAULT_GROUP,
+    workspace,
+    cwd,
+    command,
+    harness,
+    env,
+    prompt: prompts.filter(Boolean).join('\n\n') || undefined,
+  };
+}
+
+export function unusedName(wanted: string, taken: string[]): string {
+  const stem = [...wanted].slice(0, MAX_NAME_LENGTH - 5).join('');
+  let name = wanted;
+  for (let suffix = 2; taken.includes(name); suffix++) name = `${stem}-${suffix}`;
+  return name;
+}
+
+export const nameInUse = (name: string): CsError =>
+  new CsError('failed', `a tab named "${name}" is already in this workspace; choose another name, or close that tab`);

@@ -1,0 +1,130 @@
+import { all, type Command, equals, when } from './script.js';
+import { NoServerError, type Tmux } from './tmux.js';
+
+/** Pane ids start again with each server, so a pane is a tab's only while its `@cs-id` says so. */
+export interface PaneRef {
+  pane: string;
+  id: string;
+}
+
+export const isOurs = ({ pane, id }: PaneRef): string => all(equals('pane_id', pane), equals('@cs-id', id));
+
+const text = (value: string) => value;
+const flag = (value: string) => value === '1';
+const optionalNumber = (value: string) => (value === '' ? undefined : Number(value));
+
+/** Free text has its tabs and newlines replaced, so that it cannot pass for other fields. */
+const free = (variable: string) => `s/[\t\n]/ /:${variable}`;
+
+const FIELDS = {
+  pane: ['pane_id', text],
+  tabId: ['@cs-id', text],
+  session: ['session_id', text],
+  server: ['pid', text],
+  serverStart: ['start_time', text],
+  pid: ['pane_pid', Number],
+  tty: ['pane_tty', text],
+  dead: ['pane_dead', flag],
+  exitStatus: ['pane_dead_status', optionalNumber],
+  exitSignal: ['pane_dead_signal', text],
+  inMode: ['pane_in_mode', (value: string) => Number(value) > 0],
+  inputOff: ['pane_input_off', flag],
+  piped: ['pane_pipe', flag],
+  alternateScreen: ['alternate_on', flag],
+  cursorX: ['cursor_x', Number],
+  cursorY: ['cursor_y', Number],
+  cursorVisible: ['cursor_flag', flag],
+  width: ['pane_width', Number],
+  /** The last attempts to have been pasted and submitted here. */
+  pasted: ['@cs-pasted', text],
+  submitted: ['@cs-submitted', text],
+  command: [free('pane_current_command'), text],
+  cwd: [free('pane_current_path'), text],
+  title: [free('pane_title'), text],
+} as const;
+
+export type Pane = { [Key in keyof typeof FIELDS]: ReturnType<(typeof FIELDS)[Key][1]> };
+
+/** These need no system call in tmux, so asking for them in every pane is cheap. */
+const BRIEF = ['pane', 'tabId', 'session', 'server', 'serverStart', 'dead', 'piped'] as const;
+export type BriefPane = Pick<Pane, (typeof BRIEF)[number]>;
+
+const EVERY_FIELD = Object.keys(FIELDS) as (keyof Pane)[];
+
+const formatOf = (keys: readonly (keyof Pane)[]) => keys.map((key) => `#{${FIELDS[key][0]}}`).join('\t');
+
+function parse<Key extends keyof Pane>(keys: readonly Key[], line: string): Pick<Pane, Key> {
+  const values = line.split('\t');
+  return Object.fromEntries(keys.map((key, at) => [key, FIELDS[key][1](values[at] ?? '')])) as Pick<Pane, Key>;
+}
+
+export const PANE_FORMAT = formatOf(EVERY_FIELD);
+export const parsePane = (line: string): Pane => parse(EVERY_FIELD, line);
+
+/** A pid alone can come round again after a reboot. */
+export const serverOf = (pane: BriefPane): string => `${pane.server}@${pane.serverStart}`;
+
+/** With no server there is nothing to print. */
+async function query(tmux: Tmux, ...commands: Command[]): Promise<string> {
+  try {
+    return await tmux.run(...commands);
+  } catch (error) {
+    if (error instanceof NoServerError) return '';
+    throw error;
+  }
+}
+
+async function list<Key extends keyof Pane>(tmux: Tmux, keys: readonly Key[]): Promise<Pick<Pane, Key>[]> {
+  // list-panes fails on a server that has no session.
+  const output = await query(tmux, ['if-shell', '-F', '#{S:1}', [['list-panes', '-a', '-F', formatOf(keys)]]]);
+  const lines = output.split('\n').filter(Boolean);
+  return lines.map((line) => parse(keys, line));
+}
+
+export const listPanes = (tmux: Tmux): Promise<Pane[]> => list(tmux, EVERY_FIELD);
+
+export const listPanesBriefly = (tmux: Tmux): Promise<BriefPane[]> => list(tmux, BRIEF);
+
+/** `target` is anything that tmux takes for a pane. */
+export async function findPane(tmux: Tmux, target: string): Promise<Pane | undefined> {
+  // display-message accepts any target; has-session is what refuses a wrong one.
+  const commands = [
+    ['has-session', '-t', target],
+    ['display-message', '-p', '-t', target, PANE_FORMAT],
+  ];
+  const output = await tmux.run(...commands).catch(() => '');
+  return output ? parsePane(output.replace(/\n$/, '')) : undefined;
+}
+
+export interface Capture {
+  pane: Pane;
+  /** With colours and styles, unless `flags` said otherwise. */
+  text: string;
+}
+
+/** The pane's facts and its screen at one instant; undefined when it is gone. */
+export async function capture(tmux: Tmux, ref: PaneRef, flags = ['-e']): Promise<Capture | undefined> {
+  const output = await query(
+    tmux,
+    when(ref.pane, isOurs(ref), [
+      ['display-message', '-p', '-t', ref.pane, PANE_FORMAT],
+      ['capture-pane', '-p', '-t', ref.pane, ...flags],
+    ]),
+  );
+  const end = output.indexOf('\n');
+  return end < 0 ? undefined : { pane: parsePane(output.slice(0, end)), text: output.slice(end + 1) };
+}
+
+interface Guard {
+  conditions?: string[];
+  /** Run whatever the conditions say. */
+  before?: Command[];
+  after?: Command[];
+}
+
+/** Runs commands only if the pane is still the tab's and every condition holds, and says whether they ran. */
+export async function runIfOurs(tmux: Tmux, ref: PaneRef, commands: Command[], guard: Guard = {}): Promise<boolean> {
+  const { conditions = [], before = [], after = [] } = guard;
+  const guarded = when(ref.pane, all(isOurs(ref), ...conditions), [...commands, ['display-message', '-p', 'ran']]);
+  return (await query(tmux, ...before, guarded, ...after)).endsWith('ran\n');
+}

@@ -1,0 +1,43 @@
+// Commands reach tmux as a script on its standard input. All escaping for tmux is in this file.
+
+/** A word, or a block of commands such as a branch of `if-shell`. */
+export type Argument = string | Command[];
+export type Command = Argument[];
+
+/** Octal escapes leave the parser nothing to expand or split. */
+function quote(word: string): string {
+  const escaped = word.replace(
+    /[\x00-\x1f\x7f"$\\~]/g,
+    (char) => `\\${char.charCodeAt(0).toString(8).padStart(3, '0')}`,
+  );
+  return `"${escaped}"`;
+}
+
+/** One line: tmux drops the rest of it when a command fails. */
+export function toScript(commands: Command[]): string {
+  const render = (argument: Argument) => (typeof argument === 'string' ? quote(argument) : `{ ${toScript(argument)} }`);
+  return commands.map((command) => command.map(render).join(' ')).join(' ; ');
+}
+
+/**
+ * For an argument that tmux expands as a format (names, paths, titles), where `#(...)` would run.
+ * Doubling does not protect a run of `#` before `[`, but there it is left as written.
+ */
+export const literal = (text: string): string =>
+  text.replace(/#+(\[?)/g, (run, bracket) => (bracket ? run : run + run));
+
+/** For a format that also passes through strftime: `pipe-pane` and `display-message`. */
+export const timeLiteral = (text: string): string => literal(text).replaceAll('%', '%%');
+
+export const equals = (variable: string, value: string): string =>
+  `#{==:#{${variable}},${value.replace(/[#,}]/g, '#$&')}}`;
+
+export const not = (condition: string): string => `#{?${condition},0,1}`;
+
+export const all = (...conditions: string[]): string => conditions.reduce((left, right) => `#{&&:${left},${right}}`);
+
+export const when = (pane: string, condition: string, then: Command[], otherwise?: Command[]): Command => [
+  ...['if-shell', '-F', '-t', pane, condition],
+  then,
+  ...(otherwise ? [otherwise] : []),
+];

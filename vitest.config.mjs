@@ -1,0 +1,18 @@
+import { defineConfig } from 'vitest/config';
+
+// Deadlines are generous because tests wait on conditions; a passing run never comes near them.
+const project = (name, include, exclude, testTimeout) => ({
+  define: { CS_VERSION: '"test"', CS_BUILT_AT: '0' },
+  test: { name, include, exclude, testTimeout, hookTimeout: 120_000 },
+});
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      project('main', ['test/**/*.test.{ts,tsx}'], ['test/real/**', 'test/stress/**'], 180_000),
+      project('agents', ['test/real/**/*.test.ts'], [], 400_000),
+      project('stress', ['test/stress/**/*.test.ts'], [], 1_200_000),
+    ],
+  },
+});
