@@ -31,12 +31,13 @@ const separateBundles = {
   },
 };
 
-// Ink imports its development tools, which are not installed.
-const withoutDevtools = {
-  name: 'without-devtools',
+// Ink imports its development tools, which are not installed, and draws nothing when it finds CI=true.
+const INK_STUBS = { 'react-devtools-core': 'export default {}', 'is-in-ci': 'export default false' };
+const inkStubs = {
+  name: 'ink-stubs',
   setup(bundler) {
-    bundler.onResolve({ filter: /^react-devtools-core$/ }, ({ path }) => ({ path, namespace: 'empty' }));
-    bundler.onLoad({ filter: /./, namespace: 'empty' }, () => ({ contents: 'export default {}' }));
+    bundler.onResolve({ filter: /^(react-devtools-core|is-in-ci)$/ }, ({ path }) => ({ path, namespace: 'stub' }));
+    bundler.onLoad({ filter: /./, namespace: 'stub' }, ({ path }) => ({ contents: INK_STUBS[path] }));
   },
 };
 
@@ -65,6 +66,6 @@ await Promise.all([
     outdir: 'dist',
     outExtension: { '.js': '.mjs' },
     banner: { js: commonJsGlobals },
-    plugins: [separateBundles, withoutDevtools],
+    plugins: [separateBundles, inkStubs],
   }),
 ]);

@@ -45,6 +45,8 @@ export const profileSettings = z
     settle: duration,
     quiet: duration,
     args: z.array(z.string()),
+    begin_args: z.array(z.string()),
+    resume_args: z.array(z.string()),
     title: z.strictObject(ruleShape(TITLE_RULES)).partial(),
     screen: z
       .strictObject({
@@ -81,6 +83,9 @@ export interface Profile {
   quietMs: number;
   /** Added when `cs` launches the agent. */
   args: string[];
+  /** These start, and take up again, the conversation that `{conversation}` stands for. */
+  beginArgs?: string[];
+  resumeArgs?: string[];
   title: Rules<typeof TITLE_RULES>;
   /** Without them the agent is gated on quiet alone. */
   screen?: ScreenRules;
@@ -107,6 +112,8 @@ function compile(name: string, settings: Settings): Profile {
     settleMs: settings.settle ?? 1000,
     quietMs: settings.quiet ?? 1500,
     args: settings.args ?? [],
+    beginArgs: settings.begin_args,
+    resumeArgs: settings.resume_args,
     title: compileRules(TITLE_RULES, settings.title),
     screen: prompt && {
       ...compileRules(SCREEN_RULES, screen),

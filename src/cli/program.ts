@@ -1,18 +1,19 @@
 import { VERSION } from '../protocol/version.js';
 import { ask } from './ask.js';
 import { attach } from './attach.js';
-import { crewCommands } from './crew-commands.js';
 import { daemon } from './daemon.js';
 import { demo } from './demo.js';
 import { doctor } from './doctor.js';
 import { explain } from './explain.js';
 import { nodeCommands } from './node-commands.js';
+import { overviewCommands } from './overview-commands.js';
 import { peopleCommands } from './people-commands.js';
 import { poke } from './poke.js';
 import { queue } from './queue.js';
 import { shellCommands } from './shell-commands.js';
 import { Command, group, withWorkspace } from './support/command.js';
 import { writeError, write as writeOut } from './support/output.js';
+import { teamCommands } from './team-commands.js';
 import { adopt } from './terminal/adopt.js';
 import { close } from './terminal/close.js';
 import { keys } from './terminal/keys.js';
@@ -42,7 +43,7 @@ export function createProgram(): Command {
     .configureOutput({ writeOut, writeErr: writeError, outputError: () => {} })
     .addHelpText('after', FOOTER);
 
-  const features = [shellCommands, peopleCommands, crewCommands, nodeCommands];
+  const features = [shellCommands, peopleCommands, teamCommands, overviewCommands, nodeCommands];
   const terminal = group(program, 'terminal', { summary: 'Open, list, write to and close tabs', remote: true });
   const tabCommands = [newTab, adopt, list, write, keys, wait, scrollback, restart, close];
   for (const register of [...tabCommands, ...features.flatMap((feature) => feature.terminal)]) register(terminal);

@@ -8,9 +8,10 @@ import { type TabServices, tabHandlers } from '../tabs/handlers.js';
 import type { Core } from './core.js';
 import { dispatchTo } from './dispatch.js';
 import type { Dispatch } from './session.js';
-import { wireCrew } from './wire-crew.js';
+import { wireOverview } from './wire-overview.js';
 import { wirePeople } from './wire-people.js';
 import { wireShell } from './wire-shell.js';
+import { wireTeam } from './wire-team.js';
 
 function daemonHandlers({ tmux, dirs, registry }: Core, stop: () => void): Handlers<typeof daemonMethods> {
   const startedAt = new Date().toISOString();
@@ -51,6 +52,7 @@ export function wire(core: Core, stop: () => void): Dispatch {
     ...queueHandlers(core),
     ...wireShell(core),
     ...wirePeople(core),
-    ...wireCrew(core),
+    ...wireTeam(core),
+    ...wireOverview(core),
   });
 }

@@ -94,6 +94,8 @@ export class OutputSignals {
     // Other shell integrations write OSC 133 too, at places of their own choosing.
     if (!value.endsWith(';cs=1')) return;
     const previous = this.mark;
+    // Fish writes the prompt's last escapes again when it redraws the line.
+    if (value.startsWith('B') && previous?.phase !== 'drawing') return;
     if (value.startsWith('B')) {
       const from = Math.max(previous?.offset ?? 0, offset - LONGEST_SEQUENCE);
       const drawn = this.log.read(from, offset - from).bytes.toString('latin1');

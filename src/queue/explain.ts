@@ -26,7 +26,7 @@ export function explain({ tab, sight }: Seen, courier: Courier): Explanation {
     composer: target && (composer ? CONTENTS[contentOf(composer, target, memory)] : 'not found'),
     'prompt hooks': shell && (mark ? mark.phase : 'none, so drafts are guessed from the screen'),
     'shell line': shell?.line && (shell.line.empty ? 'empty' : 'holds text'),
-    'last output': `${Math.min(sight.observation.quietMs, sight.at - tab.record.launchedAt) / 1000} s ago`,
+    'last output': `${(Math.min(sight.observation.quietMs, sight.at - tab.record.launchedAt) / 1000).toFixed(1)} s ago`,
     'last write': memory.unsettled ? 'its turn has not ended' : undefined,
     pane: pane.inMode ? 'in copy mode' : pane.inputOff ? 'input is off' : 'takes input',
     log: tab.record.logged ? undefined : 'none, as the pane has a pipe-pane of its own',

@@ -60,7 +60,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
 
     'tabs.get': async ({ name }, call) => (await selectAndLook(registry, call, { name }))[0].tab.view(),
 
-    async 'tabs.restart'({ selector }, call) {
+    async 'tabs.restart'({ selector, resume }, call) {
       const tabs = (await selectAndLook(registry, call, selector)).map(({ tab }) => tab);
       const adopted = tabs.find((tab) => tab.record.adopted);
       if (adopted) {
@@ -69,7 +69,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
           `"${adopted.name}" is an adopted pane, which cs did not start; restart its program there yourself`,
         );
       }
-      await Promise.all(tabs.map((tab) => lifecycle.restart(tab, call.id)));
+      await Promise.all(tabs.map((tab) => lifecycle.restart(tab, call.id, resume)));
       return views(tabs);
     },
 

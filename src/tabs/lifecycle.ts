@@ -16,7 +16,7 @@ import {
 } from '../tmux/windows.js';
 import { installBinDir, type Launch, writeLaunchScript } from './launch-script.js';
 import type { Surroundings } from './observer.js';
-import { nameInUse, type TabPlan, unusedName } from './plan.js';
+import { checkAgentsShare, nameInUse, type TabPlan, unusedName } from './plan.js';
 import type { TabRegistry } from './registry.js';
 import type { Tab } from './tab.js';
 import { checkAllowed, existingDirectory } from './workspace.js';
@@ -71,6 +71,7 @@ export class Lifecycle {
       const { renameIfTaken, prompt: _, ...fields } = plan;
       const name = unusedName(plan.name, this.namesIn(plan.workspace));
       if (name !== plan.name && !renameIfTaken) throw nameInUse(plan.name);
+      if (plan.createdBy) checkAgentsShare(this.registry.live());
 
       const now = Date.now();
       const origin = { id: newTabId(), name, adopted: false, createdAt: now, requestId: call.id };
@@ -81,7 +82,7 @@ export class Lifecycle {
     });
   }
 
-  async restart(tab: Tab, requestId: string): Promise<void> {
+  async restart(tab: Tab, requestId: string, _resume = false): Promise<void> {
     if (tab.record.requestId === requestId) return;
     const { tmux } = this.surroundings;
     const launch = this.prepare(tab);
@@ -118,7 +119,15 @@ export class Lifecycle {
   }
 
   private launched(tab: Tab, { hookedShell }: Launch, changes: Partial<Tab['record']>): void {
-    tab.note({ launchedAt: Date.now(), hookedShell, agent: undefined, exit: undefined, gone: undefined, ...changes });
+    tab.note({
+      launchedAt: Date.now(),
+      hookedShell,
+      agent: undefined,
+      exit: undefined,
+      terminatedAt: undefined,
+      gone: undefined,
+      ...changes,
+    });
     tab.observer.forget();
     tab.setStatus({ state: 'starting', agent: null });
   }

@@ -3,7 +3,7 @@ import { join as shellJoin } from 'shlex';
 import type { Config, Preset } from '../config/config.js';
 import { CsError } from '../protocol/errors.js';
 import type { Caller } from '../protocol/frames.js';
-import { MAX_NAME_LENGTH } from '../protocol/limits.js';
+import { MAX_AGENT_TABS, MAX_NAME_LENGTH } from '../protocol/limits.js';
 import type { NewTab } from '../protocol/methods/tabs.js';
 import { profileStartedBy } from './command-line.js';
 import { inheritable } from './environment.js';
@@ -68,3 +68,8 @@ export function unusedName(wanted: string, taken: string[]): string {
 
 export const nameInUse = (name: string): CsError =>
   new CsError('failed', `a tab named "${name}" is already in this workspace; choose another name, or close that tab`);
+
+export function checkAgentsShare(tabs: { record: TabRecord }[]): void {
+  if (tabs.filter(({ record }) => record.createdBy && !record.exit).length < MAX_AGENT_TABS) return;
+  throw new CsError('failed', `agents already have ${MAX_AGENT_TABS} tabs alive; terminate or delete one first`);
+}

@@ -33,6 +33,14 @@ export const tabRecord = z.object({
   /** The transcript in which a message to this tab was last found. */
   transcript: z.string().optional(),
 
+  /** The agent's own id for its conversation, by which it is resumed. */
+  conversation: z.string().optional(),
+  worktree: z.object({ path: z.string(), branch: z.string() }).optional(),
+  /** Overrides the default, which is on unless an agent made the tab. */
+  notify: z.boolean().optional(),
+
+  /** It was stopped over MCP, as opposed to ending by itself. */
+  terminatedAt: z.number().optional(),
   exit: z.object({ code: z.number().nullable(), at: z.number() }).optional(),
   /** When the pane was first missed. `lost` means that its server went too, and `cs restore` can reopen it. */
   gone: z.object({ at: z.number(), lost: z.boolean() }).optional(),

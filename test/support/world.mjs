@@ -110,8 +110,8 @@ export class World {
     return until(check, `${name} to have ${JSON.stringify(fields)}`);
   }
 
-  screen(pane) {
-    return this.tmux('capture-pane', '-p', '-J', '-t', pane);
+  async screen(pane) {
+    return (await this.tmux('capture-pane', '-p', '-J', '-t', pane)).trimEnd();
   }
 
   untilScreen(pane, pattern) {

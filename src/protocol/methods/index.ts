@@ -1,11 +1,12 @@
 import type * as z from 'zod';
-import { crewMethods } from './crew.js';
 import { daemonMethods } from './daemon.js';
 import { nodeMethods } from './node.js';
+import { overviewMethods } from './overview.js';
 import { peopleMethods } from './people.js';
 import { queueMethods } from './queue.js';
 import { shellMethods } from './shell.js';
 import { tabMethods } from './tabs.js';
+import { teamMethods } from './team.js';
 
 export const methods = {
   ...daemonMethods,
@@ -13,7 +14,8 @@ export const methods = {
   ...queueMethods,
   ...shellMethods,
   ...peopleMethods,
-  ...crewMethods,
+  ...teamMethods,
+  ...overviewMethods,
   ...nodeMethods,
 };
 

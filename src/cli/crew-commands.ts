@@ -1,3 +1,0 @@
-import type { Register } from './support/command.js';
-
-export const crewCommands: { top: Register[]; terminal: Register[] } = { top: [], terminal: [] };
