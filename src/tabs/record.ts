@@ -1,5 +1,22 @@
 import * as z from 'zod';
 
+/** What it takes to go on with the conversation of the last agent seen in a tab. */
+const conversation = z.object({
+  /** The name of its profile. */
+  agent: z.string(),
+  /** The agent's own id for it, once that is known. */
+  id: z.string().optional(),
+  /** The agent's directory, and the variables that say where it keeps its conversations. */
+  cwd: z.string(),
+  env: z.record(z.string(), z.string()),
+  /** Set for an agent that someone started from the tab's shell. */
+  argv: z.array(z.string()).optional(),
+  /** That agent was quit, and the shell went on. */
+  left: z.boolean().optional(),
+});
+
+export type Conversation = z.infer<typeof conversation>;
+
 export const tabRecord = z.object({
   id: z.string().regex(/^\w+$/),
   name: z.string(),
@@ -33,15 +50,28 @@ export const tabRecord = z.object({
   /** The transcript in which a message to this tab was last found. */
   transcript: z.string().optional(),
 
-  /** The agent's own id for its conversation, by which it is resumed. */
-  conversation: z.string().optional(),
+  conversation: conversation.optional(),
+  /** Where a shell was last seen, when that is not `cwd`. */
+  lastCwd: z.string().optional(),
   worktree: z.object({ path: z.string(), branch: z.string() }).optional(),
+  /** `dir` is the team's folder. `identity` is the member's first message, until that has been queued. */
+  team: z
+    .object({
+      dir: z.string(),
+      host: z.boolean().optional(),
+      position: z.object({ row: z.number(), col: z.number() }).optional(),
+      identity: z.string().optional(),
+    })
+    .optional(),
+  /** Overrides the config's `mcp_env`. */
+  mcpEnv: z.boolean().optional(),
   /** Overrides the default, which is on unless an agent made the tab. */
   notify: z.boolean().optional(),
 
   /** It was stopped over MCP, as opposed to ending by itself. */
   terminatedAt: z.number().optional(),
-  exit: z.object({ code: z.number().nullable(), at: z.number() }).optional(),
+  /** `settled` means that the tmux server outlived the exit, so no shutdown caused it. */
+  exit: z.object({ code: z.number().nullable(), at: z.number(), settled: z.boolean().optional() }).optional(),
   /** When the pane was first missed. `lost` means that its server went too, and `cs restore` can reopen it. */
   gone: z.object({ at: z.number(), lost: z.boolean() }).optional(),
 });
