@@ -156,7 +156,8 @@ export class Observer {
       return sight;
     }
 
-    const shell = foreground.length === 1 && foreground.find(isInteractiveShell);
+    // A shell's jobs get groups of their own. What shares its group is its helper, such as a prompt's.
+    const shell = foreground.slice(0, 1).find(isInteractiveShell);
     // A nested shell has no hooks, and the outer one's marks say nothing about it.
     const hooked = shell && shell.pid === pane.pid && programName(shell) === record.hookedShell && pane.piped;
     const unmarkedPrompt = this.signals.bracketedPaste && observation.quietMs >= UNMARKED_PROMPT_MS;

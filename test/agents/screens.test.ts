@@ -1,0 +1,84 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { classify } from '../../src/agents/classify.js';
+import { holdsOnly } from '../../src/agents/composer.js';
+import { identify } from '../../src/agents/identify.js';
+import { outcomeOnScreen } from '../../src/agents/outcome.js';
+import { loadProfiles } from '../../src/agents/profile.js';
+import { parseRows } from '../../src/agents/screen.js';
+import { ROOT } from '../support/index.js';
+
+const SCREENS = join(ROOT, 'test/lab/screens');
+const profiles = loadProfiles({}, 'config', join(ROOT, 'templates/agents'));
+const profileOf = (agent) => profiles.find(({ name }) => name === agent);
+
+/** By the screen and title alone, without the status file or OSC 7501 that a running agent adds. */
+function read(agent, state, { edit = (text) => text, ...overrides } = {}) {
+  const facts = JSON.parse(readFileSync(join(SCREENS, agent, `${state}.json`), 'utf8'));
+  const rows = parseRows(edit(readFileSync(join(SCREENS, agent, `${state}.ansi`), 'utf8')));
+  const screen = { rows, cursor: { x: facts.cursorX, y: facts.cursorY, visible: facts.cursorVisible } };
+  return classify({ screen, title: facts.title, reports: [], quietMs: 0, ...overrides }, profileOf(agent));
+}
+
+const summary = ({ activity, composer }) => (activity === 'idle' && !composer.empty ? 'draft' : activity);
+
+const EXPECTED = {
+  idle: ['idle', 'idle-fresh', 'idle-suggestion', 'startup', 'after-denial', 'after-error', 'after-interrupt'],
+  busy: ['waiting', 'generating', 'tool-running', 'busy-queued'],
+  draft: ['half-typed', 'half-typed-cursor-at-start', 'pasted'],
+  dialog: ['permission', 'permission-with-pasted-text', 'trust', 'startup-dialog', 'hooks-review'],
+};
+
+describe.each(readdirSync(SCREENS))('recorded screens of %s', (agent) => {
+  const states = readdirSync(join(SCREENS, agent)).flatMap((file) => file.match(/(.*)\.ansi$/)?.[1] ?? []);
+
+  test.each(states)('%s', (state) => {
+    const restoresPrompt = agent === 'claude' && state === 'after-interrupt';
+    const expected = restoresPrompt ? 'draft' : Object.keys(EXPECTED).find((key) => EXPECTED[key].includes(state));
+    expect(summary(read(agent, state))).toBe(expected);
+  });
+
+  test('a draft is read exactly, and is no other text', () => {
+    const { composer } = read(agent, 'half-typed');
+    expect(composer.text).toBe('half typed text');
+    expect(holdsOnly(composer, 'half typed', profileOf(agent).screen)).toBe(false);
+    expect(holdsOnly(composer, 'typed text', profileOf(agent).screen)).toBe(false);
+  });
+
+  test('a long paste is recognised, folded or scrolled', () => {
+    const text = Array.from({ length: 40 }, (_, line) => `pasted line ${line}`).join('\n');
+    expect(holdsOnly(read(agent, 'pasted').composer, text, profileOf(agent).screen)).toBe(true);
+  });
+
+  test('a dialog in unknown words is never idle', () => {
+    const edit = (text) => text.replace(/Do you want|Would you like|Allow execution|Permission required/g, 'Zork');
+    expect(read(agent, 'permission', { edit, title: '' }).activity).toBe('dialog');
+  });
+
+  test('a reply that quotes a dialog is still idle', () => {
+    const edit = (text) => text.replace('Reply 1.', 'Do you want to proceed? ❯ 1. Yes esc to interrupt');
+    expect(summary(read(agent, 'idle', { edit }))).toBe('idle');
+  });
+
+  test('a reply and an error can be read from the screen', () => {
+    const outcome = (state, prompt) =>
+      outcomeOnScreen(read(agent, state).composer.above, prompt, profileOf(agent).screen);
+    expect(outcome('idle', 'hello')).toEqual({ reply: 'Reply 1.' });
+    expect(outcome('after-error', 'oops [[fail 400]]')).toEqual({ failure: 'api-error' });
+  });
+});
+
+test.each([
+  [['claude', '--resume'], 'claude'],
+  [['/home/me/.local/share/claude/versions/2.1.358'], 'claude'],
+  [['node', '/usr/lib/node_modules/.bin/codex'], 'codex'],
+  [['/usr/bin/node', '--max-old-space-size=1', '/usr/bin/gemini'], 'gemini'],
+  [['opencode'], 'opencode'],
+  [['vim', 'claude'], undefined],
+  [['bash', '/usr/local/bin/claude'], undefined],
+  [['sh', '-c', 'codex'], undefined],
+  [['node', 'build.js', 'gemini'], undefined],
+])('%j is %s', (argv, agent) => {
+  expect(identify([{ pid: 1, group: 1, argv }], profiles)?.profile.name).toBe(agent);
+});

@@ -1,0 +1,119 @@
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import { CS, expectRefusal, newWorld, until } from '../support/index.js';
+import { seeded } from '../support/seeded.mjs';
+import { connectedClient } from '../support/socket-client.mjs';
+
+test('1,000 pokes from 10 senders outlive 25 kills of the daemon', { timeout: 900_000 }, async () => {
+  const world = newWorld();
+  await world.standin('A');
+  const client = await connectedClient(world);
+  const acknowledged = [];
+
+  async function sender(name) {
+    for (let count = 0; count < 100; count++) {
+      // Each waits for its fifth-last, so that the queue is deep but never full.
+      const behind = acknowledged.find((message) => message.text === `${name} ${count - 5}`);
+      if (behind) await client.call('queue.wait', { ids: [behind.id], until: 'delivery' });
+      acknowledged.push(...(await client.poke('A', `${name} ${count}`, { from: name })).messages);
+    }
+  }
+
+  const random = seeded(3);
+  const moments = Array.from({ length: 25 }, () => Math.floor(random() * 980)).sort((a, b) => a - b);
+  async function killer() {
+    for (const moment of moments) {
+      await until(() => world.prompts('A').length >= moment, `prompt ${moment}`, 300_000);
+      const { pid } = await client.call('daemon.status', {});
+      // Not a wait for anything: it spreads the kills over the steps of a delivery.
+      await new Promise((resolve) => setTimeout(resolve, random() * 60));
+      process.kill(pid, 'SIGKILL');
+      await until(async () => (await client.call('daemon.status', {})).pid !== pid);
+    }
+  }
+
+  const senders = Array.from({ length: 10 }, (_, index) => `s${index}`);
+  await Promise.all([killer(), ...senders.map(sender)]);
+  await world.cs('t', 'wait', '-t', 'A', '--max-hold', '60s');
+  client.close();
+
+  const { messages } = await world.json('queue', 'list', '--done');
+  expect(messages.map(({ id }) => id).sort()).toEqual(acknowledged.map(({ id }) => id).sort());
+  expect(messages).toHaveLength(1000);
+  const unconfirmed = messages.filter(({ delivered_at }) => !delivered_at);
+  expect(unconfirmed.filter(({ state }) => state !== 'unconfirmed')).toEqual([]);
+  expect(unconfirmed.length).toBeLessThanOrEqual(moments.length);
+
+  const submitted = world.prompts('A').map((prompt) => prompt.trimEnd());
+  for (const name of senders) {
+    const mayBeMissing = (text) =>
+      unconfirmed.some((message) => message.text === text) && !submitted.includes(`[from ${name}] ${text}`);
+    const sent = Array.from({ length: 100 }, (_, count) => `${name} ${count}`).filter((text) => !mayBeMissing(text));
+    expect(submitted.filter((prompt) => prompt.startsWith(`[from ${name}]`))).toEqual(
+      sent.map((text) => `[from ${name}] ${text}`),
+    );
+  }
+  console.log(`${submitted.length} submitted, ${unconfirmed.length} unconfirmed`);
+});
+
+test('the daemon comes back by itself, and a blocked ask carries on', async () => {
+  const world = newWorld();
+  await world.standin('A');
+  const asking = world.run(['ask', 'A', '[[do until [ -e go ]; do sleep 0.05; done]] [[say Still here.]]']);
+  await world.untilTab('A', { state: 'busy' });
+  await world.cs('poke', 'A', 'after');
+  await world.killDaemon();
+  world.file('work/go', '');
+  expect(await asking).toMatchObject({ exitCode: 0, stdout: 'Still here.' });
+
+  await world.cs('poke', 'A', '[[do until [ -e again ]; do sleep 0.05; done]]');
+  await world.cs('poke', 'A', 'unattended');
+  process.kill((await world.daemon()).pid, 'SIGKILL');
+  world.file('work/again', '');
+  await until(() => world.prompts('A').length === 4);
+});
+
+test('a damaged file is set aside and reported, and the rest loads', async () => {
+  const world = newWorld();
+  const { pane } = await world.standin('A');
+  await world.tmux('copy-mode', '-t', pane);
+  const [broken, whole] = [await world.cs('poke', 'A', 'broken'), await world.cs('poke', 'A', 'whole')];
+  const { state_dir } = await world.daemon();
+  await world.cs('daemon', 'stop');
+  writeFileSync(join(state_dir, 'messages', `${broken}.json`), '{"format":1,"id');
+  expect((await world.json('queue', 'list')).messages).toMatchObject([{ id: whole }]);
+  expect((await world.daemon()).damaged).toEqual([expect.stringContaining(broken)]);
+  expect(readdirSync(join(state_dir, 'messages'))).toContain(`${broken}.body`);
+});
+
+const UNSHARE = ['--map-root-user', '--mount'];
+const canMount = (await execa('unshare', [...UNSHARE, 'true'], { reject: false })).exitCode === 0;
+
+test.runIf(canMount)('a full disk refuses a write, and loses nothing that was acknowledged', async () => {
+  const world = newWorld();
+  const state = join(world.root, 'state');
+  world.env.XDG_STATE_HOME = state;
+  // The daemon and tmux start in a mount namespace in which the state folder is a small file system.
+  const script = 'mkdir "$0" && mount -t tmpfs -o size=1m none "$0" && exec "$@"';
+  const open = [process.execPath, CS, 't', 'n', '-t', 'A', '--command', world.standinCommand('A')];
+  await execa('unshare', [...UNSHARE, 'sh', '-c', script, state, ...open], {
+    env: world.env,
+    extendEnv: false,
+    cwd: world.work,
+  });
+  const { pane } = await world.untilTab('A', { state: 'idle' });
+  await world.tmux('copy-mode', '-t', pane);
+  for (const text of ['one', 'two']) await world.cs('poke', 'A', text);
+
+  const filler = join(`/proc/${await world.tmux('display', '-p', '#{pid}')}/root`, state, 'filler');
+  expect(() => writeFileSync(filler, Buffer.alloc(2 ** 21))).toThrow('ENOSPC');
+  expectRefusal(await world.run(['poke', 'A', 'refused']), 1, /disk is full.*free some space/);
+  await world.tmux('copy-mode', '-q', '-t', pane);
+  await world.killDaemon();
+  expect((await world.json('queue', 'list')).messages).toMatchObject([{ text: 'one' }, { text: 'two' }]);
+  rmSync(filler);
+  await world.cs('t', 'wait', '-t', 'A');
+  expect(world.prompts('A')).toEqual(['[from tester] one ', '[from tester] two ']);
+});
