@@ -51,7 +51,7 @@ function launchWiring(record: TabRecord, profile: Profile | undefined, argv: [st
 
 export function mcpWiring(record: TabRecord, profile: Profile | undefined, config: Config, tmuxSocket: string): Wiring {
   const argv = mcpCommand(record, tmuxSocket);
-  const exported = config.mcp_env && {
+  const exported = (record.mcpEnv ?? config.mcp_env) && {
     CHAN_MCP_SERVER_NAME: SERVER_NAME,
     CHAN_MCP_SOCKET: mcpSocket(tmuxSocket, record.id),
     CHAN_MCP_COMMAND: shellJoin(argv),
