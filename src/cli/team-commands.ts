@@ -1,3 +1,11 @@
-import type { Register } from './support/command.js';
+import { group, type Register } from './support/command.js';
+import { loadTeam, newTeam } from './team/start.js';
+import { beginTeam, openSeat } from './team/steps.js';
+import { stopTeam } from './team/stop.js';
 
-export const teamCommands: { top: Register[]; terminal: Register[] } = { top: [], terminal: [] };
+const team: Register = (parent) => {
+  const team = group(parent, 'team', { summary: 'Start and stop a crew of agents from one file', remote: true });
+  for (const register of [newTeam, loadTeam, stopTeam, openSeat, beginTeam]) register(team);
+};
+
+export const teamCommands: { top: Register[]; terminal: Register[] } = { top: [], terminal: [team] };

@@ -5,6 +5,7 @@ import { checkKeys, pressKeys } from '../tmux/input.js';
 import { capture } from '../tmux/panes.js';
 import { focusPane } from '../tmux/windows.js';
 import type { Adoption } from './adoption.js';
+import { closeTabs, openInWorktree } from './in-worktree.js';
 import type { Lifecycle } from './lifecycle.js';
 import type { Surroundings } from './observer.js';
 import { planTab } from './plan.js';
@@ -40,7 +41,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
       const plan = planTab(request, call.caller, config.read());
       if (plan.prompt) firstMessage.check(plan.prompt);
       if (request.byAgent) plan.createdBy = callerTab(registry, call)?.name ?? 'mcp';
-      const tab = await lifecycle.open(plan, call);
+      const tab = await (request.worktree ? openInWorktree(services, plan, call) : lifecycle.open(plan, call));
       try {
         const promptId = plan.prompt ? await firstMessage.queue(tab, plan.prompt, call) : null;
         if (request.focus) await focusPane(tmux, tab.ref);
@@ -76,8 +77,8 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
     async 'tabs.close'({ selector, kill }, call) {
       try {
         const tabs = selectTabs(registry, call, selector);
-        await Promise.all(tabs.map((tab) => lifecycle.close(tab, kill)));
-        return views(tabs);
+        const notes = await closeTabs(services, tabs, kill);
+        return { ...views(tabs), notes };
       } catch (error) {
         if (call.resent && isCsError(error, 'no-match')) return views([]);
         throw error;

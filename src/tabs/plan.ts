@@ -14,13 +14,14 @@ export const DEFAULT_GROUP = 'default';
 
 /** A request for a tab, checked and with its preset applied. Making one changes nothing. */
 export interface TabPlan
-  extends Pick<TabRecord, 'name' | 'group' | 'workspace' | 'cwd' | 'command' | 'harness' | 'env' | 'createdBy'> {
+  extends Pick<TabRecord, 'name' | 'group' | 'workspace' | 'cwd' | 'command' | 'harness' | 'env' | 'createdBy'>,
+    Pick<TabRecord, 'worktree' | 'team' | 'mcpEnv'> {
   /** A name in use gets a suffix instead of being refused. */
   renameIfTaken: boolean;
   prompt?: string;
 }
 
-function presetNamed(name: string, config: Config): Preset {
+export function presetNamed(name: string, config: Config): Preset {
   const preset = Object.hasOwn(config.presets, name) ? config.presets[name] : undefined;
   if (preset) return preset;
   const known = Object.keys(config.presets).join(', ');

@@ -18,7 +18,7 @@ interface Options extends SelectorOptions {
   focus?: boolean;
 }
 
-function assignment(text: string): [string, string] {
+export function assignment(text: string): [string, string] {
   const equals = text.indexOf('=');
   if (equals < 1) throw new CsError('usage', `--env takes NAME=VALUE, not "${text}"`);
   return [text.slice(0, equals), text.slice(equals + 1)];
@@ -40,6 +40,7 @@ export const newTab: Register = (parent) =>
     .option('--preset <name>', 'a preset from the config')
     .option('--env <name=value>', 'set a variable; may be repeated', collect)
     .option('--prompt <text>', 'queue a first message')
+    .option('--worktree', 'give it a git worktree and branch, which are never removed while they hold work')
     .option('--focus', 'make it the current window')
     .action(async (path: string | undefined, options: Options, command: Command) => {
       const { tabName, tabGroup, preset, prompt, worktree, focus } = options;
