@@ -20,3 +20,6 @@ while dd bs=65536 count=128 >>"$start" 2>/dev/null; do
   start=$((start + size))
   before=0
 done 2>/dev/null
+
+# Wakes whoever watches the log, as the pane may be gone.
+chmod 600 "$start" 2>/dev/null

@@ -59,8 +59,10 @@ export function findComposer(screen: Screen, rules: ScreenRules): Composer | und
     .trimEnd();
 
   const caretAtStart = cursor.y === top && cursor.x === indent;
+  const below = textOf(rows.slice(frame.last + (frame.rule ? 2 : 1)));
+  const dimmed = !typed && inside(head.text) !== '';
   const placeholder =
-    caretAtStart && (rules.placeholder?.test(inside(head.text)) || (!typed && inside(head.text) !== ''));
+    caretAtStart && (dimmed || rules.placeholder?.test(inside(head.text)) || !!rules.empty_below?.test(below));
   // Without a closing rule more text could follow a blank line, so only a placeholder proves there is none.
   const blank = caretAtStart && !typed && body.length === 1 && (frame.rule !== undefined || !rules.bottom);
   const mode = head.text.match(rules.mode ?? /$^/)?.[0].trim() ?? '';
@@ -68,7 +70,7 @@ export function findComposer(screen: Screen, rules: ScreenRules): Composer | und
     text: mode + (placeholder ? '' : typed),
     empty: !mode && (placeholder || blank),
     above: rows.slice(0, frame.first - (rules.top ? 1 : 0)),
-    below: textOf(rows.slice(frame.last + (frame.rule ? 2 : 1))),
+    below,
   };
 }
 

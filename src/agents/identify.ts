@@ -11,16 +11,16 @@ export interface RunningAgent {
 
 const INTERPRETER = /^(node|nodejs|bun|deno|python[\d.]*)$/;
 
-/** So that `node /bin/codex` is codex, and `vim claude` is not claude. */
-function programPath(argv: string[]): string {
+/** The program, with the script if it is an interpreter: `node /bin/codex` is codex, and `vim claude` is not claude. */
+export function programOf(argv: string[]): string[] {
   const script = INTERPRETER.test(programName({ argv }))
     ? argv.slice(1).find((word) => !word.startsWith('-'))
     : undefined;
-  return script ?? argv[0] ?? '';
+  return [argv[0] ?? '', ...(script ? [script] : [])];
 }
 
 export function recognises(profile: Profile, argv: string[]): boolean {
-  if (profile.program?.test(programPath(argv))) return true;
+  if (profile.program?.test(programOf(argv).at(-1) ?? '')) return true;
   // The shell that starts an agent is still there when the agent is gone.
   if (isShell({ argv }) && argv.includes('-c')) return false;
   const words = argv.flatMap((word) => [word, basename(word), basename(word).replace(/\.\w+$/, '')]);

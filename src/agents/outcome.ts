@@ -17,9 +17,13 @@ export function failureOf(errorText: string): Failure {
 const ECHO_LENGTH = 24;
 
 function rowsAfterEcho(rows: Row[], prompt: string): Row[] {
-  const tail = squeeze(prompt).slice(-ECHO_LENGTH);
+  const whole = squeeze(prompt);
+  const tail = whole.slice(-ECHO_LENGTH);
   const upTo = (y: number) => squeeze(textOf(rows.slice(Math.max(0, y - 3), y + 1)).replaceAll('┃', ''));
-  const echo = rows.findLastIndex((row, y) => /[^\s┃]/.test(row.text) && upTo(y).endsWith(tail));
+  // Words before the prompt on its row make it a reply's quotation.
+  const quotes = ({ text }: Row) =>
+    squeeze(text).endsWith(whole) && /\p{L}/u.test(squeeze(text).slice(0, -whole.length));
+  const echo = rows.findLastIndex((row, y) => /[^\s┃]/.test(row.text) && upTo(y).endsWith(tail) && !quotes(row));
   return rows.slice(echo + 1);
 }
 

@@ -24,7 +24,7 @@ const duration = z
 const TITLE_RULES = ['idle', 'busy', 'dialog'] as const;
 const SCREEN_RULES = [
   ...['top', 'prompt', 'continuation', 'bottom', 'margin', 'mode', 'placeholder', 'paste_label'],
-  ...['starting_below', 'busy_above', 'busy_below', 'dialog', 'dialog_above'],
+  ...['empty_below', 'starting_below', 'busy_above', 'busy_below', 'dialog', 'dialog_above'],
   ...['reply', 'chrome', 'error', 'interrupted'],
 ] as const;
 

@@ -6,7 +6,7 @@ import { CsError } from '../protocol/errors.js';
 /** `source` names the file in errors. */
 export function parseToml(bytes: Uint8Array, source: string): Record<string, unknown> {
   try {
-    return parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    return parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n'));
   } catch (error) {
     if (!(error instanceof TomlError)) throw new CsError('failed', `${source} is not UTF-8 text; save it as UTF-8`);
     const cause = error.message.split('\n')[0]?.replace('Invalid TOML document: ', '');

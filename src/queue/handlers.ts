@@ -120,6 +120,7 @@ export function queueHandlers({ registry, queues, sending, waits }: Services): H
 
     async 'tabs.wait'({ selector, exit, match, maxHoldMs }, call) {
       const tabs = selectTabs(registry, call, selector);
+      waits.refuseCircle(call, tabs);
       const matches = match === undefined ? undefined : compilePattern(match);
       const searches =
         matches && new Map(tabs.map((tab) => [tab, new OutputSearch(tab, queues.courierOf(tab).desk, matches)]));

@@ -51,8 +51,10 @@ export class Replies {
   /** `sight` shows the tab just after the turn. `earlier` was taken while its agent was certainly there. */
   async conclude(tab: Tab, message: Message, sight: Sight, target: Target | undefined, earlier = sight): Promise<void> {
     const source = this.sourceFor(message, sight.agent ? sight : earlier);
-    const known = source && (await this.transcripts.get(message))?.transcript;
-    const found = source && (await this.search(message, source, ({ outcome }) => outcome !== undefined, known));
+    let found = await this.transcripts.get(message);
+    if (source && !(source.adapter.costly && found?.outcome)) {
+      found = await this.search(message, source, ({ outcome }) => outcome !== undefined, found?.transcript);
+    }
     if (!message.turn) return;
     if (found && found.transcript !== tab.record.transcript) tab.note({ transcript: found.transcript });
 

@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import type { Subject } from '../agents/adapters/adapter.js';
 import { adapterOf } from '../agents/adapters/index.js';
 import { activityOfState, activityOfTitle, classify, type Report } from '../agents/classify.js';
-import { identify, type RunningAgent } from '../agents/identify.js';
+import { identify, programOf, type RunningAgent } from '../agents/identify.js';
 import { parseRows } from '../agents/screen.js';
 import { readShellLine } from '../agents/shell-line.js';
 import type { ConfigFile } from '../config/config.js';
@@ -145,7 +145,12 @@ export class Observer {
 
     const agent = identify(foreground, this.surroundings.config.readOrLastGood().profiles);
     if (agent) {
-      const subject = { pids: agent.pids, cwd: pane.cwd, env: record.adopted ? process.env : record.env };
+      const subject = {
+        pids: agent.pids,
+        program: programOf(agent.process.argv),
+        cwd: pane.cwd,
+        env: record.adopted ? process.env : record.env,
+      };
       const readiness = this.readinessOf(agent);
       observation.reports = this.reportsOf(agent, subject);
       sight.agent = { ...agent, subject, reading: classify(observation, agent.profile) };

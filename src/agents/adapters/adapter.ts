@@ -7,6 +7,8 @@ import type { Outcome } from '../outcome.js';
 /** One running agent. */
 export interface Subject {
   pids: number[];
+  /** Its command line without the arguments. */
+  program: string[];
   cwd: string;
   /** The environment its tab was opened with, for systems that do not show a process's own. */
   env: Record<string, string | undefined>;

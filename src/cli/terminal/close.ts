@@ -8,6 +8,7 @@ import {
   selectorOf,
   withSelector,
 } from '../support/command.js';
+import { note } from '../support/output.js';
 
 export const close: Register = (parent) =>
   withSelector(
@@ -20,10 +21,11 @@ export const close: Register = (parent) =>
   )
     .option('--kill', 'end an adopted pane too')
     .action(async (options: SelectorOptions & { kill?: boolean }, command: Command) => {
-      const { tabs } = await clientOf(command).call('tabs.close', {
+      const { tabs, notes = [] } = await clientOf(command).call('tabs.close', {
         selector: selectorOf(options),
         kill: options.kill,
       });
+      notes.forEach(note);
       report(
         options,
         { tabs },

@@ -34,7 +34,10 @@ export const tabMethods = {
   'tabs.list': method(z.object({ all: z.boolean().optional() })).returns<{ tabs: TabView[] }>(),
   'tabs.get': method(z.object({ name })).returns<TabView>(),
   'tabs.restart': method(z.object({ selector, resume: z.boolean().optional() })).returns<{ tabs: TabView[] }>(),
-  'tabs.close': method(z.object({ selector, kill: z.boolean().optional() })).returns<{ tabs: TabView[] }>(),
+  'tabs.close': method(z.object({ selector, kill: z.boolean().optional() })).returns<{
+    tabs: TabView[];
+    notes?: string[];
+  }>(),
   'tabs.keys': method(z.object({ selector, keys: z.array(z.string()).min(1).max(1000) })).returns<{
     tabs: TabView[];
   }>(),

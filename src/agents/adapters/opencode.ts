@@ -1,0 +1,61 @@
+import { execa } from 'execa';
+import * as z from 'zod';
+import { orUndefined } from '../../system/files.js';
+import { failureOf } from '../outcome.js';
+import { type Adapter, environmentOf } from './adapter.js';
+import { followTurn, type Step } from './transcript.js';
+
+const rows = z.array(z.object({ session: z.string(), data: z.string(), text: z.string().nullable() }));
+
+interface Data {
+  role: string;
+  finish?: string;
+  time: { completed?: number };
+  error?: { name: string; data?: { message?: string; statusCode?: number } };
+}
+
+const messagesSince = (since: number) => `
+  select session_id as session, data,
+    (select group_concat(json_extract(data, '$.text'), '') from
+      (select data from part where message_id = message.id and json_extract(data, '$.type') = 'text' order by id)) as text
+  from message where time_created >= ${Math.floor(since)} order by time_created, id`;
+
+function stepOf({ role, finish, time, error }: Data, text: string): Step {
+  if (role === 'user') return { prompt: text };
+  if (error?.name === 'MessageAbortedError') return { outcome: { failure: 'interrupted' }, final: true };
+  if (error)
+    return { outcome: { failure: failureOf(`${error.data?.statusCode} ${error.data?.message}`) }, final: true };
+  return time.completed && finish !== 'tool-calls' ? { outcome: { reply: text }, final: true } : { working: true };
+}
+
+/** Its conversations are in SQLite, which Node 20 cannot read, so opencode itself is asked. A "transcript" is a session id. */
+export const opencode: Adapter = {
+  anonymous: true,
+  costly: true,
+
+  async findTurn(subject, query) {
+    const options = {
+      env: environmentOf(subject),
+      cwd: subject.cwd,
+      stdin: 'ignore',
+      reject: false,
+      timeout: 30_000,
+    } as const;
+    const [program = '', ...script] = subject.program;
+    const { stdout } = await execa(
+      program,
+      [...script, 'db', messagesSince(query.since), '--format', 'json', '--pure'],
+      options,
+    );
+    const messages = orUndefined(() => rows.parse(JSON.parse(stdout))) ?? [];
+    for (const transcript of query.transcript ? [query.transcript] : new Set(messages.map(({ session }) => session))) {
+      const own = messages.filter(({ session }) => session === transcript);
+      const turn = followTurn(
+        own.map(({ data, text }) => stepOf(JSON.parse(data), text ?? '')),
+        query.prompt,
+      );
+      if (turn) return { transcript, ...turn };
+    }
+    return undefined;
+  },
+};
