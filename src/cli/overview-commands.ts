@@ -1,3 +1,4 @@
+import { restore } from './restore.js';
 import type { Register } from './support/command.js';
 
-export const overviewCommands: { top: Register[]; terminal: Register[] } = { top: [], terminal: [] };
+export const overviewCommands: { top: Register[]; terminal: Register[] } = { top: [restore], terminal: [] };

@@ -1,10 +1,15 @@
 import { basename } from 'node:path';
 import type { Call } from '../protocol/handlers.js';
 import { randomId } from '../protocol/text.js';
-import { pause, Turnstile } from '../system/async.js';
-import { inBackground } from '../system/diagnostics.js';
-import { foregroundProcesses, signalProcess } from '../system/processes.js';
-import { type BriefPane, capture, listPanesBriefly, serverOf } from '../tmux/panes.js';
+import { Turnstile } from '../system/async.js';
+import { runningServer } from '../tmux/server.js';
+import { CsError } from '../protocol/errors.js';
+import { Conversations } from './conversations.js';
+import { endingProcesses } from './hang-up.js';
+import { environmentAfterLoss, reopening } from './reopening.js';
+import { beginning, type Opening, resuming } from './resumption.js';
+import type { TabRecord } from './record.js';
+import { type BriefPane, listPanesBriefly, serverOf } from '../tmux/panes.js';
 import {
   killPane,
   openPipe,
@@ -21,13 +26,24 @@ import type { TabRegistry } from './registry.js';
 import type { Tab } from './tab.js';
 import { checkAllowed, existingDirectory } from './workspace.js';
 
-/** How long a program gets to act on the hang-up before it is killed. */
-const HANG_UP_MS = 3000;
-
 export const newTabId = (): string => `t${randomId(9)}`;
 
-/** Opens, restarts and closes tabs. */
+export interface Reopener {
+  requestId: string;
+  /** The caller's pane, in whose session the tab opens. */
+  pane?: string;
+  env?: Record<string, string>;
+}
+
+export interface Reopened {
+  resumed: boolean;
+  /** Whatever did not come back as it was. */
+  notes: string[];
+}
+
+/** Opens, restarts, reopens and closes tabs. */
 export class Lifecycle {
+  readonly conversations: Conversations;
   private readonly turnstile = new Turnstile();
   private readonly binDir: string;
 
@@ -37,6 +53,7 @@ export class Lifecycle {
     stateDir: string,
   ) {
     this.binDir = installBinDir(stateDir);
+    this.conversations = new Conversations(registry, surroundings.tmux);
   }
 
   /** One at a time, so that two callers cannot take one name or each make a session. `panes` is every pane there is. */
@@ -56,6 +73,13 @@ export class Lifecycle {
         tab.note({ pane: pane.pane, server: serverOf(pane), gone: undefined });
       if (!pane && !tab.record.pane) this.registry.remove(tab, 'vanished');
       else if (!pane && tab.live) tab.note({ gone: { at: Date.now(), lost: false } });
+    }
+    const undecided = tabs.filter(({ record }) => record.gone && !record.gone.lost);
+    if (undecided.length === 0) return panes;
+    const server = panes[0] ? serverOf(panes[0]) : await runningServer(this.surroundings.tmux);
+    for (const tab of undecided) {
+      const { gone } = tab.record;
+      if (gone && tab.record.server !== server) tab.note({ gone: { ...gone, lost: true } });
     }
     return panes;
   }
@@ -77,21 +101,50 @@ export class Lifecycle {
       const origin = { id: newTabId(), name, adopted: false, createdAt: now, requestId: call.id };
       const place = { pane: '', server: '', launchedAt: now, logged: true, logStart: 0 };
       return this.registry.add({ ...fields, ...origin, ...place }, (tab) =>
-        this.openPane(tab, panes, call.caller.pane),
+        this.openPane(tab, beginning(tab.record, this.surroundings.config.read().profiles), panes, call.caller.pane),
       );
     });
   }
 
-  async restart(tab: Tab, requestId: string, _resume = false): Promise<void> {
+  async restart(tab: Tab, requestId: string, resume = false): Promise<void> {
     if (tab.record.requestId === requestId) return;
-    const { tmux } = this.surroundings;
-    const launch = this.prepare(tab);
+    const { tmux, config } = this.surroundings;
+    if (resume) await this.conversations.read(tab);
+    const { profiles } = config.read();
+    const opening = resume ? resuming(tab.record, profiles, this.recordsBeside(tab)) : beginning(tab.record, profiles);
+    if (opening.obstacle)
+      throw new CsError('failed', `"${tab.name}" cannot be resumed: ${opening.obstacle}; restart it without --resume`);
+    // An agent may write to its conversation, or hold a lock on it, for as long as it takes to end.
+    const launch = this.prepare(tab, opening, opening.resumed ? tab.observer.last?.agent?.process.group : undefined);
     this.registry.restarting.emit(tab);
     await tab.observer.undisturbed(async () => {
       const logStart = tab.log.extent().end;
-      await this.endingProcesses(tab, () => respawnPane(tmux, tab.ref, launch.argv));
+      await endingProcesses(tmux, tab.ref, () => respawnPane(tmux, tab.ref, launch.argv));
       await this.openSink(tab);
       this.launched(tab, launch, { requestId, logStart });
+    });
+  }
+
+  /** Gives a tab that was lost with its server a new pane. One that has a pane again is left alone. */
+  reopen(tab: Tab, { requestId, pane, env }: Reopener): Promise<Reopened> {
+    return this.naming(async (panes) => {
+      if (!tab.record.gone?.lost || tab.closed.aborted) return { resumed: false, notes: [] };
+      const before = tab.record;
+      const name = unusedName(tab.name, this.namesIn(before.workspace));
+      tab.save({ name, requestId, adopted: false, logged: true, env: environmentAfterLoss(before, env) });
+      try {
+        const opening = reopening(tab.record, this.surroundings.config.read(), this.recordsBeside(tab));
+        await this.openPane(tab, opening, panes, pane);
+        const notes = [
+          name !== before.name && `"${before.name}" is now "${name}", as a newer tab has its name`,
+          opening.obstacle && `"${name}" has begun a new conversation: ${opening.obstacle}`,
+          opening.endsWith !== undefined && `"${name}" had exited, and was not run again`,
+        ];
+        return { resumed: opening.resumed, notes: notes.filter((note) => typeof note === 'string') };
+      } catch (error) {
+        tab.note(before);
+        throw error;
+      }
     });
   }
 
@@ -99,7 +152,7 @@ export class Lifecycle {
   async close(tab: Tab, kill = false): Promise<void> {
     const { tmux } = this.surroundings;
     if (tab.record.adopted && !kill) await releasePane(tmux, tab.ref, tab.record.logged);
-    else await this.endingProcesses(tab, () => killPane(tmux, tab.ref));
+    else await endingProcesses(tmux, tab.ref, () => killPane(tmux, tab.ref));
     this.registry.remove(tab, 'closed');
   }
 
@@ -112,19 +165,30 @@ export class Lifecycle {
     return tab.log.sinkArgv(this.surroundings.config.readOrLastGood().log_keep_mib);
   }
 
-  private prepare(tab: Tab): Launch {
-    const config = this.surroundings.config.read();
-    checkAllowed(existingDirectory(tab.record.cwd, '/'), config.allow_dirs);
-    return writeLaunchScript(tab, { config, binDir: this.binDir, tmuxSocket: this.surroundings.tmux.socket });
+  private recordsBeside(tab: Tab): TabRecord[] {
+    return this.registry.all().flatMap((other) => (other === tab ? [] : other.record));
   }
 
-  private launched(tab: Tab, { hookedShell }: Launch, changes: Partial<Tab['record']>): void {
+  private prepare(tab: Tab, opening: Opening, afterGroup?: number): Launch {
+    const config = this.surroundings.config.read();
+    checkAllowed(existingDirectory(opening.cwd ?? tab.record.cwd, '/'), config.allow_dirs);
+    if (opening.byHand) checkAllowed(opening.byHand.cwd, config.allow_dirs);
+    const settings = { config, binDir: this.binDir, tmuxSocket: this.surroundings.tmux.socket };
+    return writeLaunchScript(tab, opening, settings, afterGroup);
+  }
+
+  private launched(tab: Tab, { hookedShell, opening }: Launch, changes: Partial<TabRecord>): void {
+    const ended = opening.endsWith !== undefined;
+    const { terminatedAt } = tab.record;
     tab.note({
       launchedAt: Date.now(),
       hookedShell,
       agent: undefined,
+      conversation: opening.conversation,
+      transcript: undefined,
+      lastCwd: opening.cwd,
       exit: undefined,
-      terminatedAt: undefined,
+      terminatedAt: ended ? terminatedAt : undefined,
       gone: undefined,
       ...changes,
     });
@@ -132,14 +196,14 @@ export class Lifecycle {
     tab.setStatus({ state: 'starting', agent: null });
   }
 
-  private async openPane(tab: Tab, panes: BriefPane[], callerPane?: string): Promise<void> {
-    const launch = this.prepare(tab);
+  private async openPane(tab: Tab, opening: Opening, panes: BriefPane[], callerPane?: string): Promise<void> {
+    const launch = this.prepare(tab, opening);
     const logStart = tab.log.extent().end;
     const session = await this.sessionFor(tab.record.workspace, panes, callerPane);
     const plan = {
       tabId: tab.id,
       name: tab.name,
-      cwd: tab.record.cwd,
+      cwd: opening.cwd ?? tab.record.cwd,
       session,
       argv: launch.argv,
       sink: this.sinkOf(tab),
@@ -156,26 +220,4 @@ export class Lifecycle {
     const taken = panes.length > 0 ? await sessionNames(this.surroundings.tmux) : [];
     return { newName: unusedName(`cs-${basename(workspace).replace(/[^\w-]+/g, '_')}`, taken) };
   }
-
-  /** tmux only hangs up on a pane's programs, and one that ignores that would live on unseen. */
-  private async endingProcesses(tab: Tab, hangUp: () => Promise<unknown>): Promise<void> {
-    const pane = (await capture(this.surroundings.tmux, tab.ref))?.pane;
-    const groups =
-      pane && !pane.dead ? [pane.pid, ...(await foregroundProcesses(pane.pid)).map(({ group }) => group)] : [];
-    await hangUp();
-    inBackground('ending a program', killSurvivors([...new Set(groups)]));
-  }
-}
-
-async function killSurvivors(groups: number[]): Promise<void> {
-  let left = groups;
-  // Checked often, so that a number which has been freed is never signalled.
-  for (
-    const end = Date.now() + HANG_UP_MS;
-    left.length > 0 && Date.now() < end;
-    left = left.filter((group) => signalProcess(-group, 0))
-  ) {
-    await pause(50);
-  }
-  for (const group of left) signalProcess(-group, 'SIGKILL');
 }

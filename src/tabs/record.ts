@@ -6,6 +6,8 @@ const conversation = z.object({
   agent: z.string(),
   /** The agent's own id for it, once that is known. */
   id: z.string().optional(),
+  /** The process that holds it. Absent from a launch until the agent is first seen. */
+  pid: z.number().optional(),
   /** The agent's directory, and the variables that say where it keeps its conversations. */
   cwd: z.string(),
   env: z.record(z.string(), z.string()),

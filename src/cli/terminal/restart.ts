@@ -14,10 +14,12 @@ export const restart: Register = (parent) =>
     leaf(parent, 'restart', {
       summary: 'Relaunch tabs in place, dropping their queues',
       details: 'Each keeps its id, command, directory and environment.',
-      examples: ['cs t r -t @@Worker'],
+      examples: ['cs t r -t @@Worker', 'cs t r -g parser --resume'],
       remote: true,
     }),
-  ).action(async (options: SelectorOptions & { resume?: boolean }, command: Command) => {
+  )
+.option('--resume', "continue each agent's own conversation")
+.action(async (options: SelectorOptions & { resume?: boolean }, command: Command) => {
     const { tabs } = await clientOf(command).call('tabs.restart', {
       selector: selectorOf(options),
       resume: options.resume,

@@ -1,0 +1,45 @@
+// What `cs events`, `cs restore` and the dashboard are told. Keys may be added; none may change.
+import type { SurveyView } from './surveys.js';
+import type { MessageView, TabView } from './views.js';
+
+/** Why a tab cannot go on without a person. */
+export type Need = 'dialog' | 'hold' | 'survey';
+
+export interface WatchedTab extends TabView {
+  state_since: string;
+  needs: Need | null;
+  notify: boolean;
+}
+
+export interface Notification {
+  reason: Need;
+  /** One line, for a person. */
+  text: string;
+  tab: WatchedTab;
+}
+
+/** A message without its text and reply, which may be large. */
+export type MessageNews = Omit<MessageView, 'text' | 'reply' | 'reply_source'> & { tab_id: string };
+
+export type Change =
+  | { event: 'snapshot'; tabs: WatchedTab[]; surveys: SurveyView[] }
+  | { event: 'tab.opened' | 'tab.changed' | 'tab.restarted' | 'tab.closed'; tab: WatchedTab }
+  /** Its pane is missing. `tab.closed`, `tab.lost` or `tab.opened` follows. */
+  | { event: 'tab.vanished' | 'tab.lost'; tab: WatchedTab }
+  | { event: 'message'; message: MessageNews }
+  | { event: 'survey.opened' | 'survey.closed'; survey: SurveyView }
+  | ({ event: 'notification' } & Notification);
+
+export type TimedChange = { time: string } & Change;
+
+export interface Restored {
+  tabs: (TabView & { resumed: boolean })[];
+  /** Whatever did not come back as it was. */
+  notes: string[];
+  /** These stay lost, and can be tried again. */
+  failed: { name: string; reason: string }[];
+}
+
+export interface LostTab extends TabView {
+  lost_at: string;
+}
