@@ -27,7 +27,8 @@ export const claude: Archive = {
   variable: 'CLAUDE_CONFIG_DIR',
   grammar: {
     choosers: /^(-c|-r|--continue|--resume|--session-id|--fork-session|--from-pr)$/,
-    switches: /^(-c|--(continue|fork-session|verbose|ide|chrome|bare|safe-mode|(no|strict|disable|allow|dangerously)-.*))$/,
+    switches:
+      /^(-c|--(continue|fork-session|verbose|ide|chrome|bare|safe-mode|(no|strict|disable|allow|dangerously)-.*))$/,
     lists: /^--(add-dir|(dis)?allowed(-t|T)ools|tools|mcp-config|betas|file)$/,
   },
 

@@ -79,7 +79,9 @@ export const gemini: Archive = {
     const furthest = Math.max(...chats.map(reach));
     const fitting = chats.filter((chat) => furthest > 0 && reach(chat) === furthest);
     const own =
-      fitting.find(({ file }) => file === clues.transcript) ?? fitting.find(({ id }) => id === clues.known) ?? fitting[0];
+      fitting.find(({ file }) => file === clues.transcript) ??
+      fitting.find(({ id }) => id === clues.known) ??
+      fitting[0];
     if (own) return own.id;
 
     // /clear empties the screen and begins a chat. Ctrl-L only empties the screen.

@@ -27,5 +27,9 @@ export async function checkSystemd(): Promise<Check> {
   const killed = !spared && (usersIn(only).length > 0 ? usersIn(only).includes(username) : kills === 'b true');
   if (!killed) return { name, status: 'ok', detail: 'systemd leaves tmux running' };
   const remedy = 'run `loginctl enable-linger`, and start tmux with `systemd-run --scope --user tmux`';
-  return { name, status: 'warn', detail: `systemd kills your processes at logout (KillUserProcesses), tmux among them; ${remedy}` };
+  return {
+    name,
+    status: 'warn',
+    detail: `systemd kills your processes at logout (KillUserProcesses), tmux among them; ${remedy}`,
+  };
 }

@@ -32,8 +32,11 @@ export function restoreHandlers({
     lifecycle.naming(async () => {
       const workspace = all || caller.everywhere ? undefined : workspaceOf(caller);
       const fits = ({ record }: Tab) =>
-        record.id === name || ((workspace ?? record.workspace) === record.workspace && (name ?? record.name) === record.name);
-      return registry.all().filter((tab) => canSee(tab.id) && fits(tab) && (group ?? tab.record.group) === tab.record.group);
+        record.id === name ||
+        ((workspace ?? record.workspace) === record.workspace && (name ?? record.name) === record.name);
+      return registry
+        .all()
+        .filter((tab) => canSee(tab.id) && fits(tab) && (group ?? tab.record.group) === tab.record.group);
     });
 
   function checkFound(tabs: Tab[], { selector: { name, group } }: Request): void {

@@ -28,7 +28,10 @@ export function bareShell(command: string): string | undefined {
 }
 
 /** The program's own arguments end at the first operator, redirection, comment or line break. */
-const ARGUMENT = new RegExp(String.raw`(?:[ \t]|\\\n)+(?!#|\d[<>])((?:\$\([^()]*\)|\x60[^\x60]*\x60|${WORD})+)(?![^\s;&|<>])`, 'gy');
+const ARGUMENT = new RegExp(
+  String.raw`(?:[ \t]|\\\n)+(?!#|\d[<>])((?:\$\([^()]*\)|\x60[^\x60]*\x60|${WORD})+)(?![^\s;&|<>])`,
+  'gy',
+);
 
 function argumentsOf(command: string) {
   const head = command.match(HEAD)?.[0] ?? command;

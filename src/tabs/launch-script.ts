@@ -7,8 +7,8 @@ import { makePrivateDir } from '../system/files.js';
 import { csArgv, templatePath } from '../system/installation.js';
 import { bareShell, withArguments } from './command-line.js';
 import { tabEnvironment } from './environment.js';
-import { mcpWiring } from './mcp-wiring.js';
 import { HANG_UP_MS } from './hang-up.js';
+import { mcpWiring } from './mcp-wiring.js';
 import type { Opening } from './resumption.js';
 import type { Tab } from './tab.js';
 
@@ -57,7 +57,11 @@ function shellAfterAgent(shell: Program, agent: NonNullable<Opening['byHand']>, 
     writeAtomically(join(tab.dir, name), `${lines.join('\n')}\n`);
     return shellJoin(['/bin/sh', join(tab.dir, name)]);
   };
-  const first = script('agent.sh', [`cd ${quote(agent.cwd)} || exit`, ...exportsOf(agent.env), `exec ${shellJoin(agent.argv)}`]);
+  const first = script('agent.sh', [
+    `cd ${quote(agent.cwd)} || exit`,
+    ...exportsOf(agent.env),
+    `exec ${shellJoin(agent.argv)}`,
+  ]);
   const then = script('shell.sh', [...exportsOf(shell.env), `exec ${shellJoin(shell.argv)}`]);
   return { argv: [...shell.argv.slice(0, 1), '-i', '-c', `${first}; exec ${then}`], hookedShell: shell.hookedShell };
 }
@@ -88,7 +92,12 @@ const awaitGroup = (group: number) =>
  * The environment holds secrets, so it travels in an owner-only script and never in an argument.
  * The program starts once the process group `afterGroup` has ended.
  */
-export function writeLaunchScript(tab: Tab, opening: Opening, { config, binDir, tmuxSocket }: LaunchSettings, afterGroup?: number): Launch {
+export function writeLaunchScript(
+  tab: Tab,
+  opening: Opening,
+  { config, binDir, tmuxSocket }: LaunchSettings,
+  afterGroup?: number,
+): Launch {
   const { record } = tab;
   const profile = config.profiles.find(({ name }) => name === record.harness);
   const mcp = mcpWiring(record, profile, config, tmuxSocket);

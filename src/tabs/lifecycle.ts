@@ -1,15 +1,10 @@
 import { basename } from 'node:path';
+import { CsError } from '../protocol/errors.js';
 import type { Call } from '../protocol/handlers.js';
 import { randomId } from '../protocol/text.js';
 import { Turnstile } from '../system/async.js';
-import { runningServer } from '../tmux/server.js';
-import { CsError } from '../protocol/errors.js';
-import { Conversations } from './conversations.js';
-import { endingProcesses } from './hang-up.js';
-import { environmentAfterLoss, reopening } from './reopening.js';
-import { beginning, type Opening, resuming } from './resumption.js';
-import type { TabRecord } from './record.js';
 import { type BriefPane, listPanesBriefly, serverOf } from '../tmux/panes.js';
+import { runningServer } from '../tmux/server.js';
 import {
   killPane,
   openPipe,
@@ -19,10 +14,15 @@ import {
   sessionNames,
   type WindowPlan,
 } from '../tmux/windows.js';
+import { Conversations } from './conversations.js';
+import { endingProcesses } from './hang-up.js';
 import { installBinDir, type Launch, writeLaunchScript } from './launch-script.js';
 import type { Surroundings } from './observer.js';
 import { checkAgentsShare, nameInUse, type TabPlan, unusedName } from './plan.js';
+import type { TabRecord } from './record.js';
 import type { TabRegistry } from './registry.js';
+import { environmentAfterLoss, reopening } from './reopening.js';
+import { beginning, type Opening, resuming } from './resumption.js';
 import type { Tab } from './tab.js';
 import { checkAllowed, existingDirectory } from './workspace.js';
 

@@ -1,7 +1,7 @@
 import { RETENTION_MS, SHUTDOWN_GRACE_MS } from '../protocol/limits.js';
 import { pause, Topic } from '../system/async.js';
 import { inBackground, report } from '../system/diagnostics.js';
-import { type BriefPane } from '../tmux/panes.js';
+import type { BriefPane } from '../tmux/panes.js';
 import { isShellTab } from './command-line.js';
 import type { Lifecycle } from './lifecycle.js';
 import type { TabRegistry } from './registry.js';
@@ -45,6 +45,7 @@ export class Monitor {
       lastLook = observer.last?.at ?? 0;
       this.remember(tab);
       await pause(STATUS_MS, closed);
+      if ((observer.last?.at ?? 0) > lastLook) this.remember(tab);
       await pause(this.patienceWith(tab), closed, (wake) => {
         const stops = [tab.log.grownPast(observer.last?.logEnd ?? -1)(wake), tab.changed.on(wake)];
         return () => stops.map((stop) => stop());

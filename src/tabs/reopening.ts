@@ -28,9 +28,12 @@ function hadEnded(record: TabRecord): boolean {
 
 /** How a tab that was lost with its server comes back. `others` are the other tabs. */
 export function reopening(record: TabRecord, { profiles, allow_dirs }: Config, others: TabRecord[]): Opening {
-  if (hadEnded(record)) return { args: [], resumed: false, endsWith: record.exit?.code ?? 1, conversation: record.conversation };
+  if (hadEnded(record))
+    return { args: [], resumed: false, endsWith: record.exit?.code ?? 1, conversation: record.conversation };
   const { lastCwd, conversation } = record;
   const usable = (dir: string) => orUndefined(() => checkAllowed(existingDirectory(dir, '/'), allow_dirs) ?? dir);
-  const opening = conversation?.left ? { ...beginning(record, profiles), conversation } : resuming(record, profiles, others);
+  const opening = conversation?.left
+    ? { ...beginning(record, profiles), conversation }
+    : resuming(record, profiles, others);
   return { ...opening, cwd: lastCwd && usable(lastCwd) };
 }

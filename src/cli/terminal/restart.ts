@@ -18,15 +18,15 @@ export const restart: Register = (parent) =>
       remote: true,
     }),
   )
-.option('--resume', "continue each agent's own conversation")
-.action(async (options: SelectorOptions & { resume?: boolean }, command: Command) => {
-    const { tabs } = await clientOf(command).call('tabs.restart', {
-      selector: selectorOf(options),
-      resume: options.resume,
+    .option('--resume', "continue each agent's own conversation")
+    .action(async (options: SelectorOptions & { resume?: boolean }, command: Command) => {
+      const { tabs } = await clientOf(command).call('tabs.restart', {
+        selector: selectorOf(options),
+        resume: options.resume,
+      });
+      report(
+        options,
+        { tabs },
+        tabs.map((tab) => tab.name),
+      );
     });
-    report(
-      options,
-      { tabs },
-      tabs.map((tab) => tab.name),
-    );
-  });

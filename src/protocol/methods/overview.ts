@@ -7,7 +7,9 @@ const lostTabs = z.object({ selector, all: z.boolean().optional() });
 
 export const restoreMethods = {
   'restore.list': method(lostTabs).returns<{ tabs: LostTab[] }>(),
-  'restore.reopen': method(lostTabs.extend({ callerEnv: z.record(z.string(), withoutNul).optional() })).returns<Restored>(),
+  'restore.reopen': method(
+    lostTabs.extend({ callerEnv: z.record(z.string(), withoutNul).optional() }),
+  ).returns<Restored>(),
   'restore.forget': method(lostTabs).returns<{ tabs: LostTab[] }>(),
 };
 
