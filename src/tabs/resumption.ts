@@ -58,7 +58,8 @@ export function resuming(record: TabRecord, profiles: Profile[], others: TabReco
   if (!earlier || !profile) return beginning(record, profiles);
   const { id, cwd, env, argv } = earlier;
   const archive = archiveOf(profile);
-  const empty = archive && !(id && archive.hasHistory({ pids: [], cwd, env: { ...record.env, ...env } }, id));
+  const empty =
+    archive && !(id && archive.hasHistory({ pids: [], program: [], cwd, env: { ...record.env, ...env } }, id));
   const obstacle = empty ? undefined : obstacleTo(record, earlier, profile, others);
   const resumed = !empty && !obstacle;
   const args = resumed ? filledIn(profile.resumeArgs ?? [], id) : [];
