@@ -1,7 +1,7 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { RecordFolder } from '../store/folder.js';
 import { Topic } from '../system/async.js';
-import { makePrivateDir } from '../system/files.js';
+import { makePrivateDir, orUndefined } from '../system/files.js';
 import type { Surroundings } from './observer.js';
 import { type TabRecord, tabRecord } from './record.js';
 import { Tab } from './tab.js';
@@ -71,7 +71,8 @@ export class TabRegistry {
   private erase(tab: Tab): void {
     tab.markClosed();
     this.folder.remove(tab.id);
-    // The log sink may still be writing its last bytes.
-    rmSync(tab.dir, { recursive: true, force: true, maxRetries: 3, retryDelay: 5 });
+    // The log sink may create a file between the listing of its folder and the removal.
+    for (let tries = 0; tries < 10 && existsSync(tab.dir); tries++)
+      orUndefined(() => rmSync(tab.dir, { recursive: true }));
   }
 }

@@ -11,5 +11,5 @@ export async function rawReader(world, name, ...flags) {
   const bytes = () => readFileSync(file);
   await until(bytes, 'the reader to start');
   const received = (length) => until(() => bytes().length >= length && bytes(), `${length} bytes`);
-  return { ...tab, bytes, received };
+  return { ...tab, file, bytes, received };
 }
