@@ -1,7 +1,28 @@
-import { type Command, clientOf, group, type Register } from './support/command.js';
+import { type Command, type CommonOptions, clientOf, group, leaf, type Register, report } from './support/command.js';
+import { print } from './support/output.js';
+
+const load = () => import('../mcp/main.js');
 
 export const mcp: Register = (parent) => {
-  group(parent, 'mcp', { summary: 'Serve the MCP tools on standard input and output' }).action(
-    async (_options: unknown, command: Command) => (await import('../mcp/main.js')).serveMcp(clientOf(command)),
+  const server = group(parent, 'mcp', { summary: 'Serve the MCP tools on standard input and output' }).action(
+    async (_options: unknown, command: Command) => (await load()).serveMcp(clientOf(command)),
   );
+
+  leaf(server, 'config <agent>', {
+    summary: "Print the server's entry as claude, codex, gemini or opencode has it in its settings",
+    examples: ['cs mcp config claude > .mcp.json'],
+  }).action(async (agent: string, options: CommonOptions) => {
+    const { configText, mcpAgent } = await load();
+    print(configText(mcpAgent(agent), options.json));
+  });
+
+  leaf(server, 'install <agent>', {
+    summary: "Register the server in the user's settings of claude, codex, gemini or opencode",
+    details: 'Gemini needs this. The others need it only when cs does not launch them.',
+    examples: ['cs mcp install gemini'],
+  }).action(async (agent: string, options: CommonOptions) => {
+    const { install, mcpAgent } = await load();
+    await install(mcpAgent(agent));
+    report(options, { agent, installed: true }, `${agent} has the cs tools from its next start`);
+  });
 };

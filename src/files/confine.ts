@@ -1,0 +1,20 @@
+import { lstatSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { CsError } from '../protocol/errors.js';
+import { canonical } from '../protocol/paths.js';
+import { orUndefined } from '../system/files.js';
+import { isWithin } from '../tabs/workspace.js';
+
+/** Where `path` really leads, which must be inside `root`. It need not exist. */
+export function confine(root: string, path: string): string {
+  const refuse = (cause: string) =>
+    new CsError('forbidden', `"${path}" ${cause}; name a path inside the workspace ${root}`);
+  if (path.split('/').includes('..')) throw refuse('has ".." in it');
+  const wanted = resolve(root, path);
+  const real = canonical(wanted);
+  if (!isWithin(real, root)) throw refuse(isWithin(wanted, root) ? 'leads out by a symlink' : 'is outside');
+  // A link that is left after resolving leads nowhere yet, and writing through it could create a file anywhere.
+  for (let part = real; part !== root; part = dirname(part))
+    if (orUndefined(() => lstatSync(part).isSymbolicLink())) throw refuse('is behind a broken symlink');
+  return real;
+}

@@ -1,0 +1,62 @@
+import { squeeze } from '../protocol/text.js';
+import { programName } from '../system/processes.js';
+import type { Sight } from '../tabs/sight.js';
+import type { Tab } from '../tabs/tab.js';
+import { DIALECTS } from './script.js';
+
+export interface Obstacle {
+  /** The cause, then the remedy. */
+  why: string;
+  /** How long it is worth waiting for it to pass. */
+  patience: 'none' | 'moment' | 'prompt' | 'start';
+}
+
+const PROMPT_END = /[$#%>❯➜λ»] ?$/u;
+const TEXT_AFTER_PROMPT = /[$#%❯] .*\S/u;
+/** An open quote or heredoc, and fish's `read`. */
+const MORE_INPUT = /^((d?quote|heredoc|cmdsubst|pipe|if|then|for|while|function|cmdand|cmdor|read) ?)*> ?$/;
+const QUESTION = /[:?]\s*$/;
+
+/** Without the hooks' word for it, a prompt must look like one: a `read` has the keyboard in just the same way. */
+function looksLikePrompt(line: string, tab: Tab): boolean {
+  const { mark, bracketedPaste } = tab.observer.signals;
+  if (MORE_INPUT.test(line) || !line.trim()) return false;
+  if (mark?.prompt && squeeze(line) === squeeze(mark.prompt)) return true;
+  if (TEXT_AFTER_PROMPT.test(line)) return false;
+  // Only a line editor turns bracketed paste on. Before the first output, the log cannot tell.
+  const editing = bracketedPaste || (tab.record.adopted && tab.log.extent().end === 0);
+  return PROMPT_END.test(line) || (editing && line.endsWith(' ') && !QUESTION.test(line));
+}
+
+/** Why a command cannot be typed into the pane as it was seen, or undefined when its shell is at an empty prompt. */
+export function obstacleAt(sight: Sight, tab: Tab): Obstacle | undefined {
+  const { pane, shell, mark, agent, foreground } = sight;
+  const meanwhile = 'wait for it, answer it with a write, or interrupt it with C-c';
+  if (pane.dead) return { why: 'it has exited; restart it', patience: 'none' };
+  const harness = agent?.profile.name ?? (sight.starting ? tab.record.harness : undefined);
+  if (harness) return { why: `it runs the agent ${harness}, not a shell; send it a message`, patience: 'none' };
+  if (sight.starting) return { why: 'its shell is still starting; look at its screen', patience: 'start' };
+  if (pane.inMode || pane.inputOff)
+    return { why: 'someone is scrolling the pane, or its input is off; try again later', patience: 'moment' };
+  if (mark?.phase === 'drawing' && foreground[0]?.pid === pane.pid && !shell?.line)
+    return { why: 'it is busy drawing its prompt; try again', patience: 'prompt' };
+  if (!shell) {
+    const program = foreground[0] ? programName(foreground[0]) : pane.command;
+    return { why: `it is busy running ${program}; ${meanwhile}`, patience: 'moment' };
+  }
+  if (!DIALECTS[shell.name])
+    return { why: `exec knows bash, zsh, fish and sh, not ${shell.name}; start one of those`, patience: 'none' };
+  if (shell.line && !shell.line.empty)
+    return { why: 'it is busy with half-typed text; send or clear that text', patience: 'moment' };
+  if (!shell.line || (!mark && !looksLikePrompt(shell.line.beforeCaret, tab)))
+    return { why: `it is busy: its shell shows no empty prompt; ${meanwhile}`, patience: 'moment' };
+  return undefined;
+}
+
+/** A prompt, in a process whose exec never marked its end: the command was `exec zsh`, or the like. */
+export function showsNewShell({ shell, foreground }: Sight, tab: Tab, old: { pid: number; argv: string[] }): boolean {
+  const [process] = foreground;
+  if (!shell?.line || process?.pid !== old.pid) return false;
+  const prompting = tab.observer.signals.bracketedPaste && /[$#%❯] $/u.test(shell.line.beforeCaret);
+  return prompting || process.argv.join(' ') !== old.argv.join(' ');
+}
