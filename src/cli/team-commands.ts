@@ -1,3 +1,4 @@
+import { completion } from './completion.js';
 import { group, type Register } from './support/command.js';
 import { loadTeam, newTeam } from './team/start.js';
 import { beginTeam, openSeat } from './team/steps.js';
@@ -8,4 +9,4 @@ const team: Register = (parent) => {
   for (const register of [newTeam, loadTeam, stopTeam, openSeat, beginTeam]) register(team);
 };
 
-export const teamCommands: { top: Register[]; terminal: Register[] } = { top: [], terminal: [team] };
+export const teamCommands: { top: Register[]; terminal: Register[] } = { top: [completion], terminal: [team] };

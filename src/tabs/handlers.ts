@@ -38,9 +38,12 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
   const { registry, lifecycle, adoption, tmux, config, firstMessage } = services;
   return {
     async 'tabs.new'(request, call) {
-      const plan = planTab(request, call.caller, config.read());
+      const creator = request.byAgent ? callerTab(registry, call) : undefined;
+      // Some agents give their MCP servers almost no environment, and the new tab would lack the user's keys.
+      const callerEnv = creator && !creator.record.adopted ? creator.record.env : request.callerEnv;
+      const plan = planTab({ ...request, callerEnv }, call.caller, config.read());
       if (plan.prompt) firstMessage.check(plan.prompt);
-      if (request.byAgent) plan.createdBy = callerTab(registry, call)?.name ?? 'mcp';
+      if (request.byAgent) plan.createdBy = creator?.name ?? 'mcp';
       const tab = await (request.worktree ? openInWorktree(services, plan, call) : lifecycle.open(plan, call));
       try {
         const promptId = plan.prompt ? await firstMessage.queue(tab, plan.prompt, call) : null;

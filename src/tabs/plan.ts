@@ -37,7 +37,7 @@ export function planTab(request: NewTab, caller: Caller, config: Config): TabPla
   const workspace = workspaceOf(caller);
   const cwd = request.path
     ? existingDirectory(request.path, caller.cwd)
-    : existingDirectory(preset?.working_dir ?? '.', workspace);
+    : existingDirectory(preset?.working_dir ?? (request.byAgent ? '~' : '.'), workspace);
   checkAllowed(cwd, config.allow_dirs);
 
   const presetCommand =
