@@ -44,7 +44,7 @@ export class Identities {
     const id = `identity-${tab.id}-${tab.record.requestId}`;
     const caller = { cwd: tab.record.workspace, user: 'cs' };
     const call = { id, caller, resent: false, canSee: () => true, signal: tab.closed, connection: tab.closed };
-    await this.sending.send({ selector: { name: tab.id }, content: { as: 'poke', text } }, call);
+    await this.sending.send({ selector: { name: tab.id }, content: { as: 'poke', text }, coalesce: true }, call);
     tab.note({ team: tab.record.team && { ...tab.record.team, identity: undefined } });
   }
 }

@@ -43,13 +43,21 @@ async function tabNamed(name: string, registry: TabRegistry, call: Call): Promis
   return seen?.tab;
 }
 
+/** The team's tab of that name, if it went with its tmux server. */
+async function lostTab({ registry, lifecycle }: TeamServices, { dir, seat }: Seating): Promise<Tab | undefined> {
+  const theirs = () => registry.all().filter(({ name, record }) => name === seat.name && record.team?.dir === dir);
+  if (theirs().length > 0) await lifecycle.naming(async () => {});
+  return theirs().find(({ record }) => record.gone?.lost);
+}
+
 /** A tab that others know as an agent, or as part of a team, keeps its name. */
 function mayBecomeHost({ record, status }: Tab, workspace: string): boolean {
   return record.workspace === workspace && !record.team && !record.command && !status.agent;
 }
 
-async function seatHost(services: TeamServices, { dir, seat, callerEnv }: Seating, call: Call): Promise<Seated> {
+async function seatHost(services: TeamServices, seating: Seating, call: Call): Promise<Seated> {
   const { registry, lifecycle, adoption, config } = services;
+  const { dir, seat, callerEnv } = seating;
   const { name, group } = seat;
   const team = { dir, host: true };
   const present = await tabNamed(name, registry, call);
@@ -59,6 +67,9 @@ async function seatHost(services: TeamServices, { dir, seat, callerEnv }: Seatin
     return { tab: present, outcome: 'running' };
   }
 
+  // Otherwise `cs restore` would bring a second host.
+  const lost = await lostTab(services, seating);
+  if (lost) await lifecycle.close(lost);
   const workspace = workspaceOf(call.caller);
   const own = callerTab(registry, call);
   const adoptable = call.caller.pane && (!own || mayBecomeHost(own, workspace));
@@ -87,17 +98,28 @@ async function seatMember(services: TeamServices, seating: Seating, call: Call):
   const { registry, lifecycle, config, sending } = services;
   const { dir, seat, callerEnv } = seating;
   const { name, group, command, preset, env, mcpEnv, position, worktree = false } = seat;
-  const present = await tabNamed(name, registry, call);
-  if (present) checkIsMember(present, seating);
-  if (present && !present.record.exit) {
-    present.save({ team: { ...present.record.team, dir, position } });
-    return { tab: present, outcome: present.record.requestId === call.id ? 'started' : 'running' };
-  }
-
   const { prompt, ...plan } = planTab({ name, group, command, preset, env, callerEnv }, call.caller, config.read());
   const isShell = !plan.command || bareShell(plan.command);
   const identity = isShell ? undefined : [seat.identity, prompt].filter(Boolean).join('\n\n') || undefined;
   const membership = { mcpEnv, team: { dir, position, identity } };
+
+  const running = await tabNamed(name, registry, call);
+  if (running) checkIsMember(running, seating);
+  const lost = running ? undefined : await lostTab(services, seating);
+  const present = running ?? lost;
+  const hadExited = present?.record.exit !== undefined;
+  if (running && !hadExited) {
+    running.save({ team: { ...running.record.team, dir, position } });
+    return { tab: running, outcome: running.record.requestId === call.id ? 'started' : 'running' };
+  }
+  if (lost) {
+    // As `cs restore` does it, so that neither its queue nor its conversation is left behind.
+    const reopener = { requestId: `${call.id}-lost`, pane: call.caller.pane, env: callerEnv };
+    const { resumed } = await lifecycle.reopen(lost, reopener);
+    lost.save({ team: { dir, position, identity: resumed ? undefined : identity } });
+    if (!hadExited) return { tab: lost, outcome: 'started' };
+  }
+
   let tab = present;
   if (tab && !tab.record.adopted && worktree === (tab.record.worktree !== undefined)) {
     // In place, so that its log and draft stay; and as the file has it now, which may have been put right.

@@ -3,10 +3,11 @@ import type { Call } from '../protocol/handlers.js';
 import type { Result } from '../protocol/methods/index.js';
 import type { SeatReport, TeamReport } from '../protocol/methods/team.js';
 import { Turnstile } from '../system/async.js';
+import { inBackground } from '../system/diagnostics.js';
 import { closeTabs } from '../tabs/in-worktree.js';
 import type { Tab } from '../tabs/tab.js';
 import { writeFolder } from './folder.js';
-import { arrangeMembers } from './grid.js';
+import { Grids } from './grids.js';
 import { Identities } from './identities.js';
 import { checkIsTeam, type TeamPlan } from './plan.js';
 import { type Seating, type TeamServices, takeSeat } from './seating.js';
@@ -23,11 +24,12 @@ const failure = (handle: string, error: string, tab?: Tab): SeatReport => ({
 export class Teams {
   private readonly turnstile = new Turnstile();
   private readonly identities: Identities;
-  /** Teams with a member that has yet to be put in its place in the grid. */
-  private readonly unarranged = new Set<string>();
+  private readonly grids: Grids;
 
   constructor(private readonly services: TeamServices) {
     this.identities = new Identities(services.registry, services.sending);
+    this.grids = new Grids(services.tmux);
+    this.arrangeRestored();
   }
 
   start(plan: TeamPlan, callerEnv: Seating['callerEnv'], call: Call): Promise<TeamReport> {
@@ -79,15 +81,37 @@ export class Teams {
     return this.services.registry.all().filter(({ record: { team } }) => team?.dir === dir && !team.host);
   }
 
+  private liveMembersOf(dir: string): Tab[] {
+    return this.membersOf(dir).filter((tab) => tab.live);
+  }
+
+  /** `cs restore` gives each tab a window of its own. */
+  private arrangeRestored(): void {
+    const { registry } = this.services;
+    const lost = new WeakSet(registry.all().filter((tab) => !tab.live));
+    registry.changed.on((tab) => {
+      const dir = tab.record.team?.dir;
+      if (!tab.live) lost.add(tab);
+      else if (lost.delete(tab) && dir) {
+        this.grids.noteNewPane(tab);
+        inBackground(
+          'arranging a grid',
+          this.turnstile.run(dir, () => this.grids.arrangeIfDue(dir, this.liveMembersOf(dir))),
+        );
+      }
+    });
+  }
+
   private async seat(seating: Seating, call: Call): Promise<SeatReport> {
     const { dir, seat } = seating;
     // A team that is loaded from elsewhere stays in its workspace, or it would start a second time.
-    const workspace = this.membersOf(dir).find((tab) => tab.live)?.record.workspace ?? call.caller.workspace;
+    const workspace =
+      this.membersOf(dir).find((tab) => tab.live || tab.record.gone?.lost)?.record.workspace ?? call.caller.workspace;
     const caller = { ...call.caller, workspace, everywhere: false };
     this.identities.holdBack(dir);
     try {
       const { tab, outcome } = await takeSeat(this.services, seating, { ...call, caller });
-      if (outcome === 'started' && seat.position) this.unarranged.add(dir);
+      if (outcome === 'started') this.grids.noteNewPane(tab);
       return { handle: seat.name, outcome, error: null, tab: tab.view() };
     } catch (error) {
       return failure(seat.name, toWireError(error).message);
@@ -96,8 +120,8 @@ export class Teams {
 
   private async setToWork(dir: string): Promise<Result<'team.begin'>> {
     const { tmux } = this.services;
-    const members = this.membersOf(dir).filter((tab) => tab.live);
-    const warnings = this.unarranged.delete(dir) ? await arrangeMembers(tmux, members) : [];
+    const members = this.liveMembersOf(dir);
+    const warnings = await this.grids.arrangeIfDue(dir, members);
     this.identities.release(dir);
     const failures = members.map(async (tab) => {
       const introduce = () =>

@@ -1,6 +1,10 @@
-import { isOurs, type PaneRef } from './panes.js';
+import { CsError } from '../protocol/errors.js';
+import { isOurs, type PaneRef, runIfOurs } from './panes.js';
 import { type Command, literal, not, when } from './script.js';
 import type { Tmux } from './tmux.js';
+
+/** Of one pane, with its border. Below this no agent can draw its composer. */
+const SMALLEST = { width: 20, height: 6 };
 
 export interface Cell extends PaneRef {
   label: string;
@@ -14,11 +18,23 @@ function joinLine(line: Cell[], direction: '-h' | '-v'): Command[] {
   });
 }
 
-/** Moves panes into the first one's window, as rows. Throws when there is no room, leaving the rest in windows of their own. */
+async function checkRoom(tmux: Tmux, { pane }: Cell, rows: Cell[][]): Promise<void> {
+  const size = await tmux.run(['display-message', '-p', '-t', pane, '#{window_width}x#{window_height}']);
+  const [width = 0, height = 0] = size.split('x').map(Number);
+  const needed = {
+    width: SMALLEST.width * Math.max(...rows.map((row) => row.length)),
+    height: SMALLEST.height * rows.length,
+  };
+  if (width >= needed.width && height >= needed.height) return;
+  throw new CsError('failed', `it needs ${needed.width}x${needed.height}, and the window is ${width}x${height}`);
+}
+
+/** Moves panes into the first one's window, as rows. Throws when there is no room. */
 export async function arrangeGrid(tmux: Tmux, title: string, rows: Cell[][]): Promise<void> {
   const cells = rows.flat();
   const [corner, ...others] = cells;
   if (!corner || others.length === 0) return;
+  await checkRoom(tmux, corner, rows);
   const commands: Command[] = [
     ...others.map(({ pane, label }) =>
       when(pane, not('#{==:#{window_panes},1}'), [
@@ -37,5 +53,12 @@ export async function arrangeGrid(tmux: Tmux, title: string, rows: Cell[][]): Pr
     ),
     ...rows.flatMap((row) => joinLine(row, '-h')),
   ];
-  await tmux.run(...cells.reduce((guarded, cell) => [when(cell.pane, isOurs(cell), guarded)], commands));
+  if (
+    !(await runIfOurs(
+      tmux,
+      corner,
+      others.reduce((guarded, cell) => [when(cell.pane, isOurs(cell), guarded)], commands),
+    ))
+  )
+    throw new CsError('failed', 'a pane has gone');
 }

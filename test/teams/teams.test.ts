@@ -188,6 +188,29 @@ test('members with positions share a window as a grid, and one that comes back t
   expect(existsSync(join(world.work, 'ran'))).toBe(false);
 });
 
+test.each([['restore'], [...TEAM, 'load', 'team']])(
+  'after the tmux server is lost, %s brings back the same tabs in their grid',
+  async (...command) => {
+    const world = newWorld();
+    const members = pair(world).map((member, col) => ({ ...member, position: { row: 0, col } }));
+    await newTeam(world, teamFile(members));
+    await idle(world);
+    const ids = async () =>
+      (await tabsOf(world)).flatMap(({ group, session_id }) => (group === 'crew' ? session_id : []));
+    const before = await ids();
+    await world.killServer();
+    await world.cs(...command);
+    expect(await ids()).toEqual(before);
+    const { pane } = await world.tab('@@Lead');
+    await until(async () => String(await gridOf(world, pane)) === '@@Lead,@@Tester', 'the grid');
+    expect(await world.cs('restore')).toBe('');
+    if (command[0] === 'restore') return;
+    // A stand-in has no conversation to resume, so it has to be told again.
+    await idle(world);
+    expect(promptCounts(world)).toEqual([2, 2]);
+  },
+);
+
 test('a team of 32 starts even where its grid has no room', async () => {
   const world = newWorld();
   const members = Array.from({ length: 32 }, (_, row) => ({
@@ -197,7 +220,10 @@ test('a team of 32 starts even where its grid has no room', async () => {
     position: { row, col: 0 },
   }));
   const made = await newTeam(world, teamFile(members));
-  expect(made).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('the grid does not fit') });
+  expect(made).toMatchObject({
+    exitCode: 0,
+    stderr: expect.stringContaining('the grid was not made (it needs 20x192, and the window is 120x40)'),
+  });
   expect(await tabsOf(world)).toHaveLength(33);
 });
 
