@@ -31,6 +31,8 @@ export const inbox: Register = (parent) => {
       const client = clientOf(self);
       const { surveys } = await client.call('surveys.list', {});
       if (surveys.length === 0 && !options.json) return note('no survey is open');
+      if (!options.json && !options.list && process.stdin.isTTY && process.stdout.isTTY)
+        return (await import('../survey-screen/main.js')).answerSurveys(client);
       report(options, surveys, table([['ID', 'FROM', 'TAB', 'QUESTION', 'OPTIONS'], ...surveys.map(rowOf)]));
     });
 

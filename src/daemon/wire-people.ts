@@ -1,3 +1,8 @@
+import { Drafts } from '../drafts/drafts.js';
+import { draftHandlers } from '../drafts/handlers.js';
+import { PromptHistory } from '../drafts/history.js';
+import { promptHandlers } from '../drafts/prompt-handlers.js';
+import { PromptPopups } from '../drafts/prompt-popups.js';
 import type { Handlers } from '../protocol/handlers.js';
 import type { peopleMethods } from '../protocol/methods/people.js';
 import { surveyHandlers } from '../surveys/handlers.js';
@@ -15,10 +20,18 @@ export function surveysOf(core: Core): Surveys {
 }
 
 export function wirePeople(core: Core): Handlers<typeof peopleMethods> {
-  const { tmux, registry, stopping } = core;
+  const { tmux, registry, dirs, stopping } = core;
   const surveys = surveysOf(core);
+  const drafts = new Drafts(dirs.state, registry);
+  const prompts = new PromptPopups(tmux);
   const popups = new Set<{ client: string }>();
-  const presenter = new Presenter(tmux, surveys, (name) => [...popups].some(({ client }) => client === name));
+  const isOccupied = (name: string) => Boolean(prompts.on(name)) || [...popups].some(({ client }) => client === name);
+  const presenter = new Presenter(tmux, surveys, isOccupied);
   presenter.start(stopping);
-  return surveyHandlers({ registry, surveys, presenter, popups });
+  const surveysWaiting = { count: (name: string) => presenter.surveysFor(name).length, onChange: presenter.changed.on };
+  return {
+    ...surveyHandlers({ registry, surveys, presenter, popups }),
+    ...draftHandlers(registry, drafts),
+    ...promptHandlers({ ...core, drafts, prompts, surveysWaiting, history: new PromptHistory(dirs.state) }),
+  };
 }

@@ -72,10 +72,10 @@ export function surveyHandlers(services: SurveyServices): Handlers<typeof survey
       if (client && !presenter.hasLooked) await presenter.look();
       const popup = { client: client ?? '' };
       popups.add(popup);
-      const stops = [surveys.changed.on(update), presenter.changed.on(update)];
+      const stop = presenter.changed.on(update);
       update();
       await pause(Number.POSITIVE_INFINITY, call.signal);
-      for (const stop of stops) stop();
+      stop();
       popups.delete(popup);
       return null;
     },

@@ -19,7 +19,9 @@ const widestBlock = (body: string) =>
 /** A popup cannot be resized, so this is an estimate that suits all of `surveys`; a body that is longer scrolls. */
 export function popupSizeFor(surveys: Survey[], client: Size): Size {
   const wanted = Math.max(COMFORTABLE_COLUMNS, ...surveys.map(({ body }) => widestBlock(body) + FRAME_COLUMNS));
-  const columns = Math.min(wanted, MOST_COLUMNS, client.columns);
+  const capped = Math.min(wanted, MOST_COLUMNS);
+  // A sliver of the pane at each side would only be noise.
+  const columns = client.columns - capped < FRAME_COLUMNS * 2 ? client.columns : capped;
   const rowsOf = (text: string) =>
     text
       .split('\n')

@@ -54,6 +54,7 @@ export class Presenter {
   private async presentUntil(stop: AbortSignal): Promise<void> {
     // Whoever opens a survey has just looked.
     this.surveys.opened.on(() => this.present());
+    this.surveys.changed.on(() => this.changed.emit());
     while (!stop.aborted) {
       if (this.surveys.open().length === 0) await pause(Number.POSITIVE_INFINITY, stop, this.surveys.changed.on);
       await pause(this.audience?.clients.length === 0 ? UNATTENDED_POLL_MS : POLL_MS, stop);
@@ -76,7 +77,7 @@ export class Presenter {
   private async show(client: AttachedClient, waiting: Survey[]): Promise<void> {
     this.showing.add(client.name);
     try {
-      const argv = [process.execPath, bundlePath('survey-popup'), this.tmux.socket, client.name];
+      const argv = [process.execPath, bundlePath('survey-screen'), this.tmux.socket, client.name];
       const failure = await showPopup(this.tmux, { client, size: popupSizeFor(waiting, client), argv });
       if (!failure) return;
       report(`the survey popup on ${client.name} failed`, failure);

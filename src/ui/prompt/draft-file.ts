@@ -1,0 +1,63 @@
+import { readFileSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { type FSWatcher, watch } from 'chokidar';
+import { CsError } from '../../protocol/errors.js';
+import { writeAtomically } from '../../store/folder.js';
+import { orUndefined } from '../../system/files.js';
+import { withUnixNewlines } from '../text.js';
+
+/** Well over what a message may be, so that a draft which is too long can still be cut down. */
+export const MAX_DRAFT_LENGTH = 4 * 1024 * 1024;
+/** chokidar drops a change that closely follows another. */
+const SECOND_LOOK_MS = 120;
+
+/** A draft on disk, which other programs may change too. */
+export class DraftFile {
+  private readonly watcher: FSWatcher;
+  private seen: string | undefined;
+
+  constructor(
+    readonly path: string,
+    onTouched: () => void,
+  ) {
+    // The folder, because editors save by replacing the file.
+    this.watcher = watch(dirname(path), { depth: 0, ignoreInitial: true, followSymlinks: false })
+      .on('ready', onTouched)
+      .on('error', () => {})
+      .on('all', () => {
+        onTouched();
+        setTimeout(onTouched, SECOND_LOOK_MS);
+      });
+  }
+
+  /** Its text, if another program has written it since the last read or save. Throws for as long as it is not text. */
+  readIfChanged(): string | undefined {
+    const stats = orUndefined(() => statSync(this.path));
+    if (!stats || this.version() === this.seen) return undefined;
+    if (stats.size > 4 * MAX_DRAFT_LENGTH) throw this.unreadable('far too large for a draft');
+    const version = this.version();
+    const bytes = readFileSync(this.path);
+    const text = orUndefined(() => new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    if (text === undefined || text.includes('\0')) throw this.unreadable('not UTF-8 text');
+    this.seen = version;
+    return withUnixNewlines(text);
+  }
+
+  save(text: string): void {
+    writeAtomically(this.path, text);
+    this.seen = this.version();
+  }
+
+  close(): void {
+    void this.watcher.close();
+  }
+
+  private version(): string | undefined {
+    const stats = orUndefined(() => statSync(this.path, { bigint: true }));
+    return stats && `${stats.ino} ${stats.size} ${stats.mtimeNs}`;
+  }
+
+  private unreadable(cause: string): CsError {
+    return new CsError('failed', `draft.md is ${cause}, so it is left alone; fix it with Ctrl+G`);
+  }
+}
