@@ -32,6 +32,13 @@ export type Change =
 
 export type TimedChange = { time: string } & Change;
 
+/** One tab, close up. */
+export interface Preview {
+  rows: string[];
+  /** Those that wait, then the latest that did not arrive. Each `text` is only the start. */
+  messages: (MessageNews & { text: string })[];
+}
+
 export interface Restored {
   tabs: (TabView & { resumed: boolean })[];
   /** Whatever did not come back as it was. */

@@ -69,6 +69,8 @@ export const tabRecord = z.object({
   mcpEnv: z.boolean().optional(),
   /** Overrides the default, which is on unless an agent made the tab. */
   notify: z.boolean().optional(),
+  /** The need that was last announced, so that a new daemon does not announce it again. */
+  announced: z.string().optional(),
 
   /** It was stopped over MCP, as opposed to ending by itself. */
   terminatedAt: z.number().optional(),

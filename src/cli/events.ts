@@ -1,0 +1,28 @@
+import {
+  type Command,
+  clientOf,
+  giveUpSignal,
+  leaf,
+  type Register,
+  type SelectorOptions,
+  withSelector,
+} from './support/command.js';
+import { print } from './support/output.js';
+
+export const events: Register = (parent) =>
+  withSelector(
+    leaf(parent, 'events', {
+      summary: 'Stream every change to tabs, messages and surveys, as JSON lines',
+      details: 'The first line is a snapshot. It runs until it is interrupted.',
+      examples: [`cs events | jq -r 'select(.event == "notification").text'`, 'cs events -g parser'],
+      remote: true,
+    }),
+  )
+    .option('--all', 'every workspace')
+    .action(async ({ tabName, tabGroup, all }: SelectorOptions & { all?: boolean }, command: Command) => {
+      await clientOf(command).call(
+        'events.watch',
+        { selector: { name: tabName, group: tabGroup }, all },
+        { signal: giveUpSignal({}, ''), onEvent: (change) => print(JSON.stringify(change)) },
+      );
+    });
