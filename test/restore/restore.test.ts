@@ -41,7 +41,10 @@ test('reopens each tab with its id, group, directory, environment and queue, onc
   const waiting = await world.json('restore', '--list');
   expect(waiting.tabs).toMatchObject([{ name: '@@Worker', queue_depth: 2 }, { name: 'build box' }]);
   const restored = await world.run(['restore'], { env: { SSH_AUTH_SOCK: '/new', KEPT: 'from now' } });
-  expect(restored).toMatchObject({ exitCode: 0, stdout: '@@Worker\nbuild box', stderr: '' });
+  expect(restored).toMatchObject({ exitCode: 0, stdout: '@@Worker\nbuild box' });
+  expect(restored.stderr).toBe(
+    'cs: "@@Worker" has begun a new conversation: the profile of standin has no resume_args',
+  );
 
   await world.cs('t', 'wait', '-t', '@@Worker');
   expect(world.prompts('@@Worker')).toEqual(['one', 'two']);

@@ -1,0 +1,68 @@
+import { execa } from 'execa';
+import { CsError } from '../protocol/errors.js';
+import type { WatchedTab } from '../protocol/overview.js';
+import type { SurveyView } from '../protocol/surveys.js';
+import { csArgv } from '../system/installation.js';
+import { editText } from '../ui/editor/external.js';
+import { SurveyScreen } from '../ui/survey/screen.js';
+import { LOCAL, on } from './board.js';
+import type { Session } from './session.js';
+
+/** A question in place of the key hints. Any key but its own says no. */
+export interface Confirmation {
+  question: string;
+  choices: { key: string; label: string; act(): void }[];
+}
+
+/** Through `cs attach`, which knows the way from inside tmux, from outside it and to a node. */
+export async function jumpTo({ terminal, quit }: Session, { node, session_id }: WatchedTab): Promise<void> {
+  const [program, script] = csArgv;
+  const args = [script, 'attach', ...(node === LOCAL ? [] : ['--node', node]), session_id];
+  const { failed, stderr } = await terminal.suspend(() =>
+    execa(program, args, { stdin: 'inherit', stdout: 'inherit', reject: false }),
+  );
+  if (failed && stderr) throw new CsError('failed', stderr.replace(/^cs: /, ''));
+  // A popup would cover the tab that was asked for.
+  if (process.env.TMUX && !process.env.TMUX_PANE) quit();
+}
+
+const dropping = ({ queue_depth }: WatchedTab) => (queue_depth > 0 ? `, dropping ${queue_depth} queued` : '');
+
+export function confirmRestart(session: Session, tab: WatchedTab): Confirmation {
+  const restart = (resume: boolean) => () => {
+    const request = { selector: { name: tab.session_id }, resume };
+    session.attempt(session.client.call('tabs.restart', request, on(tab.node)), `Restarted ${tab.name}.`);
+  };
+  return {
+    question: `Restart ${tab.name}${dropping(tab)}?`,
+    choices: [
+      { key: 'y', label: 'afresh', act: restart(false) },
+      { key: 'c', label: 'continuing its conversation', act: restart(true) },
+    ],
+  };
+}
+
+export function confirmClose(session: Session, tab: WatchedTab): Confirmation {
+  const close = () => {
+    const closing = session.client.call('tabs.close', { selector: { name: tab.session_id } }, on(tab.node));
+    session.attempt(closing, `Closed ${tab.name}.`);
+  };
+  return { question: `Close ${tab.name}${dropping(tab)}?`, choices: [{ key: 'y', label: 'close', act: close }] };
+}
+
+export function switchNotifications(session: Session, { name, session_id, node, notify }: WatchedTab): void {
+  const switching = session.client.call('tabs.notify', { name: session_id, on: !notify }, on(node));
+  session.attempt(switching, `Notifications are ${notify ? 'off' : 'on'} for ${name}.`);
+}
+
+export function surveyScreen(session: Session, survey: SurveyView, node: string): SurveyScreen {
+  const { client, terminal } = session;
+  return new SurveyScreen(survey, {
+    reply: (reply) => client.call('surveys.answer', { id: survey.id, ...reply }, on(node)),
+    redraw: terminal.redraw,
+    editText: (text) => editText(terminal, text),
+    leave: () => {
+      session.overlay = undefined;
+    },
+  });
+}
