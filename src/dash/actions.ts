@@ -1,10 +1,7 @@
 import { execa } from 'execa';
 import { CsError } from '../protocol/errors.js';
 import type { WatchedTab } from '../protocol/overview.js';
-import type { SurveyView } from '../protocol/surveys.js';
 import { csArgv } from '../system/installation.js';
-import { editText } from '../ui/editor/external.js';
-import { SurveyScreen } from '../ui/survey/screen.js';
 import { LOCAL, on } from './board.js';
 import type { Session } from './session.js';
 
@@ -53,16 +50,4 @@ export function confirmClose(session: Session, tab: WatchedTab): Confirmation {
 export function switchNotifications(session: Session, { name, session_id, node, notify }: WatchedTab): void {
   const switching = session.client.call('tabs.notify', { name: session_id, on: !notify }, on(node));
   session.attempt(switching, `Notifications are ${notify ? 'off' : 'on'} for ${name}.`);
-}
-
-export function surveyScreen(session: Session, survey: SurveyView, node: string): SurveyScreen {
-  const { client, terminal } = session;
-  return new SurveyScreen(survey, {
-    reply: (reply) => client.call('surveys.answer', { id: survey.id, ...reply }, on(node)),
-    redraw: terminal.redraw,
-    editText: (text) => editText(terminal, text),
-    leave: () => {
-      session.overlay = undefined;
-    },
-  });
 }

@@ -48,7 +48,7 @@ export class ComposeScreen implements Screen {
   async handle(inputs: Input[]): Promise<void> {
     for (const input of inputs) {
       const key = nameOf(input);
-      if (key === 'Escape' || key === 'C-c') this.session.overlay = undefined;
+      if (key === 'Escape' || key === 'C-c') this.session.back();
       else if (key === 'C-g')
         this.editor = withText(this.editor, await editText(this.session.terminal, this.editor.text));
       else if (!SUBMIT_KEYS.includes(key)) this.editor = edit(this.editor, input, this.viewport);
@@ -66,6 +66,6 @@ export class ComposeScreen implements Screen {
     const [message] = (await session.client.call('queue.send', request, on(tab.node))).messages;
     this.editor = editorOf();
     session.notice = message && receiptOf(message);
-    session.overlay = undefined;
+    session.back();
   }
 }

@@ -30,6 +30,6 @@ export const helpScreen = (session: Session): Screen => ({
     return <Page {...{ size, header, body, footer }} scroll={{ start: 0, end: 0, total: 0 }} />;
   },
   handle() {
-    session.overlay = undefined;
+    session.back();
   },
 });

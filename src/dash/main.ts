@@ -2,7 +2,6 @@ import type { Client } from '../client/client.js';
 import { pause } from '../system/async.js';
 import { FullScreen } from '../ui/full-screen.js';
 import { noticeOf } from '../ui/notice.js';
-import { SurveyScreen } from '../ui/survey/screen.js';
 import { Board } from './board.js';
 import { Session } from './session.js';
 import { TabsScreen } from './tabs-screen.js';
@@ -20,9 +19,6 @@ export async function runDash(client: Client, all: boolean): Promise<void> {
   let framePending = false;
 
   function changed(): void {
-    const { overlay } = session;
-    const isOpen = (id: string) => [...board.machines.values()].some(({ surveys }) => surveys.has(id));
-    if (overlay instanceof SurveyScreen && !isOpen(overlay.survey.id)) session.overlay = undefined;
     if (framePending) return;
     framePending = true;
     setTimeout(() => {

@@ -80,7 +80,7 @@ export class MessagesScreen implements Screen {
     for (const key of inputs.map(nameOf)) {
       const index = messages.findIndex(({ id }) => id === this.selected);
       const id = messages[index]?.id;
-      if (['Escape', 'q', 'm', 'C-c'].includes(key)) session.overlay = undefined;
+      if (['Escape', 'q', 'm', 'C-c'].includes(key)) session.back();
       else if (STEPS[key]) this.selected = messages[Math.max(0, Math.min(messages.length - 1, index + STEPS[key]))]?.id;
       else if (id && key === 'c')
         session.attempt(session.client.call('queue.cancel', { id }, on(tab.node)), `Cancelled ${id}.`);

@@ -20,6 +20,10 @@ export class Session {
     readonly quit: () => void,
   ) {}
 
+  readonly back = (): void => {
+    this.overlay = undefined;
+  };
+
   /** Asking for one tab's preview ends the last one's. It is undefined until the daemon has sent it. */
   previewOf(tab: WatchedTab): Preview | undefined {
     const key = `${keyOf(tab)} ${tab.pane}`;

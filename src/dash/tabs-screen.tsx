@@ -7,14 +7,7 @@ import { noticeLines } from '../ui/notice.js';
 import { type Hint, hintLine, Page, textColumns } from '../ui/page.js';
 import { type Line, span, truncate } from '../ui/styled.js';
 import { graphemes, sanitisedLine } from '../ui/text.js';
-import {
-  type Confirmation,
-  confirmClose,
-  confirmRestart,
-  jumpTo,
-  surveyScreen,
-  switchNotifications,
-} from './actions.js';
+import { type Confirmation, confirmClose, confirmRestart, jumpTo, switchNotifications } from './actions.js';
 import type { Board } from './board.js';
 import { ComposeScreen } from './compose-screen.js';
 import { helpScreen } from './help-screen.js';
@@ -22,6 +15,7 @@ import { rule, screenTail, summary, text } from './layout.js';
 import { MessagesScreen } from './messages-screen.js';
 import { keyOf } from './sections.js';
 import type { Session } from './session.js';
+import { SurveyOverlay } from './survey-overlay.js';
 import { TabList } from './tab-list.js';
 
 const HINTS: Hint[] = [
@@ -170,7 +164,8 @@ export class TabsScreen implements Screen {
     const { session, board } = this;
     const tab = [chosen, ...this.list.tabs].find((candidate) => board.surveyOf(candidate));
     const survey = tab && board.surveyOf(tab);
-    if (survey) session.overlay = surveyScreen(session, survey, tab.node);
+    const isOpen = () => board.machines.get(tab?.node ?? '')?.surveys.has(survey?.id ?? '') ?? false;
+    if (survey) session.overlay = new SurveyOverlay(session, survey, tab.node, isOpen);
     else
       session.notice = {
         text: 'No survey is open. A dialog is answered in its tab, which Enter goes to.',
