@@ -32,6 +32,10 @@ export interface Archive {
   current(subject: Subject, clues: Clues): Promise<string | undefined>;
   /** Agents name a conversation before its first prompt, and refuse to resume one that has none. */
   hasHistory(subject: Subject, id: string): boolean;
+  /** For an agent that takes prompts before it has loaded the conversation that it was told to resume. */
+  timesLoaded?(subject: Subject, id: string): number;
+  /** For an agent that loses conversations. `dir` is the tab's own. */
+  protect?(subject: Subject, id: string, dir: string): void;
 }
 
 /** The JSON lines in a file's first `bytes`. */

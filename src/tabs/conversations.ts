@@ -37,6 +37,7 @@ function firstSeen(tab: Tab, agent: Agent): Conversation {
     agent: profile.name,
     id: launchedWith?.id,
     pid: process.pid,
+    loadedBefore: launchedWith?.loadedBefore,
     cwd: subject.cwd || tab.record.cwd,
     env: Object.fromEntries(env),
     argv: isShellTab(tab.record) ? (launchedWith?.argv ?? argvOf(agent)) : undefined,
@@ -78,12 +79,16 @@ export class Conversations {
       if (!sight?.agent || !tab.live) return;
       const { launchedAt, conversation: earlier } = tab.record;
       const same = earlier?.pid === sight.agent.process.pid;
-      const conversation = same ? { ...earlier, left: undefined } : firstSeen(tab, sight.agent);
+      const conversation: Conversation = same ? { ...earlier, left: undefined } : firstSeen(tab, sight.agent);
       const transcript = same ? tab.record.transcript : undefined;
-      const archive = sight.starting ? undefined : archiveOf(sight.agent.profile);
+      const archive = archiveOf(sight.agent.profile);
       const clues = { ...this.cluesFor(tab, sight.agent), known: conversation.id, transcript };
       this.lastRead.set(tab, { at: Date.now(), busy: tab.status.state === 'busy' });
-      if (archive) conversation.id = await archive.current(sight.agent.subject, clues);
+      if (archive && !sight.starting) {
+        conversation.id = await archive.current(sight.agent.subject, clues);
+        conversation.loadedBefore = undefined;
+      }
+      if (conversation.id && tab.live) archive?.protect?.(sight.agent.subject, conversation.id, tab.dir);
 
       const defined = (value: object = {}) => Object.entries(value).filter(([, field]) => field !== undefined);
       const changed = !isDeepStrictEqual(new Map(defined(conversation)), new Map(defined(earlier)));

@@ -111,7 +111,7 @@ export class Lifecycle {
     const { tmux, config } = this.surroundings;
     if (resume) await this.conversations.read(tab);
     const { profiles } = config.read();
-    const opening = resume ? resuming(tab.record, profiles, this.recordsBeside(tab)) : beginning(tab.record, profiles);
+    const opening = resume ? resuming(tab, profiles, this.recordsBeside(tab)) : beginning(tab.record, profiles);
     if (opening.obstacle)
       throw new CsError('failed', `"${tab.name}" cannot be resumed: ${opening.obstacle}; restart it without --resume`);
     // An agent may write to its conversation, or hold a lock on it, for as long as it takes to end.
@@ -133,7 +133,7 @@ export class Lifecycle {
       const name = unusedName(tab.name, this.namesIn(before.workspace));
       tab.save({ name, requestId, adopted: false, logged: true, env: environmentAfterLoss(before, env) });
       try {
-        const opening = reopening(tab.record, this.surroundings.config.read(), this.recordsBeside(tab));
+        const opening = reopening(tab, this.surroundings.config.read(), this.recordsBeside(tab));
         await this.openPane(tab, opening, panes, pane);
         const notes = [
           name !== before.name && `"${before.name}" is now "${name}", as a newer tab has its name`,

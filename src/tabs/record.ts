@@ -13,6 +13,8 @@ const conversation = z.object({
   env: z.record(z.string(), z.string()),
   /** Set for an agent that someone started from the tab's shell. */
   argv: z.array(z.string()).optional(),
+  /** While it is being resumed: how many times it had been loaded before. */
+  loadedBefore: z.number().optional(),
   /** That agent was quit, and the shell went on. */
   left: z.boolean().optional(),
 });

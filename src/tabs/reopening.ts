@@ -4,6 +4,7 @@ import { isShellTab } from './command-line.js';
 import { inheritable } from './environment.js';
 import type { TabRecord } from './record.js';
 import { beginning, type Opening, resuming } from './resumption.js';
+import type { Tab } from './tab.js';
 import { checkAllowed, existingDirectory } from './workspace.js';
 
 type Env = Record<string, string>;
@@ -27,13 +28,14 @@ function hadEnded(record: TabRecord): boolean {
 }
 
 /** How a tab that was lost with its server comes back. `others` are the other tabs. */
-export function reopening(record: TabRecord, { profiles, allow_dirs }: Config, others: TabRecord[]): Opening {
+export function reopening(tab: Tab, { profiles, allow_dirs }: Config, others: TabRecord[]): Opening {
+  const { record } = tab;
   if (hadEnded(record))
     return { args: [], resumed: false, endsWith: record.exit?.code ?? 1, conversation: record.conversation };
   const { lastCwd, conversation } = record;
   const usable = (dir: string) => orUndefined(() => checkAllowed(existingDirectory(dir, '/'), allow_dirs) ?? dir);
   const opening = conversation?.left
     ? { ...beginning(record, profiles), conversation }
-    : resuming(record, profiles, others);
+    : resuming(tab, profiles, others);
   return { ...opening, cwd: lastCwd && usable(lastCwd) };
 }

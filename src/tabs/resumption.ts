@@ -4,7 +4,10 @@ import { markSettings } from '../conversations/arguments.js';
 import { archiveOf } from '../conversations/index.js';
 import { isDirectory } from '../system/files.js';
 import { argumentValues, isShellTab, keepArguments } from './command-line.js';
+import { LONGEST_START_MS } from './readiness.js';
 import type { Conversation, TabRecord } from './record.js';
+import type { Sight } from './sight.js';
+import type { Tab } from './tab.js';
 
 const PLACEHOLDER = '{conversation}';
 
@@ -52,18 +55,24 @@ function obstacleTo(record: TabRecord, { agent, id, cwd }: Conversation, profile
 }
 
 /** Goes on with the tab's conversation. With nothing said in it yet, the agent simply begins. `others` are the other tabs. */
-export function resuming(record: TabRecord, profiles: Profile[], others: TabRecord[]): Opening {
+export function resuming(
+  { record, dir }: Pick<Tab, 'record' | 'dir'>,
+  profiles: Profile[],
+  others: TabRecord[],
+): Opening {
   const { conversation: earlier, command } = record;
   const profile = profiles.find(({ name }) => name === earlier?.agent);
   if (!earlier || !profile) return beginning(record, profiles);
   const { id, cwd, env, argv } = earlier;
   const archive = archiveOf(profile);
-  const empty =
-    archive && !(id && archive.hasHistory({ pids: [], program: [], cwd, env: { ...record.env, ...env } }, id));
+  const subject = { pids: [], program: [], cwd, env: { ...record.env, ...env } };
+  if (id) archive?.protect?.(subject, id, dir);
+  const empty = archive && !(id && archive.hasHistory(subject, id));
   const obstacle = empty ? undefined : obstacleTo(record, earlier, profile, others);
   const resumed = !empty && !obstacle;
   const args = resumed ? filledIn(profile.resumeArgs ?? [], id) : [];
-  const conversation = { ...earlier, id: resumed ? id : undefined, pid: undefined, left: undefined };
+  const loadedBefore = resumed && id ? archive?.timesLoaded?.(subject, id) : undefined;
+  const conversation = { ...earlier, id: resumed ? id : undefined, loadedBefore, pid: undefined, left: undefined };
   const settingsIn = (words: string[]) => (archive ? markSettings(words, archive.grammar) : words.map(() => true));
 
   if (argv && isShellTab(record)) {
@@ -78,4 +87,11 @@ export function resuming(record: TabRecord, profiles: Profile[], others: TabReco
   }
   if (!resumed || !command) return { ...beginning(record, profiles), obstacle };
   return { command: keepArguments(command, settingsIn(argumentValues(command))), args, conversation, resumed };
+}
+
+/** A resumed agent may draw its composer first, and would answer a prompt with no memory of the conversation. */
+export function awaitsHistory({ conversation, launchedAt }: TabRecord, { agent, at }: Sight): boolean {
+  const { id, loadedBefore } = conversation ?? {};
+  if (!agent || !id || loadedBefore === undefined || at - launchedAt > LONGEST_START_MS) return false;
+  return (archiveOf(agent.profile)?.timesLoaded?.(agent.subject, id) ?? Number.POSITIVE_INFINITY) <= loadedBefore;
 }
