@@ -1,5 +1,5 @@
 // Bundles the CLI, and each src/<name>/main.ts as dist/<name>.mjs, which the CLI loads only when a command needs it.
-import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -41,6 +41,17 @@ const inkStubs = {
   },
 };
 
+// Commander loads child_process for a feature that cs does not use.
+const leanCommander = {
+  name: 'lean-commander',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node:child_process$/ }, ({ path, importer }) =>
+      importer.includes('/commander/') ? { path, namespace: 'unused' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: '' }));
+  },
+};
+
 const commonJsGlobals = [
   "import { createRequire as csRequire } from 'node:module';",
   'const require = csRequire(import.meta.url), __dirname = import.meta.dirname;',
@@ -57,7 +68,7 @@ await Promise.all([
     entryPoints: ['src/cli/main.ts'],
     format: 'cjs',
     outfile: 'dist/cli.cjs',
-    plugins: [separateBundles],
+    plugins: [separateBundles, leanCommander],
   }),
   build({
     ...common,
@@ -69,3 +80,6 @@ await Promise.all([
     plugins: [separateBundles, inkStubs],
   }),
 ]);
+
+// bin/cs.cjs runs this bundle as a cached script, in which `import()` does not work.
+writeFileSync('dist/cli.cjs', readFileSync('dist/cli.cjs', 'utf8').replace(/\bimport\("/g, 'importBundle("'));

@@ -81,7 +81,7 @@ const SHORTEST_TAIL = 24;
 const comparable = (text: string) => squeeze(text).replace(/[^\p{L}\p{N}!-?A-~]/gu, '');
 
 /** Whether the composer shows `text` and nothing else, in full or scrolled to its end. */
-export function showsOnly(composer: Composer, text: string): boolean {
+function showsOnly(composer: Composer, text: string): boolean {
   const [shown, wanted] = [comparable(composer.text), comparable(text)];
   return !composer.empty && (shown === wanted || (shown.length >= SHORTEST_TAIL && wanted.endsWith(shown)));
 }
@@ -94,4 +94,13 @@ export function holdsOnly(composer: Composer, text: string, { paste_label }: Scr
   if (label?.index === undefined) return false;
   const [before, after] = [unwrapped.slice(0, label.index), unwrapped.slice(label.index + label[0].length)];
   return comparable(text).startsWith(comparable(before)) && comparable(text).endsWith(comparable(after));
+}
+
+/**
+ * Whether the composer holds again a message that it once showed as `echo`. Any label would fit a person's paste too,
+ * so it must be the same one, apart from the running number that claude gives it.
+ */
+export function holdsAgain(composer: Composer, text: string, echo: string | undefined): boolean {
+  const unnumbered = (shown: string) => shown.replace(/ #\d+/g, '');
+  return showsOnly(composer, text) || (!!echo && unnumbered(composer.text) === unnumbered(echo));
 }

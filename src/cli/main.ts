@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
 import { EXIT_CODES, toWireError } from '../protocol/errors.js';
-import { createProgram } from './program.js';
+import { createProgram, shortcutProgram } from './program.js';
 import { closeClients } from './support/command.js';
 import { note } from './support/output.js';
 import { expandPrefixes } from './support/prefixes.js';
@@ -20,15 +20,17 @@ function exitCodeFor(error: unknown): number {
   return EXIT_CODES.usage;
 }
 
-async function main(): Promise<void> {
+async function main(words: string[]): Promise<void> {
+  const shortcut = shortcutProgram(words);
   try {
-    const program = createProgram();
-    await program.parseAsync(expandPrefixes(process.argv.slice(2), program), { from: 'user' });
+    const program = shortcut ?? createProgram();
+    await program.parseAsync(expandPrefixes(words, program), { from: 'user' });
   } catch (error) {
     process.exitCode = exitCodeFor(error);
-  } finally {
-    closeClients();
   }
+  // These write straight to their descriptors, so there is nothing to flush.
+  if (shortcut) process.exit();
+  closeClients();
 }
 
-void main();
+void main(process.argv.slice(2));

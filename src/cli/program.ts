@@ -11,7 +11,7 @@ import { peopleCommands } from './people-commands.js';
 import { poke } from './poke.js';
 import { queue } from './queue.js';
 import { shellCommands } from './shell-commands.js';
-import { Command, group, withWorkspace } from './support/command.js';
+import { Command, group, type Register, withWorkspace } from './support/command.js';
 import { writeError, write as writeOut } from './support/output.js';
 import { teamCommands } from './team-commands.js';
 import { adopt } from './terminal/adopt.js';
@@ -31,20 +31,40 @@ Exit codes:
   0 done, 1 failed, 2 usage, 3 survey dismissed, 4 held too long, 69 agent rate-limited,
   75 queue full, 124 timed out, 130 interrupted, 255 link lost and outcome unknown`;
 
-export function createProgram(): Command {
-  const program = withWorkspace(new Command('cs'))
-    .description(
-      "Drive agents' and people's terminals in tmux. A message arrives once, whole and in order, or you are told why not.",
-    )
-    .version(VERSION)
-    .enablePositionalOptions()
-    .exitOverride()
-    // main.ts prints errors, on one line.
-    .configureOutput({ writeOut, writeErr: writeError, outputError: () => {} })
-    .addHelpText('after', FOOTER);
+function bareProgram(): Command {
+  return (
+    withWorkspace(new Command('cs'))
+      .description(
+        "Drive agents' and people's terminals in tmux. A message arrives once, whole and in order, or you are told why not.",
+      )
+      .version(VERSION)
+      .enablePositionalOptions()
+      .exitOverride()
+      // main.ts prints errors, on one line.
+      .configureOutput({ writeOut, writeErr: writeError, outputError: () => {} })
+      .addHelpText('after', FOOTER)
+  );
+}
 
+const terminalGroup = (program: Command) =>
+  group(program, 'terminal', { summary: 'Open, list, write to and close tabs', remote: true });
+
+const LOOPED: Record<string, Register> = { l: list, list, w: write, write };
+
+/** Scripts call a few commands in loops, and defining all the others would take a tenth of their time. */
+export function shortcutProgram([first, second = '']: string[]): Command | undefined {
+  const underTerminal = (first === 't' || first === 'terminal') && Object.hasOwn(LOOPED, second);
+  if (first !== 'poke' && !underTerminal) return undefined;
+  const program = bareProgram();
+  if (underTerminal) LOOPED[second]?.(terminalGroup(program));
+  else poke(program);
+  return program;
+}
+
+export function createProgram(): Command {
+  const program = bareProgram();
   const features = [shellCommands, peopleCommands, teamCommands, overviewCommands, nodeCommands];
-  const terminal = group(program, 'terminal', { summary: 'Open, list, write to and close tabs', remote: true });
+  const terminal = terminalGroup(program);
   const tabCommands = [newTab, adopt, list, write, keys, wait, scrollback, restart, close];
   for (const register of [...tabCommands, ...features.flatMap((feature) => feature.terminal)]) register(terminal);
   const topCommands = [

@@ -1,4 +1,4 @@
-import { showsOnly } from '../agents/composer.js';
+import { holdsAgain } from '../agents/composer.js';
 import type { ConfigFile } from '../config/config.js';
 import { squeeze } from '../protocol/text.js';
 import type { Hold } from '../protocol/views.js';
@@ -147,7 +147,7 @@ export class Desk {
     const composer = target?.reading.composer;
     const body = ledger.body(message).toString();
     // Claude puts a prompt back in the composer when it is interrupted before replying.
-    if (composer && squeeze(body) && (showsOnly(composer, body) || composer.text === message.echo)) {
+    if (composer && squeeze(body) && holdsAgain(composer, body, message.echo)) {
       ledger.end(message, 'failed', 'interrupted');
       return;
     }

@@ -1,4 +1,4 @@
-import { type Composer, holdsOnly, showsOnly } from '../agents/composer.js';
+import { type Composer, holdsAgain, holdsOnly } from '../agents/composer.js';
 import { squeeze } from '../protocol/text.js';
 import type { Hold } from '../protocol/views.js';
 import { QUIET_MS, type Sight } from '../tabs/sight.js';
@@ -31,8 +31,7 @@ export type Content = 'empty' | 'own' | 'leftover' | 'draft';
 
 export function contentOf(composer: Composer, { profile }: Target, { own, leftover }: Memory): Content {
   if (composer.empty) return 'empty';
-  // A label would fit a person's paste too, so it must be the very one that was seen.
-  if (leftover && (showsOnly(composer, leftover.body) || composer.text === leftover.echo)) return 'leftover';
+  if (leftover && holdsAgain(composer, leftover.body, leftover.echo)) return 'leftover';
   const ours = !own.exact || (own.text !== '' && profile.screen && holdsOnly(composer, own.text, profile.screen));
   return ours ? 'own' : 'draft';
 }

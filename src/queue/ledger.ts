@@ -103,10 +103,10 @@ export class Ledger {
   /** For what must be on disk before it is acted on. Throws, changing nothing, when it cannot be stored. */
   commit(message: Message, changes: Partial<Message>): void {
     for (const behind of this.unsaved) {
-      this.folder.save(behind);
+      this.folder.revise(behind);
       this.unsaved.delete(behind);
     }
-    this.folder.save({ ...message, ...changes });
+    this.folder.revise({ ...message, ...changes });
     this.apply(message, changes);
   }
 

@@ -4,14 +4,11 @@
 export type Argument = string | Command[];
 export type Command = Argument[];
 
-/** Octal escapes leave the parser nothing to expand or split. */
-function quote(word: string): string {
-  const escaped = word.replace(
-    /[\x00-\x1f\x7f"$\\~]/g,
-    (char) => `\\${char.charCodeAt(0).toString(8).padStart(3, '0')}`,
-  );
-  return `"${escaped}"`;
-}
+const octal = (byte: number) => `\\${byte.toString(8).padStart(3, '0')}`;
+
+/** Octal escapes leave the parser nothing to expand or split, and make the script plain ASCII. */
+const quote = (word: string) =>
+  `"${word.replace(/[^ !#%-[\]-}]+/g, (run) => [...Buffer.from(run)].map(octal).join(''))}"`;
 
 /** One line: tmux drops the rest of it when a command fails. */
 export function toScript(commands: Command[]): string {

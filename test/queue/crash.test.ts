@@ -110,9 +110,10 @@ test.runIf(canMount)('a full disk refuses a write, and loses nothing that was ac
   const filler = join(`/proc/${await world.tmux('display', '-p', '#{pid}')}/root`, state, 'filler');
   expect(() => writeFileSync(filler, Buffer.alloc(2 ** 21))).toThrow('ENOSPC');
   expectRefusal(await world.run(['poke', 'A', 'refused']), 1, /disk is full.*free some space/);
-  await world.tmux('copy-mode', '-q', '-t', pane);
   await world.killDaemon();
   expect((await world.json('queue', 'list')).messages).toMatchObject([{ text: 'one' }, { text: 'two' }]);
+  await world.tmux('copy-mode', '-q', '-t', pane);
+  await until(() => world.prompts('A').length > 0);
   rmSync(filler);
   await world.cs('t', 'wait', '-t', 'A');
   expect(world.prompts('A')).toEqual(['[from tester] one ', '[from tester] two ']);

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { until } from '../support/index.js';
 import { AGENTS, labWorld, modelEvents, newMark, turnsWith, untilTurns } from '../support/lab.mjs';
 
@@ -57,6 +57,8 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     await tab.idle();
   });
   afterAll(() => world.destroy());
+  // So that one failure does not hold up every later test.
+  afterEach(({ task }) => task.result?.state === 'fail' && world.cs('t', 'restart', '-t', 'A').then(tab.idle));
 
   test('a permission dialog gets no byte, from --now, a stream or a synchronized sibling', async () => {
     const mark = newMark();
@@ -213,6 +215,14 @@ describe.each(AGENTS)('%s', (agent) => {
     await tab.keys('Enter');
     await tab.idle();
     expect(turnsWith(mark).map(({ text }) => text.trim())).toEqual([`${mark} first`, `[from tester] ${mark} second`]);
+  });
+
+  test.runIf(agent === 'claude').for([{}, { NO_COLOR: '1' }])('a suggestion is no draft, with %j', async (env) => {
+    const world = ownWorld({ CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: '1', ...env });
+    const { pane } = await world.open('A', '--command', agent);
+    for (const _ of [1, 2]) await driver(world).expectFree();
+    await world.untilScreen(pane, /^❯\srun the tests/m);
+    await driver(world).expectFree();
   });
 
   test('adopted, in 40 columns with NO_COLOR; after it is killed, nothing reaches the shell', async () => {
