@@ -18,6 +18,8 @@ const common = {
     CS_VERSION: JSON.stringify(version),
     CS_BUILT_AT: String(Date.now()),
     'process.env.NODE_ENV': '"production"',
+    // Ink's layout engine would load a whole HTTP client to read its own data: URL.
+    fetch: 'undefined',
   },
 };
 
@@ -32,11 +34,15 @@ const separateBundles = {
 };
 
 // Ink imports its development tools, which are not installed, and draws nothing when it finds CI=true.
-const INK_STUBS = { 'react-devtools-core': 'export default {}', 'is-in-ci': 'export default false' };
+const INK_STUBS = {
+  'react-devtools-core': 'export default {}',
+  ws: 'export default {}',
+  'is-in-ci': 'export default false',
+};
 const inkStubs = {
   name: 'ink-stubs',
   setup(bundler) {
-    bundler.onResolve({ filter: /^(react-devtools-core|is-in-ci)$/ }, ({ path }) => ({ path, namespace: 'stub' }));
+    bundler.onResolve({ filter: /^(react-devtools-core|ws|is-in-ci)$/ }, ({ path }) => ({ path, namespace: 'stub' }));
     bundler.onLoad({ filter: /./, namespace: 'stub' }, ({ path }) => ({ contents: INK_STUBS[path] }));
   },
 };

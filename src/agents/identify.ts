@@ -35,3 +35,8 @@ export function identify(foreground: ProcessInfo[], profiles: Profile[]): Runnin
   }
   return undefined;
 }
+
+/** Whether a shell command line names an agent anywhere, as `cd app && claude` and `node codex.js` do. */
+export function mentionsAgent(command: string, profiles: Profile[]): boolean {
+  return command.split(/[\s;&|()'"]+/).some((word) => profiles.some((profile) => recognises(profile, [word])));
+}

@@ -9,6 +9,7 @@ import { damagedFiles } from '../store/folder.js';
 import { findProgram } from '../system/files.js';
 import { findTmux } from '../tmux/program.js';
 import type { Check } from './check.js';
+import { checkSystemd } from './systemd.js';
 
 type Finding = string | { warn: string };
 
@@ -47,6 +48,14 @@ function storedState(socket: string): Finding {
     : { warn: `set aside as unreadable: ${damaged.join(', ')}; mend or delete them` };
 }
 
+function clipboardTool(): Finding {
+  const tools = ['wl-paste', 'xclip', 'pngpaste'];
+  return (
+    tools.find((tool) => findProgram(tool)) ??
+    `none of ${tools.join(', ')}; Rich Prompt takes images by path without one`
+  );
+}
+
 export function runChecks(): Promise<Check[]> {
   const socket = tmuxSocket();
   const config = new ConfigFile();
@@ -65,6 +74,8 @@ export function runChecks(): Promise<Check[]> {
         ? `pid ${status.pid}, version ${status.version}, ${status.tabs} tabs`
         : 'not running; the next command starts it';
     }),
+    check('clipboard', clipboardTool),
+    checkSystemd(),
     ...agents.map((profile) => check(profile.name, () => agentVersion(profile))),
   ]);
 }

@@ -1,15 +1,15 @@
 import { CsError } from '../protocol/errors.js';
 import { SHUTDOWN_GRACE_MS } from '../protocol/limits.js';
-import { squeeze } from '../protocol/text.js';
 import type { Hold } from '../protocol/views.js';
 import { pause, Topic } from '../system/async.js';
 import { report } from '../system/diagnostics.js';
 import { wouldTruncate } from '../system/terminal.js';
 import type { Sight } from '../tabs/sight.js';
 import type { Tab } from '../tabs/tab.js';
+import { Clearing } from './clearing.js';
 import { AT_ONCE, Delivery, type Pause } from './delivery.js';
 import { Desk, type QueueServices } from './desk.js';
-import { type Candidate, contentOf } from './gate.js';
+import type { Candidate } from './gate.js';
 import type { Message } from './message.js';
 import { type Chunk, Streams } from './streams.js';
 
@@ -19,9 +19,6 @@ const FRESH_MS = 25;
 const POLL_MS: Partial<Record<Hold, number>> = { starting: 100, busy: 400 };
 const PERSON_POLL_MS = 500;
 const SETTLE_POLL_MS = 50;
-
-/** Ctrl-U and Backspace take out a line and its break. Ctrl-C would be quicker, but two of them quit an agent. */
-const CLEAR_LINE = '\x15\x7f';
 
 /** Works through one tab's queue: look, decide, act, and sleep until something could have changed. */
 export class Courier {
@@ -34,9 +31,7 @@ export class Courier {
   private delivery: Delivery | undefined;
   private lastUsed: Sight | undefined;
   private head = { item: undefined as Message | Chunk | undefined, since: 0 };
-  /** What is left of `cs`'s own message while it is being cleared from the composer. */
-  private clearing: string | undefined;
-  private owesClearing = false;
+  private readonly clearing: Clearing;
   private leaving = false;
 
   constructor(
@@ -44,6 +39,7 @@ export class Courier {
     private readonly services: QueueServices,
   ) {
     this.desk = new Desk(tab, services);
+    this.clearing = new Clearing(this.desk);
   }
 
   get busy(): boolean {
@@ -58,7 +54,7 @@ export class Courier {
 
   /** Takes `cs`'s last message out of the composer, if that is exactly what it holds. */
   clearLeftover(): void {
-    this.owesClearing = true;
+    this.clearing.owed = true;
     this.kick();
   }
 
@@ -83,7 +79,7 @@ export class Courier {
   private hasWork(): boolean {
     const [head] = this.waiting();
     if (this.leaving) return this.tab.live && head?.attempt !== undefined && !this.tab.status.hold;
-    return this.tab.live && (head !== undefined || this.streams.waiting || this.desk.watching || this.owesClearing);
+    return this.tab.live && (head !== undefined || this.streams.waiting || this.desk.watching || this.clearing.owed);
   }
 
   private async run(): Promise<void> {
@@ -129,13 +125,13 @@ export class Courier {
     if (head && (this.delivery?.message !== head || !head.attempt)) this.delivery = new Delivery(head, this.desk);
     if (head && this.delivery?.isTyped(sight)) {
       const next = await this.delivery.proceed(sight);
-      if (head.reason === 'rejected') this.owesClearing = true;
+      if (head.reason === 'rejected') this.clearing.owed = true;
       return next;
     }
 
     this.desk.observe(sight);
     if (sight.pane.dead) return this.afterExit();
-    if (await this.clear(sight, head)) return { wait: 100, hold: 'stuck' };
+    if (await this.clearing.step(sight, head)) return { wait: 100, hold: 'stuck' };
 
     const chunk = this.streams.next();
     const reserved = this.streams.reservedForMs();
@@ -178,27 +174,9 @@ export class Courier {
     return AT_ONCE;
   }
 
-  /** Returns whether it typed. A leftover whose fate is unknown stays until its sender decides. */
-  private async clear(sight: Sight, head: Message | undefined): Promise<boolean> {
-    const last = this.desk.lastMessage;
-    const wanted = this.owesClearing || (head && head !== last && last?.state !== 'unconfirmed');
-    const target = wanted ? this.desk.targetIn(sight) : undefined;
-    const composer = target?.reading.composer;
-    const partly =
-      this.clearing !== undefined && composer && !composer.empty && this.clearing.includes(squeeze(composer.text));
-    const ours = target && composer && (partly || contentOf(composer, target, this.desk.memory()) === 'leftover');
-    if (!ours || target.reading.activity !== 'idle') {
-      this.clearing = undefined;
-      this.owesClearing = false;
-      return false;
-    }
-    this.clearing ??= squeeze(`${last && this.services.ledger.body(last)}${composer.text}`);
-    return this.desk.type(sight, [{ text: CLEAR_LINE }]);
-  }
-
   /** A shutdown ends the programs just before the server, and then the queue must be kept for `cs restore`. */
   private afterExit(): Pause {
-    this.owesClearing = false;
+    this.clearing.owed = false;
     this.streams.end(new CsError('failed', `"${this.tab.name}" has exited; restart it and send again`));
     if (Date.now() - (this.tab.record.exit?.at ?? 0) < SHUTDOWN_GRACE_MS)
       return { wait: PERSON_POLL_MS, hold: 'no-agent' };

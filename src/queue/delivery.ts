@@ -57,8 +57,9 @@ export class Delivery {
     ledger.commit(message, { attempt, typedAt: Date.now(), logOffset: sight.logEnd });
     if (attempt.typed) return AT_ONCE;
 
-    const pieces: Piece[] =
-      body.length > 0 ? [{ file: ledger.bodyFile(message), bracketed: message.kind !== 'raw' }] : [];
+    // These shells know no bracketed paste, but a program that was killed may have left it on.
+    const bracketed = message.kind !== 'raw' && !['sh', 'dash'].includes(sight.shell?.name ?? '');
+    const pieces: Piece[] = body.length > 0 ? [{ file: ledger.bodyFile(message), bracketed }] : [];
     if (message.kind === 'shell') pieces.push({ text: ENTER });
     if (await desk.type(sight, pieces, { option: '@cs-pasted', value: attempt.id })) {
       return isForAgent(message) ? { wait: 50 } : this.written(sight);

@@ -1,5 +1,6 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { mentionsAgent } from '../agents/identify.js';
 import type { Profile } from '../agents/profile.js';
 import type { ConfigFile } from '../config/config.js';
 import { CsError, toWireError } from '../protocol/errors.js';
@@ -126,7 +127,9 @@ export class Sending {
 
   /** Runs one, or is launching one. */
   private hasAgent({ tab, sight }: Seen): boolean {
-    const launching = tab.record.harness !== undefined && !tab.record.agent && !sight.pane.dead && !sight.shell;
+    const { command = '', agent } = tab.record;
+    const launching =
+      !agent && mentionsAgent(command, this.config.readOrLastGood().profiles) && !sight.pane.dead && !sight.shell;
     return launching || this.queues.courierOf(tab).desk.targetFor({ kind: 'raw' }, sight) !== undefined;
   }
 
