@@ -59,10 +59,14 @@ test('reopens each tab with its id, group, directory, environment and queue, onc
 });
 
 describe.each(['running', 'down', 'killed midway'])('a shutdown with the daemon %s', (daemon) => {
-  test('that ends programs and panes just before the server loses no tab or queue', async () => {
+  test('that ends programs and panes just before the server loses no tab, queue or draft', async () => {
     const world = newWorld();
     const tabs = [await heldAgent(world, 'signalled', 'a'), await heldAgent(world, 'killed', 'b')];
     await world.open('last');
+    await world.cs('prompt', 'killed', '--attach', world.file('notes.txt', 'notes'));
+    const draft = () => readFileSync(join(world.work, 'Drafts/killed/draft.md'), 'utf8');
+    const unsent = draft();
+    expect(unsent).toContain('notes');
     const recordOf = await recordsIn(world);
     if (daemon === 'down') await stopDaemon(world);
     await signalPane(world, tabs[0].pane, 'SIGTERM');
@@ -77,6 +81,7 @@ describe.each(['running', 'down', 'killed midway'])('a shutdown with the daemon 
     expect(names(await world.json('restore'))).toEqual(['signalled', 'killed', 'last']);
     await world.cs('t', 'wait', '-g', 'default');
     expect([world.prompts('signalled'), world.prompts('killed')]).toEqual([['a'], ['b']]);
+    expect(draft()).toBe(unsent);
   });
 });
 
