@@ -1,5 +1,6 @@
+import type { Client } from '../../client/client.js';
 import { CsError } from '../../protocol/errors.js';
-import type { NewTeam } from '../../protocol/methods/team.js';
+import type { NewTeam, TeamReport } from '../../protocol/methods/team.js';
 import { MAX_FILE_BYTES } from '../../teams/limits.js';
 import { type Command, type CommonOptions, clientOf, leaf, type Register } from '../support/command.js';
 import { decodeText, readStdin } from '../support/input.js';
@@ -38,16 +39,16 @@ async function newTeamOf(dir: string, { config, stdin, brief }: Options): Promis
 }
 
 /** `team` is a new team, or the folder of one to load. */
+export function startTeam(client: Client, team: NewTeam | string): Promise<TeamReport> {
+  const callerEnv = process.env as Record<string, string>;
+  return typeof team === 'string'
+    ? client.call('team.load', { dir: team, callerEnv })
+    : client.call('team.new', { ...team, callerEnv });
+}
+
 async function start(team: NewTeam | string, options: Options, command: Command): Promise<void> {
   const client = clientOf(command);
-  if (!options.script) {
-    const callerEnv = process.env as Record<string, string>;
-    const started =
-      typeof team === 'string'
-        ? client.call('team.load', { dir: team, callerEnv })
-        : client.call('team.new', { ...team, callerEnv });
-    return reportTeam(options, await started);
-  }
+  if (!options.script) return reportTeam(options, await startTeam(client, team));
   if (command.optsWithGlobals().node)
     throw new CsError('usage', 'a script is for the machine that prints it; run --script there, without --node');
   const { teamScript } = await import('../../teams/main.js');
