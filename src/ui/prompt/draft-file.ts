@@ -8,26 +8,27 @@ import { withUnixNewlines } from '../text.js';
 
 /** Well over what a message may be, so that a draft which is too long can still be cut down. */
 export const MAX_DRAFT_LENGTH = 4 * 1024 * 1024;
-/** chokidar drops a change that closely follows another. */
-const SECOND_LOOK_MS = 120;
 
 /** A draft on disk, which other programs may change too. */
 export class DraftFile {
-  private readonly watcher: FSWatcher;
+  private watcher: FSWatcher | undefined;
   private seen: string | undefined;
 
   constructor(
     readonly path: string,
-    onTouched: () => void,
+    private readonly onTouched: () => void,
   ) {
-    // The folder, because editors save by replacing the file.
-    this.watcher = watch(dirname(path), { depth: 0, ignoreInitial: true, followSymlinks: false })
-      .on('ready', onTouched)
-      .on('error', () => {})
-      .on('all', () => {
-        onTouched();
-        setTimeout(onTouched, SECOND_LOOK_MS);
-      });
+    this.watch();
+  }
+
+  /** To be called again if the folder is made anew. */
+  watch(): void {
+    this.close();
+    // The folder, as editors save by replacing the file; raw events, as chokidar drops a change that follows closely.
+    this.watcher = watch(dirname(this.path), { depth: 0, ignoreInitial: true, followSymlinks: false })
+      .on('ready', this.onTouched)
+      .on('raw', this.onTouched)
+      .on('error', () => {});
   }
 
   /** Its text, if another program has written it since the last read or save. Throws for as long as it is not text. */
@@ -49,7 +50,7 @@ export class DraftFile {
   }
 
   close(): void {
-    void this.watcher.close();
+    void this.watcher?.close();
   }
 
   private version(): string | undefined {

@@ -81,6 +81,7 @@ export class Draft {
       if (errorCode(error) !== 'ENOENT') throw error;
       // `git clean -x` takes the folder away.
       await this.client.call('drafts.open', { name: this.tabId });
+      this.file.watch();
       this.file.save(text);
     }
   }

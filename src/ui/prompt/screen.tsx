@@ -26,6 +26,8 @@ export class PromptScreen implements Screen {
   private readonly editorView = new EditorView();
   private viewport: Viewport = { columns: 80, rows: 1 };
   private notice: Notice | undefined;
+  /** The text that the person was last warned could not be saved. */
+  private unsaved: string | undefined;
   /** Set for one key after tmux's prefix, which may be an editing key too, with the editor as it was before. */
   private prefixed: { key: string; editor: EditorState } | undefined;
 
@@ -70,7 +72,7 @@ export class PromptScreen implements Screen {
     const readable = this.reload();
     for (const input of inputs) {
       const key = nameOf(input);
-      if (this.hides(key)) return draft.save().then(this.hide, showError);
+      if (this.hides(key)) return this.saveAndHide();
       if (key === 'C-g') await this.openEditor().catch(showError);
       else if (key === 'C-PageUp' || key === 'C-PageDown')
         await this.step(key === 'C-PageUp' ? -1 : 1).catch(showError);
@@ -102,6 +104,18 @@ export class PromptScreen implements Screen {
       return true;
     }
     return key === 'Escape' || key === 'C-c' || launch.hideKeys.some((keys) => keys.join(' ') === key);
+  }
+
+  private async saveAndHide(): Promise<void> {
+    try {
+      await this.draft.save();
+    } catch (error) {
+      const warnedOf = this.unsaved;
+      this.unsaved = this.draft.editor.text;
+      this.notice = { text: `Esc again loses the changes, as ${noticeOf(error).text}`, tone: 'bad' };
+      if (warnedOf !== this.unsaved) return;
+    }
+    this.hide();
   }
 
   private async compose(input: Input, key: string): Promise<void> {
