@@ -23,8 +23,6 @@ type Request = Omit<Call, 'emit'>;
 /** For each tab: what `wait` and a resend can still find. */
 const KEPT_EXECS = 50;
 const PATIENCE_MS = { none: 0, moment: 400, prompt: 10_000, start: LONGEST_START_MS };
-/** After an exec, a shell without hooks gives no sign that it is drawing its prompt. */
-const NEXT_PROMPT_MS = 3000;
 const RELOOK_MS = 50;
 
 const notRun = (tab: Tab, why: string) => new CsError('not-run', `nothing was run in "${tab.name}", as ${why}`);
@@ -100,10 +98,12 @@ export class Execs {
     return join(this.scripts, `${tab.id}.notes`);
   }
 
-  private justEnded(tab: Tab, { foreground }: Sight): boolean {
+  /** A shell without hooks gives no sign that it is on its way from an exec to a prompt, but its state can. */
+  private justEnded(tab: Tab, { foreground, logEnd }: Sight): boolean {
     const last = this.of(tab).at(-1);
-    const sinceEnd = Date.now() - (last?.endedAt ?? 0);
-    return sinceEnd < NEXT_PROMPT_MS && foreground[0]?.pid === last?.record.shell.pid;
+    if (!last?.record.ending || foreground[0]?.pid !== last.record.shell.pid) return false;
+    const preparing = foreground.length > 1 || logEnd <= last.record.ending.next;
+    return preparing && Date.now() - last.endedAt < PATIENCE_MS.prompt;
   }
 
   private obstacle(tab: Tab, sight: Sight): Obstacle | undefined {
