@@ -54,7 +54,7 @@ export const HOLDS: Record<Hold, { cause: string; release: string }> = {
   dialog: { cause: 'the agent is showing a dialog', release: 'answer it in the tab, or with `cs terminal keys`' },
   draft: { cause: 'unsent text is in the tab', release: 'send or clear that text' },
   stuck: {
-    cause: 'an earlier message is still in the composer',
+    cause: 'an earlier message, whose ID `cs explain` gives, is still in the composer',
     release: 'send it with `cs queue retry ID`, or clear it with `cs queue cancel ID`',
   },
   'copy-mode': {

@@ -1,9 +1,9 @@
-import { copyFileSync } from 'node:fs';
+import { copyFileSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { quote, join as shellJoin } from 'shlex';
 import type { Config } from '../config/config.js';
 import { writeAtomically } from '../store/folder.js';
-import { makePrivateDir } from '../system/files.js';
+import { makePrivateDir, orUndefined } from '../system/files.js';
 import { csArgv, templatePath } from '../system/installation.js';
 import { bareShell, withArguments } from './command-line.js';
 import { tabEnvironment } from './environment.js';
@@ -26,8 +26,10 @@ interface Program extends Omit<Launch, 'opening'> {
 export function installBinDir(stateDir: string): string {
   const dir = join(stateDir, 'bin');
   makePrivateDir(dir);
-  for (const name of ['cs', 'cs-tmux'])
-    writeAtomically(join(dir, name), `#!/bin/sh\nexec ${shellJoin([...csArgv])} "$@"\n`, 0o700);
+  const wrapper = `#!/bin/sh\nexec ${shellJoin([...csArgv])} "$@"\n`;
+  // Only when it differs, so that the daemon can start on a full disk.
+  for (const file of [join(dir, 'cs'), join(dir, 'cs-tmux')])
+    if (orUndefined(() => readFileSync(file, 'utf8')) !== wrapper) writeAtomically(file, wrapper, 0o700);
   return dir;
 }
 

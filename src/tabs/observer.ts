@@ -13,6 +13,7 @@ import { type Capture, capture, type Pane } from '../tmux/panes.js';
 import type { Tmux } from '../tmux/tmux.js';
 import { collectExitStatus } from '../tmux/windows.js';
 import { LONGEST_START_MS, Readiness } from './readiness.js';
+import { awaitsHistory } from './resumption.js';
 import { QUIET_MS, type Sight, stateOf } from './sight.js';
 import type { Tab } from './tab.js';
 
@@ -154,7 +155,7 @@ export class Observer {
       const readiness = this.readinessOf(agent);
       observation.reports = this.reportsOf(agent, subject);
       sight.agent = { ...agent, subject, reading: classify(observation, agent.profile) };
-      sight.starting = readiness.update(sight.agent.reading, agent.profile, hasDrawn);
+      sight.starting = readiness.update(sight.agent.reading, agent.profile, hasDrawn) || awaitsHistory(record, sight);
       const { pid, group } = agent.process;
       if (record.agent?.pid !== pid || record.agent.ready !== readiness.ready)
         this.tab.note({ agent: { pid, group, ready: readiness.ready } });

@@ -31,7 +31,7 @@ export class DraftFile {
       .on('error', () => {});
   }
 
-  /** Its text, if another program has written it since the last read or save. Throws for as long as it is not text. */
+  /** Its text, if it has been written since the last read. Throws for as long as it is not text. */
   readIfChanged(): string | undefined {
     const stats = orUndefined(() => statSync(this.path));
     if (!stats || this.version() === this.seen) return undefined;
@@ -46,7 +46,8 @@ export class DraftFile {
 
   save(text: string): void {
     writeAtomically(this.path, text);
-    this.seen = this.version();
+    // Not the version that is there now, which may already be another program's.
+    this.seen = undefined;
   }
 
   close(): void {

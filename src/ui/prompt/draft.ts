@@ -25,7 +25,7 @@ export class Draft {
   /** Takes in a change from outside, as one step to undo. */
   reload(): void {
     const text = this.file.readIfChanged();
-    if (text === undefined) return;
+    if (text === undefined || text === this.stored) return;
     this.editor = this.stored === undefined ? editorOf(text) : withText(this.editor, text);
     this.stored = text;
   }
