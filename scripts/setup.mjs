@@ -1,7 +1,7 @@
 // usage: setup.mjs [run|test|agents]
 // Makes a fresh clone ready for that purpose: system packages, npm packages, then the build.
 import { spawnSync } from 'node:child_process';
-import { existsSync, statSync } from 'node:fs';
+import { cpSync, existsSync, lstatSync, mkdirSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -57,6 +57,23 @@ function installNpmPackages() {
   if (!succeeds(['npm', 'ci', ...flags])) stop('`npm ci` failed; see above');
 }
 
+/**
+ * To prepare a git URL, npm runs a second npm in a temporary clone. Under `npm install -g` that one is global too, and
+ * links the clone into place, where it would dangle. With a folder there instead, the first npm unpacks into that.
+ */
+function undoGlobalLinkToClone() {
+  const { npm_config_global, npm_config_global_prefix, _PACOTE_NO_PREPARE_ } = process.env;
+  if (npm_config_global !== 'true' || !_PACOTE_NO_PREPARE_) return;
+  const installed = `${npm_config_global_prefix}/lib/node_modules/cs-tmux`;
+  if (!lstatSync(installed, { throwIfNoEntry: false })?.isSymbolicLink() || realpathSync(installed) !== process.cwd())
+    return;
+  rmSync(installed);
+  mkdirSync(installed);
+  // The second npm still has the bins to link.
+  cpSync('bin', `${installed}/bin`, { recursive: true });
+}
+
+undoGlobalLinkToClone();
 installSystemPackages({ run: RUN, test: TEST, agents: AGENTS }[process.argv[2]] ?? {});
 installNpmPackages();
 await import('./build.mjs');

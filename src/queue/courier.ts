@@ -38,7 +38,7 @@ export class Courier {
     private readonly tab: Tab,
     private readonly services: QueueServices,
   ) {
-    this.desk = new Desk(tab, services);
+    this.desk = new Desk(tab, services, () => this.kick());
     this.clearing = new Clearing(this.desk);
   }
 

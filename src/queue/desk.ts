@@ -8,7 +8,7 @@ import type { Tab } from '../tabs/tab.js';
 import { type Piece, type Typing, type } from '../tmux/input.js';
 import type { Tmux } from '../tmux/tmux.js';
 import { hasSettled, turnHasStarted, type Write } from './aftermath.js';
-import { type Candidate, holdFor, type Memory } from './gate.js';
+import { type Candidate, contentOf, holdFor, type Memory } from './gate.js';
 import type { Ledger } from './ledger.js';
 import { isCommand, isForAgent, type Message } from './message.js';
 import { afterTyping, NOTHING } from './own-text.js';
@@ -31,11 +31,14 @@ export class Desk {
   lastWrite: { logOffset: number; atPrompt: boolean } | undefined;
   private write: Write | undefined;
   private lastWithAgent: Sight | undefined;
-  private readonly concluding = new WeakSet<Message>();
+  private sawDraft = false;
+  /** Turns that look over, each with whether the agent's own status vouches for that. */
+  private readonly concluding = new Map<Message, boolean>();
 
   constructor(
     readonly tab: Tab,
     readonly services: QueueServices,
+    private readonly onConcluded: () => void,
   ) {
     const last = this.lastMessage;
     this.own = last?.leaves ?? NOTHING;
@@ -44,7 +47,8 @@ export class Desk {
 
   /** Something typed has yet to show its effect, or a turn has yet to end. */
   get watching(): boolean {
-    return this.write !== undefined || this.openTurns().length > 0;
+    const { ledger } = this.services;
+    return this.write !== undefined || ledger.inTurn(this.tab.id).some((turn) => !this.concluding.get(turn));
   }
 
   /** The last one typed into the program that runs now. */
@@ -114,9 +118,10 @@ export class Desk {
 
   /** Takes in a new look: ends the watch on a write that has settled, and concludes the turns that are over. */
   observe(sight: Sight): void {
-    const { write } = this;
     const turns = this.openTurns();
     const target = turns.length > 0 ? this.targetIn(sight) : this.targetFor({ kind: 'raw' }, sight);
+    this.followDraft(sight, target);
+    const { write } = this;
     if (sight.agent) this.lastWithAgent = sight;
     if (write && target && write.expects !== 'text')
       write.sawBusy = turnHasStarted(write, sight, target, this.tab.observer.signals.announcements);
@@ -131,6 +136,15 @@ export class Desk {
     this.own = NOTHING;
     this.write = undefined;
     this.lastWrite = undefined;
+    this.sawDraft = false;
+  }
+
+  /** A draft that vanishes has probably been sent, and an agent can look idle for a moment before its turn. */
+  private followDraft(sight: Sight, target: Target | undefined): void {
+    const composer = target?.reading.composer;
+    if (this.sawDraft && composer?.empty)
+      this.write ??= { at: sight.at, logOffset: sight.logEnd, expects: 'enter', watchedFrom: Date.now() };
+    this.sawDraft = !this.write && !!composer && contentOf(composer, target, this.memory()) === 'draft';
   }
 
   /** Once keys such as arrows have had their effect, what the line then holds is known to be `cs`'s. */
@@ -151,12 +165,14 @@ export class Desk {
       ledger.end(message, 'failed', 'interrupted');
       return;
     }
-    this.concluding.add(message);
-    const concluded = replies.conclude(this.tab, message, sight, target, this.lastWithAgent);
-    inBackground(
-      `reading the reply to ${message.id}`,
-      concluded.finally(() => this.concluding.delete(message)),
-    );
+    // Otherwise the next message waits for the transcript: an agent looks idle between the turns that it has queued.
+    this.concluding.set(message, target?.reading.reports.some(({ at }) => at !== undefined) ?? false);
+    const concluded = replies.conclude(this.tab, message, sight, target, this.lastWithAgent).finally(() => {
+      this.concluding.delete(message);
+      if (message.turn) this.watchTurn(message, true);
+      this.onConcluded();
+    });
+    inBackground(`reading the reply to ${message.id}`, concluded);
   }
 
   private openTurns(): Message[] {

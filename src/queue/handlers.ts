@@ -127,7 +127,7 @@ export function queueHandlers({ registry, queues, sending, waits }: Services): H
       let left: Tab[] = tabs;
 
       async function isDone(tab: Tab): Promise<boolean> {
-        const wasBusy = queues.courierOf(tab).busy;
+        const wasBusy = queues.courierOf(tab).busy || queues.ledger.inTurn(tab.id).length > 0;
         const sight = await stillThere(tab).observer.look();
         if (searches && sight && searches.get(tab)?.found(sight)) return true;
         const ended = tab.closed.aborted || sight?.pane.dead === true;

@@ -48,7 +48,10 @@ export class Replies {
     await submitted;
   }
 
-  /** `sight` shows the tab just after the turn. `earlier` was taken while its agent was certainly there. */
+  /**
+   * `sight` shows the tab just after the turn. `earlier` was taken while its agent was certainly there.
+   * The turn is left open if it proves not to have been over.
+   */
   async conclude(tab: Tab, message: Message, sight: Sight, target: Target | undefined, earlier = sight): Promise<void> {
     const source = this.sourceFor(message, sight.agent ? sight : earlier);
     let found = await this.transcripts.get(message);
@@ -59,6 +62,8 @@ export class Replies {
     if (found && found.transcript !== tab.record.transcript) tab.note({ transcript: found.transcript });
 
     const body = this.ledger.body(message).toString();
+    const goesOn = this.ledger.lastTyped(tab.id) === message && ['busy', 'blocked'].includes(tab.status.state);
+    if (source && !found?.outcome && goesOn) return;
     if (found?.outcome) this.store(message, found.outcome, 'transcript');
     else if (isCommand(message, body)) this.ledger.end(message, 'delivered');
     else if (!target) this.ledger.end(message, 'failed', 'exited');

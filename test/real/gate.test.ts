@@ -5,6 +5,9 @@ import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test 
 import { until } from '../support/index.js';
 import { AGENTS, labWorld, modelEvents, newMark, turnsWith, untilTurns } from '../support/lab.mjs';
 
+/** Gemini takes a reply that repeats itself for a loop. */
+const prose = (words) => Array.from({ length: words }, (_, index) => `word${index}`).join(' ');
+
 /** The checks that every test here makes of one tab. */
 function driver(world, name = 'A') {
   const cs = (...args) => world.cs(...args);
@@ -182,7 +185,7 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
   });
 
   test('three asks at once each get their own reply, one longer than the screen', async () => {
-    const asks = ['[[say quick]]', '[[sleep 700]] [[say slow]]', `[[say ${'**long** `reply` '.repeat(700)}end]]`];
+    const asks = ['[[say quick]]', '[[sleep 700]] [[say slow]]', `[[say **long** \`reply\` ${prose(1500)}]]`];
     const answers = await Promise.all(asks.map((text) => world.run(['ask', 'A', text])));
     expect(answers.map(({ stdout, stderr }) => stdout + stderr)).toEqual(
       asks.map((text) => text.match(/say (.*)\]\]/)[1]),
@@ -245,9 +248,9 @@ describe.each(AGENTS)('%s', (agent) => {
     await until(async () => (await world.cs('t', 'adopt', '--all')) === agent);
     await world.cs('t', 'adopt', pane, '-t', 'A');
     await tab.expectFree();
-    const long = `${'a long line that wraps '.repeat(20)}[[sleep 1500]] [[say ${'narrow '.repeat(200)}end]]`;
+    const long = `${'a long line that wraps '.repeat(20)}[[sleep 1500]] [[say ${prose(200)}]]`;
     const [asked] = await Promise.all([world.run(['ask', 'A', long]), tab.expectFree()]);
-    expect(asked.stdout + asked.stderr).toBe(`${'narrow '.repeat(200)}end`);
+    expect(asked.stdout + asked.stderr).toBe(prose(200));
     await tab.expectFree();
 
     const mark = newMark();
