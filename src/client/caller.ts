@@ -12,6 +12,7 @@ export function currentCaller(tmuxSocket: string, workspace?: string, env = proc
     workspace,
     inheritedWorkspace: env.CHAN_WORKSPACE_PATH || undefined,
     tabId: env.CHAN_SESSION_ID || undefined,
+    sshAgent: env.SSH_AUTH_SOCK || undefined,
     pane: enclosingTmuxSocket(env) === tmuxSocket ? env.TMUX_PANE : undefined,
   };
 }

@@ -1,12 +1,12 @@
 import { CsError, isCsError } from '../protocol/errors.js';
-import type { Caller } from '../protocol/frames.js';
+import { type Caller, Disconnected, LinkCut } from '../protocol/frames.js';
 import type { Event, Input, MethodName, Result } from '../protocol/methods/index.js';
 import { tmuxSocket } from '../protocol/paths.js';
 import { randomId } from '../protocol/text.js';
 import { BUILT_AT, PROTOCOL } from '../protocol/version.js';
 import { pause } from '../system/async.js';
 import { currentCaller } from './caller.js';
-import { type CallOptions, Connection, Disconnected } from './connection.js';
+import { type CallOptions, Connection } from './connection.js';
 import { dial } from './dial.js';
 
 export interface ClientOptions {
@@ -28,7 +28,7 @@ export interface Options<M extends MethodName> extends CallOptions<Event<M>> {
 const MOST_QUICK_LOSSES = 20;
 const QUICK_MS = 1000;
 
-/** Calls the daemon, starting it when there is none and sending again, under the same id, when it dies. */
+/** Calls the daemon, starting it when there is none and sending again, under the same id, when it dies or a link breaks. */
 export class Client {
   readonly tmuxSocket: string;
   readonly caller: Caller;
@@ -62,6 +62,7 @@ export class Client {
         resent = true;
         quickLosses = Date.now() - began < QUICK_MS ? quickLosses + 1 : 0;
         if (options.once || quickLosses > MOST_QUICK_LOSSES || !this.connection) {
+          if (error instanceof LinkCut) throw new CsError('link-lost', error.message);
           throw new CsError(
             'failed',
             'the daemon ended before it answered, so the outcome is unknown; check the tab, then try again',

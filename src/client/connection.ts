@@ -1,9 +1,6 @@
-import type { Duplex } from 'node:stream';
+import type { Duplex, Readable, Writable } from 'node:stream';
 import { fromWireError } from '../protocol/errors.js';
-import { type DaemonFrame, type Request, readFrames, writeFrame } from '../protocol/frames.js';
-
-/** The connection ended with the request unanswered, so it may or may not have been carried out. */
-export class Disconnected extends Error {}
+import { type DaemonFrame, Disconnected, LinkCut, type Request, readFrames, writeFrame } from '../protocol/frames.js';
 
 export interface CallOptions<Progress> {
   /** Cancels the call, which then rejects with the signal's reason. */
@@ -17,12 +14,23 @@ interface Pending extends CallOptions<unknown> {
   reject(error: unknown): void;
 }
 
-/** Requests and their answers over one stream. */
+/** Requests and their answers over one socket, or a pair of pipes. */
 export class Connection {
   private readonly pending = new Map<string, Pending>();
 
-  constructor(private readonly stream: Duplex) {
-    readFrames(stream, (frame) => this.receive(frame as DaemonFrame));
+  constructor(
+    private readonly stream: Readable,
+    private readonly output: Writable = stream as Duplex,
+  ) {
+    readFrames(stream, (raw) => {
+      const frame = raw as DaemonFrame;
+      const call = this.pending.get(frame?.id);
+      try {
+        if (call) this.receive(frame, call);
+      } catch (error) {
+        call?.reject(error);
+      }
+    });
     stream.on('error', () => {});
     stream.on('close', () => {
       for (const { reject } of this.pending.values()) reject(new Disconnected());
@@ -37,14 +45,14 @@ export class Connection {
     signal?.throwIfAborted();
     if (!this.open) throw new Disconnected();
     const cancel = () => {
-      writeFrame(this.stream, { cancel: request.id });
+      writeFrame(this.output, { cancel: request.id });
       this.pending.get(request.id)?.reject(signal?.reason);
     };
     signal?.addEventListener('abort', cancel);
     try {
       return await new Promise((resolve, reject) => {
         this.pending.set(request.id, { resolve, reject, onEvent });
-        writeFrame(this.stream, request);
+        writeFrame(this.output, request);
       });
     } finally {
       this.pending.delete(request.id);
@@ -56,11 +64,10 @@ export class Connection {
     this.stream.destroy();
   }
 
-  private receive(frame: DaemonFrame): void {
-    const call = this.pending.get(frame?.id);
-    if (!call) return;
+  private receive(frame: DaemonFrame, call: Pending): void {
     if ('error' in frame) call.reject(fromWireError(frame.error));
     else if ('result' in frame) call.resolve(frame.result);
+    else if ('cut' in frame) call.reject(new LinkCut(frame.cut));
     else {
       const handled = call.onEvent?.(frame.event);
       if (!(handled instanceof Promise)) return;

@@ -1,8 +1,9 @@
+import { Disconnected } from '../protocol/frames.js';
 import type { MethodName, Result } from '../protocol/methods/index.js';
 import { randomId } from '../protocol/text.js';
 import { PROTOCOL } from '../protocol/version.js';
 import { currentCaller } from './caller.js';
-import { Connection, Disconnected } from './connection.js';
+import { Connection } from './connection.js';
 import { dialIfRunning } from './dial.js';
 
 /** Asks a daemon about itself without starting one. `untilGone` also waits for it to exit. */

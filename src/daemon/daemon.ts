@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { CsError } from '../protocol/errors.js';
+import type { Dispatch } from '../protocol/handlers.js';
 import { daemonSocket, runtimeDir } from '../protocol/paths.js';
 import { BUILT_AT } from '../protocol/version.js';
 import { pause } from '../system/async.js';
@@ -9,7 +10,7 @@ import { findTmux } from '../tmux/program.js';
 import { Tmux } from '../tmux/tmux.js';
 import { type Core, createCore } from './core.js';
 import { takeLock } from './lock.js';
-import { type Dispatch, serve } from './session.js';
+import { serve } from './session.js';
 import { wire } from './wiring.js';
 
 /** With no tmux server and no client, the daemon stays this long in case another command follows. */
@@ -32,7 +33,8 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   const dispatch = wire(core, stop);
 
   const guarded: Dispatch = (request, channel) => {
-    if ((request.builtAt ?? 0) > BUILT_AT && !request.method.startsWith('daemon.')) stop();
+    // A newer cs on another machine is no reason to give way: it could not take this one's place.
+    if (!channel.peer && (request.builtAt ?? 0) > BUILT_AT && !request.method.startsWith('daemon.')) stop();
     if (!stopping.signal.aborted || request.method === 'daemon.stop') return dispatch(request, channel);
     return Promise.reject(new CsError('restarting', 'the daemon is stopping; run the command again'));
   };

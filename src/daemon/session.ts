@@ -2,8 +2,15 @@ import { once, setMaxListeners } from 'node:events';
 import type { Socket } from 'node:net';
 import * as z from 'zod';
 import { CsError, isCsError, toWireError } from '../protocol/errors.js';
-import { type Request, readFrames, writeFrame } from '../protocol/frames.js';
+import { LinkCut, type Peer, type Request, readFrames, writeFrame } from '../protocol/frames.js';
+import type { Dispatch } from '../protocol/handlers.js';
+import { plainName } from '../protocol/methods/node.js';
+import { pause, Topic } from '../system/async.js';
 import { report } from '../system/diagnostics.js';
+
+/** How many events of one request may be on a link before its handler waits. */
+const EVENTS_AHEAD = 16;
+const MOST_OPEN_FOR_GUEST = 256;
 
 const path = z
   .string()
@@ -11,10 +18,9 @@ const path = z
   .regex(/^[^\0]*$/);
 
 const clientFrame = z.union([
-  z.object({ cancel: z.string() }),
   z.object({
     id: z.string().regex(/^[\w-]{1,64}$/),
-    method: z.string(),
+    method: z.string().max(100),
     params: z.unknown(),
     protocol: z.number(),
     builtAt: z.number().optional(),
@@ -28,53 +34,73 @@ const clientFrame = z.union([
       tabId: z.string().optional(),
       pane: z.string().optional(),
       everywhere: z.boolean().optional(),
+      sshAgent: path.optional(),
     }),
   }),
+  z.object({ cancel: z.string() }),
+  z.object({ passed: z.string() }),
+  z.object({ peer: z.object({ guest: plainName.optional() }) }),
 ]);
-
-/** The connection's side of one request. */
-export interface Channel {
-  signal: AbortSignal;
-  connection: AbortSignal;
-  emit(event: unknown): Promise<void>;
-}
-
-export type Dispatch = (request: Request, channel: Channel) => Promise<unknown>;
 
 /** Serves one connection, on which any number of requests may be open at once. */
 export function serve(socket: Socket, dispatch: Dispatch): void {
   const connection = new AbortController();
-  const open = new Map<string, AbortController>();
+  const open = new Set<AbortController>();
+  const byId = new Map<string, { call: AbortController; passed: Topic }>();
+  let peer: Peer | undefined;
+  let frames = 0;
   setMaxListeners(0, connection.signal);
   socket.setMaxListeners(0);
   socket.on('error', () => {});
   socket.on('close', () => {
     connection.abort();
-    for (const call of open.values()) call.abort(new CsError('interrupted', 'the caller went away'));
+    for (const call of open) call.abort(new CsError('interrupted', 'the caller went away'));
   });
 
   async function answer(request: Request): Promise<void> {
     const { id } = request;
     const call = new AbortController();
-    open.set(id, call);
+    const passed = new Topic();
+    let ahead = 0;
+    passed.on(() => ahead--);
+    setMaxListeners(0, call.signal);
+    open.add(call);
+    byId.set(id, { call, passed });
     const emit = async (event: unknown) => {
+      if (peer) ahead++;
       if (!writeFrame(socket, { id, event })) await once(socket, 'drain', { signal: call.signal }).catch(() => {});
+      while (ahead >= EVENTS_AHEAD && !call.signal.aborted)
+        await pause(Number.POSITIVE_INFINITY, call.signal, passed.on);
     };
     try {
-      const result = await dispatch(request, { signal: call.signal, connection: connection.signal, emit });
+      if (peer?.guest && open.size > MOST_OPEN_FOR_GUEST)
+        throw new CsError('failed', `a guest may have ${MOST_OPEN_FOR_GUEST} requests open; let some end first`);
+      const result = await dispatch(request, { signal: call.signal, connection: connection.signal, emit, peer });
       writeFrame(socket, { id, result: result ?? null });
     } catch (error) {
+      if (error instanceof LinkCut) return void writeFrame(socket, { id, cut: error.message });
       if (!isCsError(error)) report(`${request.method} failed`, error);
       writeFrame(socket, { id, error: toWireError(error) });
     } finally {
-      if (open.get(id) === call) open.delete(id);
+      open.delete(call);
+      if (byId.get(id)?.call === call) byId.delete(id);
+      holdBackUnlessRead();
     }
+  }
+
+  /** Answers that nobody reads would otherwise pile up in the daemon. */
+  function holdBackUnlessRead(): void {
+    if (socket.writableNeedDrain && !socket.isPaused()) socket.pause().once('drain', () => socket.resume());
   }
 
   readFrames(socket, (raw) => {
     const frame = clientFrame.safeParse(raw).data;
-    if (!frame) socket.destroy();
-    else if ('cancel' in frame) open.get(frame.cancel)?.abort(new CsError('interrupted', 'cancelled by the caller'));
+    frames++;
+    if (!frame || ('peer' in frame && frames > 1)) socket.destroy();
+    else if ('peer' in frame) peer = frame.peer;
+    else if ('passed' in frame) byId.get(frame.passed)?.passed.emit();
+    else if ('cancel' in frame)
+      byId.get(frame.cancel)?.call.abort(new CsError('interrupted', 'cancelled by the caller'));
     else void answer(frame);
   });
 }

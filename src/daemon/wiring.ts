@@ -1,4 +1,4 @@
-import type { Handlers } from '../protocol/handlers.js';
+import type { Dispatch, Handlers } from '../protocol/handlers.js';
 import type { daemonMethods } from '../protocol/methods/daemon.js';
 import { VERSION } from '../protocol/version.js';
 import { queueHandlers } from '../queue/handlers.js';
@@ -7,7 +7,7 @@ import { damagedFiles } from '../store/folder.js';
 import { type TabServices, tabHandlers } from '../tabs/handlers.js';
 import type { Core } from './core.js';
 import { dispatchTo } from './dispatch.js';
-import type { Dispatch } from './session.js';
+import { wireNodes } from './wire-node.js';
 import { wireOverview } from './wire-overview.js';
 import { wirePeople } from './wire-people.js';
 import { wireShell } from './wire-shell.js';
@@ -46,7 +46,8 @@ function firstMessage({ sending }: Core): TabServices['firstMessage'] {
 }
 
 export function wire(core: Core, stop: () => void): Dispatch {
-  return dispatchTo({
+  const nodes = wireNodes(core);
+  const handlers = {
     ...daemonHandlers(core, stop),
     ...tabHandlers({ ...core, firstMessage: firstMessage(core) }),
     ...queueHandlers(core),
@@ -54,5 +55,7 @@ export function wire(core: Core, stop: () => void): Dispatch {
     ...wirePeople(core),
     ...wireTeam(core),
     ...wireOverview(core),
-  });
+    ...nodes.handlers,
+  };
+  return nodes.router.before(dispatchTo(handlers, nodes.guard));
 }

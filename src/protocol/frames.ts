@@ -17,6 +17,8 @@ export interface Caller {
   pane?: string;
   /** Names are looked up in every workspace. */
   everywhere?: boolean;
+  /** From `SSH_AUTH_SOCK`, as the daemon's own may be from a login that has ended. */
+  sshAgent?: string;
 }
 
 export interface Request {
@@ -33,10 +35,31 @@ export interface Request {
   node?: string;
 }
 
-export type ClientFrame = Request | { cancel: string };
+/** Who is at the far end of a link from another machine: a guest, or else the owner. */
+export interface Peer {
+  guest?: string;
+}
+
+export type ClientFrame =
+  | Request
+  | { cancel: string }
+  /** Written by `cs link` before it lets the other machine speak, and valid only as a connection's first frame. */
+  | { peer: Peer }
+  /** One event of that request has been passed on. A link is shared, so one slow reader must not stop it. */
+  | { passed: string };
 
 export type DaemonFrame =
-  { id: string; result: unknown } | { id: string; error: WireError } | { id: string; event: unknown };
+  | { id: string; result: unknown }
+  | { id: string; error: WireError }
+  | { id: string; event: unknown }
+  /** The link to a node broke with the request on it. The text says what is known, for a client that cannot resend. */
+  | { id: string; cut: string };
+
+/** The connection ended with the request unanswered, so it may or may not have been carried out. */
+export class Disconnected extends Error {}
+
+/** As `Disconnected`, further along: between the daemon and a node. */
+export class LinkCut extends Disconnected {}
 
 /** Returns false when the reader is behind. */
 export function writeFrame(stream: Writable, frame: ClientFrame | DaemonFrame): boolean {

@@ -1,4 +1,4 @@
-import type { Caller } from './frames.js';
+import type { Caller, Peer, Request } from './frames.js';
 import type { Event, MethodName, Params, Result } from './methods/index.js';
 
 /** One request, as the code that carries it out sees it. */
@@ -23,3 +23,11 @@ export type Handler<M extends MethodName> = (params: Params<M>, call: Call<Event
 
 /** `Handlers<typeof someMethods>` is the code behind one table of methods. */
 export type Handlers<Table> = { [M in keyof Table & MethodName]: Handler<M> };
+
+/** The connection's side of one request. */
+export interface Channel extends Pick<Call<unknown>, 'signal' | 'connection' | 'emit'> {
+  /** Set when the connection is a link from another machine. */
+  peer?: Peer;
+}
+
+export type Dispatch = (request: Request, channel: Channel) => Promise<unknown>;
