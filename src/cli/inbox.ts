@@ -12,16 +12,23 @@ import { note, table } from './support/output.js';
 
 const SUMMARY_LENGTH = 60;
 
-function rowOf({ id, from, tab, title, body, options }: SurveyView): string[] {
+function rowOf({ id, from, tab, title, body, options, node = 'local' }: SurveyView & { node?: string }): string[] {
   const question = [...(title ?? body.trim()).slice(0, 4 * SUMMARY_LENGTH)];
   const summary = question.slice(0, SUMMARY_LENGTH).join('') + (question.length > SUMMARY_LENGTH ? '…' : '');
-  return [id, from, tab, summary, options.map((label, at) => `[${at + 1}] ${label}`).join('  ')];
+  return [
+    id,
+    from,
+    node === 'local' ? tab : `${node}:${tab}`,
+    summary,
+    options.map((label, at) => `[${at + 1}] ${label}`).join('  '),
+  ];
 }
 
 export const inbox: Register = (parent) => {
   const command = leaf(parent, 'inbox', {
     summary: 'List the open surveys, or answer them on this terminal',
-    details: 'On a terminal it shows each in turn; piped, or with --list or --json, it lists them.',
+    details:
+      'It has those of every node too. On a terminal it shows each in turn; piped, or with --list or --json, it lists them.',
     examples: ['cs inbox', 'cs inbox --json', 'cs inbox answer s1a2b3c4 2'],
     remote: true,
   })
@@ -30,6 +37,9 @@ export const inbox: Register = (parent) => {
     .action(async (options: CommonOptions & { list?: boolean }, self: Command) => {
       const client = clientOf(self);
       const { surveys } = await client.call('surveys.list', {});
+      for (const { name, status, problem } of options.node ? [] : await client.call('nodes.list', {}))
+        if (status !== 'online')
+          note(`node "${name}" is ${status}, so its surveys are missing${problem ? `: ${problem}` : ''}`);
       if (surveys.length === 0 && !options.json) return note('no survey is open');
       if (!options.json && !options.list && process.stdin.isTTY && process.stdout.isTTY)
         return (await import('../survey-screen/main.js')).answerSurveys(client);

@@ -4,7 +4,6 @@ import * as z from 'zod';
 import { CsError, isCsError, toWireError } from '../protocol/errors.js';
 import { LinkCut, type Peer, type Request, readFrames, writeFrame } from '../protocol/frames.js';
 import type { Dispatch } from '../protocol/handlers.js';
-import { plainName } from '../protocol/methods/node.js';
 import { pause, Topic } from '../system/async.js';
 import { report } from '../system/diagnostics.js';
 
@@ -34,12 +33,13 @@ const clientFrame = z.union([
       tabId: z.string().optional(),
       pane: z.string().optional(),
       everywhere: z.boolean().optional(),
+      anyNode: z.boolean().optional(),
       sshAgent: path.optional(),
     }),
   }),
   z.object({ cancel: z.string() }),
   z.object({ passed: z.string() }),
-  z.object({ peer: z.object({ guest: plainName.optional() }) }),
+  z.object({ peer: z.object({ guest: z.object({ name: z.string(), key: z.string() }).optional() }) }),
 ]);
 
 /** Serves one connection, on which any number of requests may be open at once. */

@@ -1,5 +1,6 @@
-import { setMaxListeners } from 'node:events';
 import { CsError } from '../protocol/errors.js';
+import type { Call } from '../protocol/handlers.js';
+import { stoppable } from '../protocol/stoppable.js';
 import { Turnstile } from '../system/async.js';
 
 /**
@@ -10,16 +11,14 @@ export class Takeover {
   private readonly turnstile = new Turnstile();
   private readonly newest = new Map<string, AbortController>();
 
-  async run(id: string, cancelled: AbortSignal, task: (signal: AbortSignal) => unknown): Promise<unknown> {
-    const own = new AbortController();
-    setMaxListeners(0, own.signal);
-    cancelled.addEventListener('abort', () => own.abort(cancelled.reason));
-    this.newest.get(id)?.abort(new CsError('interrupted', 'the caller went away'));
-    this.newest.set(id, own);
+  async run(key: string, outer: Call<unknown>, task: (call: Call<unknown>) => Promise<unknown>): Promise<unknown> {
+    const { call, stop } = stoppable(outer);
+    this.newest.get(key)?.abort(new CsError('interrupted', 'the caller went away'));
+    this.newest.set(key, stop);
     try {
-      return await this.turnstile.run(id, async () => task(own.signal));
+      return await this.turnstile.run(key, () => task(call));
     } finally {
-      if (this.newest.get(id) === own) this.newest.delete(id);
+      if (this.newest.get(key) === stop) this.newest.delete(key);
     }
   }
 }

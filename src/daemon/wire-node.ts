@@ -6,17 +6,19 @@ import { Guard } from '../sharing/guard.js';
 import { Guests } from '../sharing/guests.js';
 import { shareHandlers } from '../sharing/handlers.js';
 import type { Core } from './core.js';
+import { surveysOf } from './wire-people.js';
 
-export function wireNodes({ config, dirs, registry, queues, tmux }: Core) {
-  const { ledger } = queues;
+export function wireNodes(core: Core) {
+  const { config, dirs, registry, queues, tmux } = core;
+  const surveys = surveysOf(core);
   const links = new Links(config);
   const guests = new Guests(dirs.state, registry);
   const actions = new GuestActions(dirs.state);
   return {
-    router: new Router(links, { registry, ledger, config }),
-    guard: new Guard(guests, actions, { registry, ledger }),
+    router: new Router({ links, registry, config, hasSurvey: (id) => surveys.get(id) !== undefined }),
+    guard: new Guard({ guests, actions, registry, surveys, ledger: queues.ledger }),
     handlers: {
-      ...nodeHandlers(links, config),
+      ...nodeHandlers(links, config, registry),
       ...shareHandlers({ guests, actions, registry, queues, tmuxSocket: tmux.socket }),
     },
   };

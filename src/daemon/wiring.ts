@@ -57,5 +57,5 @@ export function wire(core: Core, stop: () => void): Dispatch {
     ...wireOverview(core),
     ...nodes.handlers,
   };
-  return nodes.router.before(dispatchTo(handlers, nodes.guard));
+  return dispatchTo(handlers, nodes);
 }

@@ -1,5 +1,6 @@
 import type { Client } from '../client/client.js';
 import { toWireError } from '../protocol/errors.js';
+import type { NodeView } from '../protocol/methods/node.js';
 import type { Change, WatchedTab } from '../protocol/overview.js';
 import type { SurveyView } from '../protocol/surveys.js';
 import { pause } from '../system/async.js';
@@ -52,6 +53,8 @@ export class Board {
   readonly machines = new Map<string, Machine>();
   /** The ids of this machine's tabs that `cs restore` would reopen. */
   readonly lost = new Set<string>();
+  /** Ends the following of each node that is online. */
+  private readonly followed = new Map<string, AbortController>();
 
   /** With `all`, every workspace and node; else the client's workspace. */
   constructor(
@@ -66,6 +69,7 @@ export class Board {
     const { tabs } = await this.client.call('restore.list', { selector: {}, all: this.all });
     for (const { session_id } of tabs) this.lost.add(session_id);
     await new Promise<void>((answered) => void this.follow(LOCAL, this.stop, answered));
+    if (this.all) void this.followNodes();
   }
 
   tabs(): WatchedTab[] {
@@ -75,6 +79,34 @@ export class Board {
   /** The oldest that is open on the tab. */
   surveyOf({ node, session_id }: WatchedTab): SurveyView | undefined {
     return [...(this.machines.get(node)?.surveys.values() ?? [])].find(({ tab_id }) => tab_id === session_id);
+  }
+
+  private async followNodes(): Promise<void> {
+    const onEvent = (nodes: NodeView[]) => this.placeNodes(nodes.filter(({ name }) => name !== LOCAL));
+    while (!this.stop.aborted) {
+      await this.client.call('nodes.watch', {}, { signal: this.stop, onEvent }).catch(() => {});
+      await pause(RETRY_MS, this.stop);
+    }
+  }
+
+  private placeNodes(nodes: NodeView[]): void {
+    for (const name of this.machines.keys()) {
+      const node = nodes.find((candidate) => candidate.name === name);
+      if (name === LOCAL || node?.status === 'online') continue;
+      this.followed.get(name)?.abort();
+      this.followed.delete(name);
+      if (!node) this.machines.delete(name);
+    }
+    for (const { name, status, problem } of nodes) {
+      if (status !== 'online')
+        this.machines.set(name, { name, tabs: new Map(), surveys: new Map(), trouble: problem ?? 'connecting' });
+      else if (!this.followed.has(name)) {
+        const offline = new AbortController();
+        this.followed.set(name, offline);
+        void this.follow(name, AbortSignal.any([this.stop, offline.signal]));
+      }
+    }
+    this.changed();
   }
 
   private async follow(name: string, signal: AbortSignal, answered = () => {}): Promise<void> {

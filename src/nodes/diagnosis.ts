@@ -18,8 +18,8 @@ export class Unreachable extends CsError {
 
 const byHand = ({ ssh, ssh_args }: Target): string => `\`${shellJoin(['ssh', ...ssh_args, ssh])}\``;
 
-export const installRemedy = ({ name, ssh }: Target): string =>
-  `\`${shellJoin(['cs', 'node', 'add', name, '--ssh', ssh, '--install'])}\``;
+export const installRemedy = ({ name, ssh, ssh_args }: Target): string =>
+  `\`${shellJoin(['cs', 'node', 'add', name, '--ssh', ssh, ...ssh_args.map((arg) => `--ssh-arg=${arg}`), '--install'])}\``;
 
 export const silent = (target: Target, ms: number): Unreachable =>
   new Unreachable(

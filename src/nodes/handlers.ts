@@ -2,15 +2,21 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ConfigFile } from '../config/config.js';
 import { CsError } from '../protocol/errors.js';
 import type { Handlers } from '../protocol/handlers.js';
-import type { Params } from '../protocol/methods/index.js';
+import type { MethodName, Params } from '../protocol/methods/index.js';
 import type { NodeView, nodeMethods } from '../protocol/methods/node.js';
 import { VERSION } from '../protocol/version.js';
+import { pause } from '../system/async.js';
+import type { TabRegistry } from '../tabs/registry.js';
+import { visibleTabs } from '../tabs/select.js';
 import { addNode, removeNode } from './config-edit.js';
 import { install } from './install.js';
-import { LISTING_PATIENCE_MS, type Links, LOCAL } from './links.js';
+import { type Links, LOCAL } from './links.js';
 import type { NodeSettings } from './ssh.js';
 
-type NodeHandlers = Pick<Handlers<typeof nodeMethods>, `nodes.${'list' | 'add' | 'remove' | 'hello'}`>;
+type NodeHandlers = Pick<Handlers<typeof nodeMethods>, Extract<MethodName, `nodes.${string}`>>;
+
+/** Nothing tells the daemon that the config was edited. */
+const REREAD_CONFIG_MS = 2000;
 
 const THIS_MACHINE: NodeView = {
   ...{ id: LOCAL, name: LOCAL, status: 'online', ssh: null, ssh_args: [] },
@@ -35,7 +41,7 @@ function settingsFor({ name, ssh, sshArgs, command }: Params<'nodes.add'>, known
   );
 }
 
-export function nodeHandlers(links: Links, config: ConfigFile): NodeHandlers {
+export function nodeHandlers(links: Links, config: ConfigFile, registry: TabRegistry): NodeHandlers {
   const configured = (name: string) => {
     const { nodes } = config.read();
     return Object.hasOwn(nodes, name) ? nodes[name] : undefined;
@@ -44,8 +50,20 @@ export function nodeHandlers(links: Links, config: ConfigFile): NodeHandlers {
     async 'nodes.list'({ probe }) {
       if (probe) config.read();
       const all = links.all();
-      await Promise.allSettled(all.map((link) => (probe ? link.connect() : link.firstTry(LISTING_PATIENCE_MS))));
+      await Promise.allSettled(all.map((link) => (probe ? link.connect() : link.ifOnline())));
       return [THIS_MACHINE, ...all.map((link) => link.view())];
+    },
+
+    async 'nodes.watch'(_, { signal, emit }) {
+      for (let sent = ''; !signal.aborted; ) {
+        const all = links.all();
+        for (const link of all) void link.ifOnline();
+        const views = [THIS_MACHINE, ...all.map((link) => link.view())];
+        const summary = JSON.stringify(views);
+        await (summary === sent ? pause(REREAD_CONFIG_MS, signal, links.changed.on) : emit(views));
+        sent = summary;
+      }
+      return null;
     },
 
     async 'nodes.add'(request, { signal }) {
@@ -74,5 +92,8 @@ export function nodeHandlers(links: Links, config: ConfigFile): NodeHandlers {
     },
 
     'nodes.hello': (_, { guest }) => ({ version: VERSION, guest: guest ?? null }),
+
+    'nodes.find': ({ name }, call) =>
+      visibleTabs(registry, call).flatMap((tab) => (tab.id === name || tab.name === name ? tab.id : [])),
   };
 }

@@ -12,6 +12,8 @@ function packageFiles() {
   const inside = (dir: string) =>
     readdirSync(join(packageRoot, dir), { recursive: true, encoding: 'utf8' }).map((name) => join(dir, name));
   return ['package.json', ...['bin', 'dist', 'templates'].flatMap(inside)].flatMap((path) => {
+    // Compiled for this machine's Node.
+    if (path.includes('.cache')) return [];
     const file = join(packageRoot, path);
     const stats = statSync(file);
     return stats.isFile() ? { path, mode: stats.mode, base64: readFileSync(file, 'base64') } : [];

@@ -7,6 +7,8 @@ import { Wire } from './wire.js';
 
 /** How long a command that was under way waits for a broken link. */
 export const PATIENCE_MS = 30_000;
+/** How long a listing waits for a node's first connection, and again for its answer. */
+export const LISTING_PATIENCE_MS = 2000;
 const FIRST_RETRY_MS = 250;
 const SLOWEST_PATIENT_RETRY_MS = 3000;
 const SLOWEST_RETRY_MS = 60_000;
@@ -18,9 +20,9 @@ const STEADY_MS = 5000;
 /** The connection to one node, made on first use and then kept up. */
 export class Link {
   /** When the last good connection ended. */
-  brokeAt: number | undefined;
+  private brokeAt: number | undefined;
   problem: string | undefined;
-  private readonly changed = new Topic();
+  readonly changed = new Topic();
   private current: Wire | undefined;
   private established: Wire | undefined;
   private attempt: Promise<Wire> | undefined;
@@ -43,6 +45,11 @@ export class Link {
     return this.established?.open ? this.established : undefined;
   }
 
+  /** It was up a short while ago, and may well be again. */
+  get mayRecover(): boolean {
+    return Date.now() < (this.brokeAt ?? 0) + PATIENCE_MS;
+  }
+
   /** Tries now, whatever the back-off says. */
   connect(): Promise<Wire> {
     if (this.wire) return Promise.resolve(this.wire);
@@ -58,6 +65,12 @@ export class Link {
     if (this.wire || this.problem) return;
     this.connect().catch(() => {});
     await pause((this.firstTriedAt ?? 0) + ms - Date.now(), undefined, this.changed.on);
+  }
+
+  /** The connection, unless it would have to be waited for. */
+  async ifOnline(): Promise<Wire | undefined> {
+    await this.firstTry(LISTING_PATIENCE_MS);
+    return this.wire;
   }
 
   /** Waits for a broken link to come back, for what is left of the patience. */
@@ -125,10 +138,10 @@ export class Link {
   private failed(problem: string, lasting: boolean): void {
     if (this.closed) return;
     this.problem = problem;
-    const awaited = Date.now() < (this.brokeAt ?? 0) + PATIENCE_MS;
+    this.changed.emit();
     const backOff = Math.min(
       FIRST_RETRY_MS * 2 ** this.failures++,
-      awaited ? SLOWEST_PATIENT_RETRY_MS : SLOWEST_RETRY_MS,
+      this.mayRecover ? SLOWEST_PATIENT_RETRY_MS : SLOWEST_RETRY_MS,
     );
     this.retry = startTimer(lasting ? LASTING_RETRY_MS : backOff, () => this.connect().catch(() => {}));
   }

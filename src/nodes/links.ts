@@ -2,17 +2,17 @@ import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import type { ConfigFile } from '../config/config.js';
 import { CsError } from '../protocol/errors.js';
+import { Topic } from '../system/async.js';
 import { Link } from './link.js';
 import type { Target } from './ssh.js';
 
 /** The name of this machine, wherever a node is named. */
 export const LOCAL = 'local';
 
-/** How long a listing waits for a node's first connection, and again for its answer. */
-export const LISTING_PATIENCE_MS = 2000;
-
 /** One link for each node in the config, as the config is now. */
 export class Links {
+  /** A node came or went, online or in the config. */
+  readonly changed = new Topic();
   private readonly links = new Map<string, Link>();
   private offeredAgent: string | undefined;
 
@@ -59,8 +59,11 @@ export class Links {
   }
 
   keep(link: Link): Link {
-    this.links.get(link.name)?.close();
+    const replaced = this.links.get(link.name);
     this.links.set(link.name, link);
+    link.changed.on(() => this.changed.emit());
+    replaced?.close();
+    this.changed.emit();
     return link;
   }
 }

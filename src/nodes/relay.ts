@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import { Client } from '../client/client.js';
 import { dial, dialIfRunning } from '../client/dial.js';
 import { CsError } from '../protocol/errors.js';
-import { writeFrame } from '../protocol/frames.js';
+import { type GuestLogin, writeFrame } from '../protocol/frames.js';
 import { greeting } from './greeting.js';
 
 async function dialAsOwner(tmuxSocket: string): Promise<Socket> {
@@ -21,7 +21,7 @@ async function dialAsGuest(tmuxSocket: string): Promise<Socket> {
 }
 
 /** The node's end of a link: says to the daemon who is there, then passes bytes both ways until either side ends. */
-export async function relay(tmuxSocket: string, guest: string | undefined): Promise<void> {
+export async function relay(tmuxSocket: string, guest: GuestLogin | undefined): Promise<void> {
   const { stdin, stdout } = process;
   stdout.on('error', () => process.exit(0));
   stdout.write(greeting());

@@ -1,7 +1,7 @@
 import { type CallOptions, Connection } from '../client/connection.js';
 import { isCsError } from '../protocol/errors.js';
 import { Disconnected, type Request, writeFrame } from '../protocol/frames.js';
-import type { Input, MethodName, Result } from '../protocol/methods/index.js';
+import type { Event, Input, MethodName, Result } from '../protocol/methods/index.js';
 import { oneLine, randomId } from '../protocol/text.js';
 import { PROTOCOL, VERSION } from '../protocol/version.js';
 import { startTimer } from '../system/async.js';
@@ -66,9 +66,10 @@ export class Wire {
   }
 
   /** A request of this daemon's own. */
-  call<M extends MethodName>(method: M, params: Input<M>): Promise<Result<M>> {
+  call<M extends MethodName>(method: M, params: Input<M>, options?: CallOptions<Event<M>>): Promise<Result<M>> {
     const caller = { cwd: '/', user: 'cs' };
-    return this.request({ id: randomId(16), method, params, caller, protocol: PROTOCOL }) as Promise<Result<M>>;
+    const request = { id: randomId(16), method, params, caller, protocol: PROTOCOL };
+    return this.request(request, options as CallOptions<unknown>) as Promise<Result<M>>;
   }
 
   private greeting(): Promise<{ protocol: number; version: string }> {

@@ -17,6 +17,8 @@ export interface Caller {
   pane?: string;
   /** Names are looked up in every workspace. */
   everywhere?: boolean;
+  /** A tab that is not on this machine is looked for on the nodes. */
+  anyNode?: boolean;
   /** From `SSH_AUTH_SOCK`, as the daemon's own may be from a login that has ended. */
   sshAgent?: string;
 }
@@ -37,7 +39,13 @@ export interface Request {
 
 /** Who is at the far end of a link from another machine: a guest, or else the owner. */
 export interface Peer {
-  guest?: string;
+  guest?: GuestLogin;
+}
+
+/** From the forced command. `key` is a fingerprint, so that an old line admits nobody when the name is used again. */
+export interface GuestLogin {
+  name: string;
+  key: string;
 }
 
 export type ClientFrame =

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { method, selector, withoutNul } from './define.js';
+import { method, name, selector, withoutNul } from './define.js';
 
 /** A node's or a guest's name, which goes unquoted into the config, file names and authorized_keys. */
 export const plainName = z
@@ -42,6 +42,8 @@ export interface GuestAction {
 export const nodeMethods = {
   /** This machine, then each node. `probe` tries every offline node again, and waits for the outcome. */
   'nodes.list': method(z.object({ probe: z.boolean().optional() })).returns<NodeView[]>(),
+  /** Emits the same, now and at each change. Never returns. */
+  'nodes.watch': method(z.object({})).returns<null, NodeView[]>(),
   'nodes.add': method(
     z.object({
       name: plainName,
@@ -54,11 +56,14 @@ export const nodeMethods = {
   'nodes.remove': method(z.object({ name: z.string() })).returns<{ name: string }>(),
   /** The first request on a link, which shows that a daemon answers. */
   'nodes.hello': method(z.object({})).returns<{ version: string; guest: string | null }>(),
+  /** The ids of this machine's tabs that have that name or id. It looks at no pane, so it is quick. */
+  'nodes.find': method(z.object({ name })).returns<string[]>(),
 
   'share.guest': method(z.object({ name: plainName, key: z.string() })).returns<{ guest: GuestView; line: string }>(),
   'share.grant': method(z.object({ name: plainName, selector, access })).returns<GuestView>(),
   /** An empty selector takes back everything. */
   'share.revoke': method(z.object({ name: plainName, selector })).returns<GuestView>(),
+  'share.remove': method(z.object({ name: plainName })).returns<{ name: string }>(),
   'share.list': method(z.object({})).returns<GuestView[]>(),
   'share.log': method(z.object({})).returns<GuestAction[]>(),
 };
