@@ -1,6 +1,7 @@
 import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { ARMED } from '../people/support.js';
 import { Terminal } from '../support/attached-client.mjs';
 import { openDash } from '../support/dashboard.mjs';
 import { CS, expectRefusal, until } from '../support/index.js';
@@ -112,7 +113,7 @@ test("cs inbox on a terminal shows a node's survey", async () => {
   const terminal = await Terminal.open(here, [process.execPath, CS, 'inbox']);
   onTestFinished(() => terminal.close());
   await terminal.shows('From afar?');
-  await terminal.shows(/1-2 +\w+/);
+  await terminal.shows(ARMED);
   await terminal.press('1');
   expect((await asked).stdout).toBe('Yes');
   await terminal.shows(/Pane is dead \(status 0/);
