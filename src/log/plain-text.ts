@@ -76,6 +76,9 @@ export function readText(span: Span, cursor: number, limit: number): LogText {
   const { base, bytes } = windowAt(span, Math.max(cursor, span.start));
   const from = Math.max(cursor, base);
   const windowEnd = base + bytes.length;
+  // The log was erased meanwhile, with its tab.
+  if (windowEnd <= from && windowEnd < span.end)
+    return { text: '', nextByte: span.end, truncated: false, pending: '', missed: span.end - cursor };
   const plain = from === base ? plainLines(bytes.subarray(0, limit)) : Buffer.alloc(0);
   const read = {
     text: plain.toString().replace(/\r+\n/g, '\n'),

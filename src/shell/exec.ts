@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import * as z from 'zod';
 import { DRAIN_MS } from '../log/handlers.js';
-import type { Span } from '../log/plain-text.js';
+import { readTail, type Span } from '../log/plain-text.js';
 import type { RecordFolder } from '../store/folder.js';
 import { pause, Topic } from '../system/async.js';
 import { report } from '../system/diagnostics.js';
@@ -125,7 +125,13 @@ export class Exec {
       return this.conclude(null, 'the shell did not run the line that was typed');
     const { last } = tab.observer;
     const settled = last && last.logEnd === this.scanner.offset && Date.now() - last.at >= CHECK_MS;
-    if (settled && this.started && showsNewShell(last, tab, record.shell)) this.conclude(0);
+    if (settled && this.started && showsNewShell(last, tab, record.shell)) this.endAtNewPrompt();
+  }
+
+  /** The unfinished last line is the new shell's prompt, not output. */
+  private endAtNewPrompt(): void {
+    const { output, scanner } = this;
+    if (output) this.end({ offset: readTail(output, 1).nextByte, next: scanner.offset, code: 0 });
   }
 
   private end(ending: ExecRecord['ending']): void {

@@ -22,7 +22,7 @@ type Request = Omit<Call, 'emit'>;
 
 /** For each tab: what `wait` and a resend can still find. */
 const KEPT_EXECS = 50;
-const PATIENCE_MS = { none: 0, moment: 400, prompt: 10_000, start: LONGEST_START_MS };
+const PATIENCE_MS = { none: 0, moment: 400, hooks: 3000, prompt: 10_000, start: LONGEST_START_MS };
 const RELOOK_MS = 50;
 
 const notRun = (tab: Tab, why: string) => new CsError('not-run', `nothing was run in "${tab.name}", as ${why}`);

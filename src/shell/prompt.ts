@@ -8,7 +8,7 @@ export interface Obstacle {
   /** The cause, then the remedy. */
   why: string;
   /** How long it is worth waiting for it to pass. */
-  patience: 'none' | 'moment' | 'prompt' | 'start';
+  patience: 'none' | 'moment' | 'hooks' | 'prompt' | 'start';
 }
 
 const PROMPT_END = /[$#%>❯➜λ»] ?$/u;
@@ -48,9 +48,10 @@ export function obstacleAt(sight: Sight, tab: Tab): Obstacle | undefined {
     return { why: `exec knows bash, zsh, fish and sh, not ${shell.name}; start one of those`, patience: 'none' };
   if (shell.line && !shell.line.empty)
     return { why: 'it is busy with half-typed text; send or clear that text', patience: 'moment' };
-  if (!shell.line || (!mark && !looksLikePrompt(shell.line.beforeCaret, tab)))
-    return { why: `it is busy: its shell shows no empty prompt; ${meanwhile}`, patience: 'moment' };
-  return undefined;
+  if (shell.line && (mark || looksLikePrompt(shell.line.beforeCaret, tab))) return undefined;
+  // A line editor with no prompt mark may have lost its hooks, as after `exec zsh`, which takes a while to tell.
+  const patience = mark && tab.observer.signals.bracketedPaste ? 'hooks' : 'moment';
+  return { why: `it is busy: its shell shows no empty prompt; ${meanwhile}`, patience };
 }
 
 /** A prompt, in a process whose exec never marked its end: the command was `exec zsh`, or the like. */

@@ -117,6 +117,12 @@ test('a cursor that is no longer kept is told how much it missed', () => {
   });
 });
 
+test('a log that is erased under its reader ends the read', () => {
+  const span = { ...spanOf(Buffer.alloc(0)), end: 100 };
+  expect(readText(span, 40, 100)).toMatchObject({ text: '', nextByte: 100, truncated: false, missed: 60 });
+  expect(readTail(span, 100)).toMatchObject({ text: '', whole: false });
+});
+
 test('neither an endless line, an endless progress bar nor an endless escape stalls a reader', () => {
   const endless = ['€'.repeat(700_000), '\r50%'.repeat(600_000), `\x1b]52;${'A'.repeat(1_500_000)}\x07`];
   const [line, bar, sequence] = endless.map((output) =>

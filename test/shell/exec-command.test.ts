@@ -94,7 +94,7 @@ test('a restart, a close or a killed shell ends the exec, and a new shell takes 
     expect(await running).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(cause) });
   }
   await world.open('sh');
-  expect((await exec('exec bash')).exitCode).toBe(0);
+  expect(await exec('echo old; exec bash')).toMatchObject({ exitCode: 0, stdout: 'old\n' });
   expect((await exec('echo new')).stdout).toBe('new\n');
   expect((await exec('kill -9 $$')).exitCode).toBe(137);
 });
