@@ -1,5 +1,5 @@
 import { lstatSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import { CsError } from '../protocol/errors.js';
 import { canonical } from '../protocol/paths.js';
 import { orUndefined } from '../system/files.js';
@@ -14,7 +14,14 @@ export function confine(root: string, path: string): string {
   const real = canonical(wanted);
   if (!isWithin(real, root)) throw refuse(isWithin(wanted, root) ? 'leads out by a symlink' : 'is outside');
   // A link that is left after resolving leads nowhere yet, and writing through it could create a file anywhere.
-  for (let part = real; part !== root; part = dirname(part))
-    if (orUndefined(() => lstatSync(part).isSymbolicLink())) throw refuse('is behind a broken symlink');
+  for (let part = real; part !== root; part = dirname(part)) {
+    const stats = orUndefined(() => lstatSync(part));
+    if (stats?.isSymbolicLink()) throw refuse('is behind a broken symlink');
+    if (stats && part !== real && !stats.isDirectory())
+      throw new CsError(
+        'failed',
+        `${relative(root, part)} is not a directory; name a path that does not go through it`,
+      );
+  }
   return real;
 }

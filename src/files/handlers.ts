@@ -37,9 +37,12 @@ function contentOf(file: string, shown: string): Buffer | undefined {
 const missing = (shown: string) => new CsError('failed', `${shown} does not exist; list_files shows what does`);
 
 /** The temporary name is random, as any fixed one could be a file of the user's. */
-function replaceFile(file: string, bytes: Buffer): void {
+function replaceFile(file: string, shown: string, bytes: Buffer): void {
   const temporary = join(dirname(file), `.cs-${randomId()}`);
   const mode = statSync(file, { throwIfNoEntry: false })?.mode;
+  // Renaming asks only the folder's permission.
+  if (mode !== undefined && (mode & 0o222) === 0)
+    throw new CsError('failed', `${shown} is read-only, so nothing was written; make it writable first`);
   mkdirSync(dirname(file), { recursive: true });
   try {
     writeFileSync(temporary, bytes, { flag: 'wx', mode, flush: true });
@@ -88,7 +91,7 @@ export const fileHandlers: Handlers<Methods> = {
       const cause = ifVersion === 'new' ? 'already exists' : 'has changed since it was read';
       throw new CsError('failed', `${shown} ${cause}, so nothing was written; read it again`);
     }
-    if (!written) replaceFile(file, bytes);
+    if (!written) replaceFile(file, shown, bytes);
     return { path: shown, version: versionOf(bytes), size: bytes.length };
   },
 

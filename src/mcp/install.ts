@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { stringify } from 'smol-toml';
 import { CsError } from '../protocol/errors.js';
+import { oneLine } from '../protocol/text.js';
 import { findProgram, orUndefined } from '../system/files.js';
 import { configFor, MCP_ARGV, type McpAgent, SERVER_NAME } from '../system/mcp-server.js';
 
@@ -30,7 +31,7 @@ async function manage(agent: McpAgent, ...args: string[]): Promise<void> {
   if (!failed) return;
   throw new CsError(
     'failed',
-    `${agent} refused: ${all?.trim() || shortMessage}; put what \`cs mcp config ${agent}\` prints into its settings`,
+    `${agent} refused: ${oneLine(all?.trim() || shortMessage || '')}; put what \`cs mcp config ${agent}\` prints into its settings`,
   );
 }
 

@@ -35,19 +35,46 @@ function listed({ name, description, effect, input }: Tool): Listed {
   };
 }
 
-async function resultOf(tool: Tool, input: unknown, context: Context): Promise<CallToolResult> {
+/** The daemon's remedies name commands, which an agent in a sandbox cannot run. */
+const TOOLS_FOR_COMMANDS = {
+  '`cs poke` without --wait': 'ask_agent with wait false',
+  '`cs terminal list`': 'list_subshells',
+  '`cs terminal scrollback`': 'read_screen',
+  '`cs terminal write`': 'send_to_subshell',
+  '; name that with -C': ', where only its id reaches it',
+  'choose with -C, or use the id': 'use the id',
+};
+
+const inToolTerms = (message: string) =>
+  Object.entries(TOOLS_FOR_COMMANDS).reduce((text, [command, tool]) => text.replace(command, tool), message);
+
+const loosely = (key: string) => key.replace(/[_-]/g, '').toLowerCase();
+
+/** Some clients add arguments of their own, so only one that is nearly the tool's is refused. */
+function refuseMisspelt({ input: { shape } }: Tool, input: object): void {
+  for (const given of Object.keys(input).filter((key) => !Object.hasOwn(shape, key))) {
+    const meant = Object.keys(shape).find((key) =>
+      [key, key.split('_')[0] ?? ''].map(loosely).includes(loosely(given)),
+    );
+    if (meant) throw new CsError('usage', `there is no argument "${given}"; pass ${meant}`);
+  }
+}
+
+async function resultOf(tool: Tool, input: object, context: Context): Promise<CallToolResult> {
   try {
+    refuseMisspelt(tool, input);
     const parsed = tool.input.safeParse(input);
     if (!parsed.success) throw new CsError('usage', `${describeProblem(parsed.error)}; correct it and call again`);
     const value = await tool.run(parsed.data, context);
     const structuredContent = Array.isArray(value) ? undefined : (value as Record<string, unknown>);
     return { content: [{ type: 'text', text: JSON.stringify(value) }], structuredContent };
   } catch (error) {
-    return { isError: true, content: [{ type: 'text', text: toWireError(error).message }] };
+    return { isError: true, content: [{ type: 'text', text: inToolTerms(toWireError(error).message) }] };
   }
 }
 
-export function createServer(tools: Tool[], client: Client): Server {
+/** `calls` always holds those that are under way. */
+export function createServer(tools: Tool[], client: Client, calls: Set<Promise<unknown>>): Server {
   const server = new Server(
     { name: SERVER_NAME, title: 'cs', version: VERSION },
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
@@ -64,7 +91,12 @@ export function createServer(tools: Tool[], client: Client): Server {
       const update = { progressToken, progress, message: `waiting for ${progress} s` };
       sendNotification({ method: 'notifications/progress', params: update }).catch(() => {});
     }, PROGRESS_EVERY_MS);
-    return resultOf(tool, params.arguments ?? {}, { client, signal }).finally(() => clearInterval(ticker));
+    const result = resultOf(tool, params.arguments ?? {}, { client, signal });
+    calls.add(result);
+    return result.finally(() => {
+      calls.delete(result);
+      clearInterval(ticker);
+    });
   });
   return server;
 }

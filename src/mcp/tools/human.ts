@@ -1,10 +1,10 @@
-import { once } from 'node:events';
 import * as z from 'zod';
 import type { Client } from '../../client/client.js';
 import { CsError } from '../../protocol/errors.js';
 import { askSurvey } from '../../protocol/methods/people.js';
 import { MAX_SURVEY_OPTIONS, type SurveyOutcome } from '../../protocol/surveys.js';
 import { randomId } from '../../protocol/text.js';
+import { pause } from '../../system/async.js';
 import { type Context, handleOf, type Resume, type Tool, tabId, timeoutMs, tool, within } from '../tool.js';
 
 /** A survey lives only while a call waits on it, so this process holds that call between the agent's. */
@@ -25,7 +25,7 @@ async function nearestTab(client: Client): Promise<string> {
 async function outcomeOf(key: string, ms: number, context: Context): Promise<unknown> {
   const survey = asked.get(key);
   if (!survey) throw new CsError('failed', 'that survey closed with the server that raised it; call ask_human again');
-  const aborted = (signal: AbortSignal) => once(signal, 'abort').then(() => Promise.reject(signal.reason));
+  const aborted = (signal: AbortSignal) => pause(Infinity, signal).then(() => Promise.reject(signal.reason));
   const outcome = await within(ms, context, (signal) => Promise.race([survey, aborted(signal)]));
   return outcome ? { status: 'completed', ...outcome } : { status: 'timed_out', handle: handleOf('survey', key) };
 }

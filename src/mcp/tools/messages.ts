@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { shortfall, withdraw } from '../../client/receipts.js';
 import { CsError, isCsError } from '../../protocol/errors.js';
 import type { Send } from '../../protocol/methods/queue.js';
+import { messageText } from '../../protocol/methods/shell.js';
 import { HOLDS, type MessageView } from '../../protocol/views.js';
 import { type Context, handleOf, type Resume, type Tool, tabId, timeoutMs, tool, UNTRUSTED, within } from '../tool.js';
 import { onNode, subshellNamed } from './subshells.js';
@@ -66,7 +67,7 @@ export const messageTools: Tool[] = [
     effect: 'destroys',
     input: z.object({
       id: tabId,
-      text: z.string(),
+      text: messageText,
       submit: z.boolean().default(true).describe('False types exactly these characters, without Enter'),
     }),
     async run({ id, text, submit }, context) {
@@ -82,7 +83,7 @@ export const messageTools: Tool[] = [
     effect: 'adds',
     input: z.object({
       id: tabId,
-      text: z.string(),
+      text: messageText,
       wait: z.boolean().default(true).describe('False returns once the message is queued'),
       timeout_ms: timeoutMs(),
     }),

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { CsError } from '../../protocol/errors.js';
 import { name, withoutNul } from '../../protocol/methods/define.js';
-import type { PresetView, Subshell } from '../../protocol/methods/shell.js';
+import { messageText, type PresetView, type Subshell } from '../../protocol/methods/shell.js';
 import { type Context, type Tool, tabId, tool, UNTRUSTED, within } from '../tool.js';
 
 const PROMPT_WAIT_MS = 15_000;
@@ -44,7 +44,7 @@ const createSubshell = tool({
     harness: name.optional().describe('"terminal", unless a preset is given'),
     preset: name.optional(),
     working_dir: withoutNul.max(4096).optional().describe("Default: the preset's, else that machine's home"),
-    prompt: z.string().optional().describe('Entered once the program is ready'),
+    prompt: messageText.optional().describe('Entered once the program is ready'),
     prompt_mode: z.enum(['append', 'replace']).optional().describe("After the preset's prompt (default), or instead"),
   }),
   async run(input, context) {

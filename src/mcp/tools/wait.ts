@@ -15,7 +15,7 @@ export const waitTool = (resumes: Record<string, Resume>): Tool =>
     run({ handle, timeout_ms }, context) {
       const [kind = '', ...parts] = orUndefined(() => handle.split(':').map(decodeURIComponent)) ?? [];
       const resume = Object.hasOwn(resumes, kind) ? resumes[kind] : undefined;
-      if (resume) return resume(parts, timeout_ms, context);
+      if (resume && parts.length > 0) return resume(parts, timeout_ms, context);
       throw new CsError('usage', `"${handle}" is no handle; pass the \`handle\` of the call that timed out`);
     },
   });

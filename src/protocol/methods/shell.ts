@@ -73,6 +73,7 @@ export const byteOffset = z.int().min(0);
 export const readLimit = z.int().min(1).max(MAX_READ_BYTES).default(DEFAULT_READ_BYTES);
 export const filePath = withoutNul.max(4096);
 export const fileContent = textUpTo(MAX_FILE_BYTES, 'write it in several files');
+export const messageText = textUpTo(MAX_MESSAGE_BYTES, "save it in a file and send the file's path");
 export const shellCommand = textUpTo(MAX_MESSAGE_BYTES, 'save it as a script and run that')
   .refine((text) => text.trim() !== '', 'is empty')
   .refine((text) => !text.includes('\0'), 'must not hold a NUL character');
