@@ -27,6 +27,8 @@ async function* inWholeLines(input: AsyncIterable<Buffer>): AsyncGenerator<Buffe
 
 /** Serves MCP on standard input and output until the other side closes them. */
 export async function serveMcp(client: Client): Promise<void> {
+  // An id or a name works wherever the tab lives.
+  client.caller.anyNode = true;
   const calls = new Set<Promise<unknown>>();
   const server = createServer(tools, client, calls);
   const closed = new Promise<void>((resolve) => {

@@ -179,7 +179,7 @@ export class Execs {
       courier.streams.end(undefined, nonce);
       courier.kick();
     });
-    const pieces = [{ text: lineThatSources(dialect, script), bracketed: true }, { text: '\r' }];
+    const pieces = [{ text: lineThatSources(dialect, script), bracketed: dialect.edits }, { text: '\r' }];
     return courier.desk.type(sight, pieces, { option: '@cs-pasted', value: nonce });
   }
 

@@ -28,6 +28,10 @@ function looksLikePrompt(line: string, tab: Tab): boolean {
   return PROMPT_END.test(line) || (editing && line.endsWith(' ') && !QUESTION.test(line));
 }
 
+/** Nothing was echoed since the prompt, so what stands after the caret is old output that it was drawn over. */
+const untouched = ({ mark, logEnd, shell }: Sight) =>
+  mark?.offset === logEnd && squeeze(shell?.line?.beforeCaret ?? '') === squeeze(mark.prompt);
+
 /** Why a command cannot be typed into the pane as it was seen, or undefined when its shell is at an empty prompt. */
 export function obstacleAt(sight: Sight, tab: Tab): Obstacle | undefined {
   const { pane, shell, mark, agent, foreground } = sight;
@@ -46,7 +50,7 @@ export function obstacleAt(sight: Sight, tab: Tab): Obstacle | undefined {
   }
   if (!DIALECTS[shell.name])
     return { why: `exec knows bash, zsh, fish and sh, not ${shell.name}; start one of those`, patience: 'none' };
-  if (shell.line && !shell.line.empty)
+  if (shell.line && !shell.line.empty && !untouched(sight))
     return { why: 'it is busy with half-typed text; send or clear that text', patience: 'moment' };
   if (shell.line && (mark || looksLikePrompt(shell.line.beforeCaret, tab))) return undefined;
   // A line editor with no prompt mark may have lost its hooks, as after `exec zsh`, which takes a while to tell.

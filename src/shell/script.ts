@@ -5,20 +5,23 @@ import { templatePath } from '../system/installation.js';
 export interface Dialect {
   template: string;
   source: string;
+  /** It has a line editor, to which a bracketed paste is text in any of its modes. */
+  edits: boolean;
   quote(text: string): string;
 }
 
-const POSIX: Dialect = { template: 'exec.sh', source: '.', quote };
+const POSIX: Dialect = { template: 'exec.sh', source: '.', edits: false, quote };
 
 export const DIALECTS: Record<string, Dialect | undefined> = {
-  bash: POSIX,
+  bash: { ...POSIX, edits: true },
   sh: POSIX,
   dash: POSIX,
   ash: POSIX,
-  zsh: { ...POSIX, template: 'exec.zsh' },
+  zsh: { ...POSIX, template: 'exec.zsh', edits: true },
   fish: {
     template: 'exec.fish',
     source: 'source',
+    edits: true,
     quote: (text) => (/^[\w./-]+$/.test(text) ? text : `'${text.replace(/['\\]/g, '\\$&')}'`),
   },
 };

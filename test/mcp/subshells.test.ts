@@ -105,6 +105,7 @@ test('a launch that is refused names the cause and leaves no tab', async () => {
     [{ working_dir: at('src-evil') }, outside],
     [{ working_dir: undefined }, /home is outside allow_dirs/],
     [{ working_dir: at('src/none') }, /is not a directory/],
+    [{ node: 'nowhere' }, /nowhere/],
     [{ name: 'x'.repeat(121) }, /^name: .*120/],
     [{ prompt: 'x'.repeat(2 ** 20 + 1) }, /1 MiB/],
   ] as const)

@@ -80,7 +80,7 @@ export const subshellTools: Tool[] = [
   createSubshell,
   tool({
     name: 'list_subshells',
-    description: `List the tabs of this workspace, each with its state and the bottom of its screen. ${UNTRUSTED}`,
+    description: `List the tabs of this workspace and of every online node, each with its state and the bottom of its screen. ${UNTRUSTED}`,
     effect: 'reads',
     input: z.object({}),
     run: (_, { client, signal }) => client.call('subshells.list', {}, { signal }),
@@ -132,6 +132,15 @@ export const subshellTools: Tool[] = [
     description: 'List the machines on which create_subshell can open a tab.',
     effect: 'reads',
     input: z.object({}),
-    run: async () => [{ id: 'local', name: 'local', status: 'online' }],
+    async run(_, { client, signal }) {
+      const nodes = await client.call('nodes.list', {}, { signal });
+      return nodes.map(({ id, name, status, guest, problem }) => ({
+        id,
+        name,
+        status,
+        canLaunch: guest === null,
+        problem,
+      }));
+    },
   }),
 ];
