@@ -2,11 +2,10 @@ import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { ARMED } from '../people/support.js';
-import { Terminal } from '../support/attached-client.mjs';
 import { openDash } from '../support/dashboard.mjs';
-import { CS, expectRefusal, until } from '../support/index.js';
+import { expectRefusal, until } from '../support/index.js';
 import { Cable } from '../support/sshd.mjs';
-import { twoMachines } from './support.js';
+import { onTerminal, twoMachines } from './support.js';
 
 const machines = twoMachines(async (machines) => {
   const { here, sshd } = machines;
@@ -110,24 +109,22 @@ test("cs inbox on a terminal shows a node's survey", async () => {
   const { here } = machines;
   const asked = survey('From afar?');
   await until(async () => (await here.json('inbox')).length > 0);
-  const terminal = await Terminal.open(here, [process.execPath, CS, 'inbox']);
-  onTestFinished(() => terminal.close());
+  const terminal = await onTerminal(here, ['inbox']);
   await terminal.shows('From afar?');
   await terminal.shows(ARMED);
   await terminal.press('1');
   expect((await asked).stdout).toBe('Yes');
-  await terminal.shows(/Pane is dead \(status 0/);
+  await terminal.shows('[exit 0]');
 });
 
 test('cs attach --node shows the tab, and takes keys', async () => {
   const { here, there } = machines;
-  const terminal = await Terminal.open(here, [process.execPath, CS, 'attach', '--node', 'mac', 'build box']);
-  onTestFinished(() => terminal.close());
+  const terminal = await onTerminal(here, ['attach', '--node', 'mac', 'build box']);
   await until(() => there.tmux('list-clients'), 'a client to attach');
   await terminal.type('echo "$GIVEN" 日本$((6 * 7))\r');
   await terminal.shows('travelled 日本42');
   await there.tmux('detach-client', '-t', await there.tmux('list-clients', '-F', '#{client_name}'));
-  await terminal.shows(/Pane is dead \(status 0/);
+  await terminal.shows('[exit 0]');
 });
 
 test("cs dash shows a node's tabs, that it is offline, and its return", async () => {

@@ -2,10 +2,9 @@ import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { Terminal } from '../support/attached-client.mjs';
-import { CS, expectRefusal, newWorld, until } from '../support/index.js';
+import { expectRefusal, newWorld, until } from '../support/index.js';
 import { Cable, Sshd, THIS_CS } from '../support/sshd.mjs';
-import { twoMachines } from './support.js';
+import { onTerminal, twoMachines } from './support.js';
 
 const machines = twoMachines(async ({ here }) => void (await here.cs('node', 'list')));
 
@@ -41,12 +40,10 @@ test('ssh asks nothing even on a terminal', async () => {
   const { sshd } = machines;
   const caller = newWorld();
   const flags = [...sshd.flags({ knownHosts: caller.file('no-hosts', '') }), '--ssh-arg=-oBatchMode=no'];
-  const terminal = await Terminal.open(caller, [process.execPath, CS, 'node', 'add', 'bad', ...flags], {
+  const terminal = await onTerminal(caller, ['node', 'add', 'bad', ...flags], {
     columns: 200,
   });
-  onTestFinished(() => terminal.close());
-  await terminal.shows(/Pane is dead \(status 1/);
-  expect(await terminal.tmux('capture-pane', '-p', '-S', '-')).toMatch(/^cs: .*host key is not known/);
+  expect(await terminal.shows('[exit 1]')).toMatch(/^cs: .*host key is not known/);
 });
 
 test('a refused key', async () => {

@@ -1,5 +1,6 @@
-import { afterAll, beforeAll } from 'vitest';
-import { World } from '../support/index.js';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { Terminal } from '../support/attached-client.mjs';
+import { CS, World } from '../support/index.js';
 import { Sshd } from '../support/sshd.mjs';
 
 /** Two machines for a file's tests: `here`, and `there` behind `sshd`. `setUp` may return what undoes it. */
@@ -28,4 +29,12 @@ export function running(world, args, options = {}) {
     command.printed += text;
   });
   return command;
+}
+
+/** Runs `cs` on a terminal, which then shows `[exit N]`: tmux 3.3a sometimes misses a pane's own exit code. */
+export async function onTerminal(world, args, options = {}) {
+  const argv = ['sh', '-c', '"$@"; echo "[exit $?]"; exec cat', 'sh', process.execPath, CS, ...args];
+  const terminal = await Terminal.open(world, argv, options);
+  onTestFinished(() => terminal.close());
+  return terminal;
 }

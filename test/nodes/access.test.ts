@@ -1,0 +1,186 @@
+import { describe, expect, test } from 'vitest';
+import { methods } from '../../src/protocol/methods/index.js';
+import { Guard } from '../../src/sharing/guard.js';
+import { RULES } from '../../src/sharing/rules.js';
+import { until } from '../support/index.js';
+import { rawLink } from './raw-link.js';
+import { twoMachines } from './support.js';
+
+const links = {};
+const base64 = (text) => Buffer.from(text).toString('base64');
+
+/** Three tabs, and what a request can name in them. A poke at `cat` stays queued, as no agent runs there. */
+function place(group) {
+  const [shell, reader, victim] = ['shell', 'reader', 'victim'].map((name) => `${group}-${name}`);
+  const send = async (content) =>
+    (await links.owner.call('queue.send', { selector: { name: reader }, content })).messages[0].id;
+  const surveys = async () => (await links.owner.call('surveys.list')).surveys.map(({ id }) => id);
+  return {
+    ...{ group, shell, reader, victim },
+    waiting: () => send({ as: 'poke', text: `${group}-words` }),
+    async cancelled() {
+      return (await links.owner.call('queue.cancel', { id: await this.waiting() })).id;
+    },
+    exec: async () => (await links.owner.call('shell.exec', { name: shell, command: 'true' })).exec,
+    async survey() {
+      const before = await surveys();
+      const question = { body: `${group}-question`, options: ['Yes'], followup: true, park: true };
+      links.owner.start('surveys.ask', { selector: { name: reader }, ...question });
+      return until(async () => (await surveys()).find((id) => !before.includes(id)));
+    },
+  };
+}
+
+const shared = place('shared');
+const secret = place('secret');
+const gone = async () => 'nothing';
+// One letter off, so that a hint would lead to the secret tabs if it could.
+const absent = { ...place('sekret'), waiting: gone, cancelled: gone, exec: gone, survey: gone };
+
+const machines = twoMachines(async ({ there, sshd }) => {
+  for (const name of ['edit', 'view', 'stranger']) await sshd.addGuest(name);
+  // The stranger's line stays in authorized_keys.
+  await there.cs('share', 'remove', 'stranger');
+  for (const key of ['owner', 'edit', 'view', 'stranger']) links[key] = await rawLink(sshd, key);
+  for (const { group, shell, reader, victim } of [shared, secret]) {
+    await links.owner.call('tabs.new', { name: shell, group });
+    for (const name of [reader, victim]) await links.owner.call('tabs.new', { name, group, command: 'echo up; cat' });
+  }
+  for (const name of ['edit', 'view'])
+    await links.owner.call('share.grant', { name, selector: { group: 'shared' }, access: name });
+  await secret.waiting();
+  await secret.survey();
+  return () => Object.values(links).map((link) => link.close());
+});
+
+const none = () => ({});
+const shell = ({ shell }) => ({ name: shell });
+const selecting =
+  (tab, more = {}) =>
+  (place) => ({ selector: { name: place[tab] }, ...more });
+const anExec = async (place) => ({ name: place.shell, exec: await place.exec() });
+const team = () => ({ dir: 'no-team' });
+
+/** The least access that each method takes, written out apart from the product's own table, and a valid request. */
+const TABLE = {
+  'nodes.hello': ['view', none],
+  'nodes.find': ['view', shell],
+  'tabs.list': ['view', () => ({ all: true })],
+  'tabs.get': ['view', shell],
+  'tabs.scrollback': ['view', shell],
+  'tabs.screen': ['view', shell],
+  'tabs.preview': ['view', shell],
+  'tabs.wait': ['view', selecting('shell')],
+  'subshells.list': ['view', shell],
+  'log.read': ['view', shell],
+  'log.follow': ['view', shell],
+  'queue.list': ['view', selecting('reader', { done: true })],
+  'queue.show': ['view', async (place) => ({ id: await place.waiting() })],
+  'queue.wait': ['view', async (place) => ({ ids: [await place.cancelled()], until: 'delivery' })],
+  'queue.explain': ['view', shell],
+  'surveys.list': ['view', none],
+  'surveys.watch': ['view', none],
+  'events.watch': ['view', selecting('shell')],
+
+  'shell.exec': ['edit', ({ shell }) => ({ name: shell, command: 'true' })],
+  'shell.wait': ['edit', anExec],
+  'shell.interrupt': ['edit', anExec],
+  'queue.send': ['edit', selecting('victim', { content: { as: 'raw', base64: base64('\n') } })],
+  'queue.stream': ['edit', selecting('victim', { stream: 's', base64: base64('\n') })],
+  'queue.cancel': ['edit', async (place) => ({ id: await place.waiting() })],
+  'queue.retry': ['edit', async (place) => ({ id: await place.cancelled() })],
+  'tabs.keys': ['edit', selecting('victim', { keys: ['Enter'] })],
+  'tabs.terminate': ['edit', ({ victim }) => ({ name: victim })],
+  'tabs.restart': ['edit', selecting('victim')],
+  'surveys.answer': ['edit', async (place) => ({ id: await place.survey(), index: 1 })],
+
+  'tabs.new': ['owner', () => ({ name: 'new', command: 'cat' })],
+  'tabs.adopt': ['owner', () => ({ all: true })],
+  'tabs.locate': ['owner', shell],
+  'tabs.notify': ['owner', ({ shell }) => ({ name: shell, on: false })],
+  'presets.list': ['owner', none],
+  'files.write': ['owner', () => ({ path: 'note', content: 'words' })],
+  'files.read': ['owner', () => ({ path: 'note' })],
+  'files.list': ['owner', () => ({ path: '.' })],
+  'files.search': ['owner', () => ({ path: 'note', query: 'words' })],
+  'surveys.ask': ['owner', selecting('shell', { body: 'Well?', options: ['Yes'] }), /no client is attached/],
+  'drafts.open': ['owner', shell],
+  'drafts.attach': ['owner', selecting('shell', { base64: base64('words') })],
+  'prompt.open': ['owner', shell, /client/],
+  'prompt.watch': ['owner', ({ shell }) => ({ name: shell, client: 'none' })],
+  'prompt.step': ['owner', ({ shell }) => ({ name: shell, client: 'none', by: 1 }), /client|popup/],
+  'prompt.submit': ['owner', ({ reader }) => ({ name: reader, text: 'words' })],
+  'prompt.earlier': ['owner', ({ reader }) => ({ name: reader, back: 1 })],
+  'team.new': ['owner', () => ({ ...team(), config: '', source: 'empty.toml' }), /empty\.toml/],
+  'team.load': ['owner', team, /no-team/],
+  'team.stop': ['owner', team, /no-team/],
+  'team.open': ['owner', () => ({ ...team(), seat: { name: 'seat', group: 'team' } }), /no-team/],
+  'team.begin': ['owner', team, /no-team/],
+  'restore.list': ['owner', () => ({ selector: {} })],
+  'restore.reopen': ['owner', () => ({ selector: {} })],
+  'restore.forget': ['owner', () => ({ selector: {} })],
+  'nodes.list': ['owner', none],
+  'nodes.watch': ['owner', none],
+  'nodes.add': ['owner', () => ({ name: 'next' }), /needs --ssh/],
+  'nodes.remove': ['owner', () => ({ name: 'next' }), /no node "next"/],
+  'share.guest': ['owner', async () => ({ name: 'next', key: (await machines.sshd.newKey(`k${keys++}`)).text })],
+  'share.grant': ['owner', selecting('shell', { name: 'next', access: 'edit' })],
+  'share.revoke': ['owner', () => ({ name: 'next', selector: {} })],
+  'share.remove': ['owner', () => ({ name: 'next' })],
+  'share.list': ['owner', none],
+  'share.log': ['owner', none],
+  'tabs.close': ['owner', selecting('victim')],
+  'daemon.status': ['owner', none],
+  'daemon.stop': ['owner', none],
+};
+let keys = 0;
+
+const ROLES = ['stranger', 'view', 'edit', 'owner'];
+const rows = Object.entries(TABLE).map(([method, [needs, paramsFor, ownersError]]) => ({
+  ...{ method, needs, paramsFor },
+  /** For a method that has nothing to act on here: what its handler, once reached, says. */
+  ownersError,
+}));
+
+test('every method of the daemon has a rule, and a row in this table', () => {
+  const names = Object.keys(methods).sort();
+  expect(Object.keys(RULES).sort()).toEqual(names);
+  expect(Object.keys(TABLE).sort()).toEqual(names);
+});
+
+test('a method with no rule is refused', () => {
+  const guard = new Guard({ guests: { knows: () => true } });
+  const guest = { name: 'edit', key: '' };
+  expect(guard.admit(guest, 'tabs.list')).toEqual({ needs: 'view' });
+  for (const method of ['added.later', 'toString']) expect(() => guard.admit(guest, method)).toThrow(/may not call/);
+});
+
+describe('to a guest, a tab that is not shared is like one that does not exist', () => {
+  test.each(rows.filter(({ needs }) => needs !== 'owner'))('$method', async ({ method, paramsFor }) => {
+    const answerAbout = async (place) => {
+      const params = await paramsFor(place);
+      const { result, event, error } = await links.edit.first(method, params);
+      const own = params.id ?? params.ids?.[0] ?? params.name ?? params.selector?.name ?? 'nothing';
+      // The shared tabs in a listing may still be starting.
+      return JSON.stringify(error ?? result ?? event)
+        .replaceAll(own, 'IT')
+        .replace(/"(state|hold)":[^,]*/g, '');
+    };
+    const answer = await answerAbout(secret);
+    expect(answer).not.toContain('secret');
+    expect(answer).toBe(await answerAbout(absent));
+  });
+});
+
+describe('as stranger, view guest, edit guest and owner', () => {
+  test.each(rows)('$method needs $needs', async ({ method, needs, paramsFor, ownersError }) => {
+    const outcomes = {};
+    for (const role of ROLES) {
+      const { error } = await links[role].first(method, await paramsFor(shared));
+      if (error?.kind === 'forbidden') outcomes[role] = 'refused';
+      else outcomes[role] = !error || ownersError?.test(error.message) ? 'allowed' : error.message;
+    }
+    const expected = ROLES.map((role, rank) => [role, rank >= ROLES.indexOf(needs) ? 'allowed' : 'refused']);
+    expect(outcomes).toEqual(Object.fromEntries(expected));
+  });
+});
