@@ -15,6 +15,8 @@ import { wire } from './wiring.js';
 
 /** With no tmux server and no client, the daemon stays this long in case another command follows. */
 const LINGER_MS = 8000;
+/** Its links end with it, and a new one takes a login. */
+const LINGER_FOR_NODES_MS = 10 * 60 * 1000;
 const LONGEST_GOODBYE_MS = 10_000;
 const PRUNE_EVERY_MS = 60 * 60 * 1000;
 
@@ -32,7 +34,9 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   await core.lifecycle.reconcile();
   const dispatch = wire(core, stop);
 
+  let lastNodeCallAt = 0;
   const guarded: Dispatch = (request, channel) => {
+    if (request.node) lastNodeCallAt = Date.now();
     // A newer cs on another machine is no reason to give way: it could not take this one's place.
     if (!channel.peer && (request.builtAt ?? 0) > BUILT_AT && !request.method.startsWith('daemon.')) stop();
     if (!stopping.signal.aborted || request.method === 'daemon.stop') return dispatch(request, channel);
@@ -56,7 +60,8 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   core.queues.ledger.prune();
   setInterval(() => core.queues.ledger.prune(), PRUNE_EVERY_MS);
   core.monitor.swept.on((serverAnswers) => {
-    const unneeded = !serverAnswers && clients.size === 0 && Date.now() - lastClientAt > LINGER_MS;
+    const staysUntil = Math.max(lastClientAt + LINGER_MS, lastNodeCallAt + LINGER_FOR_NODES_MS);
+    const unneeded = !serverAnswers && clients.size === 0 && Date.now() > staysUntil;
     // With its socket gone nobody can reach it, and the next command would start a second one.
     if (unneeded || !existsSync(socketFile)) stop();
   });

@@ -20,7 +20,7 @@ interface Services {
   surveys: Surveys;
 }
 
-const onlyOwner = (what: string) => new CsError('forbidden', `a guest may not ${what}; ask the machine's owner to`);
+const onlyOwner = (what: string) => new CsError('forbidden', `a guest may not ${what}; ask the machine's owner`);
 
 const digest = (...parts: unknown[]) => createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
 
@@ -33,7 +33,7 @@ export class Guard {
     if (!this.services.guests.knows(login))
       throw new CsError('forbidden', 'its owner has no guest with your key; ask them to run `cs share guest`');
     const rule = RULES[method];
-    if (typeof rule !== 'object') throw onlyOwner(`call ${method}`);
+    if (typeof rule !== 'object') throw onlyOwner(`do that (${method})`);
     return rule as GuestRule;
   }
 

@@ -152,7 +152,7 @@ test('a method with no rule is refused', () => {
   const guard = new Guard({ guests: { knows: () => true } });
   const guest = { name: 'edit', key: '' };
   expect(guard.admit(guest, 'tabs.list')).toEqual({ needs: 'view' });
-  for (const method of ['added.later', 'toString']) expect(() => guard.admit(guest, method)).toThrow(/may not call/);
+  for (const method of ['added.later', 'toString']) expect(() => guard.admit(guest, method)).toThrow(/a guest may not/);
 });
 
 describe('to a guest, a tab that is not shared is like one that does not exist', () => {

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
+import { findProgram } from '../../src/system/files.js';
 import { expectRefusal, newWorld, until } from '../support/index.js';
 import { Cable, Sshd, THIS_CS } from '../support/sshd.mjs';
 import { onTerminal, twoMachines } from './support.js';
@@ -49,6 +50,31 @@ test('ssh asks nothing even on a terminal', async () => {
 test('a refused key', async () => {
   await machines.sshd.newKey('unlisted');
   await expectQuickRefusal(machines.sshd.flags({ key: 'unlisted' }), 1, /refused your key; add the key to/);
+});
+
+test("a key in the caller's ssh agent is used, though the daemon was started without it", async () => {
+  const { here, sshd } = machines;
+  const key = await sshd.newKey('in-agent');
+  sshd.authorize(key.text);
+  const env = { SSH_AUTH_SOCK: join(here.root, 'agent') };
+  const agent = execa('ssh-agent', ['-D', '-a', env.SSH_AUTH_SOCK], { reject: false });
+  onTestFinished(() => void agent.kill());
+  await until(() => execa('ssh-add', [key.file], { env }));
+  rmSync(key.file);
+  const flags = [...sshd.flags({ key: 'in-agent' }), '--ssh-arg=-oIdentityAgent=SSH_AUTH_SOCK', '--command', THIS_CS];
+  await expectQuickRefusal(flags, 1, /refused your key/);
+  expect(await here.run(['node', 'add', 'agent', ...flags], { env })).toMatchObject({ exitCode: 0 });
+  await here.cs('node', 'remove', 'agent');
+});
+
+test.each(['zsh', 'fish', 'dash'])('a node whose login shell is %s', async (shell) => {
+  const { here, sshd } = machines;
+  // The account's own shell cannot be changed, so it hands ssh's command to this one.
+  const command = `export SHELL=${findProgram(shell)}; exec $SHELL -c \\"$SSH_ORIGINAL_COMMAND\\"`;
+  sshd.authorize(`command="${command}" ${(await sshd.newKey(shell)).text}`);
+  await sshd.addTo(here, shell, { key: shell });
+  expect(await here.json('t', 'list', '--node', shell)).toEqual({ groups: {} });
+  await here.cs('node', 'remove', shell);
 });
 
 test('a name that does not resolve', async () => {
