@@ -27,6 +27,7 @@ const SILENT_START_MS = 400;
 /** A line editor that has been waiting this long with no prompt mark has lost its hooks, as after `exec zsh`. */
 const UNMARKED_PROMPT_MS = 1000;
 const REPORT_POLL_MS = 10;
+const REDRAW_MS = 20;
 
 /** Looks at one tab, and keeps the tab's status true to what it saw. */
 export class Observer {
@@ -97,7 +98,7 @@ export class Observer {
     return true;
   }
 
-  private async take(): Promise<Sight | undefined> {
+  private async take(again = false): Promise<Sight | undefined> {
     const { tab } = this;
     if (!tab.live) return undefined;
     const at = Date.now();
@@ -109,6 +110,11 @@ export class Observer {
       return undefined;
     }
     const sight = await this.interpret(captured, at);
+    // A frame caught half drawn has no composer, and can pass for a dialog.
+    if (!again && this.last?.agent?.reading.composer && sight.agent && !sight.agent.reading.composer) {
+      await pause(REDRAW_MS);
+      return this.take(true);
+    }
     this.last = sight;
     if (sight.pane.dead && !tab.record.exit) tab.note({ exit: { code: exitCodeOf(sight.pane), at } });
     if (!sight.pane.dead && tab.record.exit) tab.note({ exit: undefined });

@@ -187,9 +187,8 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
   test('three asks at once each get their own reply, one longer than the screen', async () => {
     const asks = ['[[say quick]]', '[[sleep 700]] [[say slow]]', `[[say **long** \`reply\` ${prose(1500)}]]`];
     const answers = await Promise.all(asks.map((text) => world.run(['ask', 'A', text])));
-    expect(answers.map(({ stdout, stderr }) => stdout + stderr)).toEqual(
-      asks.map((text) => text.match(/say (.*)\]\]/)[1]),
-    );
+    expect(answers.map(({ stdout }) => stdout)).toEqual(asks.map((text) => text.match(/say (.*)\]\]/)[1]));
+    expect(answers.map(({ stderr }) => stderr).join()).not.toContain('from its screen');
   });
 });
 
@@ -250,7 +249,7 @@ describe.each(AGENTS)('%s', (agent) => {
     await tab.expectFree();
     const long = `${'a long line that wraps '.repeat(20)}[[sleep 1500]] [[say ${prose(200)}]]`;
     const [asked] = await Promise.all([world.run(['ask', 'A', long]), tab.expectFree()]);
-    expect(asked.stdout + asked.stderr).toBe(prose(200));
+    expect(asked.stdout, asked.stderr).toBe(prose(200));
     await tab.expectFree();
 
     const mark = newMark();
