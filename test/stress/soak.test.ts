@@ -59,7 +59,9 @@ function expectAccountedFor(crowd, receipts) {
 test('thirty tabs under random abuse lose nothing and leave nothing behind', async () => {
   const world = newWorld();
   await world.tmux('new-session', '-d', '-s', 'keeper', 'exec cat');
-  await world.cs('t', 'list');
+  // Node opens some descriptors on first use, and keeps them.
+  await world.standin('first');
+  await world.cs('t', 'close', '-t', 'first');
   const client = await connectedClient(world);
   onTestFinished(() => client.close());
   await client.call('daemon.status', {});
