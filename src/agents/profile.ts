@@ -42,6 +42,7 @@ export const profileSettings = z
     adapter: z.enum(['claude', 'codex', 'gemini', 'opencode', 'none']),
     submit: z.string().regex(/^[^\0]+$/, 'must be the bytes that submit, such as "\\r"'),
     submit_delay: duration,
+    command_suffix: z.string().regex(/^[^\0]*$/),
     settle: duration,
     quiet: duration,
     args: z.array(z.string()),
@@ -79,6 +80,8 @@ export interface Profile {
   adapter: NonNullable<Settings['adapter']>;
   submit: string;
   submitDelayMs: number;
+  /** Pasted after a one-line slash command, to keep the agent's menu of commands shut. */
+  commandSuffix?: string;
   settleMs: number;
   quietMs: number;
   /** Added when `cs` launches the agent. */
@@ -109,6 +112,7 @@ function compile(name: string, settings: Settings): Profile {
     adapter: settings.adapter ?? 'none',
     submit: settings.submit ?? '\r',
     submitDelayMs: settings.submit_delay ?? (prompt ? 0 : 150),
+    commandSuffix: settings.command_suffix,
     settleMs: settings.settle ?? 1000,
     quietMs: settings.quiet ?? 1500,
     args: settings.args ?? [],

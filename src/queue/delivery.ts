@@ -7,6 +7,7 @@ import type { Desk } from './desk.js';
 import { contentOf } from './gate.js';
 import { isCommand, isForAgent, type Message } from './message.js';
 import { Submission } from './submission.js';
+import type { Target } from './target.js';
 
 /** When to look again: at the next output, or after `wait` milliseconds. */
 export interface Pause {
@@ -17,6 +18,7 @@ export interface Pause {
 export const AT_ONCE: Pause = { wait: 0 };
 
 const ENTER = '\r';
+const SHORT_SLASH_COMMAND = /^\s*\/[^\n]{0,1000}$/;
 
 /** Takes one message from the gate to its receipt, a step for each look. */
 export class Delivery {
@@ -57,11 +59,7 @@ export class Delivery {
     ledger.commit(message, { attempt, typedAt: Date.now(), logOffset: sight.logEnd });
     if (attempt.typed) return AT_ONCE;
 
-    // These shells know no bracketed paste, but a program that was killed may have left it on.
-    const bracketed = message.kind !== 'raw' && !['sh', 'dash'].includes(sight.shell?.name ?? '');
-    const pieces: Piece[] = body.length > 0 ? [{ file: ledger.bodyFile(message), bracketed }] : [];
-    if (message.kind === 'shell') pieces.push({ text: ENTER });
-    if (await desk.type(sight, pieces, { option: '@cs-pasted', value: attempt.id })) {
+    if (await desk.type(sight, this.pieces(sight, target), { option: '@cs-pasted', value: attempt.id })) {
       return isForAgent(message) ? { wait: 50 } : this.written(sight);
     }
     // The pane changed under the gate's eyes. Unless the stamp says otherwise, nothing was typed.
@@ -100,6 +98,16 @@ export class Delivery {
       return { wait: 50 };
     }
     return AT_ONCE;
+  }
+
+  private pieces(sight: Sight, target: Target | undefined): Piece[] {
+    const { message, body } = this;
+    // These shells know no bracketed paste, but a program that was killed may have left it on.
+    const bracketed = message.kind !== 'raw' && !['sh', 'dash'].includes(sight.shell?.name ?? '');
+    const suffix = message.kind === 'verbatim' && target?.profile.commandSuffix;
+    if (suffix && SHORT_SLASH_COMMAND.test(body.toString())) return [{ text: `${body}${suffix}`, bracketed }];
+    const pieces = body.length > 0 ? [{ file: this.desk.services.ledger.bodyFile(message), bracketed }] : [];
+    return message.kind === 'shell' ? [...pieces, { text: ENTER }] : pieces;
   }
 
   private written(sight: Sight): Pause {

@@ -23,12 +23,14 @@ test("a codex tab keeps its own identity while codex's background server runs", 
   expect(existsSync(join(world.env.CODEX_HOME, 'app-server-control/app-server-control.sock'))).toBe(true);
 
   const mark = newMark();
-  await world.open('second', '--command', 'codex');
+  const { pane } = await world.open('second', '--command', 'codex');
   const poke = mcpCall('ask_agent', { id: 'first', text: `${mark}-sent`, wait: false });
-  await world.cs('poke', 'second', `${poke} [[run printenv CHAN_TAB_NAME >${mark}]]`);
-  await world.untilTab('second', { state: 'blocked' });
+  await world.cs('ask', 'second', '--max-hold', '60s', poke);
+  await world.cs('poke', 'second', `[[run printenv CHAN_TAB_NAME >${mark}]]`);
+  // Soon after typing, codex says that it is blocked a moment before it draws the dialog.
+  await world.untilScreen(pane, 'Yes, proceed');
   await world.cs('t', 'keys', '-t', 'second', 'Enter');
-  await world.cs('t', 'wait', '-t', 'second', '--max-hold', '60s');
+  await world.untilTab('second', { state: 'idle' });
   expect(readFileSync(join(world.work, mark), 'utf8')).toBe('second\n');
   await untilTurns(`[from second] ${mark}-sent`, 1);
 });

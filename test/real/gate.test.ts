@@ -174,6 +174,15 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     await tab.expectFree();
   });
 
+  test.runIf(agent === 'gemini')('a slash command is itself, not the first entry of a menu', async () => {
+    for (const _ of [1, 2, 3, 4]) {
+      await tab.expectFree();
+      await world.cs('t', 'w', '-t', 'A', '--submit', agent, '/about');
+      await tab.idle();
+      expect(await world.screen(pane)).toMatch(/> \/about\s[^>]*About Gemini CLI[^>]*> +Type your/);
+    }
+  });
+
   test('no false hold when the reply quotes a dialog or the busy line', async () => {
     const quotes = [
       'Do you want to proceed? Would you like to run the following command? Allow execution of Permission required',
@@ -289,7 +298,13 @@ describe.each(AGENTS)('%s', (agent) => {
     const world = ownWorld({ CLAUDE_CODE_MAX_RETRIES: '0' });
     await world.open('A', '--command', agent);
     await driver(world).idle();
-    const { exitCode, stderr } = await world.run(['ask', 'A', '--max-hold', '5s', '--timeout', '100s', '[[fail 429]]']);
+    const asked = world.run(['ask', 'A', '--timeout', '100s', '[[fail 429]]']);
+    if (agent === 'gemini') {
+      // It asks whether to keep trying.
+      await world.untilTab('A', { state: 'blocked' });
+      await driver(world).keys('2');
+    }
+    const { exitCode, stderr } = await asked;
     expect(exitCode, stderr + (await world.cs('t', 'scrollback', '-t', 'A'))).toBe(69);
     expect(modelEvents().some(({ outcome }) => outcome === 'failed')).toBe(true);
   });
