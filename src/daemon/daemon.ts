@@ -36,7 +36,7 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
 
   let lastNodeCallAt = 0;
   const guarded: Dispatch = (request, channel) => {
-    if (request.node) lastNodeCallAt = Date.now();
+    if (request.node || request.method === 'nodes.add') lastNodeCallAt = Date.now();
     // A newer cs on another machine is no reason to give way: it could not take this one's place.
     if (!channel.peer && (request.builtAt ?? 0) > BUILT_AT && !request.method.startsWith('daemon.')) stop();
     if (!stopping.signal.aborted || request.method === 'daemon.stop') return dispatch(request, channel);

@@ -1,5 +1,5 @@
 import { CsError } from '../protocol/errors.js';
-import { distinct, type Found, gather } from './gather.js';
+import { distinct, type Found, search } from './gather.js';
 import type { Link } from './link.js';
 import type { Links } from './links.js';
 
@@ -31,11 +31,21 @@ export class Directory {
     return distinct([...here, ...there.map(({ item }) => item)], ({ id }) => id);
   }
 
+  async findSurvey(id: string): Promise<Link | undefined> {
+    if (!this.recall('survey', id)) {
+      const found = await search(this.links.all(), async (wire, options) =>
+        (await wire.call('surveys.list', {}, options)).surveys.filter((survey) => survey.id === id),
+      );
+      this.merge('survey', [], found);
+    }
+    return this.recall('survey', id);
+  }
+
   /** A name is asked for each time, since another tab may have it by now. */
   async findTab(name: string): Promise<Link | undefined> {
     const known = this.recall('tab', name);
     if (known) return known;
-    const found = await gather(this.links.all(), (wire, options) => wire.call('nodes.find', { name }, options));
+    const found = await search(this.links.all(), (wire, options) => wire.call('nodes.find', { name }, options));
     const tabs = distinct(found, ({ item }) => item);
     for (const { link, item } of tabs) this.remember('tab', item, link);
     if (tabs.length < 2) return tabs[0]?.link;

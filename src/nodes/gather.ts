@@ -30,6 +30,18 @@ export async function gather<Item>(
   return found.sort((a, b) => asGuest(a) - asGuest(b));
 }
 
+/** As `gather`, for a caller who cannot go on without the item, and so also waits for nodes that are slow to log in. */
+export async function search<Item>(
+  links: Link[],
+  ask: (wire: Wire, options: { signal: AbortSignal }) => Promise<Item[]>,
+): Promise<Found<Item>[]> {
+  const late = links.filter((link) => link.view().status === 'connecting');
+  const found = await gather(links, ask);
+  if (found.length > 0) return found;
+  await Promise.allSettled(late.flatMap((link) => (link.problem ? [] : link.connect())));
+  return gather(late, ask);
+}
+
 /** One machine may be in the config under two names. */
 export function distinct<Item>(items: Item[], idOf: (item: Item) => string): Item[] {
   const seen = new Set<string>();

@@ -81,19 +81,13 @@ export class Router {
 
   private async allSurveys(call: Call<unknown>, here: Here): Promise<Result<'surveys.list'>> {
     const { surveys } = (await here(call)) as Result<'surveys.list'>;
-    return { surveys: this.directory.merge('survey', labelled(surveys, LOCAL), await this.surveysOfNodes()) };
-  }
-
-  private surveysOfNodes() {
     const links = this.services.links.all();
-    return gather(links, async (wire, options) => (await wire.call('surveys.list', {}, options)).surveys);
+    const found = await gather(links, async (wire, options) => (await wire.call('surveys.list', {}, options)).surveys);
+    return { surveys: this.directory.merge('survey', labelled(surveys, LOCAL), found) };
   }
 
   private async toSurvey(id: string, asked: Asked, call: Call<unknown>, here: Here): Promise<unknown> {
-    const { directory } = this;
-    if (this.services.hasSurvey(id)) return here(call);
-    if (!directory.recall('survey', id)) directory.merge('survey', [], await this.surveysOfNodes());
-    const link = directory.recall('survey', id);
+    const link = this.services.hasSurvey(id) ? undefined : await this.directory.findSurvey(id);
     return link ? this.send(link, asked, call) : here(call);
   }
 

@@ -100,7 +100,6 @@ test("cs inbox lists a node's survey and answers it by id", async () => {
   expect(await here.json('inbox', '--node', 'local')).toEqual([]);
   // A new daemon has to find the survey again.
   await here.killDaemon();
-  await here.cs('node', 'list');
   expect(await here.cs('inbox', 'answer', open.id, '2')).toBe('No');
   expect((await asked).stdout).toBe('No');
 });

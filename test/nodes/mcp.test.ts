@@ -56,9 +56,14 @@ test("an id works after this machine's daemon has forgotten it, and a name here 
   const { here, there, mcp } = machines;
   const far = await create({ name: 'twin' });
   const near = await here.open('twin');
+  // A login that takes longer than a listing would wait.
+  const profile = join(there.home, '.bash_profile');
+  const quick = readFileSync(profile, 'utf8');
+  there.file(profile, `${quick}sleep 2.5\n`);
   await here.killDaemon();
   const homeOf = async (id) => (await mcp.call('exec_in_terminal', { id, command: 'echo $HOME' })).output.trim();
   expect([await homeOf(far.id), await homeOf('twin')]).toEqual([there.home, here.home]);
+  there.file(profile, quick);
   await there.open('twin');
   await mcp.call('delete_subshell', { id: near.session_id });
   expect(await mcp.refusal('delete_subshell', { id: 'twin' })).toMatch(

@@ -23,9 +23,17 @@ async function freePort() {
   return port;
 }
 
+/** sshd wants a terminal to be in the group `tty`. Where a new one is not, it is shown our own group under that name. */
+async function ableToMakeTerminals() {
+  const mounts = existsSync('/proc/mounts') ? readFileSync('/proc/mounts', 'utf8') : '';
+  if (!/ \/dev\/pts devpts (?!.*gid=)/.test(mounts)) return [];
+  const under = [`--map-user=${process.getuid()}`, '--map-group=tty'];
+  return (await execa('unshare', [...under, 'true'], { reject: false })).failed ? [] : ['unshare', ...under];
+}
+
 /** Who logs in, and what sshd must be run under for that. */
 async function account() {
-  if (process.getuid() !== 0) return { user: userInfo().username, under: [] };
+  if (process.getuid() !== 0) return { user: userInfo().username, under: await ableToMakeTerminals() };
   const map = existsSync('/proc/self/uid_map') ? readFileSync('/proc/self/uid_map', 'utf8') : '';
   const [, outside] = map.match(/^\s*0\s+([1-9]\d*)\s+1\s*$/) ?? [];
   // The lab makes an ordinary user root in name only, and sshd would try to use root's powers.
