@@ -8,7 +8,7 @@ import { report } from '../system/diagnostics.js';
 import { signalProcess } from '../system/processes.js';
 import type { Tab } from '../tabs/tab.js';
 import { MarkerScanner } from './markers.js';
-import { showsNewShell } from './prompt.js';
+import { showsInterruption, showsNewShell } from './prompt.js';
 
 export const execRecord = z.object({
   /** The request's, so that a resend finds it. */
@@ -125,13 +125,15 @@ export class Exec {
       return this.conclude(null, 'the shell did not run the line that was typed');
     const { last } = tab.observer;
     const settled = last && last.logEnd === this.scanner.offset && Date.now() - last.at >= CHECK_MS;
-    if (settled && this.started && showsNewShell(last, tab, record.shell)) this.endAtNewPrompt();
+    if (!settled || !this.started) return;
+    if (showsInterruption(last)) this.endAtPrompt(INTERRUPTED);
+    else if (showsNewShell(last, tab, record.shell)) this.endAtPrompt(0);
   }
 
-  /** The unfinished last line is the new shell's prompt, not output. */
-  private endAtNewPrompt(): void {
+  /** The unfinished last line is the prompt, not output. */
+  private endAtPrompt(code: number): void {
     const { output, scanner } = this;
-    if (output) this.end({ offset: readTail(output, 1).nextByte, next: scanner.offset, code: 0 });
+    if (output) this.end({ offset: readTail(output, 1).nextByte, next: scanner.offset, code });
   }
 
   private end(ending: ExecRecord['ending']): void {
@@ -141,7 +143,7 @@ export class Exec {
     this.progressed.emit();
     try {
       rmSync(this.record.script, { force: true });
-      if (!this.tab.closed.aborted) this.folder.save(this.record);
+      if (!this.tab.closed.aborted) this.folder.revise(this.record);
     } catch (error) {
       // The next daemon finds the marker in the log again.
       report(`cannot store exec ${this.record.id}`, error);

@@ -111,7 +111,7 @@ export class Execs {
     const last = this.of(tab).at(-1);
     if (last && !last.record.ending && !sight.pane.dead)
       return { why: 'it is busy with another exec; wait for that, or interrupt it with C-c', patience: 'moment' };
-    const inPane = obstacleAt(sight, tab);
+    const inPane = obstacleAt(sight, tab, last?.record.ending?.next);
     if (inPane) return inPane;
     const { desk, streams } = this.queues.courierOf(tab);
     if (this.queues.ledger.waiting(tab.id).length > 0 || streams.waiting || streams.reservedForMs() > 0)
@@ -169,6 +169,7 @@ export class Execs {
   private type(exec: Exec, sight: Sight, dialect: Dialect): Promise<boolean> {
     const { nonce, script } = exec.record;
     const courier = this.queues.courierOf(exec.tab);
+    const unmarked = exec.tab.record.hookedShell && !sight.mark && sight.foreground[0]?.pid === sight.pane.pid;
     const turn = { stream: nonce, seq: 0, file: script, bytes: Buffer.alloc(0), done() {} };
     courier.streams.add(turn);
     courier.streams.written(turn);
@@ -176,11 +177,12 @@ export class Execs {
       if (!exec.started && !exec.record.ending) return;
       stop();
       if (exec.output) courier.desk.lastWrite = { logOffset: exec.output.start, atPrompt: false };
+      // The shell ran a line from a prompt with no mark, so the next exec need not wait for one.
+      if (exec.output && unmarked) exec.tab.note({ hookedShell: undefined });
       courier.streams.end(undefined, nonce);
       courier.kick();
     });
-    const pieces = [{ text: lineThatSources(dialect, script), bracketed: dialect.edits }, { text: '\r' }];
-    return courier.desk.type(sight, pieces, { option: '@cs-pasted', value: nonce });
+    return courier.desk.type(sight, lineThatSources(dialect, script), { option: '@cs-pasted', value: nonce });
   }
 
   private track(exec: Exec): void {

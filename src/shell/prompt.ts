@@ -1,3 +1,4 @@
+import { readText } from '../log/plain-text.js';
 import { squeeze } from '../protocol/text.js';
 import { programName } from '../system/processes.js';
 import type { Sight } from '../tabs/sight.js';
@@ -11,6 +12,7 @@ export interface Obstacle {
   patience: 'none' | 'moment' | 'hooks' | 'prompt' | 'start';
 }
 
+const LONGEST_PROMPT_BYTES = 4096;
 const PROMPT_END = /[$#%>❯➜λ»] ?$/u;
 const TEXT_AFTER_PROMPT = /[$#%❯] .*\S/u;
 /** An open quote or heredoc, and fish's `read`. */
@@ -28,12 +30,20 @@ function looksLikePrompt(line: string, tab: Tab): boolean {
   return PROMPT_END.test(line) || (editing && line.endsWith(' ') && !QUESTION.test(line));
 }
 
-/** Nothing was echoed since the prompt, so what stands after the caret is old output that it was drawn over. */
-const untouched = ({ mark, logEnd, shell }: Sight) =>
-  mark?.offset === logEnd && squeeze(shell?.line?.beforeCaret ?? '') === squeeze(mark.prompt);
+/**
+ * Old output may stand on either side of a prompt, and look like typing. The log tells them apart: the caret
+ * follows a prompt that is the last thing in it. `execEnd` is where the last exec left the log.
+ */
+function promptIsLastLogged({ mark, logEnd, shell }: Sight, tab: Tab, execEnd = 0): boolean {
+  const beforeCaret = (prompt: string) => squeeze(shell?.line?.beforeCaret ?? '').endsWith(squeeze(prompt));
+  if (mark) return mark.phase === 'prompt' && mark.offset === logEnd && beforeCaret(mark.prompt);
+  if (!execEnd || logEnd <= execEnd || logEnd - execEnd > LONGEST_PROMPT_BYTES) return false;
+  const { pending } = readText({ log: tab.log, start: execEnd, end: logEnd }, execEnd, LONGEST_PROMPT_BYTES);
+  return PROMPT_END.test(pending) && looksLikePrompt(pending, tab) && beforeCaret(pending);
+}
 
 /** Why a command cannot be typed into the pane as it was seen, or undefined when its shell is at an empty prompt. */
-export function obstacleAt(sight: Sight, tab: Tab): Obstacle | undefined {
+export function obstacleAt(sight: Sight, tab: Tab, execEnd?: number): Obstacle | undefined {
   const { pane, shell, mark, agent, foreground } = sight;
   const meanwhile = 'wait for it, answer it with a write, or interrupt it with C-c';
   if (pane.dead) return { why: 'it has exited; restart it', patience: 'none' };
@@ -50,7 +60,8 @@ export function obstacleAt(sight: Sight, tab: Tab): Obstacle | undefined {
   }
   if (!DIALECTS[shell.name])
     return { why: `exec knows bash, zsh, fish and sh, not ${shell.name}; start one of those`, patience: 'none' };
-  if (shell.line && !shell.line.empty && !untouched(sight))
+  if (promptIsLastLogged(sight, tab, execEnd)) return undefined;
+  if (shell.line && !shell.line.empty)
     return { why: 'it is busy with half-typed text; send or clear that text', patience: 'moment' };
   if (shell.line && (mark || looksLikePrompt(shell.line.beforeCaret, tab))) return undefined;
   // A line editor with no prompt mark may have lost its hooks, as after `exec zsh`, which takes a while to tell.
@@ -64,4 +75,10 @@ export function showsNewShell({ shell, foreground }: Sight, tab: Tab, old: { pid
   if (!shell?.line || process?.pid !== old.pid) return false;
   const prompting = tab.observer.signals.bracketedPaste && /[$#%❯] $/u.test(shell.line.beforeCaret);
   return prompting || process.argv.join(' ') !== old.argv.join(' ');
+}
+
+/** A prompt straight after Ctrl-C: the way out when nothing is left in the shell to mark an exec's end. */
+export function showsInterruption({ shell, observation: { screen } }: Sight): boolean {
+  const above = screen.rows[screen.cursor.y - 1]?.text ?? '';
+  return above.trimEnd().endsWith('^C') && PROMPT_END.test(shell?.line?.beforeCaret ?? '');
 }

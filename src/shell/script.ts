@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { quote } from 'shlex';
 import { templatePath } from '../system/installation.js';
+import type { Piece } from '../tmux/input.js';
 
 export interface Dialect {
   template: string;
@@ -53,5 +54,9 @@ export function scriptOf(dialect: Dialect, { command, from, nonce, notes }: Fiel
   );
 }
 
-/** Many shells keep a line that starts with a space out of their history. */
-export const lineThatSources = (dialect: Dialect, file: string): string => ` ${dialect.source} ${dialect.quote(file)}`;
+/** Many shells keep a line that starts with a space out of their history. Fish would trim a pasted one. */
+export const lineThatSources = ({ source, quote, edits }: Dialect, file: string): Piece[] => [
+  { text: ' ' },
+  { text: `${source} ${quote(file)}`, bracketed: edits },
+  { text: '\r' },
+];

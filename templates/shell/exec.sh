@@ -1,8 +1,9 @@
 # One exec in bash or sh. The shell sources this, so that `cd` and `export` last.
 
+# The notes are written over in place, as truncating a file makes some file systems flush it.
 __cs_has_trap() {
-  trap >|{{notes}}
-  while read -r __cs_word; do
+  { trap; command printf '__cs_notes_end\n'; } 1<>{{notes}}
+  while read -r __cs_word && [ "$__cs_word" != __cs_notes_end ]; do
     case $__cs_word in $1) return 0 ;; esac
   done <{{notes}}
   return 1
@@ -30,7 +31,7 @@ if [ -n "${BASH_VERSION-}" ]; then
   printf -v PROMPT_COMMAND %s '${__cs_hook-};'"${PROMPT_COMMAND-}" 2>/dev/null || :
 
   # The line that sourced this file is of no use in the history.
-  builtin history 1 >|{{notes}}
+  builtin history 1 1<>{{notes}}
   read -r __cs_entry __cs_word <{{notes}} || :
   case $__cs_word in *{{nonce}}*) builtin history -d "$__cs_entry" ;; esac
 else

@@ -12,5 +12,5 @@ builtin printf '%s\n\033]7770;S;{{nonce}}\007' {{banner}} >/dev/tty
 {
   builtin eval {{command}}
 } always {
-  __cs_end 2>/dev/null
+  { __cs_end } 2>/dev/null
 }

@@ -96,7 +96,17 @@ test('a restart, a close or a killed shell ends the exec, and a new shell takes 
   await world.open('sh');
   expect(await exec('echo old; exec bash')).toMatchObject({ exitCode: 0, stdout: 'old\n' });
   expect((await exec('echo new')).stdout).toBe('new\n');
+  expect((await exec('echo again')).stdout).toBe('again\n');
   expect((await exec('kill -9 $$')).exitCode).toBe(137);
+});
+
+test('Ctrl-C ends an exec that replaced its shell with one just like it', async () => {
+  const { world, pane, exec } = await shellWorld('--command', 'dash');
+  const running = exec('exec dash');
+  await world.untilScreen(pane, /exec dash\n[$#]$/);
+  await world.cs('t', 'keys', '-t', 'sh', 'C-c');
+  expect((await running).exitCode).toBe(130);
+  expect((await exec('echo free')).stdout).toBe('free\n');
 });
 
 test("waits out a slow rc file, and keeps the user's aliases, options, traps, prompt and history", async () => {
@@ -116,12 +126,15 @@ test("waits out a slow rc file, and keeps the user's aliases, options, traps, pr
   expect(await exec('history | cut -c8-; trap -p EXIT')).toBe("echo typed\ntrap -- 'echo mine' EXIT");
 });
 
-test("leaves nothing in zsh's history", async () => {
+test.each([
+  ['zsh', 'cat ~/history'],
+  ['fish', 'history save; sed -n "s/^- cmd: //p" ~/.local/share/fish/fish_history'],
+])("leaves nothing in %s's history", async (shell, listing) => {
   const world = newWorld();
   world.file(join(world.home, '.zshrc'), 'HISTFILE=~/history SAVEHIST=50; setopt inc_append_history');
-  await world.open('sh', '--command', 'zsh');
+  await world.open('sh', '--command', shell);
   await world.cs('t', 'exec', '-t', 'sh', 'true');
   await world.cs('t', 'w', '-t', 'sh', '--submit', 'shell', '--wait', 'echo typed');
   await world.cs('t', 'wait', '-t', 'sh');
-  expect(await world.cs('t', 'exec', '-t', 'sh', 'cat ~/history')).toBe('echo typed');
+  expect(await world.cs('t', 'exec', '-t', 'sh', listing)).toBe('echo typed');
 });

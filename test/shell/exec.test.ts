@@ -27,6 +27,7 @@ const EVERY_SHELL = [
   ['!', 'echo "a!b" !!', 0, 'a!b !!\n'],
   ['a trailing comment', "echo x # it's done", 0, 'x\n'],
   ['no final newline', 'printf abc', 0, 'abc'],
+  ['a last line like a prompt with text after it', "printf '100%% of $ 5'", 0, '100% of $ 5'],
   ['output like a marker', MARKER_LIKE, 0, 'abc\n7770;E;x;0\n'],
   ['standard error and blank lines', 'echo; echo "é 日本 " >&2; echo; sh -c "exit 255"', 255, '\né 日本 \n\n'],
   ['text that is special in a template', "echo '{{nonce}} $& \\$'", 0, '{{nonce}} $& \\$\n'],
