@@ -1,0 +1,96 @@
+import { dirname, join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { readJsonLines, until } from '../support/index.js';
+import { AGENTS, labWorld, modelEvents, newMark, untilTurns } from '../support/lab.mjs';
+import { connectMcp, mcpCall } from '../support/mcp.mjs';
+
+const COMMANDS = {
+  claude: 'claude --allowedTools=mcp__chan',
+  codex: 'codex --sandbox workspace-write',
+  gemini: 'gemini --yolo',
+  opencode: 'opencode',
+};
+
+let world;
+let toolNames;
+
+beforeAll(async () => {
+  world = labWorld();
+  // Twice, as a second install must replace the first.
+  for (const _ of [1, 2]) await world.cs('mcp', 'install', 'gemini');
+  await world.standin('peer');
+  const mcp = await connectMcp(world);
+  toolNames = (await mcp.client.listTools()).tools.map(({ name }) => name).sort();
+  await mcp.close();
+});
+afterAll(() => world.destroy());
+
+/** Pokes the tab, and returns what the model logged of that turn. `meanwhile` runs until the turn is over. */
+async function turnOf(tab, text, meanwhile = async () => {}) {
+  const mark = newMark();
+  await world.cs('poke', tab, `${mark} ${text}`);
+  const [{ turn }] = await untilTurns(mark, 1);
+  const logged = (kind) => modelEvents().filter((entry) => entry.turn === turn && entry.event === kind);
+  const over = async () => meanwhile().then(() => logged('turn_end')[0]);
+  const { outcome } = await until(over, `the turn of ${tab} to end`, 120_000);
+  expect(outcome).toBe('done');
+  // Each agent wraps a result's JSON in its own way.
+  const results = logged('tool_result').map(({ result }) => JSON.stringify(result).replace(/\\+"/g, '"'));
+  return { calls: logged('tool_call'), results };
+}
+
+/** As the person would. Codex asks before each tool that is marked destructive. */
+const approving = (tab) => async () => {
+  if ((await world.tab(tab)).state === 'blocked') await world.cs('t', 'keys', '-t', tab, 'Enter');
+};
+
+describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
+  beforeAll(() => world.open(agent, '--command', COMMANDS[agent]));
+  afterAll(() => world.cs('t', 'close', '-t', agent));
+
+  test('lists the tools, opens a tab that records it as the creator, and runs a command there', async () => {
+    const name = `of-${agent}`;
+    const script = [
+      mcpCall('create_subshell', { name, working_dir: world.work }),
+      mcpCall('exec_in_terminal', { subshell_id: name, command: 'echo "$((6 * 7)) in $CHAN_TAB_NAME"; (exit 3)' }),
+    ];
+    const { calls, results } = await turnOf(agent, script.join(' '), agent === 'codex' ? approving(agent) : undefined);
+    expect([...new Set(calls[0].offered)].sort()).toEqual(toolNames);
+    const tab = await world.tab(name);
+    expect(tab).toMatchObject({ created_by: agent, workspace: world.work });
+    expect(results[0]).toContain(`"id":"${tab.session_id}"`);
+    expect(results[1]).toMatch(new RegExp(`"exitCode":3,"output":"42 in ${name}\\\\+n"`));
+  });
+
+  test('pokes another tab and asks it a question, with no dialog and no shell command', async () => {
+    const script = [
+      mcpCall('ask_agent', { id: 'peer', text: 'over to you', wait: false }),
+      mcpCall('ask_agent', { id: 'peer', text: `[[say Hello ${agent}.]]` }),
+    ];
+    const { calls, results } = await turnOf(agent, script.join(' '));
+    expect(calls.map(({ tool }) => tool)).toEqual(['ask_agent', 'ask_agent']);
+    expect(world.prompts('peer').at(-2).trim()).toBe(`[from ${agent}] over to you`);
+    expect(results[1]).toContain(`"reply":"Hello ${agent}."`);
+  });
+});
+
+test('codex was told that its shell is sandboxed, and has no network', () => {
+  const requests = readJsonLines(join(process.env.LAB_ROOT, 'requests.jsonl'));
+  const poking = requests.find(
+    ({ path, body }) => path.startsWith('/codex') && JSON.stringify(body).includes('over to you'),
+  );
+  expect(JSON.stringify(poking.body)).toMatch(/sandbox_mode.{1,20}workspace-write.{1,400}Network access is restricted/);
+});
+
+// Not launched by cs, so only its own settings can give it the server.
+test.each(['claude', 'codex', 'opencode'])('after `cs mcp install %s`, that agent has the server', async (agent) => {
+  const listing = () => world.cs('t', 'exec', '-t', `shell-${agent}`, `${agent} mcp list </dev/null | cat`);
+  // The lab's own settings are shared with other tests.
+  const trust = JSON.stringify({ projects: { [world.work]: { hasTrustDialogAccepted: true } } });
+  const settings = dirname(world.file(`settings-${agent}/.claude.json`, trust));
+  const folders = ['CLAUDE_CONFIG_DIR', 'CODEX_HOME', 'XDG_CONFIG_HOME'].map((key) => `--env=${key}=${settings}`);
+  await world.open(`shell-${agent}`, ...folders);
+  expect(await listing()).not.toMatch(/\bchan\b/);
+  for (const _ of [1, 2]) await world.cs('t', 'exec', '-t', `shell-${agent}`, `cs mcp install ${agent}`);
+  expect(await listing()).toMatch(/\bchan\b.*(connected|enabled)/i);
+});
