@@ -45,7 +45,7 @@ test('the lead pokes each worker, each pokes back, and the lead surveys the host
   const mark = newMark();
   const host = await attachClient(world, (await world.tab('@@Host')).pane, { columns: 120, rows: 40 });
   onTestFinished(() => host.close());
-  const poke = (id, text) => mcpCall('send_to_subshell', { id, text: `${mark} ${text}` });
+  const poke = (id, text) => mcpCall('ask_agent', { id, text: `${mark} ${text}`, wait: false });
   const survey = mcpCall('ask_human', { body: 'Ship the parser?', options: ['Ship', 'Hold'], followup: true });
   const tasks = [
     poke('@@Coder', `write ${poke('@@Lead', 'written')}`),
@@ -55,7 +55,7 @@ test('the lead pokes each worker, each pokes back, and the lead surveys the host
 
   await host.shows('Ship the parser?');
   // It takes keys only after a pause.
-  await host.shows(/[›❯>].*Ship/);
+  await host.shows('❯ [1] Ship');
   await host.type('f');
   await host.shows('Your answer');
   await host.type('After the docs.\x13');
