@@ -8,7 +8,10 @@ import { screenToSvg } from './svg.mjs';
 const SIZE = { columns: 122, rows: 36 };
 const world = labWorld();
 world.file('home/.bashrc', "PS1='$ '\n");
-world.file('home/.tmux.conf', 'set -g status off\nset -g focus-events on\nset -g pane-border-status top\nset -g pane-border-format " #{@name} "\n');
+world.file(
+  'home/.tmux.conf',
+  'set -g status off\nset -g focus-events on\nset -g pane-border-status top\nset -g pane-border-format " #{@name} "\n',
+);
 let person;
 try {
   const tabs = [
@@ -18,7 +21,23 @@ try {
   ];
   const [author, tester, you] = tabs.map(({ pane }) => pane);
   person = await attachClient(world, author, SIZE);
-  await world.tmux('join-pane', '-h', '-s', tester, '-t', author, ';', 'join-pane', '-f', '-l', '14', '-s', you, '-t', author);
+  await world.tmux(
+    'join-pane',
+    '-h',
+    '-s',
+    tester,
+    '-t',
+    author,
+    ';',
+    'join-pane',
+    '-f',
+    '-l',
+    '14',
+    '-s',
+    you,
+    '-t',
+    author,
+  );
   for (const { pane, name } of tabs) await world.tmux('set-option', '-p', '-t', pane, '@name', name);
   await world.cs('t', 'wait', '-g', 'crew');
   await world.cs('poke', '@@Tester', '--from', '@@Author', 'Run the tests. [[run make test]]');

@@ -61,7 +61,10 @@ export function screenToSvg(screen, { columns, rows, themeName = 'dark' }) {
   const theme = THEMES[themeName];
   const shapes = [];
   let style = {};
-  for (const [row, line] of screen.replace(/\x1b\][^\x1b]*\x1b\\|[\x0e\x0f]/g, '').split('\n').entries()) {
+  for (const [row, line] of screen
+    .replace(/\x1b\][^\x1b]*\x1b\\|[\x0e\x0f]/g, '')
+    .split('\n')
+    .entries()) {
     let column = 0;
     for (const [text, parameters] of line.matchAll(/\x1b\[([\d;:]*)m|[^\x1b]+/g)) {
       if (parameters !== undefined) style = restyled(style, parameters, theme);
