@@ -6,7 +6,7 @@ import { isForAgent, type Message, type OwnText } from './message.js';
 import type { Target } from './target.js';
 
 /** A program that is no agent and never goes quiet holds a message for this long. */
-export const LONGEST_NOISE_MS = 5000;
+const LONGEST_NOISE_MS = 5000;
 
 export interface Candidate extends Pick<Message, 'kind' | 'now'> {
   id?: string;

@@ -13,7 +13,7 @@ export interface Target {
 }
 
 /** An agent that has gone leaves its screen behind, over the wrapper script or the shell that started it. */
-export function isShellOrLeftover({ shell, foreground, pane }: Sight, record: TabRecord): boolean {
+function isShellOrLeftover({ shell, foreground, pane }: Sight, record: TabRecord): boolean {
   return pane.dead || shell !== undefined || foreground.every(isShell) || foreground[0]?.group === record.agent?.group;
 }
 

@@ -36,7 +36,7 @@ export function graphemes(text: string): string[] {
 
 const widths = new Map<string, number>();
 
-export function widthOfGrapheme(grapheme: string): number {
+function widthOfGrapheme(grapheme: string): number {
   if (grapheme.length === 1 && grapheme >= ' ' && grapheme <= '~') return 1;
   const width = widths.get(grapheme) ?? stringWidth(drawable(grapheme));
   widths.set(grapheme, width);

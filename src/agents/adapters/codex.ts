@@ -32,8 +32,7 @@ function readStep({ type, payload }: Line): Step | undefined {
 }
 
 /** Codex holds its transcript open, unless its shared background server does so for it. */
-export const openRollouts = async (subject: Subject): Promise<string[]> =>
-  (await openFiles(subject.pids)).filter(isRollout);
+const openRollouts = async (subject: Subject): Promise<string[]> => (await openFiles(subject.pids)).filter(isRollout);
 
 function everyRollout(subject: Subject): string[] {
   const sessions = join(agentDir(subject, 'CODEX_HOME', '.codex'), 'sessions');
