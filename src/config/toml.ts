@@ -3,13 +3,23 @@ import { parse, TomlError } from 'smol-toml';
 import type * as z from 'zod';
 import { CsError } from '../protocol/errors.js';
 
+/** Slips that the parser's own words would send someone looking for in vain. */
+const UNSEEN = [
+  [/[^\P{Zs} ]/u, 'there is a non-breaking or other special space'],
+  [/[“”]/, 'there is a curly quote'],
+  [/\r(?!$)/, 'the line ends in a carriage return alone'],
+] as const;
+
 /** `source` names the file in errors. */
 export function parseToml(bytes: Uint8Array, source: string): Record<string, unknown> {
   try {
     return parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n'));
   } catch (error) {
     if (!(error instanceof TomlError)) throw new CsError('failed', `${source} is not UTF-8 text; save it as UTF-8`);
-    const cause = error.message.split('\n')[0]?.replace('Invalid TOML document: ', '');
+    const line = new TextDecoder().decode(bytes).split('\n')[error.line - 1] ?? '';
+    const cause =
+      UNSEEN.find(([character]) => character.test(line.slice(Math.max(0, error.column - 2), error.column + 1)))?.[1] ??
+      error.message.split('\n')[0]?.replace('Invalid TOML document: ', '');
     throw new CsError('failed', `${source}:${error.line}:${error.column}: invalid TOML (${cause}); correct that line`);
   }
 }
@@ -29,6 +39,7 @@ export function describeProblem({ issues: [issue] }: z.ZodError): string {
   if (!issue) return 'invalid';
   const keyed = (...more: string[]) => [...issue.path, ...more].map(String).join('.');
   if (issue.code === 'unrecognized_keys') return `${keyed(...issue.keys.slice(0, 1))}: unknown key`;
+  if (issue.message.endsWith('received undefined')) return `${keyed()}: is missing`;
   const cause = issue.code === 'invalid_key' ? issue.issues[0]?.message : issue.message.replace('Invalid input: ', '');
   return keyed() ? `${keyed()}: ${cause}` : `${cause}`;
 }

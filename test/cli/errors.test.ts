@@ -56,6 +56,10 @@ test('a closed pipe ends it quietly', async () => {
 
 test.each([
   ['allow_dirs = ["/a"\n[presets', /config\.toml:2:\d+: invalid TOML.*correct that line/],
+  ['mcp_env =\u00a0false', /config\.toml:1:\d+: .*non-breaking/],
+  ['notify_command = “true”', /curly quote/],
+  ['mcp_env = true\rlog_keep_mib = 1', /carriage return/],
+  ['[presets.x]', /presets\.x\.harness: is missing/],
   ['allow_dir = ["/a"]', /config\.toml: allow_dir: unknown key/],
   ['[presets.x]\nharness = 3', /presets\.x\.harness: expected string/],
   ['[agents.claude]\nscreen.dialog = "("', /agents\.claude\.screen\.dialog: is not a valid regular expression/],
