@@ -18,6 +18,7 @@ const LOOKBACK_BYTES = 64 * 1024;
 /** The most raw output that one read goes through. */
 const WINDOW_BYTES = 1024 * 1024;
 const LONGEST_TAIL_BYTES = 4 * WINDOW_BYTES;
+const LONGEST_SKIP_BYTES = 4096;
 const NEWLINE = 10;
 
 const NOT_PLAIN = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r[^\r\n]/;
@@ -121,11 +122,17 @@ function endOf(text: string, limit: number): string {
   return bytes.subarray(from).toString();
 }
 
+/** Only a read from the start of a line can take plain lines in bulk. */
+function lineStartNear({ log }: Span, from: number): number {
+  const { start, bytes } = log.read(from, LONGEST_SKIP_BYTES);
+  return start === from ? from + bytes.indexOf(NEWLINE) + 1 : from;
+}
+
 /** The last `limit` bytes of text, with a cursor after them. `whole` says that nothing came before. */
 export function readTail(span: Span, limit: number): LogText & { whole: boolean } {
   for (let reach = 2 * limit + LOOKBACK_BYTES; ; reach *= 4) {
     const from = Math.max(span.start, span.end - Math.min(reach, LONGEST_TAIL_BYTES));
-    let read = readText(span, from, MAX_READ_BYTES);
+    let read = readText(span, from > span.start ? lineStartNear(span, from) : from, MAX_READ_BYTES);
     const rotated = read.missed > 0;
     let all = read.text;
     while (read.truncated) {

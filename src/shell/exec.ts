@@ -35,7 +35,7 @@ export type ExecRecord = z.infer<typeof execRecord>;
 const INTERRUPTED = 130;
 const SCAN_BYTES = 1024 * 1024;
 /** A flood is read in large pieces, which costs the program less than waking for each write. */
-const FLOOD_PAUSE_MS = 8;
+const floodPauseMs = (followedMs: number) => Math.min(4 + followedMs / 20, 25);
 const FLOOD_BYTES = 2048;
 const CHECK_MS = 1000;
 /** A line that has not run by now went to something that only looked like a prompt. */
@@ -104,7 +104,7 @@ export class Exec {
         checkedAt = Date.now();
       }
       if (this.record.ending) return;
-      await pause(flooding ? FLOOD_PAUSE_MS : CHECK_MS, undefined, (wake) => {
+      await pause(flooding ? floodPauseMs(Date.now() - since) : CHECK_MS, undefined, (wake) => {
         const stops = flooding ? [] : [tab.log.grownPast(this.scanner.offset)(wake), tab.changed.on(wake)];
         return () => stops.map((stop) => stop());
       });
