@@ -168,7 +168,9 @@ export class Courier {
       );
       return AT_ONCE;
     }
-    if (!(await this.desk.type(sight, [{ file: chunk.file }]))) return { wait: 20 };
+    // A stream that ends meanwhile takes the chunk's file with it.
+    const unlessEnded = (error: unknown) => this.streams.has(chunk) && Promise.reject(error);
+    if (!(await this.desk.type(sight, [{ file: chunk.file }]).catch(unlessEnded))) return { wait: 20 };
     this.desk.typed(chunk.bytes, sight);
     this.streams.written(chunk);
     return AT_ONCE;

@@ -19,6 +19,10 @@ export class Streams {
     return this.chunks.size > 0;
   }
 
+  has(chunk: Chunk): boolean {
+    return this.chunks.has(chunk);
+  }
+
   add(chunk: Chunk): void {
     this.chunks.add(chunk);
     if (this.owner?.stream === chunk.stream && this.reservedForMs() > 0) this.owner.until = Number.POSITIVE_INFINITY;

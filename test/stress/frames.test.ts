@@ -40,9 +40,9 @@ afterAll(() => world.destroy());
 
 afterEach(async () => {
   expect((await world.daemon()).pid).toBe(daemon.pid);
-  // The daemon logs whatever it did not expect, and also a stream's chunk that was cancelled as tmux went to read it.
+  // The daemon logs whatever it did not expect.
   const log = orUndefined(() => readFileSync(join(daemon.state_dir, 'daemon.log'), 'utf8')) ?? '';
-  expect(log.replace(/^.*\/chunks\/\w+: No such file.*\n/gm, '')).toBe('');
+  expect(log).toBe('');
   expect(await world.cs('t', 'list')).toContain('target');
 });
 
