@@ -22,14 +22,15 @@ function splitAtColumn(text: string, column: number): [string, string] {
 }
 
 /** Whether anything is typed at a shell's prompt: exact with the prompt hooks' `mark`, a guess without. */
-export function readShellLine({ rows, cursor }: Screen, width: number, mark?: PromptMark): ShellLine {
+export function readShellLine({ rows, cursor }: Screen, width: number, mark?: PromptMark, logEnd?: number): ShellLine {
   const [left, right] = splitAtColumn(rows[cursor.y]?.text ?? '', cursor.x);
   let beforeCaret = left;
   for (let y = cursor.y - 1; y >= 0 && stringWidth(rows[y]?.text ?? '') >= width - 1; y--)
     beforeCaret = rows[y]?.text + beforeCaret;
 
-  // A right-hand prompt stands well clear of the caret.
-  if (/^ {0,3}\S/.test(right)) return { empty: false, beforeCaret };
+  // A right-hand prompt stands well clear of the caret. With nothing printed since the prompt, it is old output.
+  const untouched = mark !== undefined && mark.offset === logEnd;
+  if (!untouched && /^ {0,3}\S/.test(right)) return { empty: false, beforeCaret };
   if (!mark) return { empty: PROMPT_END.test(left) || !PROMPT_THEN_TEXT.test(beforeCaret), beforeCaret };
   // A background job's output leaves the caret on a blank row; so does a paste that ends in a newline.
   if (!left.trim()) return { empty: !mark.pasted, beforeCaret };

@@ -32,7 +32,7 @@ export const tabId = name.describe("The tab's id or name");
 
 const LONGEST_WAIT_MS = 3_600_000;
 /** Clients give up on a call after about a minute. */
-export const SAFE_WAIT_MS = 50_000;
+const SAFE_WAIT_MS = 50_000;
 
 export const waitMs = z.int().min(0).max(LONGEST_WAIT_MS);
 

@@ -178,7 +178,7 @@ export class Observer {
       const atPrompt = !sight.mark || sight.mark.phase === 'prompt';
       sight.shell = {
         name: programName(shell),
-        line: atPrompt ? readShellLine(screen, pane.width, sight.mark) : undefined,
+        line: atPrompt ? readShellLine(screen, pane.width, sight.mark, sight.logEnd) : undefined,
       };
     }
     if (record.adopted || record.agent || pane.dead || this.signals.mark?.prompt) return sight;

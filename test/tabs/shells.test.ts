@@ -47,6 +47,13 @@ describe.each(['bash', 'zsh', 'fish', 'dash'])('%s', (shell) => {
     expect(await output()).toBe('mine\nqueued\n');
   });
 
+  test.runIf(shell === 'bash')('old output to the right of the prompt is no draft', async () => {
+    const { submit, output } = await shellTab();
+    await submit("PS1='$ '; printf 'left over from a program\\r'");
+    await submit('echo ran >out', '--wait', '--max-hold', '20s');
+    expect(await output()).toBe('ran\n');
+  });
+
   test('reaches a program that waits for input', async () => {
     const { submit, output } = await shellTab();
     await submit('read answer; echo "got $answer" >out');
