@@ -18,9 +18,9 @@ async function expectQuickRefusal(flags, code, cause) {
 }
 
 /** A machine whose login a test may spoil. */
-async function ownNode() {
+async function ownNode(settings) {
   const there = newWorld();
-  const sshd = await Sshd.start(there);
+  const sshd = await Sshd.start(there, settings);
   onTestFinished(() => sshd.stop());
   return { there, sshd };
 }
@@ -129,12 +129,13 @@ test('a host that never answers is shown as offline, and holds up nothing here',
 
 test('with no cs on the node, --install copies it, past a banner and to a Node that only a login finds', async () => {
   const { here } = machines;
-  const { there, sshd } = await ownNode();
+  // The account's own shell may be one that reads no rc file for a command.
+  const { there, sshd } = await ownNode(['ForceCommand exec bash -c "$SSH_ORIGINAL_COMMAND"']);
   const used = join(there.root, 'used');
   const bin = join(there.home, 'my node/bin');
   there.file(join(bin, 'node'), `#!/bin/sh\necho >>'${used}'\nexec '${process.execPath}' "$@"\n`, 0o755);
   const banner = `printf 'Welcome!\\n{"id": 1}\\n\\033[1mno newline'; echo 'You have mail.' >&2\n`;
-  for (const script of ['.bashrc', '.zshenv']) there.file(join(there.home, script), banner);
+  there.file(join(there.home, '.bashrc'), banner);
   const profile = join(there.home, '.bash_profile');
   there.file(profile, `${readFileSync(profile)}${banner}echo; PATH='${bin}':$PATH\n`);
   expect((await execa('ssh', [...sshd.args(), 'box', 'true'], { stdin: 'ignore' })).stdout).toContain('Welcome!');

@@ -44,9 +44,10 @@ async function account() {
 }
 
 export class Sshd {
-  static async start(world) {
+  /** `extra` are lines for its config. */
+  static async start(world, extra = []) {
     const sshd = new Sshd(world);
-    await sshd.#start();
+    await sshd.#start(extra);
     return sshd;
   }
 
@@ -55,7 +56,7 @@ export class Sshd {
     this.dir = dirname(world.file('ssh/authorized_keys', ''));
   }
 
-  async #start() {
+  async #start(extra) {
     const { world, dir } = this;
     const { user, under } = await account();
     this.user = user;
@@ -66,6 +67,7 @@ export class Sshd {
     const { PATH, TERM: _, ...env } = world.env;
     world.file(join(world.home, '.bash_profile'), `export PATH=${quote(`${dirname(process.execPath)}:${PATH}`)}\n`);
     const settings = [
+      ...extra,
       ...['ListenAddress 127.0.0.1', `HostKey ${host.file}`, `AuthorizedKeysFile ${dir}/authorized_keys`],
       ...['PidFile none', 'UsePAM no', 'StrictModes no', 'PermitUserRC no', 'PermitRootLogin prohibit-password'],
       ...['PasswordAuthentication no', 'KbdInteractiveAuthentication no'],
