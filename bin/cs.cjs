@@ -5,26 +5,31 @@ const { Script } = require('node:vm');
 
 const dist = `${__dirname}/../dist`;
 const filename = `${dist}/cli.cjs`;
-const cacheFile = `${dist}/cli-${process.version}-${process.arch}.cache`;
+// A cache holds only the functions that have run, and loads the quicker for it, so each looped command has its own.
+const LOOPED = new Map([
+  ['l', 'list'],
+  ['list', 'list'],
+  ['w', 'write'],
+  ['write', 'write'],
+]);
+const [, , first, second] = process.argv;
+const looped = first === 'poke' ? first : (first === 't' || first === 'terminal') && LOOPED.get(second);
+const cacheFile = `${dist}/cli-${looped || 'other'}-${process.version}-${process.arch}.cache`;
+
 const source = `(function (require, __dirname, importBundle) {${fs.readFileSync(filename, 'utf8')}\n})`;
+const cachedData = fs.existsSync(cacheFile) ? fs.readFileSync(cacheFile) : undefined;
+const script = new Script(source, { filename, cachedData });
 
-function makeCache() {
-  fs.accessSync(dist, fs.constants.W_OK);
-  const { setFlagsFromString } = require('node:v8');
-  setFlagsFromString('--no-lazy');
-  const whole = new Script(source, { filename });
-  setFlagsFromString('--lazy');
-  fs.writeFileSync(`${cacheFile}.${process.pid}`, whole.createCachedData());
-  fs.renameSync(`${cacheFile}.${process.pid}`, cacheFile);
+function saveCache() {
+  try {
+    fs.accessSync(dist, fs.constants.W_OK);
+    fs.writeFileSync(`${cacheFile}.${process.pid}`, script.createCachedData());
+    fs.renameSync(`${cacheFile}.${process.pid}`, cacheFile);
+  } catch {
+    // An installation that cannot be written to is only a little slower.
+  }
 }
-
-let cachedData;
-try {
-  if (fs.existsSync(cacheFile)) cachedData = fs.readFileSync(cacheFile);
-  else makeCache();
-} catch {
-  // An installation that cannot be written to is only a little slower.
-}
+if (!cachedData) process.once('exit', (code) => code === 0 && saveCache());
 
 const importBundle = (name) => import(name.replace(/^\.\//, '../dist/'));
-new Script(source, { filename, cachedData }).runInThisContext()(require, dist, importBundle);
+script.runInThisContext()(require, dist, importBundle);

@@ -11,7 +11,8 @@ done
 before=$(($(wc -c <"$start")))
 
 # dd passes on each read at once, and stops now and then so that the size can be checked.
-while dd bs=65536 count=128 >>"$start" 2>/dev/null; do
+reads=$(($2 / 16384 + 16))
+while dd bs=65536 count=$reads >>"$start" 2>/dev/null; do
   size=$(($(wc -c <"$start")))
   [ "$size" -gt "$before" ] || break
   before=$size

@@ -37,8 +37,8 @@ const STATUS_ROWS = 5;
 
 /** The shapes of a question, whatever its words: a marked choice, or the keys that answer. */
 const ANY_DIALOG = [
-  /^[\s│┃|]*[❯›>●◉▶→]\s+\d+[.)]\s/mu,
-  /^[\s│┃|]*1[.)]\s.*\n(.*\n){0,3}[\s│┃|❯›>●]*2[.)]\s/mu,
+  /^[ \xa0│┃|]*[❯›>●◉▶→]\s+\d+[.)]\s/mu,
+  /^[ \xa0│┃|]*1[.)]\s.*\n(.*\n){0,3}[\s│┃|❯›>●]*2[.)]\s/mu,
   /[[(]y(es)?\/no?[\])]/i,
   /\b(enter|return)\s+(to\s+)?(confirm|continue|select|accept|approve|submit)/i,
 ];

@@ -1,5 +1,6 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { mentionsAgent } from '../agents/identify.js';
 import type { Profile } from '../agents/profile.js';
 import type { ConfigFile } from '../config/config.js';
@@ -11,7 +12,7 @@ import { randomId } from '../protocol/text.js';
 import { Topic } from '../system/async.js';
 import { makePrivateDir } from '../system/files.js';
 import type { TabRegistry } from '../tabs/registry.js';
-import { callerTab, noMatch, type Seen, selectAndLook, selectTabs } from '../tabs/select.js';
+import { atRest, callerTab, lookAt, noMatch, type Seen, selectAndLook, selectTabs } from '../tabs/select.js';
 import type { Tab } from '../tabs/tab.js';
 import { bodyOf, checkSize, type Message } from './message.js';
 import type { Queues } from './queues.js';
@@ -57,7 +58,8 @@ export class Sending {
   async send(request: Send, call: Sender): Promise<Sent> {
     const { content, selector } = request;
     checkContent(content, this.config.read().profiles);
-    const selected = await selectAndLook(this.registry, call, selector);
+    const resting = await atRest(selectTabs(this.registry, call, selector));
+    const selected = resting ?? (await selectAndLook(this.registry, call, selector));
     const agentsOnly =
       !selector.name && (content.as === 'poke' || (content.as === 'verbatim' && content.submit === 'auto'));
     const chosen = selected.filter((seen) => !agentsOnly || this.hasAgent(seen));
@@ -69,6 +71,10 @@ export class Sending {
         chosen.map(({ tab }) => tab),
       );
 
+    // Tabs at rest are looked at while the message is stored. The pause lets tmux start first.
+    const looking = resting ? lookAt(chosen.map(({ tab }) => tab)).catch(() => chosen) : Promise.resolve(chosen);
+    if (resting) await setImmediate().then(() => setImmediate());
+
     const messages: Message[] = [];
     const refused: Sent['refused'] = [];
     for (const seen of chosen) {
@@ -79,7 +85,7 @@ export class Sending {
         refused.push(toWireError(error));
       }
     }
-    await this.queues.ledger.flush(messages);
+    await Promise.all([this.queues.ledger.flush(messages), this.dispatch(looking)]);
     return { messages: messages.map((message) => this.queues.view(message)), skipped, refused };
   }
 
@@ -137,6 +143,7 @@ export class Sending {
     const { tab, sight } = seen;
     const { content } = request;
     const kind = kindOf(content, this.hasAgent(seen));
+    if (tab.closed.aborted) throw noMatch(`"${tab.name}" was closed`);
     // A resend finds its message even if that message is what ended the program.
     if (sight.pane.dead && !call.resent) throw hasExited(tab);
     if (kind === 'shell' && this.hasAgent(seen) && !call.resent) {
@@ -157,11 +164,15 @@ export class Sending {
       dedupeKey: request.dedupeKey,
       expiresAt: request.ttlMs === undefined ? undefined : Date.now() + request.ttlMs,
     };
-    const message = this.queues.ledger.add(draft, body, request.coalesce);
-    const courier = this.queues.courierOf(tab);
-    // Known before the acknowledgement, which says why a message is held.
-    tab.setStatus({ hold: courier.holdAt(sight) ?? null });
-    courier.kick();
-    return message;
+    return this.queues.ledger.add(draft, body, request.coalesce);
+  }
+
+  /** The hold is known before the acknowledgement, which says why a message waits. */
+  private async dispatch(looking: Promise<Seen[]>): Promise<void> {
+    for (const { tab, sight } of await looking) {
+      const courier = this.queues.courierOf(tab);
+      tab.setStatus({ hold: courier.holdAt(sight) ?? null });
+      courier.kick();
+    }
   }
 }

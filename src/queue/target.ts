@@ -1,4 +1,5 @@
 import { classify, type Reading } from '../agents/classify.js';
+import { findComposer } from '../agents/composer.js';
 import type { Profile } from '../agents/profile.js';
 import { isShell } from '../system/processes.js';
 import type { TabRecord } from '../tabs/record.js';
@@ -24,8 +25,6 @@ export function targetIn(sight: Sight, record: TabRecord, profiles: Profile[], n
   const read = (profile: Profile) => ({ profile, reading: classify(sight.observation, profile), identified: false });
   const chosen = profiles.find(({ name }) => name === named);
   if (chosen) return read(chosen);
-  return profiles
-    .filter(({ screen }) => screen)
-    .map(read)
-    .find(({ reading }) => reading.composer);
+  const fitting = profiles.find(({ screen }) => screen && findComposer(sight.observation.screen, screen));
+  return fitting && read(fitting);
 }

@@ -57,9 +57,12 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
 
     'tabs.adopt': async (request, call) => freshViews(await adoption.adopt(request, call)),
 
-    'tabs.list'({ all }, call) {
+    async 'tabs.list'({ all }, call) {
       if (!call.guest) config.read();
-      return freshViews(all ? visibleTabs(registry, call) : tabsOfWorkspace(registry, call));
+      const tabs = all ? visibleTabs(registry, call) : tabsOfWorkspace(registry, call);
+      const sights = await Promise.all(tabs.map(({ observer }) => observer.unchanged()));
+      await lookAt(tabs.filter((_, index) => !sights[index]));
+      return views(tabs.filter((tab) => tab.live));
     },
 
     'tabs.get': async ({ name }, call) => (await selectAndLook(registry, call, { name }))[0].tab.view(),

@@ -1,4 +1,5 @@
 import { constants } from 'node:os';
+import { isDeepStrictEqual } from 'node:util';
 import type { Subject } from '../agents/adapters/adapter.js';
 import { adapterOf } from '../agents/adapters/index.js';
 import { activityOfState, activityOfTitle, classify, type Report } from '../agents/classify.js';
@@ -63,6 +64,16 @@ export class Observer {
     this.next = next;
     this.underWay = next.catch(() => {});
     return next;
+  }
+
+  /** The last look, if it found the tab idle and neither its output nor its programs have changed. It costs no tmux process. */
+  async unchanged(): Promise<Sight | undefined> {
+    const { last, tab } = this;
+    const atRest = () =>
+      this.last === last && tab.live && tab.status.state === 'idle' && tab.log.extent().end === last?.logEnd;
+    if (!last?.pane.piped || !tab.record.logged || !atRest()) return undefined;
+    const same = isDeepStrictEqual(await foregroundProcesses(last.pane.pid), last.foreground);
+    return same && atRest() ? last : undefined;
   }
 
   /** Runs a change to the pane with no look in flight, which would describe the old program as the new one. */

@@ -83,6 +83,13 @@ export async function lookAt(tabs: Tab[]): Promise<Seen[]> {
   return tabs.flatMap((tab, index) => (sights[index] && tab.live ? { tab, sight: sights[index] } : []));
 }
 
+/** The last look at each tab, if all of them still stand. Copy mode and a person's keys that echo nothing would not show. */
+export async function atRest(tabs: Tab[]): Promise<Seen[] | undefined> {
+  const sights = await Promise.all(tabs.map((tab) => tab.observer.unchanged()));
+  const seen = tabs.flatMap((tab, index) => (sights[index] ? { tab, sight: sights[index] } : []));
+  return seen.length === tabs.length ? seen : undefined;
+}
+
 /** As `selectTabs`, for a caller who is about to act on the panes. */
 export async function selectAndLook(
   registry: TabRegistry,
