@@ -14,7 +14,7 @@ async function flood(world, client, reader) {
   const finish = (channel) => `${FLOOD}; tmux wait-for -S ${channel}`;
   const done = (channel) => world.tmux('wait-for', channel);
   const samples = { bare: [], tab: [], quiet: [], flooded: [] };
-  for (let round = 0; round < 3; round++) {
+  for (let round = 0; round < 7; round++) {
     samples.bare.push(await timed(() => Promise.all([done('bare'), world.tmux('new-window', '-d', finish('bare'))])));
     const open = (name) => client.call('tabs.new', { name, command: finish(name), callerEnv: world.env });
     samples.tab.push(await timed(() => Promise.all([done(`f${round}`), open(`f${round}`)])));
