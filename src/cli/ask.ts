@@ -24,7 +24,10 @@ export const ask: Register = (parent) =>
   ).action(async (words: string[], options: ProseOptions, command: Command) => {
     const client = clientOf(command);
     const request = await proseOf(words, options, client);
-    const signal = giveUpSignal(options, 'a message that was still queued has been cancelled');
+    const signal = giveUpSignal(
+      options,
+      'a message that was still queued has been cancelled, unless it repeats another',
+    );
     const sent = await queue(client, { ...request, awaits: 'reply' }, options);
     const ids = sent.messages.map(({ id }) => id);
     sent.messages.filter(({ hold }) => hold !== 'busy' && hold !== 'starting').forEach(noteHold);

@@ -5,6 +5,7 @@ import {
   leaf,
   type Register,
   type SelectorOptions,
+  TIMEOUT,
   withSelector,
 } from './support/command.js';
 import { print } from './support/output.js';
@@ -19,10 +20,19 @@ export const events: Register = (parent) =>
     }),
   )
     .option('--all', 'every workspace')
-    .action(async ({ tabName, tabGroup, all }: SelectorOptions & { all?: boolean }, command: Command) => {
-      await clientOf(command).call(
-        'events.watch',
-        { selector: { name: tabName, group: tabGroup }, all },
-        { signal: giveUpSignal({}, ''), onEvent: (change) => print(JSON.stringify(change)) },
-      );
-    });
+    .option(...TIMEOUT)
+    .action(
+      async (
+        { tabName, tabGroup, all, timeout }: SelectorOptions & { all?: boolean; timeout?: number },
+        command: Command,
+      ) => {
+        await clientOf(command).call(
+          'events.watch',
+          { selector: { name: tabName, group: tabGroup }, all },
+          {
+            signal: giveUpSignal({ timeout }, 'later events are not shown'),
+            onEvent: (change) => print(JSON.stringify(change)),
+          },
+        );
+      },
+    );

@@ -1,10 +1,10 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, rmSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import { dirname } from 'node:path';
 import { CsError, errorCode } from '../protocol/errors.js';
 import { daemonSocket, runtimeDir, startErrorFile } from '../protocol/paths.js';
 import { pause } from '../system/async.js';
-import { checkPrivateDir, makePrivateDir, orUndefined } from '../system/files.js';
+import { checkPrivateDir, listDir, makePrivateDir, orUndefined } from '../system/files.js';
 import { bundlePath, templatePath } from '../system/installation.js';
 import { inheritable } from '../tabs/environment.js';
 
@@ -38,6 +38,12 @@ export function dialIfRunning(tmuxSocket: string): Promise<Socket | undefined> {
   });
 }
 
+/** The daemon and tmux would otherwise hold a caller's `200>lockfile` or `>(pipe)` open for as long as they live. */
+function coveringInherited(nothing: number): (number | 'ignore')[] {
+  const open = listDir('/dev/fd').map(Number);
+  return Array.from({ length: Math.max(2, ...open) + 1 }, (_, at) => (open.includes(at) ? nothing : 'ignore'));
+}
+
 /** Resolves with the supervisor's exit code, which for a daemon that has started is a long time coming. */
 async function startDaemon(tmuxSocket: string): Promise<number | null> {
   const dir = runtimeDir(tmuxSocket);
@@ -51,12 +57,14 @@ async function startDaemon(tmuxSocket: string): Promise<number | null> {
   rmSync(startErrorFile(tmuxSocket), { force: true });
   const { spawn } = await import('node:child_process');
   const command = [templatePath('supervisor.sh'), process.execPath, bundlePath('daemon'), tmuxSocket];
+  const nothing = openSync('/dev/null', 'r+');
   const supervisor = spawn('/bin/sh', command, {
     cwd: '/',
     detached: true,
-    stdio: 'ignore',
+    stdio: coveringInherited(nothing),
     env: inheritable(process.env),
   });
+  closeSync(nothing);
   supervisor.unref();
   return new Promise((resolve, reject) => supervisor.on('exit', resolve).on('error', reject));
 }

@@ -9,7 +9,8 @@ const REASONS: Record<string, string> = {
   rejected: 'the agent did not accept that command',
   exited: 'the program has exited',
   restart: 'the tab was restarted',
-  close: 'the tab was closed',
+  close: 'the tab was closed; `cs queue show` has the text to send elsewhere',
+  withdrawn: 'its sender gave up waiting',
   'pane-gone': "the tab's pane is gone",
   'agent-running': 'an agent had started in the tab, and this was for a shell',
   'line-too-long': "the program reads by lines and would cut one this long; send a file's path instead",
@@ -30,11 +31,7 @@ export function shortfall(message: MessageView, wanted: 'delivery' | 'reply'): C
   return new CsError(reason === 'rate-limit' ? 'rate-limit' : 'failed', `${id} to "${tab}" ${what}${cause}${remedy}`);
 }
 
-/** Takes back those of the messages that are still waiting. */
+/** Takes back those of the messages that are still waiting, and that no one else has sent too. */
 export async function withdraw(client: Client, ids: string[], node?: string): Promise<void> {
-  for (const id of ids) {
-    const { state } = await client.call('queue.show', { id }, { node });
-    // It may be typed between these two calls, and then it is too late.
-    if (state === 'queued') await client.call('queue.cancel', { id }, { node }).catch(() => {});
-  }
+  for (const id of ids) await client.call('queue.cancel', { id, withdraw: true }, { node });
 }

@@ -19,7 +19,7 @@ export interface Notification {
 }
 
 /** A message without its text and reply, which may be large. */
-export type MessageNews = Omit<MessageView, 'text' | 'reply' | 'reply_source'> & { tab_id: string };
+export type MessageNews = Omit<MessageView, 'text' | 'reply' | 'reply_source' | 'behind'> & { tab_id: string };
 
 export type Change =
   | { event: 'snapshot'; tabs: WatchedTab[]; surveys: SurveyView[] }

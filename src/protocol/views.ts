@@ -31,6 +31,8 @@ export interface MessageView {
   text: string;
   state: MessageState;
   hold: Hold | null;
+  /** While it waits: the message at the head of its queue, if that is another. `hold` is then that one's. */
+  behind: string | null;
   reason: string | null;
   queued_at: string;
   delivered_at: string | null;

@@ -78,14 +78,16 @@ export function queueHandlers({ registry, queues, sending, waits }: Services): H
       return views(messages);
     },
 
-    'queue.cancel'({ id }, call) {
+    'queue.cancel'({ id, withdraw }, call) {
       const message = find(id, call);
+      if (withdraw && (message.state !== 'queued' || message.attempt || message.shared)) return queues.view(message);
       if (message.attempt)
         throw new CsError(
           'failed',
           `${id} is being typed and cannot be called back; \`cs terminal keys\` can interrupt the agent`,
         );
-      if (message.state === 'queued' || message.state === 'unconfirmed') ledger.commit(message, { state: 'cancelled' });
+      if (message.state === 'queued' || message.state === 'unconfirmed')
+        ledger.commit(message, { state: 'cancelled', ...(withdraw && { reason: 'withdrawn' }) });
       if (message.state !== 'cancelled')
         throw new CsError('failed', `${id} is ${message.state}, so there is nothing to cancel`);
       const tab = registry.get(message.tabId);

@@ -66,11 +66,10 @@ export class Ledger {
   /** Stores a message, or returns the one that it repeats. Throws, leaving nothing, when it cannot be stored. */
   add(draft: Draft, body: Buffer, coalesce = false): Message {
     const same = (other: Message) => !other.attempt && other.kind === draft.kind && this.body(other).equals(body);
-    const repeated =
-      keysOf(draft)
-        .map((key) => this.repeats.get(key))
-        .find(Boolean) ?? (coalesce ? this.waiting(draft.tabId).find(same) : undefined);
-    if (repeated) return repeated;
+    const [resent, keyed] = keysOf(draft).map((key) => this.repeats.get(key));
+    if (resent) return resent;
+    const repeated = keyed ?? (coalesce ? this.waiting(draft.tabId).find(same) : undefined);
+    if (repeated) return this.repeat(repeated, draft);
     this.checkRoom(draft);
 
     const message: Message = {
@@ -174,6 +173,21 @@ export class Ledger {
       if (id && !this.messages.has(id) && !this.folder.wasSetAside(id))
         rmSync(join(this.folder.dir, name), { force: true });
     }
+  }
+
+  /** The repeat's sender must be served as well as by a message of their own. */
+  private repeat(message: Message, { now, expiresAt, wantsReply }: Draft): Message {
+    const lapsed = message.state === 'expired' || message.state === 'dropped' || message.reason === 'withdrawn';
+    if (lapsed) this.requeue(message, { now, expiresAt, wantsReply, shared: undefined });
+    else if (message.state === 'queued') {
+      this.commit(message, {
+        shared: true,
+        now: now || message.now,
+        wantsReply: wantsReply || message.wantsReply,
+        expiresAt: expiresAt && message.expiresAt && Math.max(expiresAt, message.expiresAt),
+      });
+    }
+    return message;
   }
 
   private replyFile({ id }: Message): string {

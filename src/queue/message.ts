@@ -30,6 +30,8 @@ export const messageRecord = z.object({
   first: z.boolean().optional(),
   wantsReply: z.boolean().optional(),
   dedupeKey: z.string().optional(),
+  /** Another request repeated it, so no one sender may withdraw it. */
+  shared: z.boolean().optional(),
   queuedAt: z.number(),
   expiresAt: z.number().optional(),
 

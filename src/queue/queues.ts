@@ -58,15 +58,18 @@ export class Queues {
 
   view(message: Message): MessageView {
     const tab = this.registry.get(message.tabId);
+    const [head = message] = message.state === 'queued' ? this.ledger.waiting(message.tabId) : [];
+    const behind = head === message ? null : head.id;
     // Behind one that is being typed, a message waits for the turn that will follow.
-    const behind = () => (this.ledger.waiting(message.tabId)[0] === message ? null : 'busy');
+    const hold = tab?.live ? (tab.status.hold ?? (behind ? 'busy' : null)) : 'no-agent';
     return {
       id: message.id,
       tab: tab?.name ?? message.tab,
       from: message.from,
       text: textOfBody(message, this.ledger.body(message).toString()),
       state: message.state,
-      hold: message.state === 'queued' ? (tab?.status.hold ?? behind()) : null,
+      hold: message.state === 'queued' ? hold : null,
+      behind,
       reason: message.reason ?? null,
       queued_at: isoTime(message.queuedAt),
       delivered_at: message.deliveredAt ? isoTime(message.deliveredAt) : null,

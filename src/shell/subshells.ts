@@ -24,8 +24,8 @@ const PREVIEW_ROWS = 20;
 const ACTIVE_MS = 60_000;
 const HANG_UP_MS = 3000;
 
-function screenLines({ observation }: Sight): string[] {
-  const lines = observation.screen.rows.map(({ text }) => text);
+function screenLines({ observation, pane }: Sight): string[] {
+  const lines = observation.screen.rows.map(({ text }) => (pane.dead && text.startsWith('Pane is dead') ? '' : text));
   return lines.slice(0, lines.findLastIndex(Boolean) + 1);
 }
 

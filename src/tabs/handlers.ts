@@ -21,6 +21,7 @@ import {
   visibleTabs,
 } from './select.js';
 import type { Tab } from './tab.js';
+import { workspaceOf } from './workspace.js';
 
 export interface TabServices extends Surroundings {
   registry: TabRegistry;
@@ -62,7 +63,13 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
       const tabs = all ? visibleTabs(registry, call) : tabsOfWorkspace(registry, call);
       const sights = await Promise.all(tabs.map(({ observer }) => observer.unchanged()));
       await lookAt(tabs.filter((_, index) => !sights[index]));
-      return views(tabs.filter((tab) => tab.live));
+      const live = tabs.filter((tab) => tab.live);
+      // Which of the missing are lost is otherwise settled only by the next sweep.
+      if (live.length < tabs.length) await lifecycle.naming(async () => {});
+      const workspace = all || call.caller.everywhere ? undefined : workspaceOf(call.caller);
+      const isLost = ({ id, record }: Tab) =>
+        record.gone?.lost && call.canSee(id) && (workspace ?? record.workspace) === record.workspace;
+      return { ...views(live), lost: registry.all().filter(isLost).length };
     },
 
     'tabs.get': async ({ name }, call) => (await selectAndLook(registry, call, { name }))[0].tab.view(),

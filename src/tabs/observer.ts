@@ -140,9 +140,10 @@ export class Observer {
   private async capture(): Promise<Capture | undefined> {
     const { tmux } = this.surroundings;
     const captured = await capture(tmux, this.tab.ref);
-    if (!captured?.pane.dead || this.tab.record.exit || exitCodeOf(captured.pane) !== null) return captured;
-    await collectExitStatus(tmux);
-    return capture(tmux, this.tab.ref);
+    if (!captured?.pane.dead) return captured;
+    if (!this.tab.record.exit && exitCodeOf(captured.pane) === null) await collectExitStatus(tmux);
+    // tmux's banner has pushed the first row, which may be the only one, off the screen.
+    return capture(tmux, this.tab.ref, ['-e', '-S', '-1']);
   }
 
   private async interpret({ pane, text }: Capture, at: number): Promise<Sight> {

@@ -22,6 +22,7 @@ test.for([
   [['t', 'keys', '-t', 'only', 'hello'], 2, /"hello" is not a key/],
   [['poke', 'only'], 2, /a text are needed/],
   [['poke', 'only', '-v is broken'], 2, /goes after --/],
+  [['poke', 'only', '--dedupe-key', '', 'x'], 2, /key cannot be empty/],
   [['poke', 'only', '--ttl', 'soon', 'x'], 2, /Use a duration/],
   [['poke', 'only', '-'], 2, /over the limit of 1 MiB/, 'x'.repeat(2 ** 21)],
   [['poke', 'only', '-'], 2, /not UTF-8/, Buffer.from([0xff, 0xfe, 0x41])],
@@ -47,6 +48,28 @@ test('prefixes work at every level', async () => {
   expect(await shared.cs('term', 'li')).toBe(await shared.cs('terminal', 'list'));
   expect(await shared.cs('-C', shared.work, 't', 'l')).toMatch(/^default\n {2}only +- +idle +0 +-$/m);
   expect(await shared.cs('dae', 'stat')).toContain('pid');
+});
+
+test.for([['events'], ['t', 'log', '-t', 'only', '--follow']])('%j ends at its --timeout', async (args) => {
+  expect((await shared.run([...args, '--timeout', '300ms'])).exitCode).toBe(124);
+});
+
+test("the daemon and tmux keep none of their starter's descriptors", async () => {
+  const world = newWorld();
+  // cat ends only when nothing holds the pipe.
+  const script = '"$0" "$1" t new -t sh 200>&1 | cat';
+  const options = { env: world.env, extendEnv: false, cwd: world.work, timeout: 60_000 };
+  expect((await execa('bash', ['-c', script, process.execPath, CS], options)).stdout).toBe('sh');
+});
+
+test('a listing says when there are tabs to restore', async () => {
+  const world = newWorld();
+  await world.open('sh');
+  await world.killServer();
+  expect(await world.run(['t', 'list'])).toMatchObject({
+    stdout: '',
+    stderr: expect.stringContaining('1; `cs restore`'),
+  });
 });
 
 test('a closed pipe ends it quietly', async () => {

@@ -120,7 +120,7 @@ describe.each(['stdio', 'socket'])('over %s', (way) => {
 
   test.each([
     ['exec_in_terminal', { command: 'true' }, /no tab is named; pass subshell_id/],
-    ['exec_in_terminal', { id: 'sh' }, /^command: .*expected string/],
+    ['exec_in_terminal', { id: 'sh' }, /^command: is missing/],
     ['exec_in_terminal', { id: 'sh', command: ' \n' }, /^command: is empty/],
     ['exec_in_terminal', { id: 'sh', command: 'a\0b' }, /^command: .*NUL/],
     ['exec_in_terminal', { id: 'sh', command: 'true', timeout_ms: -1 }, /^timeout_ms: /],

@@ -134,6 +134,14 @@ test('an unknown id or an oversized argument is refused by every tool, and nothi
   await world.untilScreen(pane, /^[^\n]*[$#]$/);
 });
 
+test('the preview of a tab that has exited shows its last words', async () => {
+  const world = newWorld();
+  const mcp = await connect(world);
+  await world.open('brief', '--command', 'echo fatal: bad flag; exit 2');
+  await untilSubshell(mcp, 'brief', { alive: false });
+  expect((await mcp.call('get_subshell', { id: 'brief' })).preview).toEqual(['fatal: bad flag']);
+});
+
 test('agents may have 32 tabs alive, and terminating one makes room', async () => {
   const world = newWorld({ env: { SHELL: '/bin/sh' } });
   const mcp = await connect(world);

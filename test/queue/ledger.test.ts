@@ -27,20 +27,40 @@ class Model {
   queues = { a: [], b: [] };
   ended = [];
   keyed = new Map();
+  arrivals = 0;
 
   enqueue(entry) {
     const queue = this.queues[entry.tab];
     if (queue.length === 100) return 'full';
-    const place = entry.now ? queue.findIndex(({ now, underWay }) => !now && !underWay) : -1;
-    queue.splice(place < 0 ? queue.length : place, 0, entry);
+    queue.push(Object.assign(entry, { arrival: this.arrivals++ }));
+    this.sort(entry.tab);
     return entry;
   }
 
   send({ tab, text, now, coalesce, key, expires }) {
     const waiting = coalesce && this.queues[tab].find((entry) => entry.text === text && !entry.underWay);
-    const entry = this.keyed.get(`${tab} ${key}`) || waiting || this.enqueue({ tab, text, now, expires });
-    if (key && entry !== 'full' && !entry.id) this.keyed.set(`${tab} ${key}`, entry);
+    const repeated = this.keyed.get(`${tab} ${key}`) || waiting;
+    if (repeated) return this.repeat(repeated, now, expires);
+    const entry = this.enqueue({ tab, text, now, expires });
+    if (key && entry !== 'full') this.keyed.set(`${tab} ${key}`, entry);
     return entry;
+  }
+
+  repeat(entry, now, expires) {
+    if (!this.ended.includes(entry)) {
+      Object.assign(entry, { now: now || entry.now, expires: expires && entry.expires });
+      this.sort(entry.tab);
+    } else if (entry.state === 'expired') {
+      if (this.queues[entry.tab].length === 100) return 'full';
+      this.ended.splice(this.ended.indexOf(entry), 1);
+      this.enqueue(Object.assign(entry, { now, expires }));
+    }
+    return entry;
+  }
+
+  sort(tab) {
+    const rank = ({ underWay, now }) => (underWay ? 0 : now ? 1 : 2);
+    this.queues[tab].sort((a, b) => rank(a) - rank(b) || a.arrival - b.arrival);
   }
 
   end(entry, state) {

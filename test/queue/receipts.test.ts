@@ -64,6 +64,40 @@ test('--ttl, --coalesce, --dedupe-key, cancel and retry', async () => {
   expectRefusal(await world.run(['queue', 'show', 'nosuch']), 1, /no message "nosuch"/);
 });
 
+test('a repeat is served as well as a message of its own, and takes nothing from the first', async () => {
+  const { world, release } = await heldAgent();
+  const poke = (...args) => world.cs('poke', 'A', ...args);
+  const giveUp = async (...args) =>
+    expect((await world.run(['ask', 'A', '--timeout', '0.2', ...args])).exitCode).toBe(124);
+  const dropped = await poke('--dedupe-key', 'd', 'dropped');
+  await world.cs('t', 'restart', '-t', 'A');
+  await world.tmux('copy-mode', '-t', (await world.untilTab('A', { state: 'idle' })).pane);
+  expect(await poke('--dedupe-key', 'd', 'dropped')).toBe(dropped);
+
+  await poke('same');
+  await giveUp('--coalesce', 'same');
+  await giveUp('--dedupe-key', 'w', 'withdrawn');
+  await poke('--dedupe-key', 'w', 'withdrawn');
+  await poke('urgent');
+  await poke('--coalesce', '--now', 'urgent');
+  const unwanted = await poke('--dedupe-key', 'c', 'cancelled');
+  await world.cs('queue', 'cancel', unwanted);
+  expect(await world.run(['poke', 'A', '--dedupe-key', 'c', 'cancelled'])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining(`is cancelled; \`cs queue retry ${unwanted}\``),
+  });
+  expect(await release()).toEqual(['urgent', 'dropped', 'same', 'withdrawn']);
+});
+
+test('an acknowledgement names the held message that is in the way', async () => {
+  const world = newWorld();
+  await world.open('sh');
+  await world.untilTab('sh', { state: 'idle' });
+  const mistake = await world.cs('poke', 'sh', 'hello');
+  const { stderr } = await world.run(['t', 'w', '-t', 'sh', '--submit', 'shell', 'true']);
+  expect(stderr).toMatch(RegExp(`behind ${mistake}, which is held \\(no-agent\\).*cs queue cancel ${mistake}`));
+});
+
 test('a poke that times out stays queued; an ask that gives up is cancelled', async () => {
   const { world, release } = await heldAgent();
   expect((await world.run(['poke', 'A', '--wait', '--timeout', '200ms', 'stays'])).exitCode).toBe(124);

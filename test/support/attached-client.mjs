@@ -29,6 +29,7 @@ export class Terminal {
   }
 
   constructor(world, env) {
+    this.world = world;
     this.dir = mkdtempSync('/tmp/cs-term-');
     this.options = { cwd: world.work, env: { ...world.env, ...env }, extendEnv: false, stdin: 'ignore' };
   }
@@ -92,8 +93,12 @@ export class Terminal {
     return until(check, `the terminal to ${wanted ? 'show' : 'hide'} ${pattern}`);
   }
 
-  resize(columns, rows) {
-    return this.tmux('resize-window', '-x', String(columns), '-y', String(rows));
+  /** For an attached client, it waits until the world's tmux knows the new size. */
+  async resize(columns, rows) {
+    await this.tmux('resize-window', '-x', String(columns), '-y', String(rows));
+    const sizes = () => this.world.tmux('list-clients', '-F', '#{client_name} #{client_width}x#{client_height}');
+    if (this.name)
+      await until(async () => (await sizes()).includes(`${this.name} ${columns}x${rows}`), 'the client to be resized');
   }
 
   async close() {

@@ -84,9 +84,11 @@ export const TAB_NAME = ['-t, --tab-name <name>', "a tab's exact name, or its id
 export const withSelector = (command: Command): Command =>
   command.option(...TAB_NAME).option('-g, --tab-group <group>', 'every tab of a group');
 
+export const TIMEOUT = ['--timeout <duration>', 'give up after this long (exit 124)', duration] as const;
+
 export const withBlocking = (command: Command): Command =>
   command
-    .option('--timeout <duration>', 'give up after this long (exit 124)', duration)
+    .option(...TIMEOUT)
     .option('--max-hold <duration>', 'give up after waiting this long on a person (exit 4)', duration);
 
 export function selectorOf({ tabName, tabGroup }: SelectorOptions): Selector {

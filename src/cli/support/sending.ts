@@ -1,3 +1,4 @@
+import { InvalidArgumentError } from 'commander';
 import type { Client } from '../../client/client.js';
 import { shortfall } from '../../client/receipts.js';
 import { type CsError, EXIT_CODES, fromWireError } from '../../protocol/errors.js';
@@ -24,6 +25,11 @@ export interface MessageOptions extends CommonOptions, BlockingOptions {
   dedupeKey?: string;
 }
 
+function nonEmpty(key: string): string {
+  if (key) return key;
+  throw new InvalidArgumentError('A key cannot be empty.');
+}
+
 export const withMessageFlags = (command: Command): Command =>
   withBlocking(
     command
@@ -31,15 +37,19 @@ export const withMessageFlags = (command: Command): Command =>
       .option('--now', 'go first, and past the holds busy, starting and unrecognized')
       .option('--ttl <duration>', 'expire if not delivered in time', duration)
       .option('--coalesce', 'queue nothing if the same text is already waiting')
-      .option('--dedupe-key <key>', 'queue nothing if a message with this key has a receipt'),
+      .option('--dedupe-key <key>', 'queue nothing new if a message with this key has a receipt', nonEmpty),
   );
 
 export const WAIT_FLAG = ['--wait', 'block until delivered (exit 1 if it is not)'] as const;
 
-export function noteHold({ tab, hold }: MessageView): void {
-  if (hold)
+export function noteHold({ tab, hold, behind }: MessageView): void {
+  if (!hold) return;
+  const { cause, release } = HOLDS[hold];
+  if (hold === 'busy' || hold === 'starting') note(`queued for "${tab}", held (${hold}): ${cause}`);
+  else if (!behind) note(`queued for "${tab}", held (${hold}): ${cause}; ${release}`);
+  else
     note(
-      `queued for "${tab}", held (${hold}): ${HOLDS[hold].cause}${hold === 'busy' || hold === 'starting' ? '' : `; ${HOLDS[hold].release}`}`,
+      `queued for "${tab}" behind ${behind}, which is held (${hold}): ${cause}; \`cs explain\` says what releases it, and \`cs queue cancel ${behind}\` takes it back`,
     );
 }
 
@@ -76,7 +86,11 @@ export async function sendAndReport(
   messages.forEach(noteHold);
   if (!options.json) report(options, undefined, ids);
   try {
-    if (!options.wait) return;
+    // A repeated --dedupe-key finds a message whose fate is already known.
+    if (!options.wait)
+      return failWith(
+        messages.filter(({ state }) => state !== 'queued').map((message) => shortfall(message, 'delivery')),
+      );
     const signal = giveUpSignal(options, `the message stays queued, and \`cs queue cancel ${ids[0]}\` takes it back`);
     ({ messages } = await client.call(
       'queue.wait',

@@ -33,8 +33,10 @@ export const list: Register = (parent) =>
   })
     .option('--all', 'every workspace')
     .action(async (options: CommonOptions & { all?: boolean }, command: Command) => {
-      const { tabs } = await clientOf(command).call('tabs.list', { all: options.all });
+      const { tabs, lost } = await clientOf(command).call('tabs.list', { all: options.all });
       const groups = Object.fromEntries(grouped(tabs, (tab) => tab.group));
       report(options, { groups }, tabs.length > 0 ? listing(tabs, options.all ?? false) : []);
-      if (tabs.length === 0 && !options.json) note('no tabs; `cs terminal new` opens one');
+      if (options.json) return;
+      if (lost > 0) note(`tabs lost with the tmux server: ${lost}; \`cs restore\` reopens them`);
+      else if (tabs.length === 0) note('no tabs; `cs terminal new` opens one');
     });

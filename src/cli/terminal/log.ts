@@ -4,9 +4,11 @@ import {
   type Command,
   type CommonOptions,
   clientOf,
+  giveUpSignal,
   leaf,
   type Register,
   TAB_NAME,
+  TIMEOUT,
   wholeNumber,
 } from '../support/command.js';
 import { note, print, printJson, write } from '../support/output.js';
@@ -16,6 +18,7 @@ interface Options extends CommonOptions {
   fromByte?: number;
   limit?: number;
   follow?: boolean;
+  timeout?: number;
 }
 
 export function printText({ text, missed }: LogText): void {
@@ -35,19 +38,21 @@ export const log: Register = (parent) =>
     .option('--from-byte <offset>', 'start at this cursor', wholeNumber)
     .option('--limit <bytes>', 'at most this much (default 65536, at most 262144)', wholeNumber)
     .option('-f, --follow', 'go on printing until the tab ends')
+    .option(...TIMEOUT)
     .action(async (options: Options, command: Command) => {
       const { tabName: name, limit, json } = options;
       let { fromByte } = options;
       const client = clientOf(command);
+      const signal = giveUpSignal(options, 'later output is in the log');
       if (options.follow) {
         const onEvent = (read: LogText) => {
           fromByte = read.nextByte;
           if (json) print(JSON.stringify(linesOf(read)));
           else printText(read);
         };
-        return void (await client.call('log.follow', () => ({ name, fromByte, limit }), { onEvent }));
+        return void (await client.call('log.follow', () => ({ name, fromByte, limit }), { onEvent, signal }));
       }
-      const read = await client.call('log.read', { name, fromByte, limit });
+      const read = await client.call('log.read', { name, fromByte, limit }, { signal });
       if (json) return printJson(linesOf(read));
       printText(read);
       const unfinished = read.pending.trim() ? `; unfinished line: ${read.pending}` : '';

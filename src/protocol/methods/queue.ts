@@ -48,7 +48,8 @@ export const queueMethods = {
   'queue.wait': method(
     z.object({ ids: z.array(id), until: z.enum(['delivery', 'reply']), maxHoldMs: milliseconds.optional() }),
   ).returns<{ messages: MessageView[] }>(),
-  'queue.cancel': method(z.object({ id })).returns<MessageView>(),
+  /** `withdraw` is for a sender who gives up: a message that is under way, or is another's too, is left as it is. */
+  'queue.cancel': method(z.object({ id, withdraw: z.boolean().optional() })).returns<MessageView>(),
   'queue.retry': method(z.object({ id, now: z.boolean().optional() })).returns<MessageView>(),
   'queue.explain': method(z.object({ name })).returns<Explanation>(),
   'tabs.wait': method(

@@ -31,7 +31,8 @@ export const tabMethods = {
       group: name.optional(),
     }),
   ).returns<{ tabs: TabView[] }>(),
-  'tabs.list': method(z.object({ all: z.boolean().optional() })).returns<{ tabs: TabView[] }>(),
+  /** `lost` counts those that `cs restore` would reopen. */
+  'tabs.list': method(z.object({ all: z.boolean().optional() })).returns<{ tabs: TabView[]; lost: number }>(),
   'tabs.get': method(z.object({ name })).returns<TabView>(),
   'tabs.restart': method(z.object({ selector, resume: z.boolean().optional() })).returns<{ tabs: TabView[] }>(),
   'tabs.close': method(z.object({ selector, kill: z.boolean().optional() })).returns<{
