@@ -7,7 +7,7 @@ import { flush, RecordFolder, writeAtomically } from '../store/folder.js';
 import { Topic } from '../system/async.js';
 import { report } from '../system/diagnostics.js';
 import { listDir, orUndefined } from '../system/files.js';
-import { type Message, messageRecord } from './message.js';
+import { type Message, messageRecord, withEveryKey } from './message.js';
 
 export type Draft = Omit<Message, 'id' | 'seq' | 'state' | 'queuedAt'>;
 
@@ -33,7 +33,7 @@ export class Ledger {
 
   constructor(stateDir: string) {
     this.folder = new RecordFolder(stateDir, 'messages', messageRecord);
-    for (const message of this.folder.loadAll().sort((a, b) => a.seq - b.seq)) this.index(message);
+    for (const message of this.folder.loadAll().sort((a, b) => a.seq - b.seq)) this.index(withEveryKey(message));
   }
 
   get(id: string): Message | undefined {
@@ -72,13 +72,13 @@ export class Ledger {
     if (repeated) return this.repeat(repeated, draft);
     this.checkRoom(draft);
 
-    const message: Message = {
+    const message = withEveryKey({
       ...draft,
       id: `m${randomId(9)}`,
       seq: this.nextSeq(),
       state: 'queued',
       queuedAt: Date.now(),
-    };
+    });
     try {
       writeFileSync(this.bodyFile(message), body, { mode: 0o600 });
       this.folder.save(message);
@@ -212,8 +212,12 @@ export class Ledger {
     this.messages.set(message.id, message);
     this.lastSeq = Math.max(this.lastSeq, message.seq);
     for (const key of keysOf(message)) this.repeats.set(key, message);
-    if (message.typedAt && message.typedAt >= (this.lastTyped(tabId)?.typedAt ?? 0))
-      this.lastTypedByTab.set(tabId, message);
+    const last = this.lastTyped(tabId);
+    if (message.typedAt && message.typedAt >= (last?.typedAt ?? 0)) this.lastTypedByTab.set(tabId, message);
+    // What the line showed can hold on to a whole screen, and matters only for the last one typed.
+    for (const past of [last, message])
+      if (past && past !== this.lastTyped(tabId) && !past.turn)
+        Object.assign(past, { leaves: undefined, echo: undefined });
 
     const open = this.open.get(tabId) ?? new Set();
     if (message.state === 'queued' || message.turn) open.add(message);

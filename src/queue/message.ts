@@ -64,6 +64,11 @@ export const messageRecord = z.object({
 export type Message = z.infer<typeof messageRecord>;
 export type OwnText = z.infer<typeof ownText>;
 
+const UNSET = Object.fromEntries(Object.keys(messageRecord.shape).map((key) => [key, undefined]));
+
+/** Receipts are kept by the thousand, and V8 takes five times the room for one that gains its keys as it goes. */
+export const withEveryKey = (message: Message): Message => ({ ...UNSET, ...message });
+
 export const isForAgent = ({ kind }: Pick<Message, 'kind'>): boolean => kind === 'poke' || kind === 'verbatim';
 
 export function checkSize(bytes: number): void {
