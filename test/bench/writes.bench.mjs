@@ -13,9 +13,22 @@ const writeTo =
 async function flood(world, client, reader) {
   const finish = (channel) => `${FLOOD}; tmux wait-for -S ${channel}`;
   const done = (channel) => world.tmux('wait-for', channel);
-  const samples = { bare: [], tab: [], quiet: [], flooded: [] };
+  const samples = { bare: [], piped: [], tab: [], quiet: [], flooded: [] };
   for (let round = 0; round < 7; round++) {
     samples.bare.push(await timed(() => Promise.all([done('bare'), world.tmux('new-window', '-d', finish('bare'))])));
+    const piping = [
+      'new-window',
+      '-d',
+      '-n',
+      'piped',
+      finish('piped'),
+      ';',
+      'pipe-pane',
+      '-t',
+      ':piped',
+      'exec cat >/dev/null',
+    ];
+    samples.piped.push(await timed(() => Promise.all([done('piped'), world.tmux(...piping)])));
     const open = (name) => client.call('tabs.new', { name, command: finish(name), callerEnv: world.env });
     samples.tab.push(await timed(() => Promise.all([done(`f${round}`), open(`f${round}`)])));
     samples.quiet.push(...(await medians(41, [writeTo(client, reader)])));
@@ -23,9 +36,15 @@ async function flood(world, client, reader) {
     samples.flooded.push(...(await medians(41, [writeTo(client, reader)])));
     await client.call('tabs.close', { selector: { name: `g${round}` } });
   }
-  const [bare, tab, quiet, flooded] = Object.values(samples).map(median);
+  const [bare, piped, tab, quiet, flooded] = Object.values(samples).map(median);
   return [
     { measure: '100 MB printed in one tab', value: tab, baseline: bare, against: 'a bare pane', target: 1.2 },
+    {
+      measure: 'The same without `cs`, piped to `cat >/dev/null`',
+      value: piped,
+      baseline: bare,
+      against: 'a bare pane',
+    },
     {
       measure: 'Write to another tab during that flood',
       value: flooded,
