@@ -228,6 +228,20 @@ describe.each(AGENTS)('%s', (agent) => {
     expect(turnsWith(mark).map(({ text }) => text.trim())).toEqual([`${mark} first`, `[from tester] ${mark} second`]);
   });
 
+  test('a dialog whose wording no profile knows gets no byte either', async () => {
+    const world = ownWorld();
+    const [tab, mark] = [driver(world), newMark()];
+    const { pane } = await world.open('A', '--command', agent);
+    await world.cs('t', 'w', '-t', 'A', '--submit', agent, '--wait', '/model');
+    await world.untilTab('A', { state: 'blocked' });
+    await tab.poke(`1 ${mark}`, '--now');
+    await tab.expectStillHeld('dialog');
+    expect(await world.screen(pane)).not.toContain(mark);
+    await tab.keys('Escape');
+    await tab.idle();
+    expect(turnsWith(mark).map(({ text }) => text.trim())).toEqual([`[from tester] 1 ${mark}`]);
+  });
+
   test.runIf(agent === 'claude').for([{}, { NO_COLOR: '1' }])('a suggestion is no draft, with %j', async (env) => {
     const world = ownWorld({ CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: '1', ...env });
     const { pane } = await world.open('A', '--command', agent);
