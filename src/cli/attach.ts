@@ -1,5 +1,6 @@
 import { CsError } from '../protocol/errors.js';
 import { enclosingTmuxSocket } from '../protocol/paths.js';
+import { LOCAL } from '../protocol/views.js';
 import { type Command, type CommonOptions, clientOf, leaf, type Register } from './support/command.js';
 
 export const attach: Register = (parent) =>
@@ -12,7 +13,7 @@ export const attach: Register = (parent) =>
   }).action(async (name: string | undefined, options: CommonOptions, command: Command) => {
     const client = clientOf(command);
     const { pane, tmux, socket } = await client.call('tabs.locate', { name });
-    const nodes = options.node ? await client.call('nodes.list', {}, { node: 'local' }) : [];
+    const nodes = options.node ? await client.call('nodes.list', {}, { node: LOCAL }) : [];
     const node = nodes.find(({ name, ssh }) => name === options.node && ssh);
     client.close();
     const inside = !node && enclosingTmuxSocket() === socket;

@@ -1,4 +1,5 @@
 import type { SurveyView } from '../protocol/surveys.js';
+import { LOCAL } from '../protocol/views.js';
 import {
   type Command,
   type CommonOptions,
@@ -12,13 +13,13 @@ import { note, table } from './support/output.js';
 
 const SUMMARY_LENGTH = 60;
 
-function rowOf({ id, from, tab, title, body, options, node = 'local' }: SurveyView & { node?: string }): string[] {
+function rowOf({ id, from, tab, title, body, options, node = LOCAL }: SurveyView & { node?: string }): string[] {
   const question = [...(title ?? body.trim()).slice(0, 4 * SUMMARY_LENGTH)];
   const summary = question.slice(0, SUMMARY_LENGTH).join('') + (question.length > SUMMARY_LENGTH ? '…' : '');
   return [
     id,
     from,
-    node === 'local' ? tab : `${node}:${tab}`,
+    node === LOCAL ? tab : `${node}:${tab}`,
     summary,
     options.map((label, at) => `[${at + 1}] ${label}`).join('  '),
   ];

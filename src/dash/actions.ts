@@ -1,8 +1,9 @@
 import { execa } from 'execa';
 import { CsError } from '../protocol/errors.js';
 import type { WatchedTab } from '../protocol/overview.js';
+import { LOCAL } from '../protocol/views.js';
 import { csArgv } from '../system/installation.js';
-import { LOCAL, on } from './board.js';
+import { on } from './board.js';
 import type { Session } from './session.js';
 
 /** A question in place of the key hints. Any key but its own says no. */

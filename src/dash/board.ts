@@ -3,9 +3,9 @@ import { toWireError } from '../protocol/errors.js';
 import type { NodeView } from '../protocol/methods/node.js';
 import type { Change, WatchedTab } from '../protocol/overview.js';
 import type { SurveyView } from '../protocol/surveys.js';
+import { LOCAL } from '../protocol/views.js';
 import { pause } from '../system/async.js';
 
-export const LOCAL = 'local';
 const RETRY_MS = 3000;
 
 export interface Machine {

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { WatchedTab } from '../protocol/overview.js';
-import { LOCAL } from './board.js';
+import { LOCAL } from '../protocol/views.js';
 
 export interface Section {
   title: string;

@@ -1,5 +1,6 @@
 import type { Change, MessageNews, WatchedTab } from '../protocol/overview.js';
 import type { SurveyView } from '../protocol/surveys.js';
+import { isoTime } from '../protocol/views.js';
 import type { Message } from '../queue/message.js';
 import type { Queues } from '../queue/queues.js';
 import type { Surveys } from '../surveys/surveys.js';
@@ -15,8 +16,6 @@ type Presence = 'tab.opened' | 'tab.vanished' | 'tab.lost';
 
 const presenceOf = ({ record: { gone } }: Tab): Presence =>
   gone ? (gone.lost ? 'tab.lost' : 'tab.vanished') : 'tab.opened';
-
-const isoTime = (ms: number) => new Date(ms).toISOString();
 
 /** Turns what happens to tabs, messages and surveys into one series of changes, each told once. */
 export class Feed {

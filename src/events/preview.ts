@@ -2,7 +2,7 @@ import type { Call } from '../protocol/handlers.js';
 import type { Preview } from '../protocol/overview.js';
 import type { Ledger } from '../queue/ledger.js';
 import { type Message, textOfBody } from '../queue/message.js';
-import { pause } from '../system/async.js';
+import { anyOf, pause } from '../system/async.js';
 import { orUndefined, readRange } from '../system/files.js';
 import type { Tab } from '../tabs/tab.js';
 import { capture } from '../tmux/panes.js';
@@ -46,10 +46,11 @@ export async function streamPreview(
       sent = summary;
       await pause(FRAME_MS, signal);
       if (!messages) continue;
-      await pause(tab.record.logged ? Number.POSITIVE_INFINITY : UNLOGGED_MS, signal, (wake) => {
-        const stops = [tab.log.grownPast(end)(wake), feed.changes.on(({ subject }) => subject.id === tab.id && wake())];
-        return () => stops.map((unsubscribe) => unsubscribe());
-      });
+      await pause(
+        tab.record.logged ? Number.POSITIVE_INFINITY : UNLOGGED_MS,
+        signal,
+        anyOf(tab.log.grownPast(end), (wake) => feed.changes.on(({ subject }) => subject.id === tab.id && wake())),
+      );
     }
   } finally {
     stop();

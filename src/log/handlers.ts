@@ -2,7 +2,7 @@ import { CsError } from '../protocol/errors.js';
 import type { Handlers } from '../protocol/handlers.js';
 import type { LogText, shellMethods } from '../protocol/methods/shell.js';
 import { MAX_READ_BYTES } from '../protocol/shell-limits.js';
-import { pause } from '../system/async.js';
+import { anyOf, pause } from '../system/async.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import { selectTab } from '../tabs/select.js';
 import type { Tab } from '../tabs/tab.js';
@@ -38,10 +38,7 @@ const hasEnded = (tab: Tab) => !tab.live || tab.record.exit !== undefined;
 
 async function untilGrown(tab: Tab, end: number, ms: number, signal: AbortSignal): Promise<void> {
   const began = Date.now();
-  await pause(ms, signal, (wake) => {
-    const stops = [tab.log.grownPast(end)(wake), tab.changed.on(wake)];
-    return () => stops.map((stop) => stop());
-  });
+  await pause(ms, signal, anyOf(tab.log.grownPast(end), tab.changed.on));
   await pause(Math.max(0, began + Math.min(ms, REREAD_MS) - Date.now()), signal);
   signal.throwIfAborted();
 }

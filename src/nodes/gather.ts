@@ -1,11 +1,12 @@
 // Asking every node at once. One that is offline costs no time, and one that is slow is left out.
+
 import type { Call } from '../protocol/handlers.js';
 import { stoppable } from '../protocol/stoppable.js';
 import type { SurveyView } from '../protocol/surveys.js';
+import { LOCAL } from '../protocol/views.js';
 import { startTimer } from '../system/async.js';
 import { labelled } from './labels.js';
 import { LISTING_PATIENCE_MS, type Link } from './link.js';
-import { LOCAL } from './links.js';
 import type { Wire } from './wire.js';
 
 export interface Found<Item> {

@@ -5,12 +5,13 @@ import type { Handlers } from '../protocol/handlers.js';
 import type { MethodName, Params } from '../protocol/methods/index.js';
 import type { NodeView, nodeMethods } from '../protocol/methods/node.js';
 import { VERSION } from '../protocol/version.js';
+import { LOCAL } from '../protocol/views.js';
 import { pause } from '../system/async.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import { visibleTabs } from '../tabs/select.js';
 import { addNode, removeNode } from './config-edit.js';
 import { install } from './install.js';
-import { type Links, LOCAL } from './links.js';
+import type { Links } from './links.js';
 import type { NodeSettings } from './ssh.js';
 
 type NodeHandlers = Pick<Handlers<typeof nodeMethods>, Extract<MethodName, `nodes.${string}`>>;

@@ -1,7 +1,7 @@
-import { join as shellJoin } from 'shlex';
 import type { Config } from '../config/config.js';
 import { CsError } from '../protocol/errors.js';
 import type { NewTab } from '../protocol/methods/tabs.js';
+import { commandOf, promptOf } from '../tabs/plan.js';
 
 export const presetOf = ({ preset }: NewTab, { presets }: Config) =>
   preset !== undefined && Object.hasOwn(presets, preset) ? presets[preset] : undefined;
@@ -11,15 +11,14 @@ export function withPresetApplied(request: NewTab, config: Config): NewTab {
   const preset = presetOf(request, config);
   if (!preset) return request;
   if (request.command) throw new CsError('usage', 'a tab runs a command or a preset; pass only one');
-  const replaced = request.promptMode === 'replace' && request.prompt;
   return {
     ...request,
     preset: undefined,
     // Only an agent's tab gets a suffix when the name is in use.
     name: request.name ?? (request.byAgent ? request.preset : undefined),
-    command: preset.harness === 'terminal' ? undefined : shellJoin([preset.harness, ...preset.args]),
+    command: commandOf(preset),
     path: request.path || preset.working_dir,
     env: { ...preset.env, ...request.env },
-    prompt: [!replaced && preset.prompt, request.prompt].filter(Boolean).join('\n\n') || undefined,
+    prompt: promptOf(request, preset),
   };
 }

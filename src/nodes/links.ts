@@ -2,12 +2,10 @@ import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import type { ConfigFile } from '../config/config.js';
 import { CsError } from '../protocol/errors.js';
+import { LOCAL } from '../protocol/views.js';
 import { Topic } from '../system/async.js';
 import { Link } from './link.js';
 import type { Target } from './ssh.js';
-
-/** The name of this machine, wherever a node is named. */
-export const LOCAL = 'local';
 
 /** One link for each node in the config, as the config is now. */
 export class Links {

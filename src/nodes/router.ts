@@ -2,6 +2,7 @@ import type { ConfigFile } from '../config/config.js';
 import { CsError, isCsError } from '../protocol/errors.js';
 import type { Call } from '../protocol/handlers.js';
 import type { MethodName, Result } from '../protocol/methods/index.js';
+import { LOCAL } from '../protocol/views.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import { callerTab, selectTabs } from '../tabs/select.js';
 import type { Asked } from './asked.js';
@@ -11,7 +12,7 @@ import { gather, watchAllSurveys } from './gather.js';
 import { labelled } from './labels.js';
 import { presetOf, withPresetApplied } from './launch.js';
 import type { Link } from './link.js';
-import { type Links, LOCAL } from './links.js';
+import type { Links } from './links.js';
 
 interface Services {
   links: Links;

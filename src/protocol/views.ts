@@ -1,5 +1,10 @@
 // What scripts read from `--json`. Keys may be added; none may change.
 
+/** The name of this machine, wherever a node is named. */
+export const LOCAL = 'local';
+
+export const isoTime = (ms: number): string => new Date(ms).toISOString();
+
 export type TabState = 'starting' | 'idle' | 'busy' | 'blocked' | 'unknown' | 'exited';
 
 export type Hold = 'starting' | 'busy' | 'dialog' | 'draft' | 'stuck' | 'copy-mode' | 'no-agent' | 'unrecognized';

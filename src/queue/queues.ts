@@ -1,13 +1,12 @@
 import { CsError } from '../protocol/errors.js';
 import type { MessageView } from '../protocol/views.js';
+import { isoTime } from '../protocol/views.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import type { Tab } from '../tabs/tab.js';
 import { Courier } from './courier.js';
 import type { QueueServices } from './desk.js';
 import type { Ledger } from './ledger.js';
 import { type Message, textOfBody } from './message.js';
-
-const isoTime = (ms: number) => new Date(ms).toISOString();
 
 /** Gives every tab its courier, and keeps each queue in step with its tab's life. */
 export class Queues {

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { DRAIN_MS } from '../log/handlers.js';
 import { readTail, type Span } from '../log/plain-text.js';
 import type { RecordFolder } from '../store/folder.js';
-import { pause, Topic } from '../system/async.js';
+import { anyOf, pause, Topic } from '../system/async.js';
 import { report } from '../system/diagnostics.js';
 import { signalProcess } from '../system/processes.js';
 import type { Tab } from '../tabs/tab.js';
@@ -104,10 +104,11 @@ export class Exec {
         checkedAt = Date.now();
       }
       if (this.record.ending) return;
-      await pause(flooding ? floodPauseMs(Date.now() - since) : CHECK_MS, undefined, (wake) => {
-        const stops = flooding ? [] : [tab.log.grownPast(this.scanner.offset)(wake), tab.changed.on(wake)];
-        return () => stops.map((stop) => stop());
-      });
+      await pause(
+        flooding ? floodPauseMs(Date.now() - since) : CHECK_MS,
+        undefined,
+        flooding ? undefined : anyOf(tab.log.grownPast(this.scanner.offset), tab.changed.on),
+      );
     }
   }
 

@@ -3,9 +3,11 @@ import { CsError } from '../protocol/errors.js';
 import type { Call, Handlers } from '../protocol/handlers.js';
 import { RETENTION_MS } from '../protocol/limits.js';
 import type { Subshell, shellMethods } from '../protocol/methods/shell.js';
+import { LOCAL } from '../protocol/views.js';
 import { pause } from '../system/async.js';
 import { report } from '../system/diagnostics.js';
 import { foregroundProcesses, signalProcess } from '../system/processes.js';
+import { HANG_UP_MS } from '../tabs/hang-up.js';
 import type { Lifecycle } from '../tabs/lifecycle.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import { lookAt, type Seen, selectAndLook, tabsOfWorkspace } from '../tabs/select.js';
@@ -22,7 +24,6 @@ type Methods = Pick<typeof shellMethods, 'subshells.list' | 'presets.list' | 'ta
 
 const PREVIEW_ROWS = 20;
 const ACTIVE_MS = 60_000;
-const HANG_UP_MS = 3000;
 
 function screenLines({ observation, pane }: Sight): string[] {
   const lines = observation.screen.rows.map(({ text }) => (pane.dead && text.startsWith('Pane is dead') ? '' : text));
@@ -91,7 +92,7 @@ export function subshellHandlers({ registry, config, execs }: Services): Handler
         id: name,
         name,
         harnessId: preset.harness,
-        nodeId: preset.node ?? 'local',
+        nodeId: preset.node ?? LOCAL,
         workingDir: preset.working_dir ?? null,
       })),
 

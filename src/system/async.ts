@@ -9,7 +9,7 @@ export function startTimer(ms: number, fire: () => void): NodeJS.Timeout {
  * Waits until `subscribe` calls back, `ms` pass or `signal` aborts, then undoes the subscription.
  * It never rejects: the caller looks again at whatever it is waiting for.
  */
-export function pause(ms: number, signal?: AbortSignal, subscribe?: (wake: () => void) => () => void): Promise<void> {
+export function pause(ms: number, signal?: AbortSignal, subscribe?: Subscription): Promise<void> {
   if (signal?.aborted) return Promise.resolve();
   return new Promise((resolve) => {
     let unsubscribe: (() => void) | undefined;
@@ -26,6 +26,16 @@ export function pause(ms: number, signal?: AbortSignal, subscribe?: (wake: () =>
     unsubscribe = subscribe?.(wake);
   });
 }
+
+type Subscription = (wake: () => void) => () => void;
+
+/** A subscription for `pause` that wakes on any of these. */
+export const anyOf =
+  (...subscriptions: Subscription[]): Subscription =>
+  (wake) => {
+    const stops = subscriptions.map((subscribe) => subscribe(wake));
+    return () => stops.map((stop) => stop());
+  };
 
 /** One kind of event, with typed listeners. */
 export class Topic<Value = void> {

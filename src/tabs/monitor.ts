@@ -1,5 +1,5 @@
 import { RETENTION_MS, SHUTDOWN_GRACE_MS } from '../protocol/limits.js';
-import { pause, Topic } from '../system/async.js';
+import { anyOf, pause, Topic } from '../system/async.js';
 import { inBackground, report } from '../system/diagnostics.js';
 import type { BriefPane } from '../tmux/panes.js';
 import { isShellTab } from './command-line.js';
@@ -46,10 +46,11 @@ export class Monitor {
       this.remember(tab);
       await pause(STATUS_MS, closed);
       if ((observer.last?.at ?? 0) > lastLook) this.remember(tab);
-      await pause(this.patienceWith(tab), closed, (wake) => {
-        const stops = [tab.log.grownPast(observer.last?.logEnd ?? -1)(wake), tab.changed.on(wake)];
-        return () => stops.map((stop) => stop());
-      });
+      await pause(
+        this.patienceWith(tab),
+        closed,
+        anyOf(tab.log.grownPast(observer.last?.logEnd ?? -1), tab.changed.on),
+      );
     }
   }
 

@@ -31,6 +31,14 @@ export function presetNamed(name: string, config: Config): Preset {
   );
 }
 
+export const commandOf = ({ harness, args }: Preset): string | undefined =>
+  harness === 'terminal' ? undefined : shellJoin([harness, ...args]);
+
+export function promptOf({ prompt, promptMode }: NewTab, preset: Preset | undefined): string | undefined {
+  const replaced = promptMode === 'replace' && prompt;
+  return [!replaced && preset?.prompt, prompt].filter(Boolean).join('\n\n') || undefined;
+}
+
 export function planTab(request: NewTab, caller: Caller, config: Config): TabPlan {
   if (request.command && request.preset) throw new CsError('usage', 'a tab runs a command or a preset; pass only one');
   const preset = request.preset === undefined ? undefined : presetNamed(request.preset, config);
@@ -40,13 +48,10 @@ export function planTab(request: NewTab, caller: Caller, config: Config): TabPla
     : existingDirectory(preset?.working_dir ?? (request.byAgent ? '~' : '.'), workspace);
   checkAllowed(cwd, config.allow_dirs);
 
-  const presetCommand =
-    preset && preset.harness !== 'terminal' ? shellJoin([preset.harness, ...preset.args]) : undefined;
-  const command = request.command?.trim() || presetCommand;
+  const command = request.command?.trim() || (preset && commandOf(preset));
   const harness = command ? profileStartedBy(command, config.profiles)?.name : undefined;
   const env = { ...inheritable(request.callerEnv ?? process.env), ...preset?.env, ...request.env };
   const firstWord = basename(command?.match(/^[\w./-]+(?=\s|$)/)?.[0] ?? '').slice(0, MAX_NAME_LENGTH);
-  const prompts = [request.promptMode === 'replace' && request.prompt ? undefined : preset?.prompt, request.prompt];
   return {
     name: request.name ?? request.preset ?? harness ?? (firstWord || 'shell'),
     renameIfTaken: request.name === undefined || request.byAgent === true,
@@ -56,7 +61,7 @@ export function planTab(request: NewTab, caller: Caller, config: Config): TabPla
     command,
     harness,
     env,
-    prompt: prompts.filter(Boolean).join('\n\n') || undefined,
+    prompt: promptOf(request, preset),
   };
 }
 

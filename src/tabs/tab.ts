@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { OutputLog } from '../log/output-log.js';
 import type { Hold, TabState, TabView } from '../protocol/views.js';
+import { LOCAL } from '../protocol/views.js';
 import type { RecordFolder } from '../store/folder.js';
 import { Topic } from '../system/async.js';
 import { report } from '../system/diagnostics.js';
@@ -112,7 +113,7 @@ export class Tab {
       queue_depth: status.queueDepth,
       cwd: status.cwd,
       workspace: record.workspace,
-      node: 'local',
+      node: LOCAL,
       created_by: record.createdBy ?? null,
       exit_code: record.exit?.code ?? null,
     };

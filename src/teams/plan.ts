@@ -1,4 +1,5 @@
 // The one plan behind the command, the script and the form. Making it changes nothing.
+
 import { existsSync, lstatSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Config } from '../config/config.js';
@@ -6,6 +7,7 @@ import { CsError, toWireError } from '../protocol/errors.js';
 import type { Caller } from '../protocol/frames.js';
 import type { NewTeam, Seat } from '../protocol/methods/team.js';
 import { canonical, expandHome } from '../protocol/paths.js';
+import { LOCAL } from '../protocol/views.js';
 import { isDirectory, orUndefined } from '../system/files.js';
 import { DEFAULT_GROUP, planTab, presetNamed } from '../tabs/plan.js';
 import { Git } from '../worktrees/git.js';
@@ -62,7 +64,7 @@ async function problemsHere({ members }: Team, { caller, callerEnv, config }: Se
     let key = preset ? 'preset' : 'command';
     try {
       const node = preset && presetNamed(preset, config).node;
-      if (node && node !== 'local')
+      if (node && node !== LOCAL)
         throw new CsError('failed', `it runs on the node "${node}"; a team is on one machine`);
       const { cwd, env } = planTab({ command, preset, callerEnv }, caller, config);
       key = 'worktree';

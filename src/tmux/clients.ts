@@ -1,4 +1,5 @@
-import { NoServerError, type Tmux } from './tmux.js';
+import { query } from './panes.js';
+import type { Tmux } from './tmux.js';
 
 /** A terminal at which a person can see a popup and type into it. */
 export interface AttachedClient {
@@ -37,10 +38,7 @@ const PANE = formatOf('@cs-id', ...PLACE, 'pane_width', 'pane_height');
 
 async function rowsOf(tmux: Tmux, command: string[]): Promise<string[][]> {
   // Both commands fail on a server that has no session.
-  const output = await tmux.run(['if-shell', '-F', '#{S:1}', [command]]).catch((error) => {
-    if (error instanceof NoServerError) return '';
-    throw error;
-  });
+  const output = await query(tmux, ['if-shell', '-F', '#{S:1}', [command]]);
   return output.split('\n').flatMap((line) => (line ? [line.split('\t')] : []));
 }
 

@@ -65,7 +65,7 @@ export const parsePane = (line: string): Pane => parse(EVERY_FIELD, line);
 export const serverOf = (pane: BriefPane): string => `${pane.server}@${pane.serverStart}`;
 
 /** With no server there is nothing to print. */
-async function query(tmux: Tmux, ...commands: Command[]): Promise<string> {
+export async function query(tmux: Tmux, ...commands: Command[]): Promise<string> {
   try {
     return await tmux.run(...commands);
   } catch (error) {

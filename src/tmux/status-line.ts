@@ -1,5 +1,6 @@
+import { query } from './panes.js';
 import { timeLiteral } from './script.js';
-import { NoServerError, type Tmux } from './tmux.js';
+import type { Tmux } from './tmux.js';
 
 const MESSAGE_MS = '3000';
 
@@ -8,11 +9,7 @@ export const drawnLiteral = (text: string): string => text.replaceAll('#', '##')
 
 /** Sets what `#{@cs-status}` shows. With no server there is nowhere to show it. */
 export async function setSegment(tmux: Tmux, segment: string): Promise<void> {
-  await tmux
-    .run(['set-option', '-g', ...(segment ? ['--', '@cs-status', segment] : ['-u', '@cs-status'])])
-    .catch((error) => {
-      if (!(error instanceof NoServerError)) throw error;
-    });
+  await query(tmux, ['set-option', '-g', ...(segment ? ['--', '@cs-status', segment] : ['-u', '@cs-status'])]);
 }
 
 export async function showMessage(tmux: Tmux, client: string, text: string): Promise<void> {

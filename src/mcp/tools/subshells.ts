@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { CsError } from '../../protocol/errors.js';
 import { name, withoutNul } from '../../protocol/methods/define.js';
 import { messageText, type PresetView, type Subshell } from '../../protocol/methods/shell.js';
+import { LOCAL } from '../../protocol/views.js';
 import { type Context, type Tool, tabId, tool, UNTRUSTED, within } from '../tool.js';
 
 const PROMPT_WAIT_MS = 15_000;
@@ -14,7 +15,7 @@ export async function subshellNamed(id: string, { client, signal }: Context): Pr
 
 /** For calls that name no tab, and so are not taken to its machine by themselves. */
 export const onNode = (nodeId: string | undefined): { node?: string } => ({
-  node: nodeId === 'local' ? undefined : nodeId,
+  node: nodeId === LOCAL ? undefined : nodeId,
 });
 
 /** What an agent may launch is for the user to say, in a preset. */
