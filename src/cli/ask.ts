@@ -28,7 +28,7 @@ export const ask: Register = (parent) =>
       options,
       'a message that was still queued has been cancelled, unless it repeats another',
     );
-    const sent = await queue(client, { ...request, awaits: 'reply' }, options);
+    const sent = await queue(client, { ...request, awaits: true }, options);
     const ids = sent.messages.map(({ id }) => id);
     sent.messages.filter(({ hold }) => hold !== 'busy' && hold !== 'starting').forEach(noteHold);
 

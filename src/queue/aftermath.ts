@@ -1,3 +1,4 @@
+import { adapterOf } from '../agents/adapters/index.js';
 import { activityOfState, activityOfTitle } from '../agents/classify.js';
 import { holdsOnly } from '../agents/composer.js';
 import type { Announcement } from '../log/signals.js';
@@ -12,9 +13,11 @@ export interface Write {
   logOffset: number;
   /** `turn`: a prompt. `enter`: anything else that runs something. `text`: nothing was entered. */
   expects: 'turn' | 'enter' | 'text';
-  /** When the watch began, which for a prompt is when the agent took it. */
+  /** When the watch began: when the agent took a prompt or, for one sent into a turn, was last seen at work. */
   watchedFrom: number;
   sawBusy?: boolean;
+  /** It went into a running turn, so the first turn that ends may not be its own. */
+  intoTurn?: boolean;
 }
 
 /** With no sign of a turn at all, how long an idle agent is given to show one. */
@@ -46,7 +49,10 @@ function settledInAgent(write: Write, sight: Sight, target: Target, own: OwnText
   }
   // A command such as /model has done its work once its own screen is up.
   if (write.expects === 'enter' && reading.activity !== 'busy' && overdue) return true;
-  return reading.activity === 'idle' && (overdue || (write.sawBusy === true && profile.screen !== undefined));
+  if (reading.activity !== 'idle') return false;
+  // Only a transcript can tell whose turn that was. Without one, the agent must stay idle.
+  if (write.intoTurn && !(sight.agent && adapterOf(profile))) return overdue;
+  return overdue || (write.sawBusy === true && profile.screen !== undefined);
 }
 
 function settledInProgram(write: Write, { at, shell, mark, observation }: Sight, own: OwnText): boolean {

@@ -87,7 +87,7 @@ export class Delivery {
       ledger.end(message, move.giveUp, move.reason);
     } else if ('taken' in move) {
       ledger.record(message, { state: 'delivered', deliveredAt: Date.now(), attempt: undefined, turn: true });
-      desk.watchTurn(message, turnStarted);
+      desk.watchTurn(message, turnStarted, attempt.intoTurn);
     } else if (target) {
       message.echo = target.reading.composer?.text;
       const stamp = { option: '@cs-submitted', value: `${attempt.id}.${move.chord}` } as const;

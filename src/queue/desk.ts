@@ -1,3 +1,4 @@
+import { adapterOf } from '../agents/adapters/index.js';
 import { holdsAgain } from '../agents/composer.js';
 import type { ConfigFile } from '../config/config.js';
 import { squeeze } from '../protocol/text.js';
@@ -32,7 +33,7 @@ export class Desk {
   private write: Write | undefined;
   private lastWithAgent: Sight | undefined;
   private sawDraft = false;
-  /** Turns that look over, each with whether the agent's own status vouches for that. */
+  /** Turns that look over, each with whether the next message may go before the transcript confirms that. */
   private readonly concluding = new Map<Message, boolean>();
 
   constructor(
@@ -110,9 +111,9 @@ export class Desk {
     return turnHasStarted(this.writeOf(message), sight, target, this.tab.observer.signals.announcements);
   }
 
-  watchTurn(message: Message, sawBusy = false): void {
+  watchTurn(message: Message, sawBusy = false, intoTurn = message.now): void {
     this.own = NOTHING;
-    this.write = { ...this.writeOf(message), sawBusy };
+    this.write = { ...this.writeOf(message), sawBusy, intoTurn };
     this.lastWrite = { logOffset: this.write.logOffset, atPrompt: false };
   }
 
@@ -125,6 +126,8 @@ export class Desk {
     if (sight.agent) this.lastWithAgent = sight;
     if (write && target && write.expects !== 'text')
       write.sawBusy = turnHasStarted(write, sight, target, this.tab.observer.signals.announcements);
+    if (write?.intoTurn && write.expects === 'turn' && target && target.reading.activity !== 'idle')
+      write.watchedFrom = sight.at;
     if (write && !hasSettled(write, sight, target, this.own)) return;
     if (write || sight.shell?.line?.empty || target?.reading.composer?.empty) this.takeLineAsItIs(sight, target);
     this.write = undefined;
@@ -166,7 +169,9 @@ export class Desk {
       return;
     }
     // Otherwise the next message waits for the transcript: an agent looks idle between the turns that it has queued.
-    this.concluding.set(message, target?.reading.reports.some(({ at }) => at !== undefined) ?? false);
+    const vouched = target?.reading.reports.some(({ at }) => at !== undefined);
+    const slowToConfirm = target && adapterOf(target.profile)?.costly && !message.now;
+    this.concluding.set(message, !!(vouched || slowToConfirm));
     const concluded = replies.conclude(this.tab, message, sight, target, this.lastWithAgent).finally(() => {
       this.concluding.delete(message);
       if (message.turn) this.watchTurn(message, true);

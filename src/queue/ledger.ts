@@ -176,14 +176,13 @@ export class Ledger {
   }
 
   /** The repeat's sender must be served as well as by a message of their own. */
-  private repeat(message: Message, { now, expiresAt, wantsReply }: Draft): Message {
+  private repeat(message: Message, { now, expiresAt }: Draft): Message {
     const lapsed = message.state === 'expired' || message.state === 'dropped' || message.reason === 'withdrawn';
-    if (lapsed) this.requeue(message, { now, expiresAt, wantsReply, shared: undefined });
+    if (lapsed) this.requeue(message, { now, expiresAt, shared: undefined });
     else if (message.state === 'queued') {
       this.commit(message, {
         shared: true,
         now: now || message.now,
-        wantsReply: wantsReply || message.wantsReply,
         expiresAt: expiresAt && message.expiresAt && Math.max(expiresAt, message.expiresAt),
       });
     }

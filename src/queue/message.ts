@@ -28,7 +28,6 @@ export const messageRecord = z.object({
   now: z.boolean().optional(),
   /** A retry of the message that is stuck in the composer, which nothing else can pass. */
   first: z.boolean().optional(),
-  wantsReply: z.boolean().optional(),
   dedupeKey: z.string().optional(),
   /** Another request repeated it, so no one sender may withdraw it. */
   shared: z.boolean().optional(),

@@ -54,6 +54,7 @@ export class Replies {
    */
   async conclude(tab: Tab, message: Message, sight: Sight, target: Target | undefined, earlier = sight): Promise<void> {
     const source = this.sourceFor(message, sight.agent ? sight : earlier);
+    const { stateSince } = tab;
     let found = await this.transcripts.get(message);
     if (source && !(source.adapter.costly && found?.outcome)) {
       found = await this.search(message, source, ({ outcome }) => outcome !== undefined, found?.transcript);
@@ -62,8 +63,7 @@ export class Replies {
     if (found && found.transcript !== tab.record.transcript) tab.note({ transcript: found.transcript });
 
     const body = this.ledger.body(message).toString();
-    const goesOn = this.ledger.lastTyped(tab.id) === message && ['busy', 'blocked'].includes(tab.status.state);
-    if (source && !found?.outcome && goesOn) return;
+    if (source && !found?.outcome && this.mayGoOn(tab, message, stateSince)) return;
     if (found?.outcome) this.store(message, found.outcome, 'transcript');
     else if (isCommand(message, body)) this.ledger.end(message, 'delivered');
     else if (!target) this.ledger.end(message, 'failed', 'exited');
@@ -76,6 +76,13 @@ export class Replies {
     }
   }
 
+  /** Whether the tab has left the rest that began at `stateSince`, for work that could be this message's turn. */
+  private mayGoOn(tab: Tab, message: Message, stateSince: number): boolean {
+    const last = this.ledger.lastTyped(tab.id);
+    const worked = ['busy', 'blocked'].includes(tab.status.state) || tab.stateSince !== stateSince;
+    return worked && (last === message || !!(last?.now && last.turn));
+  }
+
   private store(message: Message, outcome: Outcome, source: Message['replySource']): void {
     if ('reply' in outcome) this.ledger.answer(message, outcome.reply, source);
     else this.ledger.end(message, 'failed', outcome.failure);
@@ -83,8 +90,7 @@ export class Replies {
 
   private sourceFor(message: Message, { agent }: Sight): Source | undefined {
     const adapter = agent && adapterOf(agent.profile);
-    if (!adapter || (adapter.costly && !message.wantsReply) || isCommand(message, this.ledger.body(message).toString()))
-      return undefined;
+    if (!adapter || isCommand(message, this.ledger.body(message).toString())) return undefined;
     return { adapter, subject: agent.subject };
   }
 
@@ -97,8 +103,9 @@ export class Replies {
     const query = { prompt: this.ledger.body(message).toString(), since: message.typedAt ?? 0, transcript };
     const deadline = Date.now() + TRANSCRIPT_LAG_MS;
     for (let delay = 10; ; delay = Math.min(2 * delay, 200)) {
+      const late = Date.now() > deadline;
       const found = await adapter.findTurn(subject, query);
-      if ((found && enough(found)) || Date.now() > deadline) return found;
+      if ((found && enough(found)) || late) return found;
       await pause(delay);
     }
   }

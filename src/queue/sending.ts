@@ -160,7 +160,6 @@ export class Sending {
       ...{ tabId: tab.id, tab: name, group, workspace, from, guest: call.guest, requestId: call.id, kind },
       agent: content.as === 'verbatim' && kind === 'verbatim' && content.submit !== 'auto' ? content.submit : undefined,
       now: request.now,
-      wantsReply: request.awaits === 'reply' || undefined,
       dedupeKey: request.dedupeKey,
       expiresAt: request.ttlMs === undefined ? undefined : Date.now() + request.ttlMs,
     };

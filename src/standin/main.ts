@@ -7,6 +7,7 @@
 //   --start-delay MS   draw nothing for this long
 //   --deaf N           ignore the first N Enters
 //   --paste-guard MS   how soon after a paste an Enter is a newline
+//   --queue MS         keep a prompt that is sent into a turn, and look idle for this long before starting it
 import { appendFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { pause } from '../system/async.js';
@@ -21,6 +22,7 @@ const { values: flags } = parseArgs({
     'start-delay': { type: 'string' },
     deaf: { type: 'string' },
     'paste-guard': { type: 'string' },
+    queue: { type: 'string' },
   },
 });
 
@@ -32,6 +34,7 @@ let pastedAt = 0;
 let unread = '';
 let turns = 0;
 let turn: AbortController | undefined;
+const queued: string[] = [];
 let answerDialog: ((approved: boolean) => void) | undefined;
 
 function log(event: string, fields: object = {}): void {
@@ -53,6 +56,12 @@ async function submit(text: string): Promise<void> {
   if (text.trim() === '/exit') process.exit(0);
   if (text.trim() === '/clear') return display.update({ draft: '', history: [] });
   if (text.startsWith('/')) return display.say('Unknown command.');
+  if (!turn || !flags.queue) return play(text);
+  queued.push(text);
+  display.update({ draft: '' });
+}
+
+async function play(text: string): Promise<void> {
   turn?.abort('superseded');
   const own = new AbortController();
   const number = ++turns;
@@ -65,6 +74,8 @@ async function submit(text: string): Promise<void> {
   if (turn !== own) return;
   turn = undefined;
   display.update({ busy: false, ...(outcome === 'aborted' && { draft: text }) });
+  const next = queued.shift();
+  if (next) await pause(Number(flags.queue)).then(() => play(next));
 }
 
 function press(key: string): void {

@@ -69,6 +69,16 @@ describe.each(readdirSync(SCREENS))('recorded screens of %s', (agent) => {
   });
 });
 
+test("opencode's tool output is no error, and its denial no reply", () => {
+  const { above } = read('opencode', 'after-denial').composer;
+  const denial = above.findIndex(({ text }) => text.includes('[[run touch x]]'));
+  const outcome = (rows, prompt) => outcomeOnScreen(rows, prompt, profileOf('opencode').screen);
+  expect(outcome(above.slice(0, denial), 'do [[run sleep 8]] x')).toEqual({
+    reply: expect.stringMatching(/Reply 5\.$/),
+  });
+  expect(outcome(above, 'do [[run touch x]]')).toEqual({ failure: 'interrupted' });
+});
+
 test.each([
   [['claude', '--resume'], 'claude'],
   [['/home/me/.local/share/claude/versions/2.1.358'], 'claude'],

@@ -44,6 +44,15 @@ test('--now goes first, into the turn', async () => {
   expect(world.prompts('A').slice(1)).toEqual([from('urgent'), from('ordinary')]);
 });
 
+test('a poke sent into a turn is not over when that turn is, though the agent looks idle between the two', async () => {
+  const { world } = await withAgent('--queue', '500');
+  await world.cs('poke', 'A', '--wait', '[[do until [ -e go ]; do sleep 0.05; done]]');
+  const id = await world.cs('poke', 'A', '--now', '--wait', '[[say Mine.]]');
+  world.file('work/go', '');
+  await world.cs('t', 'wait', '-t', 'A');
+  expect(await world.json('queue', 'show', id)).toMatchObject({ state: 'answered', reply: 'Mine.' });
+});
+
 test.each([
   ['known', '[[run true]]'],
   ['unknown', '[[ask Frobnicate the widgets]]'],

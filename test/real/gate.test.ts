@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { until } from '../support/index.js';
-import { AGENTS, labWorld, modelEvents, newMark, turnsWith, untilTurns } from '../support/lab.mjs';
+import { AGENTS, labWorld, modelEvents, newMark, release, turnsWith, untilTurns } from '../support/lab.mjs';
 
 /** Gemini takes a reply that repeats itself for a loop. */
 const prose = (words) => Array.from({ length: words }, (_, index) => `word${index}`).join(' ');
@@ -15,6 +15,7 @@ function driver(world, name = 'A') {
   return {
     idle,
     poke: (text, ...flags) => cs('poke', name, ...flags, text),
+    receipt: (id) => world.json('queue', 'show', id),
     keys: (...keys) => cs('t', 'keys', '-t', name, ...keys),
     async expectStillHeld(hold) {
       await world.untilTab(name, { hold });
@@ -81,7 +82,7 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     );
     await world.cs('t', 'adopt', sibling, '-t', 'sibling');
     await world.tmux('set-option', '-w', '-t', pane, 'synchronize-panes', 'on');
-    await tab.poke(`[[run touch ${mark}]]`);
+    const running = await tab.poke(`[[run touch ${mark}]]`);
     await world.untilTab('A', { state: 'blocked' });
     await tab.poke(`y ${mark} ordinary`);
     await tab.poke(`1 ${mark} urgent`, '--now');
@@ -104,6 +105,7 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     // What --now sends into a running turn may reach the model inside a tool result.
     expect(requests).toContain(`1 ${mark} urgent`);
     expect(heard.match(/ordinary/g)).toHaveLength(1);
+    expect(await tab.receipt(running)).toMatchObject({ state: 'answered', reply_source: 'transcript' });
   });
 
   test.for([
@@ -112,19 +114,35 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     ['eight lines', Array.from({ length: 8 }, (_, line) => `my line ${line}`).join('\n'), []],
   ])('a draft stays as it is: %s', async ([, words, keys]) => {
     const mark = newMark();
-    const draft = `${mark} ${words}`;
+    const draft = `[[await ${mark}]] ${words}`;
     // A line at a time, so that no agent folds it into a label.
     for (const line of draft.split(/(?=\n)/)) {
       await world.tmux('set-buffer', '--', line, ';', 'paste-buffer', '-d', '-p', '-r', '-t', pane);
       await world.untilScreen(pane, line.trim());
     }
     if (keys.length > 0) await person(...keys);
-    await tab.poke(`${mark} queued`, '--now');
+    const id = await tab.poke(`${mark} queued`, '--now');
     await tab.expectStillHeld('draft');
     await person('Enter');
+    // The draft's turn is kept open, as opencode can leave unanswered a prompt that it gets just as a turn ends.
+    await world.cs('queue', 'wait', id);
+    await world.untilScreen(pane, `${mark} queued`);
+    release(mark);
     await tab.idle();
     const heard = turnsWith(mark).flatMap(({ earlier = [], text }) => [...earlier, text]);
     expect([...new Set(heard.map((text) => text.trim()))]).toEqual([draft, `[from tester] ${mark} queued`]);
+  });
+
+  test('a poke and one sent into its turn are both answered by the time the tab is idle', async () => {
+    const mark = newMark();
+    const first = await tab.poke(`[[await ${mark}]] [[say First.]]`);
+    await untilTurns(mark, 1);
+    const second = await tab.poke(`${mark} more [[say Second.]]`, '--now', '--wait');
+    await world.untilScreen(pane, `${mark} more`);
+    release(mark);
+    await tab.idle();
+    expect(await tab.receipt(first)).toMatchObject({ state: 'answered' });
+    expect(await tab.receipt(second)).toMatchObject({ state: 'answered', reply: 'Second.' });
   });
 
   test('a reader in copy mode stays where they are', async () => {
@@ -158,6 +176,16 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     await tab.keys('Escape');
     expect(await asked).toMatchObject({ exitCode: 1, stdout: '' });
     await tab.expectFree();
+  });
+
+  test("a denied poke's receipt says so, also when the next one is waiting", async () => {
+    const denied = await tab.poke(`[[run touch ${newMark()}]]`);
+    await world.untilTab('A', { state: 'blocked' });
+    const next = await tab.poke('[[say Next.]]');
+    await tab.keys('Escape');
+    await tab.idle();
+    expect(await tab.receipt(denied)).toMatchObject({ state: 'failed', reason: 'interrupted' });
+    expect(await tab.receipt(next)).toMatchObject({ state: 'answered', reply: 'Next.' });
   });
 
   test('an API error never exits 0, and holds nothing up', async () => {

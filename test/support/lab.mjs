@@ -1,6 +1,6 @@
 // For code that runs inside the lab (test/lab/README.md), where the real agents talk to the mock model.
-import { mkdirSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { readJsonLines, until, World } from './world.mjs';
 
 export const AGENTS = ['claude', 'codex', 'gemini'];
@@ -21,6 +21,9 @@ export const modelEvents = () => readJsonLines(process.env.LAB_LOG);
 
 /** The log is shared by every test, so each marks its prompts with a word of its own. */
 export const newMark = () => `k${Math.random().toString(36).slice(2, 9)}`;
+
+/** Lets a turn with `[[await MARK]]` go on. */
+export const release = (mark) => writeFileSync(join(dirname(process.env.LAB_LOG), mark), '');
 
 /** The turns whose prompt holds `mark`, each with its `end` once it has one. */
 export function turnsWith(mark) {

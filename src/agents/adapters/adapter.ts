@@ -34,7 +34,7 @@ export interface Adapter {
   findTurn(subject: Subject, query: TurnQuery): Promise<FoundTurn | undefined>;
   /** Two of these in one directory can be told apart only by what they were sent, and when. */
   anonymous?: boolean;
-  /** Reading starts a process, so it is done only for a caller who wants the reply. */
+  /** Reading starts a process and takes about a second. */
   costly?: boolean;
 }
 

@@ -5,7 +5,8 @@ import { failureOf } from '../outcome.js';
 import { type Adapter, environmentOf } from './adapter.js';
 import { followTurn, type Step } from './transcript.js';
 
-const rows = z.array(z.object({ session: z.string(), data: z.string(), text: z.string().nullable() }));
+const row = z.object({ session: z.string(), data: z.string(), text: z.string().nullable(), denied: z.number() });
+type Row = z.infer<typeof row>;
 
 interface Data {
   role: string;
@@ -17,15 +18,21 @@ interface Data {
 const messagesSince = (since: number) => `
   select session_id as session, data,
     (select group_concat(json_extract(data, '$.text'), '') from
-      (select data from part where message_id = message.id and json_extract(data, '$.type') = 'text' order by id)) as text
+      (select data from part where message_id = message.id and json_extract(data, '$.type') = 'text' order by id)) as text,
+    exists (select 1 from part where message_id = message.id
+      and json_extract(data, '$.state.error') like 'The user rejected permission%tool call.') as denied
   from message where time_created >= ${Math.floor(since)} order by time_created, id`;
 
-function stepOf({ role, finish, time, error }: Data, text: string): Step {
-  if (role === 'user') return { prompt: text };
+function stepOf({ data, text, denied }: Row, previous: Step | undefined): Step {
+  const { role, finish, time, error }: Data = JSON.parse(data);
+  if (role === 'user') return { prompt: text ?? '', joins: previous && !('outcome' in previous) };
+  if (denied) return { outcome: { failure: 'interrupted' } };
   if (error?.name === 'MessageAbortedError') return { outcome: { failure: 'interrupted' }, final: true };
   if (error)
     return { outcome: { failure: failureOf(`${error.data?.statusCode} ${error.data?.message}`) }, final: true };
-  return time.completed && finish !== 'tool-calls' ? { outcome: { reply: text }, final: true } : { working: true };
+  return time.completed && finish !== 'tool-calls'
+    ? { outcome: { reply: text ?? '' }, final: true }
+    : { working: true };
 }
 
 /** Its conversations are in SQLite, which Node 20 cannot read, so opencode itself is asked. A "transcript" is a session id. */
@@ -47,13 +54,11 @@ export const opencode: Adapter = {
       [...script, 'db', messagesSince(query.since), '--format', 'json', '--pure'],
       options,
     );
-    const messages = orUndefined(() => rows.parse(JSON.parse(stdout))) ?? [];
+    const messages = orUndefined(() => row.array().parse(JSON.parse(stdout))) ?? [];
     for (const transcript of query.transcript ? [query.transcript] : new Set(messages.map(({ session }) => session))) {
-      const own = messages.filter(({ session }) => session === transcript);
-      const turn = followTurn(
-        own.map(({ data, text }) => stepOf(JSON.parse(data), text ?? '')),
-        query.prompt,
-      );
+      const steps: Step[] = [];
+      for (const message of messages) if (message.session === transcript) steps.push(stepOf(message, steps.at(-1)));
+      const turn = followTurn(steps, query.prompt);
       if (turn) return { transcript, ...turn };
     }
     return undefined;

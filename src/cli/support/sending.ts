@@ -81,7 +81,7 @@ export async function sendAndReport(
   content: Content,
   options: MessageOptions,
 ): Promise<void> {
-  let { messages } = await queue(client, { selector, content, awaits: options.wait ? 'delivery' : undefined }, options);
+  let { messages } = await queue(client, { selector, content, awaits: options.wait }, options);
   const ids = messages.map(({ id }) => id);
   messages.forEach(noteHold);
   if (!options.json) report(options, undefined, ids);

@@ -88,7 +88,7 @@ export const messageTools: Tool[] = [
       timeout_ms: timeoutMs(),
     }),
     async run({ id, text, wait, timeout_ms }, context) {
-      const queued = await queue(id, { content: { as: 'poke', text }, awaits: wait ? 'reply' : undefined }, context);
+      const queued = await queue(id, { content: { as: 'poke', text }, awaits: wait }, context);
       const { message, nodeId } = queued;
       const takeBack = () => withdraw(context.client, [message.id], onNode(nodeId).node);
       if (message.hold === 'no-agent') {

@@ -21,8 +21,8 @@ export const send = z.object({
   ttlMs: milliseconds.optional(),
   coalesce: z.boolean().optional(),
   dedupeKey: z.string().min(1).max(1000).optional(),
-  /** What the caller will wait for, so that a wait that could never end is refused before anything is queued. */
-  awaits: z.enum(['delivery', 'reply']).optional(),
+  /** The caller will wait on it, so a wait that could never end is refused before anything is queued. */
+  awaits: z.boolean().optional(),
 });
 export type Send = z.infer<typeof send>;
 
