@@ -13,15 +13,19 @@ export interface Write {
   logOffset: number;
   /** `turn`: a prompt. `enter`: anything else that runs something. `text`: nothing was entered. */
   expects: 'turn' | 'enter' | 'text';
-  /** When the watch began: when the agent took a prompt or, for one sent into a turn, was last seen at work. */
+  /** When the agent took a prompt, or was last seen unable to start its turn. */
   watchedFrom: number;
   sawBusy?: boolean;
   /** It went into a running turn, so the first turn that ends may not be its own. */
   intoTurn?: boolean;
+  /** Not `cs`'s own: a person's draft has left the screen. */
+  ofDraft?: boolean;
 }
 
 /** With no sign of a turn at all, how long an idle agent is given to show one. */
 const GRACE_MS = { turn: 3000, enter: 700, text: 1000 };
+/** opencode's screen is blank after a conversation's first prompt, for up to 5 s on a loaded machine. */
+const LONGEST_BLANK_MS = 30_000;
 
 /** A turn can start and end between two looks, so the agent's announcements since the write count too. */
 export function turnHasStarted(
@@ -36,6 +40,21 @@ export function turnHasStarted(
     const activity = kind === 'title' ? activityOfTitle(value, profile) : activityOfState(value);
     return offset >= write.logOffset && offset < sight.logEnd && activity === 'busy';
   });
+}
+
+/** Takes in a look at the agent. Its grace runs only while it could have shown the write's turn. */
+export function followInAgent(write: Write, sight: Sight, target: Target, announcements: Announcement[]): void {
+  if (write.expects === 'text') return;
+  write.sawBusy = turnHasStarted(write, sight, target, announcements);
+  const { activity } = target.reading;
+  const inEarlierTurn = write.intoTurn && write.expects === 'turn' && activity !== 'idle';
+  const blank = activity === 'unknown' && sight.observation.screen.rows.every(({ text }) => !text);
+  if (inEarlierTurn || (blank && sight.at - write.at < LONGEST_BLANK_MS)) write.watchedFrom = sight.at;
+}
+
+/** Between a prompt and its turn an agent may replace its composer, and lose what is typed meanwhile. */
+export function takingUntil({ expects, sawBusy, intoTurn, watchedFrom }: Write): number | undefined {
+  return expects === 'text' || sawBusy || intoTurn ? undefined : watchedFrom + GRACE_MS[expects];
 }
 
 function settledInAgent(write: Write, sight: Sight, target: Target, own: OwnText): boolean {

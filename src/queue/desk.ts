@@ -8,7 +8,7 @@ import type { Sight } from '../tabs/sight.js';
 import type { Tab } from '../tabs/tab.js';
 import { type Piece, type Typing, type } from '../tmux/input.js';
 import type { Tmux } from '../tmux/tmux.js';
-import { hasSettled, turnHasStarted, type Write } from './aftermath.js';
+import { followInAgent, hasSettled, takingUntil, turnHasStarted, type Write } from './aftermath.js';
 import { type Candidate, contentOf, holdFor, type Memory } from './gate.js';
 import type { Ledger } from './ledger.js';
 import { isCommand, isForAgent, type Message } from './message.js';
@@ -82,6 +82,7 @@ export class Desk {
       own: this.own,
       unsettled: this.watching && !echoPending,
       echoPending,
+      takingUntil: this.write && takingUntil(this.write),
       leftover: mayRemain
         ? { id: last.id, body: this.services.ledger.body(last).toString(), echo: last.echo }
         : undefined,
@@ -124,10 +125,7 @@ export class Desk {
     this.followDraft(sight, target);
     const { write } = this;
     if (sight.agent) this.lastWithAgent = sight;
-    if (write && target && write.expects !== 'text')
-      write.sawBusy = turnHasStarted(write, sight, target, this.tab.observer.signals.announcements);
-    if (write?.intoTurn && write.expects === 'turn' && target && target.reading.activity !== 'idle')
-      write.watchedFrom = sight.at;
+    if (write && target) followInAgent(write, sight, target, this.tab.observer.signals.announcements);
     if (write && !hasSettled(write, sight, target, this.own)) return;
     if (write || sight.shell?.line?.empty || target?.reading.composer?.empty) this.takeLineAsItIs(sight, target);
     this.write = undefined;
@@ -142,12 +140,23 @@ export class Desk {
     this.sawDraft = false;
   }
 
-  /** A draft that vanishes has probably been sent, and an agent can look idle for a moment before its turn. */
+  /**
+   * A draft that vanishes has probably been sent, and an agent can look idle for a moment before its turn. Or the
+   * screen is half drawn, and the draft comes back.
+   */
   private followDraft(sight: Sight, target: Target | undefined): void {
     const composer = target?.reading.composer;
-    if (this.sawDraft && composer?.empty)
-      this.write ??= { at: sight.at, logOffset: sight.logEnd, expects: 'enter', watchedFrom: Date.now() };
-    this.sawDraft = !this.write && !!composer && contentOf(composer, target, this.memory()) === 'draft';
+    const isDraft = !!composer && contentOf(composer, target, this.memory()) === 'draft';
+    if (isDraft && this.write?.ofDraft) this.write = undefined;
+    if (this.sawDraft && target && (!composer || composer.empty))
+      this.write ??= {
+        at: sight.at,
+        logOffset: sight.logEnd,
+        expects: 'enter',
+        watchedFrom: Date.now(),
+        ofDraft: true,
+      };
+    this.sawDraft = !this.write && isDraft;
   }
 
   /** Once keys such as arrows have had their effect, what the line then holds is known to be `cs`'s. */

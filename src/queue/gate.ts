@@ -23,6 +23,8 @@ export interface Memory {
   unsettled: boolean;
   /** Only the echo of plain raw text is outstanding, and more of it may follow at once. */
   echoPending: boolean;
+  /** Until then, an agent that shows no turn may still be taking the last prompt. */
+  takingUntil?: number;
   /** The last message typed, if it may still be in the composer. */
   leftover?: { id: string; body: string; echo?: string };
 }
@@ -86,5 +88,6 @@ export function holdFor(
 
   const holds = target ? agentHolds(candidate, target, memory) : programHolds(candidate, sight, memory);
   if (sight.starting) holds.unshift('starting');
-  return holds.find((hold) => !(candidate.now && PASSED_BY_NOW.includes(hold)));
+  const taking = target && sight.at < (memory.takingUntil ?? 0);
+  return holds.find((hold) => !(candidate.now && PASSED_BY_NOW.includes(hold))) ?? (taking ? 'busy' : undefined);
 }

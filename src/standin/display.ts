@@ -35,6 +35,10 @@ export class Display {
     this.say('Stand-in agent: scripted, with no model behind it.');
   }
 
+  blank(): void {
+    process.stdout.write('\x1b[?25l\x1b[2J');
+  }
+
   say(text: string): void {
     const shown = text.length > LONGEST_SHOWN ? `${text.slice(0, 60)}…${text.slice(-60)}` : text;
     const rows = hanging(wrap(shown.trimEnd(), process.stdout.columns - 3));

@@ -8,6 +8,7 @@
 //   --deaf N           ignore the first N Enters
 //   --paste-guard MS   how soon after a paste an Enter is a newline
 //   --queue MS         keep a prompt that is sent into a turn, and look idle for this long before starting it
+//   --rebuild MS       go blank for this long after the first prompt, and lose what is typed until its turn starts
 import { appendFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { pause } from '../system/async.js';
@@ -23,6 +24,7 @@ const { values: flags } = parseArgs({
     deaf: { type: 'string' },
     'paste-guard': { type: 'string' },
     queue: { type: 'string' },
+    rebuild: { type: 'string' },
   },
 });
 
@@ -33,6 +35,7 @@ let deafFor = Number(flags.deaf ?? 0);
 let pastedAt = 0;
 let unread = '';
 let turns = 0;
+let rebuilding = false;
 let turn: AbortController | undefined;
 const queued: string[] = [];
 let answerDialog: ((approved: boolean) => void) | undefined;
@@ -56,9 +59,21 @@ async function submit(text: string): Promise<void> {
   if (text.trim() === '/exit') process.exit(0);
   if (text.trim() === '/clear') return display.update({ draft: '', history: [] });
   if (text.startsWith('/')) return display.say('Unknown command.');
+  if (flags.rebuild && turns === 0) await rebuild(Number(flags.rebuild));
   if (!turn || !flags.queue) return play(text);
   queued.push(text);
   display.update({ draft: '' });
+}
+
+async function rebuild(blankMs: number): Promise<void> {
+  rebuilding = true;
+  display.update({ draft: '' });
+  await pause(50);
+  display.blank();
+  await pause(blankMs);
+  display.update({});
+  await pause(100);
+  rebuilding = false;
 }
 
 async function play(text: string): Promise<void> {
@@ -79,6 +94,7 @@ async function play(text: string): Promise<void> {
 }
 
 function press(key: string): void {
+  if (rebuilding) return;
   const { draft } = display.state;
   if (answerDialog) {
     log('dialog_input', { key });

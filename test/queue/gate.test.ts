@@ -53,6 +53,26 @@ test('a poke sent into a turn is not over when that turn is, though the agent lo
   expect(await world.json('queue', 'show', id)).toMatchObject({ state: 'answered', reply: 'Mine.' });
 });
 
+test('--now waits while an agent rebuilds its screen for the poke before', async () => {
+  const { world, settled } = await withAgent('--rebuild', '4000');
+  await world.cs('poke', 'A', '--wait', '[[sleep 600000]]');
+  await world.cs('poke', 'A', '--now', '--wait', 'urgent');
+  await settled();
+  expect(world.prompts('A')).toEqual([from('[[sleep 600000]]'), from('urgent')]);
+});
+
+test("--now waits while an agent rebuilds its screen for a person's prompt", async () => {
+  const { world, pane, type, settled } = await withAgent('--rebuild', '2000');
+  await settled();
+  await type('mine');
+  const id = await world.cs('poke', 'A', '--now', 'urgent');
+  await world.untilTab('A', { hold: 'draft' });
+  await world.tmux('send-keys', '-t', pane, 'Enter');
+  await world.cs('queue', 'wait', id);
+  await settled();
+  expect(world.prompts('A')).toEqual(['mine', from('urgent')]);
+});
+
 test.each([
   ['known', '[[run true]]'],
   ['unknown', '[[ask Frobnicate the widgets]]'],

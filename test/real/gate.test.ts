@@ -8,6 +8,12 @@ import { AGENTS, labWorld, modelEvents, newMark, release, turnsWith, untilTurns 
 /** Gemini takes a reply that repeats itself for a loop. */
 const prose = (words) => Array.from({ length: words }, (_, index) => `word${index}`).join(' ');
 
+/** An agent may put two prompts into one request, or repeat the first with the second. */
+function promptsWith(mark) {
+  const heard = turnsWith(mark).flatMap(({ earlier = [], text }) => [...earlier, text]);
+  return [...new Set(heard.map((text) => text.trim()))];
+}
+
 /** The checks that every test here makes of one tab. */
 function driver(world, name = 'A') {
   const cs = (...args) => world.cs(...args);
@@ -129,8 +135,7 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     await world.untilScreen(pane, `${mark} queued`);
     release(mark);
     await tab.idle();
-    const heard = turnsWith(mark).flatMap(({ earlier = [], text }) => [...earlier, text]);
-    expect([...new Set(heard.map((text) => text.trim()))]).toEqual([draft, `[from tester] ${mark} queued`]);
+    expect(promptsWith(mark)).toEqual([draft, `[from tester] ${mark} queued`]);
   });
 
   test('a poke and one sent into its turn are both answered by the time the tab is idle', async () => {
@@ -143,6 +148,32 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     await tab.idle();
     expect(await tab.receipt(first)).toMatchObject({ state: 'answered' });
     expect(await tab.receipt(second)).toMatchObject({ state: 'answered', reply: 'Second.' });
+  });
+
+  test.for(['a person', 'cs'])("--now arrives straight after a conversation's first prompt, from %s", async (who) => {
+    await world.cs('t', 'restart', '-t', 'A');
+    await tab.idle();
+    const mark = newMark();
+    const first = `[[await ${mark}]] first`;
+    if (who === 'cs') await tab.poke(first, '--wait');
+    else {
+      await world.tmux('set-buffer', '--', first, ';', 'paste-buffer', '-d', '-p', '-t', pane);
+      await world.untilScreen(pane, first);
+    }
+    const id = await tab.poke(`${mark} more [[say Second.]]`, '--now');
+    if (who !== 'cs') {
+      await tab.expectStillHeld('draft');
+      await person('Enter');
+    }
+    await world.cs('queue', 'wait', id);
+    await world.untilScreen(pane, `${mark} more`);
+    release(mark);
+    await tab.idle();
+    expect(await tab.receipt(id)).toMatchObject({ state: 'answered', reply: 'Second.' });
+    expect(promptsWith(mark)).toEqual([
+      who === 'cs' ? `[from tester] ${first}` : first,
+      `[from tester] ${mark} more [[say Second.]]`,
+    ]);
   });
 
   test('a reader in copy mode stays where they are', async () => {
