@@ -98,7 +98,8 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     await tab.expectStillHeld('dialog');
     expect((await stream).exitCode).toBe(4);
     expect(existsSync(join(world.work, mark))).toBe(false);
-    expect(await world.screen(pane)).not.toMatch(/urgent|ordinary|y1/);
+    // As a word, since the mark and the directory are random and may hold the same two characters.
+    expect(await world.screen(pane)).not.toMatch(/urgent|ordinary|\b(y1)+\b/);
 
     await world.cs('t', 'close', '-t', 'sibling', '--kill');
     await person('Enter');
