@@ -79,7 +79,9 @@ export class Delivery {
     const chords = stamped === attempt.id ? Number(count) : 0;
     const turnStarted = chords > 0 && !attempt.intoTurn && !!target && desk.turnStartedSince(message, sight, target);
     const text = this.body.toString();
-    const pasted = { expected: attempt.precededBy + text, isCommand: isCommand(message, text), chords, turnStarted };
+    const reacted = sight.logEnd > (message.logOffset ?? 0);
+    const expected = attempt.precededBy + text;
+    const pasted = { expected, isCommand: isCommand(message, text), chords, turnStarted, reacted };
 
     const move = this.submission.next(pasted, sight, target);
     if ('wait' in move) return move;

@@ -20,9 +20,12 @@ export interface Pasted {
   chords: number;
   /** A turn has started since the paste. */
   turnStarted: boolean;
+  /** The agent has drawn something since the first chord. */
+  reacted: boolean;
 }
 
-const ECHO_PATIENCE_MS = 30_000;
+/** On a loaded machine, opencode keeps a first prompt in its composer for 8 s after it has had the chord. */
+const STALL_PATIENCE_MS = 30_000;
 /** A composer that keeps something else for this long is not merely half drawn. */
 const STEADY_MS = 2000;
 const CHORD_PATIENCE_MS = 1000;
@@ -54,7 +57,7 @@ export class Submission {
       if (blocked) return { wait: POLL_MS, hold: blocked };
       if (shown === 'ours') return after(profile.submitDelayMs, { chord: 1 });
       if (shown === 'other') return after(STEADY_MS, { giveUp: 'unconfirmed', reason: 'composer-changed' });
-      return after(ECHO_PATIENCE_MS, { giveUp: 'unconfirmed', reason: 'no-echo' });
+      return after(STALL_PATIENCE_MS, { giveUp: 'unconfirmed', reason: 'no-echo' });
     }
 
     if (!profile.screen || shown === 'empty' || (pasted.turnStarted && !(blocked && shown === 'ours')))
@@ -63,10 +66,11 @@ export class Submission {
     if (shown === 'other') return after(STEADY_MS, { giveUp: 'unconfirmed', reason: 'composer-changed' });
     if (!reading.composer || !squeeze(pasted.expected)) return after(CHORD_PATIENCE_MS, { taken: true });
     if (blocked) return { wait: POLL_MS, hold: blocked };
-    if (pasted.isCommand && pasted.chords > 1)
-      return after(CHORD_PATIENCE_MS, { giveUp: 'failed', reason: 'rejected' });
-    if (pasted.chords < MOST_CHORDS) return after(CHORD_PATIENCE_MS, { chord: pasted.chords + 1 });
-    return after(2 * STEADY_MS, { giveUp: 'unconfirmed', reason: 'not-submitted' });
+    // A stalled agent would read a second chord in the picker that the command opens.
+    const patience = pasted.isCommand && !pasted.reacted ? STALL_PATIENCE_MS : CHORD_PATIENCE_MS;
+    if (pasted.isCommand && pasted.chords > 1) return after(patience, { giveUp: 'failed', reason: 'rejected' });
+    if (pasted.chords < MOST_CHORDS) return after(patience, { chord: pasted.chords + 1 });
+    return after(STALL_PATIENCE_MS, { giveUp: 'unconfirmed', reason: 'not-submitted' });
   }
 
   private shows(

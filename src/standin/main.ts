@@ -6,6 +6,7 @@
 //   --trust            draw the composer, then a trust dialog over it
 //   --start-delay MS   draw nothing for this long
 //   --deaf N           ignore the first N Enters
+//   --stall MS         freeze for this long at the first Enter
 //   --paste-guard MS   how soon after a paste an Enter is a newline
 //   --queue MS         keep a prompt that is sent into a turn, and look idle for this long before starting it
 //   --rebuild MS       go blank for this long after the first prompt, and lose what is typed until its turn starts
@@ -22,6 +23,7 @@ const { values: flags } = parseArgs({
     trust: { type: 'boolean' },
     'start-delay': { type: 'string' },
     deaf: { type: 'string' },
+    stall: { type: 'string' },
     'paste-guard': { type: 'string' },
     queue: { type: 'string' },
     rebuild: { type: 'string' },
@@ -32,6 +34,7 @@ const [PASTE_START, PASTE_END] = ['\x1b[200~', '\x1b[201~'];
 const pasteGuardMs = Number(flags['paste-guard'] ?? 10);
 const display = new Display();
 let deafFor = Number(flags.deaf ?? 0);
+let stallMs = Number(flags.stall ?? 0);
 let pastedAt = 0;
 let unread = '';
 let turns = 0;
@@ -58,6 +61,10 @@ async function confirm(question: string): Promise<boolean> {
 async function submit(text: string): Promise<void> {
   if (text.trim() === '/exit') process.exit(0);
   if (text.trim() === '/clear') return display.update({ draft: '', history: [] });
+  if (text.trim() === '/pick') {
+    display.update({ draft: '' });
+    return void confirm('Use the other model?');
+  }
   if (text.startsWith('/')) return display.say('Unknown command.');
   if (flags.rebuild && turns === 0) await rebuild(Number(flags.rebuild));
   if (!turn || !flags.queue) return play(text);
@@ -93,6 +100,11 @@ async function play(text: string): Promise<void> {
   if (next) await pause(Number(flags.queue)).then(() => play(next));
 }
 
+function stallOnce(): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, stallMs);
+  stallMs = 0;
+}
+
 function press(key: string): void {
   if (rebuilding) return;
   const { draft } = display.state;
@@ -103,6 +115,7 @@ function press(key: string): void {
     pastedAt = performance.now();
     display.update({ draft: draft + key.slice(PASTE_START.length, -PASTE_END.length) });
   } else if (key === '\r') {
+    stallOnce();
     if (performance.now() - pastedAt < pasteGuardMs) display.update({ draft: `${draft}\n` });
     else if (deafFor-- <= 0 && draft.trim()) void submit(draft);
   } else if (key === '\x1b') turn?.abort();

@@ -208,6 +208,20 @@ test.each(['retry', 'cancel'])(
   },
 );
 
+test('a prompt that a stalled agent takes late is answered, not unconfirmed', async () => {
+  const { world } = await withAgent('--stall', '9000');
+  expect(await world.cs('ask', 'A', '[[say Late.]]')).toBe('Late.');
+  expect(world.prompts('A')).toEqual([from('[[say Late.]]')]);
+});
+
+test('a command that a stalled agent takes late is not called rejected, and its picker gets no key', async () => {
+  const { world } = await withAgent('--stall', '5000');
+  const id = await world.cs('t', 'w', '-t', 'A', '--submit', 'auto', '/pick');
+  await world.cs('poke', 'A', 'next');
+  await expectStillHeld(world, 'dialog');
+  expect(await world.json('queue', 'show', id)).toMatchObject({ state: 'delivered' });
+});
+
 test('a restored prompt and a rejected command are cleared, and hold nothing up', async () => {
   const { world, settled } = await withAgent();
   const slow = await world.cs('poke', 'A', '--wait', 'slow\nwork [[sleep 600000]]');
