@@ -1,3 +1,4 @@
+import { writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { readJsonLines, until } from '../support/index.js';
@@ -28,7 +29,7 @@ afterAll(() => world.destroy());
 /** Pokes the tab, and returns what the model logged of that turn. `meanwhile` runs until the turn is over. */
 async function turnOf(tab, text, meanwhile = async () => {}) {
   const mark = newMark();
-  await world.cs('poke', tab, `${mark} ${text}`);
+  const id = await world.cs('poke', tab, `${mark} ${text}`);
   const [{ turn }] = await untilTurns(mark, 1);
   const logged = (kind) => modelEvents().filter((entry) => entry.turn === turn && entry.event === kind);
   const over = async () => meanwhile().then(() => logged('turn_end')[0]);
@@ -36,7 +37,7 @@ async function turnOf(tab, text, meanwhile = async () => {}) {
   expect(outcome).toBe('done');
   // Each agent wraps a result's JSON in its own way.
   const results = logged('tool_result').map(({ result }) => JSON.stringify(result).replace(/\\+"/g, '"'));
-  return { calls: logged('tool_call'), results };
+  return { id, calls: logged('tool_call'), results };
 }
 
 /** As the person would. Codex asks before each tool that is marked destructive. */
@@ -72,6 +73,21 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     expect(world.prompts('peer').at(-2).trim()).toBe(`[from ${agent}] over to you`);
     expect(results[1]).toContain(`"reply":"Hello ${agent}."`);
   });
+});
+
+test("claude's first turn has the tools though the server connects only after the prompt", async () => {
+  const opener = join(world.root, 'connect');
+  const chan = { command: 'sh', args: ['-c', `until [ -e ${opener} ]; do sleep 0.1; done; exec cs mcp`] };
+  const settings = world.file('late.json', JSON.stringify({ mcpServers: { chan } }));
+  await world.open('late');
+  await world.cs('t', 'w', '-t', 'late', '--submit', 'shell', `${COMMANDS.claude} --mcp-config=${settings}`);
+  await world.untilTab('late', { agent: 'claude' });
+  const script = `${mcpCall('list_subshells', {})} [[say Listed.]]`;
+  const { id, results } = await turnOf('late', script, () => writeFile(opener, ''));
+  expect(results).toEqual([expect.stringContaining('"late"')]);
+  await world.cs('t', 'wait', '-t', 'late');
+  expect(await world.json('queue', 'show', id)).toMatchObject({ reply: 'Listed.', reply_source: 'transcript' });
+  await world.cs('t', 'close', '-t', 'late');
 });
 
 test('codex was told that its shell is sandboxed, and has no network', () => {
