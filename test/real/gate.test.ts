@@ -46,12 +46,12 @@ function driver(world, name = 'A') {
   };
 }
 
-/** Opencode interrupts on the second Escape. */
-async function interrupt(world, agent, pane) {
+/** Opencode interrupts on the second Escape, and loses count 5 s after any earlier one, even another turn's. */
+async function interrupt(world, agent, mark) {
   await world.cs('t', 'keys', '-t', 'A', 'Escape');
   if (agent !== 'opencode') return;
-  await world.untilScreen(pane, 'again');
-  await world.cs('t', 'keys', '-t', 'A', 'Escape');
+  const pressAgain = () => world.cs('t', 'keys', '-t', 'A', 'Escape').then(() => false);
+  await until(() => turnsWith(mark)[0].end ?? pressAgain(), 'the turn to be interrupted');
 }
 
 describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
@@ -197,7 +197,7 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     const mark = newMark();
     const asked = world.run(['ask', 'A', `${mark} [[sleep 600000]]${more}`]);
     await untilTurns(mark, 1);
-    await interrupt(world, agent, pane);
+    await interrupt(world, agent, mark);
     expect(await asked).toMatchObject({ exitCode: 1, stdout: '', stderr: expect.stringContaining('interrupted') });
     await tab.expectFree();
   });
