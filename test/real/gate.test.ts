@@ -9,10 +9,8 @@ import { AGENTS, labWorld, modelEvents, newMark, release, turnsWith, untilTurns 
 const prose = (words) => Array.from({ length: words }, (_, index) => `word${index}`).join(' ');
 
 /** An agent may put two prompts into one request, or repeat the first with the second. */
-function promptsWith(mark) {
-  const heard = turnsWith(mark).flatMap(({ earlier = [], text }) => [...earlier, text]);
-  return [...new Set(heard.map((text) => text.trim()))];
-}
+const heardWith = (mark) => turnsWith(mark).flatMap(({ earlier = [], text }) => [...earlier, text]);
+const promptsWith = (mark) => [...new Set(heardWith(mark).map((text) => text.trim()))];
 
 /** The checks that every test here makes of one tab. */
 function driver(world, name = 'A') {
@@ -60,6 +58,18 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
   let tab;
   const person = (...keys) => world.tmux('send-keys', '-t', pane, ...keys);
 
+  async function personPastes(line) {
+    await world.tmux('set-buffer', '--', line, ';', 'paste-buffer', '-d', '-p', '-r', '-t', pane);
+    await world.untilScreen(pane, line.trim());
+  }
+
+  /** Lets the turn that awaits `mark` end, once the agent shows the prompt that was sent into it. */
+  async function finishOnceShown(mark, prompt) {
+    await world.untilScreen(pane, prompt);
+    release(mark);
+    await tab.idle();
+  }
+
   beforeAll(async () => {
     world = labWorld();
     ({ pane } = await world.open('A', '--command', agent));
@@ -105,9 +115,7 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     await person('Enter');
     await tab.idle();
     expect(existsSync(join(world.work, mark))).toBe(true);
-    const heard = turnsWith(mark)
-      .flatMap(({ earlier = [], text }) => [...earlier, text])
-      .join();
+    const heard = heardWith(mark).join();
     const requests = readFileSync(join(process.env.LAB_ROOT, 'requests.jsonl'), 'utf8');
     // What --now sends into a running turn may reach the model inside a tool result.
     expect(requests).toContain(`1 ${mark} urgent`);
@@ -123,19 +131,14 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     const mark = newMark();
     const draft = `[[await ${mark}]] ${words}`;
     // A line at a time, so that no agent folds it into a label.
-    for (const line of draft.split(/(?=\n)/)) {
-      await world.tmux('set-buffer', '--', line, ';', 'paste-buffer', '-d', '-p', '-r', '-t', pane);
-      await world.untilScreen(pane, line.trim());
-    }
+    for (const line of draft.split(/(?=\n)/)) await personPastes(line);
     if (keys.length > 0) await person(...keys);
     const id = await tab.poke(`${mark} queued`, '--now');
     await tab.expectStillHeld('draft');
     await person('Enter');
     // The draft's turn is kept open, as opencode can leave unanswered a prompt that it gets just as a turn ends.
     await world.cs('queue', 'wait', id);
-    await world.untilScreen(pane, `${mark} queued`);
-    release(mark);
-    await tab.idle();
+    await finishOnceShown(mark, `${mark} queued`);
     expect(promptsWith(mark)).toEqual([draft, `[from tester] ${mark} queued`]);
   });
 
@@ -144,9 +147,7 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     const first = await tab.poke(`[[await ${mark}]] [[say First.]]`);
     await untilTurns(mark, 1);
     const second = await tab.poke(`${mark} more [[say Second.]]`, '--now', '--wait');
-    await world.untilScreen(pane, `${mark} more`);
-    release(mark);
-    await tab.idle();
+    await finishOnceShown(mark, `${mark} more`);
     expect(await tab.receipt(first)).toMatchObject({ state: 'answered' });
     expect(await tab.receipt(second)).toMatchObject({ state: 'answered', reply: 'Second.' });
   });
@@ -157,19 +158,14 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     const mark = newMark();
     const first = `[[await ${mark}]] first`;
     if (who === 'cs') await tab.poke(first, '--wait');
-    else {
-      await world.tmux('set-buffer', '--', first, ';', 'paste-buffer', '-d', '-p', '-t', pane);
-      await world.untilScreen(pane, first);
-    }
+    else await personPastes(first);
     const id = await tab.poke(`${mark} more [[say Second.]]`, '--now');
     if (who !== 'cs') {
       await tab.expectStillHeld('draft');
       await person('Enter');
     }
     await world.cs('queue', 'wait', id);
-    await world.untilScreen(pane, `${mark} more`);
-    release(mark);
-    await tab.idle();
+    await finishOnceShown(mark, `${mark} more`);
     expect(await tab.receipt(id)).toMatchObject({ state: 'answered', reply: 'Second.' });
     expect(promptsWith(mark)).toEqual([
       who === 'cs' ? `[from tester] ${first}` : first,
