@@ -1,11 +1,27 @@
-// Bundles the CLI, and each src/<name>/main.ts as dist/<name>.mjs, which the CLI loads only when a command needs it.
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
+// Bundles the CLI, and each of BUNDLES as dist/<name>.mjs, which the CLI loads only when a command needs it.
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+
+// A running `cs mcp` or supervisor of an earlier release starts these by name, and a tab's command may hold one.
+const BUNDLES = {
+  daemon: 'src/daemon/main.ts',
+  mcp: 'src/apps/mcp/main.ts',
+  completion: 'src/apps/cli/completion/main.ts',
+  demo: 'src/apps/cli/demo/main.ts',
+  doctor: 'src/apps/cli/doctor/main.ts',
+  dash: 'src/apps/screens/dash/main.ts',
+  'prompt-screen': 'src/apps/screens/prompt/main.ts',
+  'survey-screen': 'src/apps/screens/survey/main.ts',
+  'team-form': 'src/apps/screens/team-form/main.ts',
+  standin: 'src/apps/standin/main.ts',
+  nodes: 'src/features/nodes/main.ts',
+  teams: 'src/features/teams/main.ts',
+};
 
 const common = {
   bundle: true,
@@ -26,10 +42,11 @@ const common = {
 const separateBundles = {
   name: 'separate-bundles',
   setup(bundler) {
-    bundler.onResolve({ filter: /^\.\..*\/main\.js$/ }, ({ path }) => ({
-      path: `./${basename(dirname(path))}.mjs`,
-      external: true,
-    }));
+    bundler.onResolve({ filter: /^\..*\/main\.js$/ }, ({ path, resolveDir }) => {
+      const source = resolve(resolveDir, path).replace(/js$/, 'ts');
+      const name = Object.keys(BUNDLES).find((bundle) => resolve(BUNDLES[bundle]) === source);
+      return name && { path: `./${name}.mjs`, external: true };
+    });
   },
 };
 
@@ -63,22 +80,18 @@ const commonJsGlobals = [
   'const require = csRequire(import.meta.url), __dirname = import.meta.dirname;',
 ].join('');
 
-const lazyEntries = readdirSync('src')
-  .filter((name) => name !== 'cli' && existsSync(`src/${name}/main.ts`))
-  .map((name) => ({ in: `src/${name}/main.ts`, out: name }));
-
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
   build({
     ...common,
-    entryPoints: ['src/cli/main.ts'],
+    entryPoints: ['src/apps/cli/main.ts'],
     format: 'cjs',
     outfile: 'dist/cli.cjs',
     plugins: [separateBundles, leanCommander],
   }),
   build({
     ...common,
-    entryPoints: lazyEntries,
+    entryPoints: BUNDLES,
     format: 'esm',
     outdir: 'dist',
     outExtension: { '.js': '.mjs' },
@@ -86,6 +99,9 @@ await Promise.all([
     plugins: [separateBundles, inkStubs],
   }),
 ]);
+
+// SQLite looks for this beside the bundle that holds it.
+copyFileSync('node_modules/node-sqlite3-wasm/dist/node-sqlite3-wasm.wasm', 'dist/node-sqlite3-wasm.wasm');
 
 // bin/cs.cjs runs this bundle as a cached script, in which `import()` does not work.
 writeFileSync('dist/cli.cjs', readFileSync('dist/cli.cjs', 'utf8').replace(/\bimport\("/g, 'importBundle("'));

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { isShell, type ProcessInfo, programName } from '../system/processes.js';
+import { isShell, type ProcessInfo, programName } from '../base/system/processes.js';
 import type { Profile } from './profile.js';
 
 export interface RunningAgent {

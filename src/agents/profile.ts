@@ -1,18 +1,19 @@
 import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import * as z from 'zod';
-import { parseToml } from '../config/toml.js';
+import { malformed, unless } from '../base/system/expected.js';
+import { listDir } from '../base/system/files.js';
+import { templatePath } from '../base/system/installation.js';
+import { parseToml } from '../base/toml.js';
 import { DURATION_FORMS, parseDuration } from '../protocol/duration.js';
 import { CsError } from '../protocol/errors.js';
-import { listDir, orUndefined } from '../system/files.js';
-import { templatePath } from '../system/installation.js';
 
 const oneOrMany = z.union(
   [z.string().transform((one) => [one]), z.array(z.string())],
   'must be text or a list of text',
 );
 
-const compiles = (source: string) => orUndefined(() => new RegExp(source, 'u')) !== undefined;
+const compiles = (source: string) => unless(malformed, () => new RegExp(source, 'u')) !== undefined;
 const patterns = oneOrMany.refine((sources) => sources.every(compiles), 'is not a valid regular expression');
 
 const duration = z

@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
-import type { PromptMark } from '../log/signals.js';
 import { squeeze } from '../protocol/text.js';
+import type { PromptMark } from '../terminal/log/signals.js';
 import type { Screen } from './screen.js';
 
 export interface ShellLine {

@@ -1,14 +1,14 @@
 import { userInfo } from 'node:os';
+import { refusedBySystem, unless } from '../base/system/expected.js';
 import type { Caller } from '../protocol/frames.js';
 import { enclosingTmuxSocket } from '../protocol/paths.js';
-import { orUndefined } from '../system/files.js';
 
 /** Who and where this process is, for the daemon of `tmuxSocket`. */
 export function currentCaller(tmuxSocket: string, workspace?: string, env = process.env): Caller {
   return {
     // The directory may have been deleted, and a container's user may have no name.
-    cwd: orUndefined(() => process.cwd()) ?? env.PWD ?? '/',
-    user: env.LOGNAME || env.USER || orUndefined(() => userInfo().username) || 'someone',
+    cwd: unless(refusedBySystem, () => process.cwd()) ?? env.PWD ?? '/',
+    user: env.LOGNAME || env.USER || unless(refusedBySystem, () => userInfo().username) || 'someone',
     workspace,
     inheritedWorkspace: env.CHAN_WORKSPACE_PATH || undefined,
     tabId: env.CHAN_SESSION_ID || undefined,

@@ -1,10 +1,10 @@
+import { pause } from '../base/system/async.js';
 import { CsError, isCsError } from '../protocol/errors.js';
 import { type Caller, Disconnected, LinkCut } from '../protocol/frames.js';
 import type { Event, Input, MethodName, Result } from '../protocol/methods/index.js';
 import { tmuxSocket } from '../protocol/paths.js';
 import { randomId } from '../protocol/text.js';
 import { BUILT_AT, PROTOCOL } from '../protocol/version.js';
-import { pause } from '../system/async.js';
 import { currentCaller } from './caller.js';
 import { type CallOptions, Connection } from './connection.js';
 import { dial } from './dial.js';

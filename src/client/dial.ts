@@ -1,12 +1,12 @@
-import { closeSync, openSync, readFileSync, rmSync } from 'node:fs';
+import { closeSync, openSync, rmSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import { dirname } from 'node:path';
+import { pause } from '../base/system/async.js';
+import { inheritable } from '../base/system/environment.js';
+import { checkPrivateDir, listDir, makePrivateDir, readText } from '../base/system/files.js';
+import { bundlePath, templatePath } from '../base/system/installation.js';
 import { CsError, errorCode } from '../protocol/errors.js';
 import { daemonSocket, runtimeDir, startErrorFile } from '../protocol/paths.js';
-import { pause } from '../system/async.js';
-import { checkPrivateDir, listDir, makePrivateDir, orUndefined } from '../system/files.js';
-import { bundlePath, templatePath } from '../system/installation.js';
-import { inheritable } from '../tabs/environment.js';
 
 const START_PATIENCE_MS = 30_000;
 const DENIED = ['EPERM', 'EACCES', 'EROFS'];
@@ -78,7 +78,7 @@ export async function dial(tmuxSocket: string): Promise<Socket> {
     const code = await startDaemon(tmuxSocket);
     starting = false;
     if (code === 0) return;
-    const reason = orUndefined(() => readFileSync(startErrorFile(tmuxSocket), 'utf8'));
+    const reason = readText(startErrorFile(tmuxSocket));
     throw new CsError(
       'failed',
       reason || `the daemon could not start (exit ${code}); reinstall cs-tmux, or run \`cs doctor\``,

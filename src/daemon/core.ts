@@ -1,16 +1,16 @@
-import { ConfigFile } from '../config/config.js';
+import { makePrivateDir } from '../base/system/files.js';
+import { ConfigFile } from '../core/config/config.js';
+import { Enqueuer } from '../core/queue/enqueuer.js';
+import { Ledger } from '../core/queue/ledger.js';
+import { Queues } from '../core/queue/queues.js';
+import { Replies } from '../core/queue/replies.js';
+import { Waits } from '../core/queue/waits.js';
+import { Adoption } from '../core/tabs/adoption.js';
+import { Lifecycle } from '../core/tabs/lifecycle.js';
+import { Monitor } from '../core/tabs/monitor.js';
+import { TabRegistry } from '../core/tabs/registry.js';
 import { runtimeDir, stateDir } from '../protocol/paths.js';
-import { Ledger } from '../queue/ledger.js';
-import { Queues } from '../queue/queues.js';
-import { Replies } from '../queue/replies.js';
-import { Sending } from '../queue/sending.js';
-import { Waits } from '../queue/waits.js';
-import { makePrivateDir } from '../system/files.js';
-import { Adoption } from '../tabs/adoption.js';
-import { Lifecycle } from '../tabs/lifecycle.js';
-import { Monitor } from '../tabs/monitor.js';
-import { TabRegistry } from '../tabs/registry.js';
-import type { Tmux } from '../tmux/tmux.js';
+import type { Tmux } from '../terminal/tmux/tmux.js';
 
 /** Tabs and their queues, on which every other feature stands. `stopping` is aborted when the daemon leaves. */
 export function createCore(tmux: Tmux, stopping: AbortSignal) {
@@ -27,8 +27,8 @@ export function createCore(tmux: Tmux, stopping: AbortSignal) {
   const ledger = new Ledger(dirs.state);
   const queues = new Queues(registry, { tmux, config, ledger, replies: new Replies(ledger) });
   const waits = new Waits(registry);
-  const sending = new Sending(registry, queues, waits, config, dirs.runtime);
-  return { tmux, config, dirs, stopping, registry, lifecycle, adoption, monitor, queues, waits, sending };
+  const enqueuer = new Enqueuer(registry, queues, waits, config, dirs.runtime);
+  return { tmux, config, dirs, stopping, registry, lifecycle, adoption, monitor, queues, waits, enqueuer };
 }
 
 export type Core = ReturnType<typeof createCore>;

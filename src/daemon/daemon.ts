@@ -1,13 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
+import { pause } from '../base/system/async.js';
 import { CsError } from '../protocol/errors.js';
 import type { Dispatch } from '../protocol/handlers.js';
 import { daemonSocket, runtimeDir } from '../protocol/paths.js';
 import { BUILT_AT } from '../protocol/version.js';
-import { pause } from '../system/async.js';
-import { findTmux } from '../tmux/program.js';
-import { Tmux } from '../tmux/tmux.js';
+import { findTmux } from '../terminal/tmux/program.js';
+import { Tmux } from '../terminal/tmux/tmux.js';
 import { type Core, createCore } from './core.js';
 import { takeLock } from './lock.js';
 import { serve } from './session.js';

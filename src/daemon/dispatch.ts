@@ -1,12 +1,12 @@
 import { homedir } from 'node:os';
-import { describeProblem } from '../config/toml.js';
-import type { Router } from '../nodes/router.js';
+import { describeProblem } from '../base/toml.js';
+import type { Router } from '../features/nodes/router.js';
+import type { Guard } from '../features/sharing/guard.js';
 import { CsError } from '../protocol/errors.js';
 import type { Caller, Peer } from '../protocol/frames.js';
 import type { Call, Dispatch, Handlers } from '../protocol/handlers.js';
 import { type MethodName, methods } from '../protocol/methods/index.js';
 import { PROTOCOL, VERSION } from '../protocol/version.js';
-import type { Guard } from '../sharing/guard.js';
 import { Takeover } from './takeover.js';
 
 type AnyHandler = (params: unknown, call: Call<unknown>) => unknown;

@@ -1,8 +1,8 @@
 import { linkSync, renameSync, rmSync } from 'node:fs';
 import { connect, type Server } from 'node:net';
 import { join } from 'node:path';
+import { listDir } from '../base/system/files.js';
 import { errorCode } from '../protocol/errors.js';
-import { listDir } from '../system/files.js';
 
 function answers(socket: string): Promise<boolean> {
   return new Promise((resolve) => {

@@ -1,9 +1,9 @@
 // usage: daemon.mjs TMUX_SOCKET. templates/supervisor.sh runs it, and reads its exit code.
 import { writeFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
+import { logTo, report } from '../base/system/diagnostics.js';
 import { toWireError } from '../protocol/errors.js';
 import { startErrorFile } from '../protocol/paths.js';
-import { logTo, report } from '../system/diagnostics.js';
 import { runDaemon } from './daemon.js';
 
 // By default V8 lets the heap grow to four times what is in use before it collects.

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
-import { report } from '../system/diagnostics.js';
-import { isDirectory } from '../system/files.js';
-import { mcpCommand, mcpSocket } from '../tabs/mcp-wiring.js';
-import type { Tab } from '../tabs/tab.js';
+import { report } from '../base/system/diagnostics.js';
+import { isDirectory } from '../base/system/files.js';
+import { mcpCommand, mcpSocket } from '../core/tabs/mcp-wiring.js';
+import type { Tab } from '../core/tabs/tab.js';
 import type { Core } from './core.js';
 
 /** Listens on each tab's `CHAN_MCP_SOCKET`. A `cs mcp` takes over each connection, so it outlives the daemon. */

@@ -1,11 +1,11 @@
 import { once, setMaxListeners } from 'node:events';
 import type { Socket } from 'node:net';
 import * as z from 'zod';
+import { pause, Topic } from '../base/system/async.js';
+import { report } from '../base/system/diagnostics.js';
 import { CsError, isCsError, toWireError } from '../protocol/errors.js';
 import { LinkCut, type Peer, type Request, readFrames, writeFrame } from '../protocol/frames.js';
 import type { Dispatch } from '../protocol/handlers.js';
-import { pause, Topic } from '../system/async.js';
-import { report } from '../system/diagnostics.js';
 
 /** How many events of one request may be on a link before its handler waits. */
 const EVENTS_AHEAD = 16;

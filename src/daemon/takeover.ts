@@ -1,14 +1,14 @@
+import { KeyedMutex } from '../base/system/async.js';
+import { stoppable } from '../base/system/stoppable.js';
 import { CsError } from '../protocol/errors.js';
 import type { Call } from '../protocol/handlers.js';
-import { stoppable } from '../protocol/stoppable.js';
-import { Turnstile } from '../system/async.js';
 
 /**
  * A link can die unnoticed at this end, so a resend may arrive while the first try still runs.
  * The first is then cancelled, and the resend starts once it has ended.
  */
 export class Takeover {
-  private readonly turnstile = new Turnstile();
+  private readonly mutex = new KeyedMutex();
   private readonly newest = new Map<string, AbortController>();
 
   async run(key: string, outer: Call<unknown>, task: (call: Call<unknown>) => Promise<unknown>): Promise<unknown> {
@@ -16,7 +16,7 @@ export class Takeover {
     this.newest.get(key)?.abort(new CsError('interrupted', 'the caller went away'));
     this.newest.set(key, stop);
     try {
-      return await this.turnstile.run(key, () => task(call));
+      return await this.mutex.run(key, () => task(call));
     } finally {
       if (this.newest.get(key) === stop) this.newest.delete(key);
     }

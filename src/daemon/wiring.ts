@@ -1,17 +1,21 @@
+import { damagedFiles } from '../base/store/folder.js';
+import { queueHandlers } from '../core/queue/handlers.js';
+import { checkSize } from '../core/queue/message.js';
+import { type TabServices, tabHandlers } from '../core/tabs/handlers.js';
+import { fileHandlers } from '../features/files/handlers.js';
+import { logHandlers } from '../features/log/handlers.js';
+import { restoreHandlers } from '../features/restore/handlers.js';
+import { Surveys } from '../features/surveys/surveys.js';
 import type { Dispatch, Handlers } from '../protocol/handlers.js';
 import type { daemonMethods } from '../protocol/methods/daemon.js';
 import { VERSION } from '../protocol/version.js';
-import { queueHandlers } from '../queue/handlers.js';
-import { checkSize } from '../queue/message.js';
-import { damagedFiles } from '../store/folder.js';
-import { type TabServices, tabHandlers } from '../tabs/handlers.js';
 import type { Core } from './core.js';
 import { dispatchTo } from './dispatch.js';
-import { wireNodes } from './wire-node.js';
-import { wireOverview } from './wire-overview.js';
-import { wirePeople } from './wire-people.js';
-import { wireShell } from './wire-shell.js';
-import { wireTeam } from './wire-team.js';
+import { wireEvents } from './wire-events.js';
+import { wireNodes } from './wire-nodes.js';
+import { wirePopups } from './wire-popups.js';
+import { wireSubshells } from './wire-subshells.js';
+import { wireTeams } from './wire-teams.js';
 
 function daemonHandlers({ tmux, dirs, registry }: Core, stop: () => void): Handlers<typeof daemonMethods> {
   const startedAt = new Date().toISOString();
@@ -32,11 +36,11 @@ function daemonHandlers({ tmux, dirs, registry }: Core, stop: () => void): Handl
   };
 }
 
-function firstMessage({ sending }: Core): TabServices['firstMessage'] {
+function firstMessage({ enqueuer }: Core): TabServices['firstMessage'] {
   return {
     check: (text) => checkSize(Buffer.byteLength(text)),
     async queue(tab, text, call) {
-      const { messages } = await sending.send(
+      const { messages } = await enqueuer.send(
         { selector: { name: tab.id }, content: { as: 'whatever-runs', text } },
         call,
       );
@@ -46,15 +50,19 @@ function firstMessage({ sending }: Core): TabServices['firstMessage'] {
 }
 
 export function wire(core: Core, stop: () => void): Dispatch {
-  const nodes = wireNodes(core);
+  const surveys = new Surveys(core.dirs.state, core.registry, core.stopping);
+  const nodes = wireNodes(core, surveys);
   const handlers = {
     ...daemonHandlers(core, stop),
     ...tabHandlers({ ...core, firstMessage: firstMessage(core) }),
     ...queueHandlers(core),
-    ...wireShell(core),
-    ...wirePeople(core),
-    ...wireTeam(core),
-    ...wireOverview(core),
+    ...logHandlers(core.registry),
+    ...fileHandlers,
+    ...restoreHandlers(core),
+    ...wireSubshells(core),
+    ...wirePopups(core, surveys),
+    ...wireTeams(core),
+    ...wireEvents(core, surveys),
     ...nodes.handlers,
   };
   return dispatchTo(handlers, nodes);

@@ -1,4 +1,4 @@
-import type { LogText } from './methods/shell.js';
+import type { LogText } from './methods/log.js';
 
 export interface LogLines extends Omit<LogText, 'text'> {
   lines: string[];

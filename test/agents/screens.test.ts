@@ -4,9 +4,9 @@ import { describe, expect, test } from 'vitest';
 import { classify } from '../../src/agents/classify.js';
 import { holdsOnly } from '../../src/agents/composer.js';
 import { identify } from '../../src/agents/identify.js';
-import { outcomeOnScreen } from '../../src/agents/outcome.js';
 import { loadProfiles } from '../../src/agents/profile.js';
 import { parseRows } from '../../src/agents/screen.js';
+import { outcomeOnScreen } from '../../src/agents/screen-outcome.js';
 import { ROOT } from '../support/index.js';
 
 const SCREENS = join(ROOT, 'test/lab/screens');

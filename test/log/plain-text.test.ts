@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readTail, readText } from '../../src/log/plain-text.js';
-import { ROW_COLUMNS } from '../../src/log/rows.js';
-import { MarkerScanner } from '../../src/shell/markers.js';
+import { MarkerScanner } from '../../src/features/shell/markers.js';
+import { readTail, readText } from '../../src/terminal/log/plain-text.js';
+import { ROW_COLUMNS } from '../../src/terminal/log/rows.js';
 
 const SEEDED = { seed: 4, numRuns: 1500 };
 

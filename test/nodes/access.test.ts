@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { Guard } from '../../src/features/sharing/guard.js';
+import { RULES } from '../../src/features/sharing/rules.js';
 import { methods } from '../../src/protocol/methods/index.js';
-import { Guard } from '../../src/sharing/guard.js';
-import { RULES } from '../../src/sharing/rules.js';
 import { until } from '../support/index.js';
 import { rawLink } from './raw-link.js';
 import { twoMachines } from './support.js';

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { findProgram } from '../../src/system/files.js';
+import { findProgram } from '../../src/base/system/files.js';
 import { expectRefusal, newWorld, until } from '../support/index.js';
 import { Cable, Sshd, THIS_CS } from '../support/sshd.mjs';
 import { onTerminal, twoMachines } from './support.js';

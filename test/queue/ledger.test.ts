@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Ledger } from '../../src/queue/ledger.js';
+import { Ledger } from '../../src/core/queue/ledger.js';
 
 const tab = fc.constantFrom('a', 'b');
 const send = fc.record({

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { markSettings } from '../../src/conversations/arguments.js';
-import { claude } from '../../src/conversations/claude.js';
-import { codex } from '../../src/conversations/codex.js';
-import { gemini } from '../../src/conversations/gemini.js';
-import { argumentValues, keepArguments } from '../../src/tabs/command-line.js';
+import { markSettings } from '../../src/agents/arguments.js';
+import { claude } from '../../src/agents/conversations/claude.js';
+import { codex } from '../../src/agents/conversations/codex.js';
+import { gemini } from '../../src/agents/conversations/gemini.js';
+import { argumentValues, keepArguments } from '../../src/core/tabs/command-line.js';
 
 test.each([
   ['claude --continue --model opus', 'claude --model opus'],

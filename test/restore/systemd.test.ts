@@ -1,6 +1,6 @@
 import { userInfo } from 'node:os';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { checkSystemd } from '../../src/doctor/systemd.js';
+import { checkSystemd } from '../../src/apps/cli/doctor/systemd.js';
 import { newWorld } from '../support/index.js';
 
 const me = `as 1 "${userInfo().username}"`;

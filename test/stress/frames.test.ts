@@ -1,4 +1,5 @@
 // Sends a test's own daemon broken and unexpected frames. CS_SEED picks another series.
+
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
@@ -6,11 +7,11 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { execa } from 'execa';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { outOfReach, unless } from '../../src/base/system/expected.js';
 import { EXIT_CODES } from '../../src/protocol/errors.js';
 import { MAX_FRAME_BYTES } from '../../src/protocol/limits.js';
 import { methods } from '../../src/protocol/methods/index.js';
 import { daemonSocket } from '../../src/protocol/paths.js';
-import { orUndefined } from '../../src/system/files.js';
 import { until, World } from '../support/index.js';
 import { rawReader } from '../support/reader.js';
 import { seeded } from '../support/seeded.mjs';
@@ -41,7 +42,7 @@ afterAll(() => world.destroy());
 afterEach(async () => {
   expect((await world.daemon()).pid).toBe(daemon.pid);
   // The daemon logs whatever it did not expect.
-  const log = orUndefined(() => readFileSync(join(daemon.state_dir, 'daemon.log'), 'utf8')) ?? '';
+  const log = unless(outOfReach, () => readFileSync(join(daemon.state_dir, 'daemon.log'), 'utf8')) ?? '';
   expect(log).toBe('');
   expect(await world.cs('t', 'list')).toContain('target');
 });

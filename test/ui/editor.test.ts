@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { colourLine } from '../../src/ui/editor/colouring.js';
-import { Layout } from '../../src/ui/editor/layout.js';
-import { EDITOR_KEYS, edit, editorOf } from '../../src/ui/editor/state.js';
-import { EditorView } from '../../src/ui/editor/view.js';
-import { textOf, widthOfLine } from '../../src/ui/styled.js';
+import { colourLine } from '../../src/apps/screens/kit/editor/colouring.js';
+import { Layout } from '../../src/apps/screens/kit/editor/layout.js';
+import { EDITOR_KEYS, edit, editorOf } from '../../src/apps/screens/kit/editor/state.js';
+import { EditorView } from '../../src/apps/screens/kit/editor/view.js';
+import { textOf, widthOfLine } from '../../src/apps/screens/kit/styled.js';
 
 const VIEWPORT = { columns: 10, rows: 4 };
 const key = (name) => ({ type: 'key', name });

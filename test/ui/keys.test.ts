@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { KeyParser, nameOf } from '../../src/ui/keys.js';
+import { KeyParser, nameOf } from '../../src/apps/screens/kit/keys.js';
 
 const SEED = { seed: 20_251, numRuns: 2000 };
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { renderMarkdown } from '../../src/ui/markdown.js';
-import { textOf, widthOfLine } from '../../src/ui/styled.js';
+import { renderMarkdown } from '../../src/apps/screens/kit/markdown.js';
+import { textOf, widthOfLine } from '../../src/apps/screens/kit/styled.js';
 
 const rows = (source, width = 30) => renderMarkdown(source, width).map((line) => textOf(line).trimEnd());
 

@@ -1,8 +1,8 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { processEnvironment } from '../../system/processes.js';
+import { processEnvironment } from '../../base/system/processes.js';
 import type { Report } from '../classify.js';
-import type { Outcome } from '../outcome.js';
+import type { Outcome } from '../screen-outcome.js';
 
 /** One running agent. */
 export interface Subject {

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { listDir, orUndefined } from '../../system/files.js';
+import { malformed, unless } from '../../base/system/expected.js';
+import { listDir } from '../../base/system/files.js';
 import type { Activity } from '../classify.js';
-import { failureOf } from '../outcome.js';
+import { failureOf } from '../screen-outcome.js';
 import { type Adapter, agentDir, type Subject } from './adapter.js';
 import { findInTranscripts, type Parts, type Step, textOfParts } from './transcript.js';
 
@@ -31,7 +32,7 @@ const configDir = (subject: Subject) => agentDir(subject, 'CLAUDE_CONFIG_DIR', '
 /** Claude keeps this file current for as long as it runs, interrupts and denials included. */
 export function claudeStatus(subject: Subject): Status | undefined {
   const file = join(configDir(subject), 'sessions', `${subject.pids[0]}.json`);
-  return orUndefined(() => JSON.parse(readFileSync(file, 'utf8')));
+  return unless(malformed, () => JSON.parse(readFileSync(file, 'utf8')));
 }
 
 function stepReader(): (line: Line) => Step | undefined {

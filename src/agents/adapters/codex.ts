@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { orUndefined } from '../../system/files.js';
-import { openFiles } from '../../system/processes.js';
-import { failureOf } from '../outcome.js';
+import { outOfReach, unless } from '../../base/system/expected.js';
+import { openFiles } from '../../base/system/processes.js';
+import { failureOf } from '../screen-outcome.js';
 import { type Adapter, agentDir, type Subject } from './adapter.js';
 import { findInTranscripts, type Parts, type Step, textOfParts } from './transcript.js';
 
@@ -36,7 +36,7 @@ const openRollouts = async (subject: Subject): Promise<string[]> => (await openF
 
 function everyRollout(subject: Subject): string[] {
   const sessions = join(agentDir(subject, 'CODEX_HOME', '.codex'), 'sessions');
-  const names = orUndefined(() => readdirSync(sessions, { recursive: true, encoding: 'utf8' })) ?? [];
+  const names = unless(outOfReach, () => readdirSync(sessions, { recursive: true, encoding: 'utf8' })) ?? [];
   return names.filter(isRollout).map((name) => join(sessions, name));
 }
 

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { listDir, orUndefined } from '../../system/files.js';
-import { failureOf } from '../outcome.js';
+import { outOfReach, unless } from '../../base/system/expected.js';
+import { listDir } from '../../base/system/files.js';
+import { failureOf } from '../screen-outcome.js';
 import { type Adapter, agentDir, type Subject } from './adapter.js';
 import { findInTranscripts, type Parts, type Step, textOfParts } from './transcript.js';
 
@@ -24,7 +25,7 @@ function readStep(line: Line): Step | undefined {
 export function geminiChats(subject: Subject): string[] {
   const projects = join(agentDir(subject, 'GEMINI_CLI_HOME', ''), '.gemini', 'tmp');
   const rootOf = (project: string) =>
-    orUndefined(() => readFileSync(join(projects, project, '.project_root'), 'utf8').trim());
+    unless(outOfReach, () => readFileSync(join(projects, project, '.project_root'), 'utf8').trim());
   const here = listDir(projects).filter((project) => rootOf(project) === subject.cwd);
   const folders = (here.length > 0 ? here : listDir(projects)).map((project) => join(projects, project, 'chats'));
   return folders.flatMap((folder) => listDir(folder).map((name) => join(folder, name)));

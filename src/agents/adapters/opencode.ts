@@ -1,7 +1,7 @@
 import { execa } from 'execa';
 import * as z from 'zod';
-import { orUndefined } from '../../system/files.js';
-import { failureOf } from '../outcome.js';
+import { outOfReach, unless } from '../../base/system/expected.js';
+import { failureOf } from '../screen-outcome.js';
 import { type Adapter, environmentOf } from './adapter.js';
 import { followTurn, type Step } from './transcript.js';
 
@@ -54,7 +54,7 @@ export const opencode: Adapter = {
       [...script, 'db', messagesSince(query.since), '--format', 'json', '--pure'],
       options,
     );
-    const messages = orUndefined(() => row.array().parse(JSON.parse(stdout))) ?? [];
+    const messages = unless(outOfReach, () => row.array().parse(JSON.parse(stdout))) ?? [];
     for (const transcript of query.transcript ? [query.transcript] : new Set(messages.map(({ session }) => session))) {
       const steps: Step[] = [];
       for (const message of messages) if (message.session === transcript) steps.push(stepOf(message, steps.at(-1)));

@@ -1,7 +1,8 @@
 import { statSync } from 'node:fs';
+import { malformed, outOfReach, unless } from '../../base/system/expected.js';
+import { readRange } from '../../base/system/files.js';
 import { squeeze } from '../../protocol/text.js';
-import { orUndefined, readRange } from '../../system/files.js';
-import type { Outcome } from '../outcome.js';
+import type { Outcome } from '../screen-outcome.js';
 import type { FoundTurn, TurnQuery } from './adapter.js';
 
 export type Step =
@@ -29,7 +30,7 @@ function linesSince<Line>(file: string, since: number): Line[] {
     const texts = readRange(file, start, size - start)
       .toString()
       .split('\n');
-    const lines = texts.flatMap((text) => orUndefined((): Line & Stamped => JSON.parse(text)) ?? []);
+    const lines = texts.flatMap((text) => unless(malformed, (): Line & Stamped => JSON.parse(text)) ?? []);
     const reachesBack = start === 0 || window >= LARGEST_WINDOW || lines.some((line) => timeOf(line) < since);
     if (reachesBack) return lines.filter((line) => timeOf(line) >= since);
   }
@@ -57,11 +58,11 @@ export function findInTranscripts<Line>(
   read: StepReader<Line>,
 ): FoundTurn | undefined {
   // File times are coarser than the clock.
-  const touched = (file: string) => (orUndefined(() => statSync(file).mtimeMs) ?? 0) >= query.since - 2000;
+  const touched = (file: string) => (unless(outOfReach, () => statSync(file).mtimeMs) ?? 0) >= query.since - 2000;
   for (const transcript of query.transcript ? [query.transcript] : candidates.filter(touched)) {
-    const lines = orUndefined(() => linesSince<Line>(transcript, query.since)) ?? [];
+    const lines = unless(outOfReach, () => linesSince<Line>(transcript, query.since)) ?? [];
     const turn = followTurn(
-      lines.flatMap((line) => orUndefined(() => read(line)) ?? []),
+      lines.flatMap((line) => unless(outOfReach, () => read(line)) ?? []),
       query.prompt,
     );
     if (turn) return { transcript, ...turn };

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { MAX_NAME_LENGTH } from '../limits.js';
+import { MAX_MESSAGE_BYTES, MAX_NAME_LENGTH } from '../limits.js';
+import { DEFAULT_READ_BYTES, MAX_READ_BYTES } from '../shell-limits.js';
 
 export interface Method<Params extends z.ZodType, Result, Event> {
   params: Params;
@@ -29,3 +30,13 @@ export const variables = z.record(
 );
 
 export const milliseconds = z.number().min(0);
+
+/** A tmux client's name. */
+export const client = withoutNul.max(200);
+
+export const textUpTo = (bytes: number, remedy: string) =>
+  z.string().refine((text) => Buffer.byteLength(text) <= bytes, `is over the limit of ${bytes >> 20} MiB; ${remedy}`);
+
+export const byteOffset = z.int().min(0);
+export const readLimit = z.int().min(1).max(MAX_READ_BYTES).default(DEFAULT_READ_BYTES);
+export const messageText = textUpTo(MAX_MESSAGE_BYTES, "save it in a file and send the file's path");

@@ -1,10 +1,15 @@
 import type * as z from 'zod';
 import { daemonMethods } from './daemon.js';
-import { nodeMethods } from './node.js';
-import { overviewMethods } from './overview.js';
-import { peopleMethods } from './people.js';
+import { draftMethods, promptMethods } from './drafts.js';
+import { eventMethods } from './events.js';
+import { execMethods } from './exec.js';
+import { fileMethods } from './files.js';
+import { logMethods } from './log.js';
+import { nodeMethods } from './nodes.js';
 import { queueMethods } from './queue.js';
-import { shellMethods } from './shell.js';
+import { restoreMethods } from './restore.js';
+import { subshellMethods } from './subshells.js';
+import { surveyMethods } from './surveys.js';
 import { tabMethods } from './tabs.js';
 import { teamMethods } from './team.js';
 
@@ -12,10 +17,16 @@ export const methods = {
   ...daemonMethods,
   ...tabMethods,
   ...queueMethods,
-  ...shellMethods,
-  ...peopleMethods,
+  ...execMethods,
+  ...logMethods,
+  ...subshellMethods,
+  ...fileMethods,
+  ...surveyMethods,
+  ...draftMethods,
+  ...promptMethods,
   ...teamMethods,
-  ...overviewMethods,
+  ...restoreMethods,
+  ...eventMethods,
   ...nodeMethods,
 };
 

@@ -1,0 +1,59 @@
+// usage: check-layers.mjs [SOURCE_DIR]
+// Fails when an import points up the layers of docs/architecture.md, or when files or folders import each other in a circle.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+/** From the top. Folders on one line do not import each other. */
+const LAYERS = [
+  ['apps'],
+  ['daemon'],
+  ['features'],
+  ['core'],
+  ['agents'],
+  ['terminal', 'client'],
+  ['base'],
+  ['protocol'],
+];
+
+const root = process.argv[2] ?? fileURLToPath(new URL('../src', import.meta.url));
+const files = readdirSync(root, { recursive: true }).filter((file) => /\.tsx?$/.test(file));
+const topOf = (file) => file.split('/')[0];
+const layerOf = (file) => LAYERS.findIndex((folders) => folders.includes(topOf(file)));
+
+/** Imports of types count too. */
+function importsOf(file) {
+  const named = readFileSync(join(root, file), 'utf8').matchAll(/(?:from |import ?\(?)'(\.[^']*)\.js'/g);
+  return [...named].map(([, path]) => {
+    const stem = join(dirname(file), path);
+    return existsSync(join(root, `${stem}.tsx`)) ? `${stem}.tsx` : `${stem}.ts`;
+  });
+}
+
+function circlesIn(edges) {
+  const [circles, done] = [[], new Set()];
+  const visit = (node, path) => {
+    if (path.includes(node)) return void circles.push([...path.slice(path.indexOf(node)), node].join(' -> '));
+    if (done.has(node)) return;
+    for (const next of new Set(edges.flatMap(([from, to]) => (from === node ? to : [])))) visit(next, [...path, node]);
+    done.add(node);
+  };
+  for (const [from] of edges) visit(from, []);
+  return circles;
+}
+
+const imports = files.flatMap((file) => importsOf(file).map((imported) => [file, imported]));
+
+/** A layer's own folders, such as core/tabs. The files directly in a layer join its folders, and are left out. */
+const partOf = (file) => file.match(/^[^/]+\/[^/]+(?=\/)/)?.[0];
+const betweenParts = imports.map((pair) => pair.map(partOf)).filter(([from, to]) => from && to && from !== to);
+
+const problems = [
+  ...files.filter((file) => layerOf(file) < 0).map((file) => `${file} is in no layer`),
+  ...imports
+    .filter(([from, to]) => topOf(from) !== topOf(to) && layerOf(to) <= layerOf(from))
+    .map(([from, to]) => `${from} imports ${to}, which is not below it`),
+  ...[imports, betweenParts].flatMap(circlesIn).map((circle) => `circle: ${circle}`),
+];
+for (const problem of problems) console.error(problem);
+process.exitCode = problems.length > 0 ? 1 : 0;

@@ -1,0 +1,47 @@
+import { shortfall, withdraw } from '../../client/receipts.js';
+import type { MessageView } from '../../protocol/views.js';
+import { type Command, clientOf, giveUpSignal, leaf, type Register, report } from './support/command.js';
+import { note } from './support/output.js';
+import { type ProseOptions, proseOf, withProseFlags } from './support/prose.js';
+import { failWith, noteHold, queue } from './support/sending.js';
+
+function replies(messages: MessageView[], headed: boolean): string[] {
+  const answered = messages.filter(({ state }) => state === 'answered');
+  return answered.map(({ tab, reply }, index) => (headed ? `${index > 0 ? '\n' : ''}## ${tab}\n${reply}` : `${reply}`));
+}
+
+export const ask: Register = (parent) =>
+  withProseFlags(
+    leaf(parent, 'ask [words...]', {
+      summary: 'Poke an agent, wait for that turn to end, and print its reply',
+      details: 'If it gives up, a message that has not been delivered is cancelled. A rate limit exits 69.',
+      examples: [
+        "cs ask @@Worker 'which tests fail?'",
+        "cs ask -g reviewers --timeout 10m --max-hold 1m 'is it safe to merge?'",
+      ],
+      remote: true,
+    }),
+  ).action(async (words: string[], options: ProseOptions, command: Command) => {
+    const client = clientOf(command);
+    const request = await proseOf(words, options, client);
+    const signal = giveUpSignal(
+      options,
+      'a message that was still queued has been cancelled, unless it repeats another',
+    );
+    const sent = await queue(client, { ...request, awaits: true }, options);
+    const ids = sent.messages.map(({ id }) => id);
+    sent.messages.filter(({ hold }) => hold !== 'busy' && hold !== 'starting').forEach(noteHold);
+
+    const { messages } = await client
+      .call('queue.wait', { ids, until: 'reply', maxHoldMs: options.maxHold }, { signal })
+      .catch(async (error) => {
+        await withdraw(client, ids).catch(() => {});
+        throw error;
+      });
+    for (const { tab, reply_source } of messages) {
+      if (reply_source === 'screen')
+        note(`the reply of "${tab}" was read from its screen, so it may be cut or wrapped`);
+    }
+    report(options, { messages }, replies(messages, options.tabGroup !== undefined));
+    failWith(messages.map((message) => shortfall(message, 'reply')));
+  });

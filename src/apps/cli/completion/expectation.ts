@@ -1,0 +1,100 @@
+// What may come next on a command line, read from the commands themselves so that new ones need nothing here.
+import type { Argument, Command, Option } from 'commander';
+import { expandPrefixes } from '../support/prefixes.js';
+
+export interface Candidate {
+  value: string;
+  description?: string;
+}
+
+export type Names = 'tabs' | 'groups' | 'presets' | 'nodes' | 'agents';
+export type Paths = 'files' | 'dirs';
+
+export interface Expectation {
+  wants: Candidate[] | Names | Paths;
+  /** What the word has before the value: `--flag=`. */
+  lead: string;
+  /** The flags with a value that are on the line already, by their long names (or `-C`). */
+  given: Record<string, string>;
+}
+
+const BY_FLAG: Record<string, Names> = {
+  '--tab-name': 'tabs',
+  '--tab-group': 'groups',
+  '--preset': 'presets',
+  '--node': 'nodes',
+  '--submit': 'agents',
+};
+const BY_PLACEHOLDER: Record<string, Paths> = { file: 'files', dir: 'dirs', path: 'dirs' };
+/** Their `--tab-name` gives a name, so one in use would be wrong. */
+const NAMING_COMMANDS = ['new', 'adopt', 'open'];
+
+const plain = (values: string[]): Candidate[] => values.map((value) => ({ value }));
+
+const optionNamed = (word: string, command: Command) =>
+  command.options.find((option) => option.long === word || option.short === word);
+
+function valuesOfOption(option: Option, command: Command): Expectation['wants'] {
+  if (option.argChoices) return plain(option.argChoices);
+  if (option.long === '--tab-name' && NAMING_COMMANDS.includes(command.name())) return [];
+  return BY_FLAG[option.long ?? ''] ?? BY_PLACEHOLDER[option.flags.match(/<(\w+)/)?.[1] ?? ''] ?? [];
+}
+
+function valuesOfArgument(
+  argument: Argument | undefined,
+  command: Command,
+  given: Expectation['given'],
+): Expectation['wants'] {
+  if (!argument) return [];
+  if (argument.argChoices) return plain(argument.argChoices);
+  const parent = command.parent?.name();
+  // `poke` and `ask` take a tab's name first, unless they have a group.
+  if (argument.name() === 'words') return '--tab-group' in given ? [] : 'tabs';
+  if (argument.name() === 'name' && parent === 'cs') return 'tabs';
+  if (argument.name() === 'name' && parent === 'node' && command.name() !== 'add') return 'nodes';
+  return BY_PLACEHOLDER[argument.name()] ?? [];
+}
+
+function flagsOf(command: Command): Candidate[] {
+  const options = command.createHelp().visibleOptions(command);
+  return options.map(({ long, short, description }) => ({ value: long ?? short ?? '', description }));
+}
+
+function subcommandsOf(command: Command): Candidate[] {
+  const visible = command.createHelp().visibleCommands(command);
+  return visible.map((one) => ({ value: one.name(), description: one.summary() || one.description() }));
+}
+
+/** `before` are the whole words after `cs`, and `current` the one being typed. */
+export function expectationAfter(program: Command, before: string[], current: string): Expectation {
+  const given: Expectation['given'] = {};
+  let command = program;
+  let awaiting: Option | undefined;
+  let positionals = 0;
+  let flagsEnded = false;
+  const withValue = (word: string) => (flagsEnded ? null : word.match(/^(--[\w-]+)=(.*)$/s));
+  const record = (option: Option | undefined, value: string) => {
+    if (option) given[option.long ?? option.short ?? ''] = value;
+  };
+
+  for (const word of expandPrefixes(before, program)) {
+    const [, flag, value = ''] = withValue(word) ?? [];
+    const subcommand = command.commands.find((one) => one.name() === word);
+    if (awaiting) {
+      record(awaiting, word);
+      awaiting = undefined;
+    } else if (flag) record(optionNamed(flag, command), value);
+    else if (word === '--' && !flagsEnded) flagsEnded = true;
+    else if (/^-./.test(word) && !flagsEnded) awaiting = [optionNamed(word, command)].find((one) => one?.required);
+    else if (subcommand) command = subcommand;
+    else positionals++;
+  }
+
+  if (awaiting) return { wants: valuesOfOption(awaiting, command), lead: '', given };
+  const [, flag] = withValue(current) ?? [];
+  const joined = flag && optionNamed(flag, command);
+  if (joined) return { wants: valuesOfOption(joined, command), lead: `${flag}=`, given };
+  if (current.startsWith('-') && !flagsEnded) return { wants: flagsOf(command), lead: '', given };
+  if (command.commands.length > 0) return { wants: positionals === 0 ? subcommandsOf(command) : [], lead: '', given };
+  return { wants: valuesOfArgument(command.registeredArguments[positionals], command, given), lead: '', given };
+}

@@ -1,0 +1,81 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { join as shellJoin } from 'shlex';
+import { inheritable } from '../../../base/system/environment.js';
+import { bundlePath, csArgv } from '../../../base/system/installation.js';
+import { CsError } from '../../../protocol/errors.js';
+import { findTmux } from '../../../terminal/tmux/program.js';
+import { print } from '../support/output.js';
+
+type Run = (args: string[], shown?: string) => Promise<void>;
+
+async function play(cs: Run): Promise<void> {
+  const standin = shellJoin([process.execPath, bundlePath('standin')]);
+  const say = (text: string) => print(`\n# ${text}`);
+
+  say('Two stand-in agents. They follow the [[directives]] in a prompt; no model is involved.');
+  for (const name of ['@@Coder', '@@Tester'])
+    await cs(
+      ['t', 'new', '-t', name, '-g', 'demo', '--command', standin],
+      `cs t new -t ${name} -g demo --command standin`,
+    );
+  await cs(['t', 'wait', '-g', 'demo']);
+
+  say('@@Tester is in a silent turn when @@Coder hands work to it, so that poke waits.');
+  await cs(['poke', '@@Tester', '--wait', 'Set up the fixtures. [[sleep 2500]] [[say The fixtures are ready.]]']);
+  await cs(['ask', '@@Coder', 'Write the parser. [[do sh hand-over.sh]] [[say Written, and handed to @@Tester.]]']);
+  await cs(['t', 'list']);
+
+  say('@@Tester takes it as a turn of its own, and pokes @@Coder back.');
+  await cs(['t', 'wait', '-g', 'demo']);
+  await cs(['t', 'scrollback', '-t', '@@Coder']);
+
+  say('Every message has a receipt.');
+  await cs(['queue', 'list', '--done']);
+}
+
+/** Runs the real commands against a tmux server, home and workspace that are removed afterwards. */
+export async function runDemo(): Promise<void> {
+  const tmux = await findTmux();
+  const root = mkdtempSync(join(tmpdir(), 'cs-demo-'));
+  const socket = join(root, 'tmux');
+  const env = {
+    ...inheritable(process.env),
+    HOME: root,
+    XDG_CONFIG_HOME: root,
+    XDG_STATE_HOME: root,
+    CS_TMUX_SOCKET: socket,
+    SHELL: '/bin/sh',
+  };
+  const options = { env, extendEnv: false, cwd: root, reject: false, all: true, stdin: 'ignore' } as const;
+  writeFileSync(
+    join(root, 'hand-over.sh'),
+    "cs poke @@Tester 'The parser is ready to test. [[do sh report.sh]] [[say Tested.]]'\n",
+  );
+  writeFileSync(join(root, 'report.sh'), "cs poke @@Coder 'The tests pass. [[say Then I am done.]]'\n");
+
+  const interrupted = new AbortController();
+  process.once('SIGINT', () => interrupted.abort());
+  try {
+    await play(async (args, shown = `cs ${shellJoin(args)}`) => {
+      print(`$ ${shown}`);
+      const { all, failed } = await execa(csArgv[0], [csArgv[1], ...args], {
+        ...options,
+        cancelSignal: interrupted.signal,
+        timeout: 60_000,
+      });
+      if (all) print(all);
+      if (failed)
+        throw new CsError(
+          interrupted.signal.aborted ? 'interrupted' : 'failed',
+          'the demo failed at that step; `cs doctor` may say why',
+        );
+    });
+  } finally {
+    await execa(csArgv[0], [csArgv[1], 'daemon', 'stop'], options);
+    await execa(tmux.path, ['-S', socket, 'kill-server'], options);
+    rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+  }
+}

@@ -1,0 +1,57 @@
+import type { SurveyView } from '../../protocol/surveys.js';
+import { LOCAL } from '../../protocol/views.js';
+import {
+  type Command,
+  type CommonOptions,
+  clientOf,
+  leaf,
+  type Register,
+  report,
+  wholeNumber,
+} from './support/command.js';
+import { note, table } from './support/output.js';
+
+const SUMMARY_LENGTH = 60;
+
+function rowOf({ id, from, tab, title, body, options, node = LOCAL }: SurveyView & { node?: string }): string[] {
+  const question = [...(title ?? body.trim()).slice(0, 4 * SUMMARY_LENGTH)];
+  const summary = question.slice(0, SUMMARY_LENGTH).join('') + (question.length > SUMMARY_LENGTH ? '…' : '');
+  return [
+    id,
+    from,
+    node === LOCAL ? tab : `${node}:${tab}`,
+    summary,
+    options.map((label, at) => `[${at + 1}] ${label}`).join('  '),
+  ];
+}
+
+export const inbox: Register = (parent) => {
+  const command = leaf(parent, 'inbox', {
+    summary: 'List the open surveys, or answer them on this terminal',
+    details:
+      'It has those of every node too. On a terminal it shows each in turn; piped, or with --list or --json, it lists them.',
+    examples: ['cs inbox', 'cs inbox --json', 'cs inbox answer s1a2b3c4 2'],
+    remote: true,
+  })
+    .enablePositionalOptions()
+    .option('--list', 'only list them, even on a terminal')
+    .action(async (options: CommonOptions & { list?: boolean }, self: Command) => {
+      const client = clientOf(self);
+      const { surveys } = await client.call('surveys.list', {});
+      for (const { name, status, problem } of options.node ? [] : await client.call('nodes.list', {}))
+        if (status !== 'online')
+          note(`node "${name}" is ${status}, so its surveys are missing${problem ? `: ${problem}` : ''}`);
+      if (surveys.length === 0 && !options.json) return note('no survey is open');
+      if (!options.json && !options.list && process.stdin.isTTY && process.stdout.isTTY)
+        return (await import('../screens/survey/main.js')).answerSurveys(client);
+      report(options, surveys, table([['ID', 'FROM', 'TAB', 'QUESTION', 'OPTIONS'], ...surveys.map(rowOf)]));
+    });
+
+  leaf(command, 'answer', { summary: 'Answer a survey, and print the label chosen', remote: true })
+    .argument('<id>', "the survey's id")
+    .argument('<number>', 'the option, from 1', wholeNumber)
+    .action(async (id: string, index: number, _options: CommonOptions, self: Command) => {
+      const result = await clientOf(self).call('surveys.answer', { id, index });
+      report(self.optsWithGlobals(), result, result.label ?? []);
+    });
+};

@@ -1,0 +1,134 @@
+import { Command, InvalidArgumentError } from 'commander';
+import { startTimer } from '../../../base/system/async.js';
+import { Client } from '../../../client/client.js';
+import { DURATION_FORMS, parseDuration } from '../../../protocol/duration.js';
+import { CsError } from '../../../protocol/errors.js';
+import type { Selector } from '../../../protocol/methods/define.js';
+import { print, printJson } from './output.js';
+
+/** Adds one command to its parent. */
+export type Register = (parent: Command) => void;
+
+export interface CommonOptions {
+  C?: string;
+  node?: string;
+  json?: boolean;
+}
+
+export interface SelectorOptions extends CommonOptions {
+  tabName?: string;
+  tabGroup?: string;
+}
+
+export interface BlockingOptions {
+  timeout?: number;
+  maxHold?: number;
+}
+
+interface Description {
+  summary: string;
+  /** More than the summary says, for the command's own help. */
+  details?: string;
+  examples?: string[];
+  /** It takes `--node`. */
+  remote?: boolean;
+  /** It reports nothing, so it takes no `--json`. */
+  silent?: boolean;
+}
+
+export const withWorkspace = (command: Command): Command =>
+  command.option('-C <dir>', 'the workspace (default: the enclosing git checkout)');
+
+const withNode = (command: Command) => command.option('--node <name>', 'act on another machine');
+
+/** A command that only holds others. */
+export function group(parent: Command, name: string, { summary, remote }: Description): Command {
+  const command = withWorkspace(parent.command(name).description(summary).enablePositionalOptions());
+  return remote ? withNode(command) : command;
+}
+
+/** `usage` is the name and its arguments, as commander takes them. */
+export function leaf(
+  parent: Command,
+  usage: string,
+  { summary, details, examples, remote, silent }: Description,
+): Command {
+  const command = withWorkspace(
+    parent
+      .command(usage)
+      .summary(summary)
+      .description(details ? `${summary}. ${details}` : summary),
+  );
+  if (remote) withNode(command);
+  if (!silent) command.option('--json', 'print JSON');
+  return examples
+    ? command.addHelpText('after', `\nExamples:\n${examples.map((line) => `  ${line}`).join('\n')}`)
+    : command;
+}
+
+export function duration(text: string): number {
+  const ms = parseDuration(text);
+  if (ms === undefined) throw new InvalidArgumentError(`Use ${DURATION_FORMS}.`);
+  return ms;
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Use a whole number.');
+  return Number(text);
+}
+
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export const TAB_NAME = ['-t, --tab-name <name>', "a tab's exact name, or its id"] as const;
+
+export const withSelector = (command: Command): Command =>
+  command.option(...TAB_NAME).option('-g, --tab-group <group>', 'every tab of a group');
+
+export const TIMEOUT = ['--timeout <duration>', 'give up after this long (exit 124)', duration] as const;
+
+export const withBlocking = (command: Command): Command =>
+  command
+    .option(...TIMEOUT)
+    .option('--max-hold <duration>', 'give up after waiting this long on a person (exit 4)', duration);
+
+export function selectorOf({ tabName, tabGroup }: SelectorOptions): Selector {
+  if (tabName === undefined && tabGroup === undefined)
+    throw new CsError('usage', 'no tab is named; pass --tab-name or --tab-group');
+  return { name: tabName, group: tabGroup };
+}
+
+const clients: Client[] = [];
+
+/** A client for the workspace and node that `command`, or a command above it, was given. */
+export function clientOf(command: Command): Client {
+  const inherited = (key: 'C' | 'node', from: Command | null = command): string | undefined =>
+    from ? (from.getOptionValue(key) ?? inherited(key, from.parent)) : undefined;
+  const client = new Client({ workspace: inherited('C'), node: inherited('node') });
+  clients.push(client);
+  return client;
+}
+
+export function closeClients(): void {
+  for (const client of clients) client.close();
+}
+
+/** Aborts on `--timeout`, saying `whenLate`, and on Ctrl-C, so that a blocked command can tidy up. */
+export function giveUpSignal({ timeout }: BlockingOptions, whenLate: string): AbortSignal {
+  const controller = new AbortController();
+  if (timeout !== undefined) {
+    startTimer(timeout, () =>
+      controller.abort(new CsError('timeout', `timed out after ${timeout / 1000} s; ${whenLate}`)),
+    ).unref();
+  }
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
+    process.once(signal, () => controller.abort(new CsError('interrupted', 'interrupted')));
+  return controller.signal;
+}
+
+/** Prints `value` as JSON under `--json`, else `text`. */
+export function report({ json }: CommonOptions, value: unknown, text: string | string[]): void {
+  if (json) printJson(value);
+  else if (text.length > 0) print([text].flat().join('\n'));
+}
+
+export { Command };

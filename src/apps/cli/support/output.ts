@@ -1,0 +1,47 @@
+import { writeSync } from 'node:fs';
+import { errorCode } from '../../../protocol/errors.js';
+import { oneLine } from '../../../protocol/text.js';
+
+/** Straight to the descriptor: setting up `process.stdout` takes longer than the rest of a poke. */
+function writeAll(descriptor: number, data: string | Uint8Array): void {
+  let rest = typeof data === 'string' ? Buffer.from(data) : data;
+  while (rest.length > 0) {
+    try {
+      rest = rest.subarray(writeSync(descriptor, rest));
+    } catch (error) {
+      // `cs ... | head` ends quietly.
+      if (errorCode(error) === 'EPIPE') process.exit(descriptor === 1 ? 0 : 1);
+      if (errorCode(error) !== 'EAGAIN') throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    }
+  }
+}
+
+export const write = (data: string | Uint8Array): void => writeAll(1, data);
+
+export const writeError = (text: string): void => writeAll(2, text);
+
+export const print = (line: string): void => write(`${line}\n`);
+
+export const printJson = (value: unknown): void => print(JSON.stringify(value, null, 2));
+
+/** Anything that is not the result. */
+export const note = (text: string): void => writeError(`cs: ${oneLine(text)}\n`);
+
+const WIDE =
+  /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Emoji_Presentation}\u3000-\u30ff\uff01-\uff60]/gu;
+
+/** Near enough for a table, without loading a width library on every start. */
+const columnsOf = (text: string) =>
+  /^[ -~]*$/.test(text) ? text.length : [...text.replace(/\p{M}/gu, '').replace(WIDE, '  ')].length;
+
+/** Rows in aligned columns. A row of one cell is a heading and takes no part in the alignment. */
+export function table(rows: string[][]): string {
+  const cells = rows.map((row) => row.map(oneLine));
+  const widths: number[] = [];
+  for (const row of cells.filter(({ length }) => length > 1)) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, columnsOf(cell));
+  }
+  const pad = (cell: string, column: number) => cell + ' '.repeat(Math.max(0, (widths[column] ?? 0) - columnsOf(cell)));
+  return cells.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
+}

@@ -1,0 +1,41 @@
+import type { Command } from 'commander';
+import { CsError } from '../../../protocol/errors.js';
+
+/** Promised for good, whatever commands are added. */
+const PINNED: Record<string, Record<string, string>> = {
+  cs: { t: 'terminal' },
+  terminal: { n: 'new', w: 'write', l: 'list', r: 'restart' },
+};
+
+function commandFor(word: string, parent: Command): Command | undefined {
+  const name = PINNED[parent.name()]?.[word] ?? word;
+  const exact = parent.commands.find((command) => command.name() === name);
+  if (exact) return exact;
+  const fitting = parent
+    .createHelp()
+    .visibleCommands(parent)
+    .filter((command) => word !== '' && command.name().startsWith(word));
+  if (fitting.length <= 1) return fitting[0];
+  throw new CsError(
+    'usage',
+    `"${word}" could mean ${fitting.map((command) => command.name()).join(' or ')}; type more of it`,
+  );
+}
+
+/** Spells out the command names in `words`, at every level. */
+export function expandPrefixes(words: string[], program: Command): string[] {
+  const expanded = [...words];
+  let parent = program;
+  for (let at = 0; at < words.length && parent.commands.length > 0; at++) {
+    const word = words[at] ?? '';
+    if (word.startsWith('-')) {
+      if (parent.options.some((option) => option.required && (option.short === word || option.long === word))) at++;
+      continue;
+    }
+    const command = commandFor(word, parent);
+    if (!command) break;
+    expanded[at] = command.name();
+    parent = command;
+  }
+  return expanded;
+}

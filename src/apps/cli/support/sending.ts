@@ -1,0 +1,104 @@
+import { InvalidArgumentError } from 'commander';
+import type { Client } from '../../../client/client.js';
+import { shortfall } from '../../../client/receipts.js';
+import { type CsError, EXIT_CODES, fromWireError } from '../../../protocol/errors.js';
+import type { Selector } from '../../../protocol/methods/define.js';
+import type { Content, Send, Sent } from '../../../protocol/methods/queue.js';
+import { HOLDS, type MessageView } from '../../../protocol/views.js';
+import {
+  type BlockingOptions,
+  type Command,
+  type CommonOptions,
+  duration,
+  giveUpSignal,
+  report,
+  withBlocking,
+} from './command.js';
+import { note } from './output.js';
+
+export interface MessageOptions extends CommonOptions, BlockingOptions {
+  from?: string;
+  wait?: boolean;
+  now?: boolean;
+  ttl?: number;
+  coalesce?: boolean;
+  dedupeKey?: string;
+}
+
+function nonEmpty(key: string): string {
+  if (key) return key;
+  throw new InvalidArgumentError('A key cannot be empty.');
+}
+
+export const withMessageFlags = (command: Command): Command =>
+  withBlocking(
+    command
+      .option('--from <name>', 'the sender (default: the calling tab, else the login name)')
+      .option('--now', 'go first, and past the holds busy, starting and unrecognized')
+      .option('--ttl <duration>', 'expire if not delivered in time', duration)
+      .option('--coalesce', 'queue nothing if the same text is already waiting')
+      .option('--dedupe-key <key>', 'queue nothing new if a message with this key has a receipt', nonEmpty),
+  );
+
+export const WAIT_FLAG = ['--wait', 'block until delivered (exit 1 if it is not)'] as const;
+
+export function noteHold({ tab, hold, behind }: MessageView): void {
+  if (!hold) return;
+  const { cause, release } = HOLDS[hold];
+  if (hold === 'busy' || hold === 'starting') note(`queued for "${tab}", held (${hold}): ${cause}`);
+  else if (!behind) note(`queued for "${tab}", held (${hold}): ${cause}; ${release}`);
+  else
+    note(
+      `queued for "${tab}" behind ${behind}, which is held (${hold}): ${cause}; \`cs explain\` says what releases it, and \`cs queue cancel ${behind}\` takes it back`,
+    );
+}
+
+/** Says each problem. The first decides the exit code. */
+export function failWith(problems: (CsError | undefined)[]): void {
+  for (const problem of problems) {
+    if (!problem) continue;
+    note(problem.message);
+    process.exitCode ||= EXIT_CODES[problem.kind];
+  }
+}
+
+export async function queue(
+  client: Client,
+  request: Pick<Send, 'selector' | 'content' | 'awaits'>,
+  options: MessageOptions,
+): Promise<Sent> {
+  const { from, now, ttl: ttlMs, coalesce, dedupeKey } = options;
+  const sent = await client.call('queue.send', { ...request, from, now, ttlMs, coalesce, dedupeKey });
+  if (sent.skipped.length > 0) note(`skipped, as no agent runs there: ${sent.skipped.join(', ')}`);
+  failWith(sent.refused.map(fromWireError));
+  return sent;
+}
+
+/** What `write` and `poke` share: queue, print the ids, and with `--wait` see them delivered. */
+export async function sendAndReport(
+  client: Client,
+  selector: Selector,
+  content: Content,
+  options: MessageOptions,
+): Promise<void> {
+  let { messages } = await queue(client, { selector, content, awaits: options.wait }, options);
+  const ids = messages.map(({ id }) => id);
+  messages.forEach(noteHold);
+  if (!options.json) report(options, undefined, ids);
+  try {
+    // A repeated --dedupe-key finds a message whose fate is already known.
+    if (!options.wait)
+      return failWith(
+        messages.filter(({ state }) => state !== 'queued').map((message) => shortfall(message, 'delivery')),
+      );
+    const signal = giveUpSignal(options, `the message stays queued, and \`cs queue cancel ${ids[0]}\` takes it back`);
+    ({ messages } = await client.call(
+      'queue.wait',
+      { ids, until: 'delivery', maxHoldMs: options.maxHold },
+      { signal },
+    ));
+    failWith(messages.map((message) => shortfall(message, 'delivery')));
+  } finally {
+    report(options, { messages }, []);
+  }
+}

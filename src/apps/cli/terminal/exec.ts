@@ -1,0 +1,68 @@
+import { CsError, isCsError } from '../../../protocol/errors.js';
+import type { ExecProgress } from '../../../protocol/methods/exec.js';
+import {
+  type BlockingOptions,
+  type Command,
+  type CommonOptions,
+  clientOf,
+  giveUpSignal,
+  leaf,
+  type Register,
+  TAB_NAME,
+  withBlocking,
+} from '../support/command.js';
+import { readStdinText } from '../support/input.js';
+import { print, printJson } from '../support/output.js';
+import { printText } from './log.js';
+
+interface Options extends CommonOptions, BlockingOptions {
+  tabName: string;
+  killOnTimeout?: boolean;
+}
+
+export const exec: Register = (parent) =>
+  withBlocking(
+    leaf(parent, 'exec <command...>', {
+      summary: "Run a command in a tab's shell, stream its output, and exit with its code",
+      details:
+        'It exits 125 if the command could not be run. Ctrl-C is passed on; a timeout leaves the command running. A command of - is read from standard input.',
+      examples: [
+        "cs t exec -t build 'cd web && npm test'",
+        'cs t exec -t build --timeout 5m --kill-on-timeout -- make -j4',
+      ],
+      remote: true,
+    }).requiredOption(...TAB_NAME),
+  )
+    .option('--kill-on-timeout', 'at the timeout, press Ctrl-C, and then kill what goes on')
+    .action(async (words: string[], options: Options, self: Command) => {
+      const { tabName: name, timeout: timeoutMs, maxHold: maxHoldMs, json } = options;
+      if (options.killOnTimeout && timeoutMs === undefined)
+        throw new CsError('usage', '--kill-on-timeout needs a time; pass --timeout too');
+      const command = words.join(' ') === '-' ? await readStdinText() : words.join(' ');
+      const client = clientOf(self);
+      let last: ExecProgress | undefined;
+      const onEvent = (progress: ExecProgress) => {
+        last = progress;
+        printText(progress);
+      };
+      const params = () => ({ name, command, timeoutMs, maxHoldMs, stream: !json, fromByte: last?.nextByte });
+      const signal = giveUpSignal({}, '');
+
+      const result = await client.call('shell.exec', params, { onEvent, signal }).catch(async (error) => {
+        if (last && signal.aborted) await client.call('shell.interrupt', { name, exec: last.exec });
+        // Exit 1 would pass for the command's own.
+        throw !last && isCsError(error, 'no-match') ? new CsError('not-run', error.message) : error;
+      });
+      const { exec: id, tabId: _, ...shown } = result;
+      if (json) printJson(shown);
+      else if (result.pending) print(result.pending);
+      if (result.exitCode !== null) {
+        process.exitCode = result.exitCode;
+        return;
+      }
+      const stopped = options.killOnTimeout && (await client.call('shell.interrupt', { name, exec: id })).ended;
+      const fate = stopped
+        ? 'the command was stopped'
+        : 'the command is still running; `cs terminal keys` with C-c stops it';
+      throw new CsError('timeout', `timed out after ${(timeoutMs ?? 0) / 1000} s; ${fate}`);
+    });

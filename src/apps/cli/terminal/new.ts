@@ -1,0 +1,63 @@
+import { CsError } from '../../../protocol/errors.js';
+import {
+  type Command,
+  clientOf,
+  collect,
+  leaf,
+  type Register,
+  report,
+  type SelectorOptions,
+} from '../support/command.js';
+
+interface Options extends SelectorOptions {
+  command?: string;
+  preset?: string;
+  env?: string[];
+  prompt?: string;
+  worktree?: boolean;
+  focus?: boolean;
+}
+
+export function assignment(text: string): [string, string] {
+  const equals = text.indexOf('=');
+  if (equals < 1) throw new CsError('usage', `--env takes NAME=VALUE, not "${text}"`);
+  return [text.slice(0, equals), text.slice(equals + 1)];
+}
+
+export const newTab: Register = (parent) =>
+  leaf(parent, 'new [path]', {
+    summary: 'Open a tab, and print its name',
+    details: "It starts at path, or at the workspace's root, with the caller's environment.",
+    examples: [
+      'cs t n --tab-name=@@Worker --command claude',
+      "cs t n docs -t @@Writer --preset reviewer --prompt 'check the links'",
+    ],
+    remote: true,
+  })
+    .option('-t, --tab-name <name>', 'its name (default: after its command)')
+    .option('-g, --tab-group <group>', 'its group (default: "default")')
+    .option('--command <line>', 'a shell command line to run (default: your shell)')
+    .option('--preset <name>', 'a preset from the config')
+    .option('--env <name=value>', 'set a variable; may be repeated', collect)
+    .option('--prompt <text>', 'queue a first message')
+    .option('--worktree', 'give it a git worktree and branch, which are never removed while they hold work')
+    .option('--focus', 'make it the current window')
+    .action(async (path: string | undefined, options: Options, command: Command) => {
+      const { tabName, tabGroup, preset, prompt, worktree, focus } = options;
+      const env = Object.fromEntries((options.env ?? []).map(assignment));
+      const callerEnv = process.env as Record<string, string>;
+      const request = {
+        path,
+        name: tabName,
+        group: tabGroup,
+        command: options.command,
+        preset,
+        env,
+        callerEnv,
+        prompt,
+        worktree,
+        focus,
+      };
+      const { tab } = await clientOf(command).call('tabs.new', request);
+      report(options, tab, tab.name);
+    });

@@ -1,0 +1,54 @@
+import { execa } from 'execa';
+import { csArgv } from '../../../base/system/installation.js';
+import { CsError } from '../../../protocol/errors.js';
+import type { WatchedTab } from '../../../protocol/events.js';
+import { LOCAL } from '../../../protocol/views.js';
+import { on } from './board.js';
+import type { Session } from './session.js';
+
+/** A question in place of the key hints. Any key but its own says no. */
+export interface Confirmation {
+  question: string;
+  choices: { key: string; label: string; act(): void }[];
+}
+
+/** Through `cs attach`, which knows the way from inside tmux, from outside it and to a node. */
+export async function jumpTo({ terminal, quit }: Session, { node, session_id }: WatchedTab): Promise<void> {
+  const [program, script] = csArgv;
+  const args = [script, 'attach', ...(node === LOCAL ? [] : ['--node', node]), session_id];
+  const { failed, stderr } = await terminal.suspend(() =>
+    execa(program, args, { stdin: 'inherit', stdout: 'inherit', reject: false }),
+  );
+  if (failed && stderr) throw new CsError('failed', stderr.replace(/^cs: /, ''));
+  // A popup would cover the tab that was asked for.
+  if (process.env.TMUX && !process.env.TMUX_PANE) quit();
+}
+
+const dropping = ({ queue_depth }: WatchedTab) => (queue_depth > 0 ? `, dropping ${queue_depth} queued` : '');
+
+export function confirmRestart(session: Session, tab: WatchedTab): Confirmation {
+  const restart = (resume: boolean) => () => {
+    const request = { selector: { name: tab.session_id }, resume };
+    session.attempt(session.client.call('tabs.restart', request, on(tab.node)), `Restarted ${tab.name}.`);
+  };
+  return {
+    question: `Restart ${tab.name}${dropping(tab)}?`,
+    choices: [
+      { key: 'y', label: 'afresh', act: restart(false) },
+      { key: 'c', label: 'continuing its conversation', act: restart(true) },
+    ],
+  };
+}
+
+export function confirmClose(session: Session, tab: WatchedTab): Confirmation {
+  const close = () => {
+    const closing = session.client.call('tabs.close', { selector: { name: tab.session_id } }, on(tab.node));
+    session.attempt(closing, `Closed ${tab.name}.`);
+  };
+  return { question: `Close ${tab.name}${dropping(tab)}?`, choices: [{ key: 'y', label: 'close', act: close }] };
+}
+
+export function switchNotifications(session: Session, { name, session_id, node, notify }: WatchedTab): void {
+  const switching = session.client.call('tabs.notify', { name: session_id, on: !notify }, on(node));
+  session.attempt(switching, `Notifications are ${notify ? 'off' : 'on'} for ${name}.`);
+}

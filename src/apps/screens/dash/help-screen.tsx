@@ -1,0 +1,35 @@
+import type { Screen } from '../kit/full-screen.js';
+import { type Hint, hintLine, Page, textColumns } from '../kit/page.js';
+import { truncate } from '../kit/styled.js';
+import { cell, rule, text } from './layout.js';
+import type { Session } from './session.js';
+
+const KEYS: Hint[] = [
+  ['↑ ↓ j k', 'choose a tab; also PageUp, PageDown, Home and End'],
+  ['enter', 'go to it'],
+  ['space', 'give its preview the whole screen, or the list back'],
+  ['p', 'write it a prompt'],
+  ['m', 'see its messages, to cancel or retry one'],
+  ['a', 'answer its survey, else the first that is open'],
+  ['r', 'restart it, afresh or in the same conversation'],
+  ['x', 'close it'],
+  ['n', 'switch its notifications on or off'],
+  ['/', 'filter by name, group, agent, state, hold or node'],
+  ['q', 'leave'],
+];
+
+export const helpScreen = (session: Session): Screen => ({
+  view(size) {
+    const columns = textColumns(size);
+    const lines = KEYS.map(([keys, action]) => truncate([...cell(text(keys, 'bold'), 10), ...text(action)], columns));
+    const [header, footer] = [
+      [rule(text('Keys', 'bold', 'accent'), columns)],
+      [hintLine([['any key', 'back']], columns)],
+    ];
+    const body = lines.slice(0, Math.max(1, size.rows - 2));
+    return <Page {...{ size, header, body, footer }} scroll={{ start: 0, end: 0, total: 0 }} />;
+  },
+  handle() {
+    session.back();
+  },
+});

@@ -1,0 +1,91 @@
+import type { ReactElement } from 'react';
+import type { Preview, WatchedTab } from '../../../protocol/events.js';
+import { HOLDS } from '../../../protocol/views.js';
+import type { Viewport } from '../kit/editor/state.js';
+import type { Screen } from '../kit/full-screen.js';
+import { type Input, nameOf } from '../kit/keys.js';
+import { noticeLines } from '../kit/notice.js';
+import { type Hint, hintLine, Page, textColumns } from '../kit/page.js';
+import { joined, type Line, span, truncate, wrapWithin } from '../kit/styled.js';
+import { on } from './board.js';
+import { ageOf, cell, pointer, rule, scrolledTo, text } from './layout.js';
+import type { Session } from './session.js';
+
+type Message = Preview['messages'][number];
+
+const HINTS: Hint[] = [
+  ['↑↓', 'choose'],
+  ['c', 'cancel'],
+  ['r', 'retry'],
+  ['n', 'send first'],
+  ['esc', 'back'],
+];
+const STEPS: Record<string, number> = { Up: -1, k: -1, Down: 1, j: 1, PageUp: -10, PageDown: 10 };
+
+function rowOf({ state, hold, reason, from, queued_at, text: start }: Message, selected: boolean): Line {
+  const why = hold ?? reason;
+  const cells = [
+    cell(text(why ? `${state} (${why})` : state, state === 'queued' ? 'code' : 'bad'), 22),
+    cell(text(ageOf(queued_at, Date.now()), 'muted'), 3),
+    cell(text(from, 'muted'), 12),
+    selected ? text(start, 'bold') : text(start),
+  ];
+  return [...pointer(selected), ...joined(cells, span(' '))];
+}
+
+/** One tab's waiting and undelivered messages, to cancel or retry. */
+export class MessagesScreen implements Screen {
+  /** Undefined until one has been drawn. It is never moved on unasked, or a key would meet a message it was not meant for. */
+  private selected: string | undefined;
+  private top = 0;
+
+  constructor(
+    private readonly session: Session,
+    private readonly tab: WatchedTab,
+  ) {}
+
+  view(size: Viewport): ReactElement {
+    const { session, tab } = this;
+    const columns = textColumns(size);
+    const messages = session.previewOf(tab)?.messages;
+    this.selected ??= messages?.[0]?.id;
+    const index = messages?.findIndex(({ id }) => id === this.selected) ?? -1;
+    const current = messages?.[index];
+    const hold = current?.hold && HOLDS[current.hold];
+    const detail = current && [
+      rule(text(current.id, 'muted'), columns),
+      ...wrapWithin(text(current.text), columns, Math.max(1, Math.floor(size.rows / 5))),
+      ...(hold ? wrapWithin(text(`Held: ${hold.cause}; ${hold.release}.`, 'warning'), columns, 2) : []),
+    ];
+    const header = [rule(text(`Messages to ${tab.name}`, 'bold', 'accent'), columns)];
+    const footer = [
+      ...(detail ?? []),
+      ...(session.notice ? noticeLines(session.notice, size) : []),
+      hintLine(HINTS, columns),
+    ];
+    const rows = Math.max(1, size.rows - header.length - footer.length);
+    const total = messages?.length ?? 0;
+    this.top = scrolledTo(this.top, [index, index], rows, total);
+    const lines = messages
+      ?.slice(this.top, this.top + rows)
+      .map((message) => truncate(rowOf(message, message === current), columns));
+    const body =
+      lines?.length === 0 ? [text('Nothing is waiting, and nothing has failed to arrive.', 'muted')] : (lines ?? []);
+    return <Page {...{ size, header, body, footer }} scroll={{ start: this.top, end: this.top + rows, total }} />;
+  }
+
+  handle(inputs: Input[]): void {
+    const { session, tab } = this;
+    const messages = session.previewOf(tab)?.messages ?? [];
+    for (const key of inputs.map(nameOf)) {
+      const index = messages.findIndex(({ id }) => id === this.selected);
+      const id = messages[index]?.id;
+      if (['Escape', 'q', 'm', 'C-c'].includes(key)) session.back();
+      else if (STEPS[key]) this.selected = messages[Math.max(0, Math.min(messages.length - 1, index + STEPS[key]))]?.id;
+      else if (id && key === 'c')
+        session.attempt(session.client.call('queue.cancel', { id }, on(tab.node)), `Cancelled ${id}.`);
+      else if (id && (key === 'r' || key === 'n'))
+        session.attempt(session.client.call('queue.retry', { id, now: key === 'n' }, on(tab.node)), `Queued ${id}.`);
+    }
+  }
+}

@@ -1,0 +1,13 @@
+// `cs inbox` imports this; a popup runs it as `survey-screen.mjs TMUX_SOCKET TMUX_CLIENT`.
+
+import { bundlePath } from '../../../base/system/installation.js';
+import { Client } from '../../../client/client.js';
+import { answerSurveys } from './session.js';
+
+export { answerSurveys };
+
+const [, program, tmuxSocket, tmuxClient] = process.argv;
+if (program === bundlePath('survey-screen')) {
+  await answerSurveys(new Client({ tmuxSocket }), tmuxClient);
+  process.exit();
+}

@@ -1,0 +1,111 @@
+import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import type * as z from 'zod';
+import { CsError } from '../../protocol/errors.js';
+import { report } from '../system/diagnostics.js';
+import { malformed, unless } from '../system/expected.js';
+import { listDir, makePrivateDir } from '../system/files.js';
+
+/** The version of everything under the state folder. Changing a record's meaning needs a new one and a migration. */
+export const FORMAT = 1;
+
+const TEMPORARY = '.tmp';
+
+/** A reader sees the old file or the new one, whenever the writer dies and however full the disk. */
+export function writeAtomically(file: string, data: string | Uint8Array, mode = 0o600): void {
+  try {
+    writeFileSync(file + TEMPORARY, data, { mode });
+    renameSync(file + TEMPORARY, file);
+  } catch (error) {
+    rmSync(file + TEMPORARY, { force: true });
+    throw error;
+  }
+}
+
+/** Makes files and folders survive a power cut, off the event loop. */
+export async function flush(paths: string[]): Promise<void> {
+  await Promise.all(
+    paths.map(async (path) => {
+      const handle = await open(path, 'r');
+      await handle.sync().finally(() => handle.close());
+    }),
+  );
+}
+
+const damagedDir = (stateDir: string) => join(stateDir, 'damaged');
+
+export const damagedFiles = (stateDir: string): string[] =>
+  listDir(damagedDir(stateDir)).map((name) => join(damagedDir(stateDir), name));
+
+/** A crash or a full disk can cut the last line short. */
+function lastWholeRevision(text: string): { format?: unknown } {
+  for (const line of text.split('\n').reverse()) {
+    const revision = line.startsWith('{"format"') && unless(malformed, () => JSON.parse(line));
+    if (revision) return revision;
+  }
+  return JSON.parse(text);
+}
+
+/** A folder of versioned records, one file each with a line of JSON for each revision, written by the daemon alone. */
+export class RecordFolder<Item extends { id: string }> {
+  readonly dir: string;
+
+  constructor(
+    private readonly stateDir: string,
+    name: string,
+    private readonly schema: z.ZodType<Item>,
+  ) {
+    this.dir = join(stateDir, name);
+    makePrivateDir(this.dir);
+  }
+
+  fileOf(id: string): string {
+    return join(this.dir, `${id}.json`);
+  }
+
+  loadAll(): Item[] {
+    return listDir(this.dir).flatMap((name) => {
+      if (name.endsWith(TEMPORARY)) rmSync(join(this.dir, name), { force: true });
+      return name.endsWith('.json') ? this.load(join(this.dir, name)) : [];
+    });
+  }
+
+  save(item: Item): void {
+    writeAtomically(this.fileOf(item.id), JSON.stringify({ format: FORMAT, ...item }));
+  }
+
+  /** As `save`, for a record that exists and changes only a few times: adding a line costs a twentieth of replacing a file. */
+  revise(item: Item): void {
+    appendFileSync(this.fileOf(item.id), `\n${JSON.stringify({ format: FORMAT, ...item })}`, { mode: 0o600 });
+  }
+
+  remove(id: string): void {
+    rmSync(this.fileOf(id), { force: true });
+  }
+
+  wasSetAside(id: string): boolean {
+    return existsSync(this.asideFor(this.fileOf(id)));
+  }
+
+  private asideFor(file: string): string {
+    return join(damagedDir(this.stateDir), `${basename(this.dir)}-${basename(file)}`);
+  }
+
+  private load(file: string): Item[] {
+    let format: unknown;
+    try {
+      const stored = lastWholeRevision(readFileSync(file, 'utf8'));
+      format = stored.format;
+      if (format === FORMAT) return [this.schema.parse(stored)];
+    } catch (error) {
+      report(`cannot read ${file}`, String(error));
+    }
+    if (typeof format === 'number' && format > FORMAT) {
+      throw new CsError('failed', `${file} was written by a newer cs (format ${format}); upgrade cs-tmux`);
+    }
+    makePrivateDir(damagedDir(this.stateDir));
+    renameSync(file, this.asideFor(file));
+    return [];
+  }
+}

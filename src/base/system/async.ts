@@ -1,0 +1,66 @@
+/** setTimeout fires at once when given more than this. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export function startTimer(ms: number, fire: () => void): NodeJS.Timeout {
+  return setTimeout(fire, Math.min(ms, LONGEST_TIMER_MS));
+}
+
+/**
+ * Waits until `subscribe` calls back, `ms` pass or `signal` aborts, then undoes the subscription.
+ * It never rejects: the caller looks again at whatever it is waiting for.
+ */
+export function pause(ms: number, signal?: AbortSignal, subscribe?: Subscription): Promise<void> {
+  if (signal?.aborted) return Promise.resolve();
+  return new Promise((resolve) => {
+    let unsubscribe: (() => void) | undefined;
+    const wake = () =>
+      queueMicrotask(() => {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', wake);
+        unsubscribe?.();
+        unsubscribe = undefined;
+        resolve();
+      });
+    const timer = Number.isFinite(ms) ? startTimer(ms, wake) : undefined;
+    signal?.addEventListener('abort', wake);
+    unsubscribe = subscribe?.(wake);
+  });
+}
+
+type Subscription = (wake: () => void) => () => void;
+
+/** A subscription for `pause` that wakes on any of these. */
+export const anyOf =
+  (...subscriptions: Subscription[]): Subscription =>
+  (wake) => {
+    const stops = subscriptions.map((subscribe) => subscribe(wake));
+    return () => stops.map((stop) => stop());
+  };
+
+/** One kind of event, with typed listeners. */
+export class Topic<Value = void> {
+  private readonly listeners = new Set<(value: Value) => void>();
+
+  /** Returns the function that stops listening. */
+  readonly on = (listener: (value: Value) => void): (() => void) => {
+    this.listeners.add(listener);
+    return () => void this.listeners.delete(listener);
+  };
+
+  emit(value: Value): void {
+    for (const listener of [...this.listeners]) listener(value);
+  }
+}
+
+/** Runs the tasks that share a key one after another. */
+export class KeyedMutex {
+  private readonly last = new Map<string, Promise<unknown>>();
+
+  run<T>(key: string, task: () => Promise<T>): Promise<T> {
+    const result = (this.last.get(key) ?? Promise.resolve()).then(task);
+    const release = () => void (this.last.get(key) === settled && this.last.delete(key));
+    const settled: Promise<unknown> = result.then(release, release);
+    this.last.set(key, settled);
+    return result;
+  }
+}

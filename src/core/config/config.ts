@@ -1,0 +1,79 @@
+import { readFileSync, statSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
+import * as z from 'zod';
+import { loadProfiles, type Profile, profileSettings } from '../../agents/profile.js';
+import { describeProblem, parseToml } from '../../base/toml.js';
+import { CsError } from '../../protocol/errors.js';
+import { variables, withoutNul } from '../../protocol/methods/define.js';
+import { configFile, expandHome } from '../../protocol/paths.js';
+
+const absolutePath = z.string().transform(expandHome).refine(isAbsolute, 'must start with / or ~/');
+
+const preset = z.strictObject({
+  harness: z.string().min(1),
+  args: z.array(withoutNul).default([]),
+  env: variables.default({}),
+  working_dir: withoutNul.optional(),
+  node: z.string().optional(),
+  prompt: z.string().optional(),
+});
+
+const node = z.strictObject({
+  ssh: z.string().min(1),
+  ssh_args: z.array(z.string()).default([]),
+  command: z.string().optional(),
+});
+
+// Strict, because a misspelt allow_dirs would silently allow everything.
+const settings = z.strictObject({
+  allow_dirs: z.array(absolutePath).optional(),
+  log_keep_mib: z.number().min(0.01).max(4096).default(16),
+  mcp_env: z.boolean().default(true),
+  notify_command: z.string().optional(),
+  presets: z.record(z.string(), preset).default({}),
+  nodes: z.record(z.string(), node).default({}),
+  agents: z.record(z.string(), profileSettings).default({}),
+});
+
+export type Preset = z.infer<typeof preset>;
+export type Config = Omit<z.infer<typeof settings>, 'agents'> & { profiles: Profile[] };
+
+function toConfig(document: unknown, file: string): Config {
+  const parsed = settings.safeParse(document);
+  if (!parsed.success) throw new CsError('failed', `${file}: ${describeProblem(parsed.error)}; correct or remove it`);
+  const { agents, ...rest } = parsed.data;
+  return { ...rest, profiles: loadProfiles(agents, file) };
+}
+
+/** The settings as they are on disk now, so that edits apply without a restart. */
+export class ConfigFile {
+  private stamp = '';
+  private lastGood: Config;
+  private problem: unknown;
+
+  constructor(readonly path = configFile()) {
+    this.lastGood = toConfig({}, path);
+  }
+
+  /** Throws while the file is broken. */
+  read(): Config {
+    const config = this.readOrLastGood();
+    if (this.problem) throw this.problem;
+    return config;
+  }
+
+  /** For work already under way, which a half-saved file must not stop. */
+  readOrLastGood(): Config {
+    try {
+      const stats = statSync(this.path, { throwIfNoEntry: false });
+      const stamp = stats ? `${stats.ino} ${stats.ctimeMs} ${stats.size}` : '';
+      if (stamp === this.stamp) return this.lastGood;
+      this.stamp = stamp;
+      this.lastGood = toConfig(stats ? parseToml(readFileSync(this.path), this.path) : {}, this.path);
+      this.problem = undefined;
+    } catch (error) {
+      this.problem = error;
+    }
+    return this.lastGood;
+  }
+}

@@ -1,0 +1,177 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { mentionsAgent } from '../../agents/identify.js';
+import type { Profile } from '../../agents/profile.js';
+import { Topic } from '../../base/system/async.js';
+import { makePrivateDir } from '../../base/system/files.js';
+import { CsError, toWireError } from '../../protocol/errors.js';
+import type { Call } from '../../protocol/handlers.js';
+import type { Params } from '../../protocol/methods/index.js';
+import type { Content, Send, Sent } from '../../protocol/methods/queue.js';
+import { randomId } from '../../protocol/text.js';
+import type { ConfigFile } from '../config/config.js';
+import type { TabRegistry } from '../tabs/registry.js';
+import { atRest, callerTab, lookAt, noMatch, type Seen, selectAndLook, selectTabs } from '../tabs/select.js';
+import type { Tab } from '../tabs/tab.js';
+import { bodyOf, checkSize, type Message } from './message.js';
+import type { Queues } from './queues.js';
+import type { Waits } from './waits.js';
+
+type Sender = Omit<Call, 'emit'>;
+
+export const hasExited = (tab: Tab): CsError =>
+  new CsError(
+    'failed',
+    `"${tab.name}" has exited (code ${tab.record.exit?.code ?? 'unknown'}); \`cs terminal restart\` starts it again`,
+  );
+
+function checkContent(content: Content, profiles: Profile[]): void {
+  checkSize(content.as === 'raw' ? Buffer.byteLength(content.base64, 'base64') : Buffer.byteLength(content.text));
+  if (content.as === 'poke' && !content.text.trim())
+    throw new CsError('usage', 'the text is empty; say something, or pass - to read standard input');
+  const known = [...profiles.map(({ name }) => name), 'auto', 'shell'];
+  if (content.as !== 'verbatim' || known.includes(content.submit)) return;
+  throw new CsError('usage', `--submit "${content.submit}" is no agent; use one of ${known.join(', ')}`);
+}
+
+function kindOf(content: Content, hasAgent: boolean): Message['kind'] {
+  if (content.as === 'whatever-runs') return hasAgent ? (content.poke ? 'poke' : 'verbatim') : 'shell';
+  return content.as === 'verbatim' && content.submit === 'shell' ? 'shell' : content.as;
+}
+
+/** Turns requests into queued messages and stream chunks. */
+export class Enqueuer {
+  private readonly chunkDir: string;
+
+  constructor(
+    private readonly registry: TabRegistry,
+    private readonly queues: Queues,
+    private readonly waits: Waits,
+    private readonly config: ConfigFile,
+    runtimeDir: string,
+  ) {
+    this.chunkDir = join(runtimeDir, 'chunks');
+    rmSync(this.chunkDir, { recursive: true, force: true });
+  }
+
+  async send(request: Send, call: Sender): Promise<Sent> {
+    const { content, selector } = request;
+    checkContent(content, this.config.read().profiles);
+    const resting = await atRest(selectTabs(this.registry, call, selector));
+    const selected = resting ?? (await selectAndLook(this.registry, call, selector));
+    const agentsOnly =
+      !selector.name && (content.as === 'poke' || (content.as === 'verbatim' && content.submit === 'auto'));
+    const chosen = selected.filter((seen) => !agentsOnly || this.hasAgent(seen));
+    const skipped = selected.filter((seen) => !chosen.includes(seen)).map(({ tab }) => tab.name);
+    if (chosen.length === 0) throw noMatch(`no tab of group "${selector.group}" runs an agent (${skipped.join(', ')})`);
+    if (request.awaits)
+      this.waits.refuseCircle(
+        call,
+        chosen.map(({ tab }) => tab),
+      );
+
+    // Tabs at rest are looked at while the message is stored. The pause lets tmux start first.
+    const looking = resting ? lookAt(chosen.map(({ tab }) => tab)).catch(() => chosen) : Promise.resolve(chosen);
+    if (resting) await setImmediate().then(() => setImmediate());
+
+    const messages: Message[] = [];
+    const refused: Sent['refused'] = [];
+    for (const seen of chosen) {
+      try {
+        messages.push(this.queue(seen, request, call));
+      } catch (error) {
+        if (chosen.length === 1) throw error;
+        refused.push(toWireError(error));
+      }
+    }
+    await Promise.all([this.queues.ledger.flush(messages), this.dispatch(looking)]);
+    return { messages: messages.map((message) => this.queues.view(message)), skipped, refused };
+  }
+
+  async stream({ selector, stream, base64, maxHoldMs }: Params<'queue.stream'>, call: Sender): Promise<null> {
+    const tabs = selectTabs(this.registry, call, selector);
+    const couriers = tabs.map((tab) => this.queues.courierOf(tab));
+    const end = () => {
+      for (const courier of couriers) {
+        courier.streams.end(new CsError('interrupted', 'the stream was ended by its caller'), stream);
+        courier.kick();
+      }
+      return null;
+    };
+    if (base64 === undefined) return end();
+    const bytes = Buffer.from(base64, 'base64');
+    checkSize(bytes.length);
+    if (bytes.length === 0) return null;
+
+    const file = join(this.chunkDir, randomId());
+    makePrivateDir(this.chunkDir);
+    const left = new Set(tabs);
+    const progress = new Topic();
+    let failure: unknown;
+    try {
+      writeFileSync(file, bytes, { mode: 0o600 });
+      for (const tab of tabs) {
+        const done = (error?: unknown) => {
+          failure ??= error;
+          left.delete(tab);
+          progress.emit();
+        };
+        this.queues.courierOf(tab).streams.add({ stream, seq: this.queues.ledger.nextSeq(), file, bytes, done });
+        this.queues.courierOf(tab).kick();
+      }
+      await this.waits.until({ call, maxHoldMs, pending: () => (failure ? [] : [...left]), wakeOn: progress.on });
+      if (failure) throw failure;
+      return null;
+    } catch (error) {
+      end();
+      throw error;
+    } finally {
+      rmSync(file, { force: true });
+    }
+  }
+
+  /** Runs one, or is launching one. */
+  private hasAgent({ tab, snapshot }: Seen): boolean {
+    const { command = '', agent } = tab.record;
+    const launching =
+      !agent && mentionsAgent(command, this.config.readOrLastGood().profiles) && !snapshot.pane.dead && !snapshot.shell;
+    return launching || this.queues.courierOf(tab).desk.targetFor({ kind: 'raw' }, snapshot) !== undefined;
+  }
+
+  private queue(seen: Seen, request: Send, call: Sender): Message {
+    const { tab, snapshot } = seen;
+    const { content } = request;
+    const kind = kindOf(content, this.hasAgent(seen));
+    if (tab.closed.aborted) throw noMatch(`"${tab.name}" was closed`);
+    // A resend finds its message even if that message is what ended the program.
+    if (snapshot.pane.dead && !call.resent) throw hasExited(tab);
+    if (kind === 'shell' && this.hasAgent(seen) && !call.resent) {
+      throw new CsError('failed', `"${tab.name}" runs an agent, not a shell; use --submit auto, or \`cs poke\``);
+    }
+
+    const from = call.guest ?? request.from ?? callerTab(this.registry, call)?.name ?? call.caller.user;
+    const body =
+      content.as === 'raw'
+        ? Buffer.from(content.base64, 'base64')
+        : Buffer.from(bodyOf(kind === 'raw' ? 'shell' : kind, content.text, from));
+    const { name, group, workspace } = tab.record;
+    const draft = {
+      ...{ tabId: tab.id, tab: name, group, workspace, from, guest: call.guest, requestId: call.id, kind },
+      agent: content.as === 'verbatim' && kind === 'verbatim' && content.submit !== 'auto' ? content.submit : undefined,
+      now: request.now,
+      dedupeKey: request.dedupeKey,
+      expiresAt: request.ttlMs === undefined ? undefined : Date.now() + request.ttlMs,
+    };
+    return this.queues.ledger.add(draft, body, request.coalesce);
+  }
+
+  /** The hold is known before the acknowledgement, which says why a message waits. */
+  private async dispatch(looking: Promise<Seen[]>): Promise<void> {
+    for (const { tab, snapshot } of await looking) {
+      const courier = this.queues.courierOf(tab);
+      tab.setStatus({ hold: courier.holdAt(snapshot) ?? null });
+      courier.kick();
+    }
+  }
+}

@@ -1,0 +1,46 @@
+import { type Explanation, HOLDS } from '../../protocol/views.js';
+import type { Seen } from '../tabs/select.js';
+import type { Courier } from './courier.js';
+import { contentOf } from './gate.js';
+
+const CONTENTS = {
+  empty: 'empty',
+  own: 'holds what raw writes typed',
+  leftover: "holds cs's last message",
+  draft: 'holds a draft',
+};
+
+/** Names programs but not their arguments, and drafts but not their text: either may hold a secret. */
+export function explain({ tab, snapshot }: Seen, courier: Courier): Explanation {
+  const { desk } = courier;
+  const { pane, shell, mark } = snapshot;
+  const target = desk.targetFor({ kind: 'raw' }, snapshot);
+  const { composer, reports = [] } = target?.reading ?? {};
+  const memory = desk.memory();
+
+  const signals = {
+    program: pane.dead ? 'exited' : snapshot.foreground.map(({ argv, pid }) => `${argv[0]} (pid ${pid})`).join(', '),
+    profile: target && `${target.profile.name}, by its ${target.identified ? 'process' : 'screen'}`,
+    verdict: target && `${target.reading.activity}: ${target.reading.because}`,
+    ...Object.fromEntries(reports.map(({ source, activity }) => [source, activity])),
+    composer: target && (composer ? CONTENTS[contentOf(composer, target, memory)] : 'not found'),
+    'prompt hooks': shell && (mark ? mark.phase : 'none, so drafts are guessed from the screen'),
+    'shell line': shell?.line && (shell.line.empty ? 'empty' : 'holds text'),
+    'last output': `${(Math.min(snapshot.observation.quietMs, snapshot.at - tab.record.launchedAt) / 1000).toFixed(1)} s ago`,
+    'last write': memory.unsettled ? 'its turn has not ended' : undefined,
+    pane: pane.inMode ? 'in copy mode' : pane.inputOff ? 'input is off' : 'takes input',
+    log: tab.record.logged ? undefined : 'none, as the pane has a pipe-pane of its own',
+  };
+  const hold =
+    tab.status.queueDepth > 0
+      ? courier.holdAt(snapshot)
+      : desk.holdFor({ kind: target ? 'poke' : 'shell', waitedMs: 0 }, snapshot);
+  return {
+    tab: tab.view(),
+    signals: Object.fromEntries(
+      Object.entries(signals).filter((entry): entry is [string, string] => entry[1] !== undefined),
+    ),
+    hold: hold ?? null,
+    release: hold ? HOLDS[hold].release.replaceAll('ID', memory.leftover?.id ?? 'ID') : null,
+  };
+}

@@ -1,0 +1,77 @@
+import { identify } from '../../agents/identify.js';
+import { foregroundProcesses } from '../../base/system/processes.js';
+import { CsError } from '../../protocol/errors.js';
+import type { Call } from '../../protocol/handlers.js';
+import type { Params } from '../../protocol/methods/index.js';
+import { findPane, listPanes, type Pane, serverOf } from '../../terminal/tmux/panes.js';
+import { claimPane } from '../../terminal/tmux/windows.js';
+import { type Lifecycle, newTabId } from './lifecycle.js';
+import type { Surroundings } from './observer.js';
+import { DEFAULT_GROUP, nameInUse, unusedName } from './plan.js';
+import type { TabRegistry } from './registry.js';
+import type { Tab } from './tab.js';
+import { workspaceOf, workspaceOfDirectory } from './workspace.js';
+
+type Request = Params<'tabs.adopt'>;
+type Origin = Pick<Call, 'id' | 'caller'>;
+
+/** Makes tabs of panes that are already running, without disturbing them. */
+export class Adoption {
+  constructor(
+    private readonly registry: TabRegistry,
+    private readonly lifecycle: Lifecycle,
+    private readonly surroundings: Surroundings,
+  ) {}
+
+  adopt(request: Request, call: Origin): Promise<Tab[]> {
+    return this.lifecycle.naming(async () => {
+      const tabs: Tab[] = [];
+      for (const pane of await this.panesFor(request, call)) tabs.push(await this.adoptPane(pane, request, call));
+      return tabs;
+    });
+  }
+
+  private async agentIn(pane: Pane): Promise<string | undefined> {
+    return identify(await foregroundProcesses(pane.pid), this.surroundings.config.read().profiles)?.profile.name;
+  }
+
+  private async panesFor(request: Request, { caller }: Origin): Promise<Pane[]> {
+    const { tmux } = this.surroundings;
+    if (request.all) {
+      // A window that is linked into two sessions is listed twice.
+      const panes = new Map((await listPanes(tmux)).map((pane) => [pane.pane, pane]));
+      const free = [...panes.values()].filter((pane) => !pane.dead && !this.registry.get(pane.tabId));
+      const agents = await Promise.all(free.map((pane) => this.agentIn(pane)));
+      return free.filter((_, index) => agents[index]);
+    }
+    const target = request.pane || caller.pane;
+    if (!target)
+      throw new CsError('usage', 'this is not a pane of the tmux server; name one, such as %3, or pass --all');
+    const pane = await findPane(tmux, target);
+    if (!pane) throw new CsError('failed', `tmux has no pane "${target}"; \`tmux list-panes -a\` shows their ids`);
+    if (pane.dead) throw new CsError('failed', `the program in pane ${pane.pane} has exited; adopt a running one`);
+    return [pane];
+  }
+
+  private async adoptPane(pane: Pane, request: Request, { id, caller }: Origin): Promise<Tab> {
+    const known = this.registry.get(pane.tabId);
+    const workspace =
+      known?.record.workspace ??
+      (caller.workspace ? workspaceOf(caller) : workspaceOfDirectory(pane.cwd || caller.cwd));
+    const taken = this.lifecycle.namesIn(workspace).filter((name) => name !== known?.name);
+    if (request.name && taken.includes(request.name)) throw nameInUse(request.name);
+    if (known) {
+      known.save({ name: request.name ?? known.name, group: request.group ?? known.record.group });
+      return known;
+    }
+
+    const name = request.name ?? unusedName((await this.agentIn(pane)) ?? (pane.command || 'pane'), taken);
+    const now = Date.now();
+    const identity = { id: newTabId(), name, group: request.group ?? DEFAULT_GROUP, workspace, cwd: pane.cwd, env: {} };
+    const place = { pane: pane.pane, server: serverOf(pane), launchedAt: now, logged: false, logStart: 0 };
+    return this.registry.add({ ...identity, ...place, adopted: true, createdAt: now, requestId: id }, async (tab) => {
+      await claimPane(this.surroundings.tmux, tab.ref);
+      tab.note({ logged: await this.lifecycle.openSink(tab) });
+    });
+  }
+}

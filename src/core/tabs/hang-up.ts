@@ -1,0 +1,30 @@
+import { pause } from '../../base/system/async.js';
+import { inBackground } from '../../base/system/diagnostics.js';
+import { foregroundProcesses, signalProcess } from '../../base/system/processes.js';
+import { capture, type PaneRef } from '../../terminal/tmux/panes.js';
+import type { Tmux } from '../../terminal/tmux/tmux.js';
+
+/** How long a program gets to act on the hang-up before it is killed. */
+export const HANG_UP_MS = 3000;
+
+/** tmux only hangs up on a pane's programs, and one that ignores that would live on unseen. */
+export async function endingProcesses(tmux: Tmux, ref: PaneRef, hangUp: () => Promise<unknown>): Promise<void> {
+  const pane = (await capture(tmux, ref))?.pane;
+  const groups =
+    pane && !pane.dead ? [pane.pid, ...(await foregroundProcesses(pane.pid)).map(({ group }) => group)] : [];
+  await hangUp();
+  inBackground('ending a program', killSurvivors([...new Set(groups)]));
+}
+
+async function killSurvivors(groups: number[]): Promise<void> {
+  let left = groups;
+  // Checked often, so that a number which has been freed is never signalled.
+  for (
+    const end = Date.now() + HANG_UP_MS;
+    left.length > 0 && Date.now() < end;
+    left = left.filter((group) => signalProcess(-group, 0))
+  ) {
+    await pause(50);
+  }
+  for (const group of left) signalProcess(-group, 'SIGKILL');
+}

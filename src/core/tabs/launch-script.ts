@@ -1,0 +1,124 @@
+import { copyFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { quote, join as shellJoin } from 'shlex';
+import { writeAtomically } from '../../base/store/folder.js';
+import { makePrivateDir, readText } from '../../base/system/files.js';
+import { csArgv, templatePath } from '../../base/system/installation.js';
+import type { Config } from '../config/config.js';
+import { bareShell, withArguments } from './command-line.js';
+import { tabEnvironment } from './environment.js';
+import { HANG_UP_MS } from './hang-up.js';
+import { mcpWiring } from './mcp-wiring.js';
+import type { Opening } from './resumption.js';
+import type { Tab } from './tab.js';
+
+export interface Launch {
+  argv: string[];
+  hookedShell?: string;
+  opening: Opening;
+}
+
+interface Program extends Omit<Launch, 'opening'> {
+  env?: Record<string, string>;
+}
+
+/** A folder with this `cs` in it, for each tab's PATH. */
+export function installBinDir(stateDir: string): string {
+  const dir = join(stateDir, 'bin');
+  makePrivateDir(dir);
+  const wrapper = `#!/bin/sh\nexec ${shellJoin([...csArgv])} "$@"\n`;
+  // Only when it differs, so that the daemon can start on a full disk.
+  for (const file of [join(dir, 'cs'), join(dir, 'cs-tmux')])
+    if (readText(file) !== wrapper) writeAtomically(file, wrapper, 0o700);
+  return dir;
+}
+
+/** Adds the prompt hooks without an edit to the user's rc files. */
+function interactiveShell(shell: string, tab: Tab): Program {
+  const hookedShell = basename(shell);
+  if (hookedShell === 'bash') return { argv: [shell, '--rcfile', templatePath('shell', 'bashrc')], hookedShell };
+  if (hookedShell === 'fish')
+    return { argv: [shell, '-C', `source ${quote(templatePath('shell', 'init.fish'))}`], hookedShell };
+  if (hookedShell !== 'zsh') return { argv: [shell] };
+  copyFileSync(templatePath('shell', 'zshenv'), join(tab.dir, '.zshenv'));
+  const { ZDOTDIR } = tab.record.env;
+  return {
+    argv: [shell],
+    hookedShell,
+    env: { ZDOTDIR: tab.dir, ...(ZDOTDIR !== undefined && { CS_ZDOTDIR: ZDOTDIR }) },
+  };
+}
+
+/** `command` keeps a name that this sh holds read-only from ending the script. */
+const exportsOf = (env: Record<string, string> = {}) =>
+  Object.entries(env).map(([name, value]) => `command export ${name}=${quote(value)} 2>/dev/null`);
+
+/** The agent gets what the shell's rc files set, as it had before, and the shell's prompt follows it. */
+function shellAfterAgent(shell: Program, agent: NonNullable<Opening['byHand']>, tab: Tab): Program {
+  const script = (name: string, lines: string[]) => {
+    writeAtomically(join(tab.dir, name), `${lines.join('\n')}\n`);
+    return shellJoin(['/bin/sh', join(tab.dir, name)]);
+  };
+  const first = script('agent.sh', [
+    `cd ${quote(agent.cwd)} || exit`,
+    ...exportsOf(agent.env),
+    `exec ${shellJoin(agent.argv)}`,
+  ]);
+  const then = script('shell.sh', [...exportsOf(shell.env), `exec ${shellJoin(shell.argv)}`]);
+  return { argv: [...shell.argv.slice(0, 1), '-i', '-c', `${first}; exec ${then}`], hookedShell: shell.hookedShell };
+}
+
+/** No interactive shell stays beneath a command, as it would run whatever the command left unread. */
+function programOf(tab: Tab, { command, byHand, endsWith }: Opening, args: string[]): Program {
+  if (endsWith !== undefined) return { argv: ['/bin/sh', '-c', `exit ${endsWith}`] };
+  const loginShell = tab.record.env.SHELL || '/bin/sh';
+  if (!command || bareShell(command)) {
+    const shell = interactiveShell(command?.trim() || loginShell, tab);
+    return byHand ? shellAfterAgent(shell, byHand, tab) : shell;
+  }
+  const interpreter = /^(bash|zsh)$/.test(basename(loginShell)) ? loginShell : '/bin/sh';
+  return { argv: [interpreter, '-c', withArguments(command, args)] };
+}
+
+export interface LaunchSettings {
+  config: Config;
+  binDir: string;
+  tmuxSocket: string;
+}
+
+/** It gives up when the group should have been killed, as one that nobody has reaped still answers. */
+const awaitGroup = (group: number) =>
+  `n=0; while [ $((n += 50)) -le ${HANG_UP_MS + 200} ] && kill -s 0 -- -${group} 2>/dev/null; do sleep 0.05; done; unset n`;
+
+/**
+ * The environment holds secrets, so it travels in an owner-only script and never in an argument.
+ * The program starts once the process group `afterGroup` has ended.
+ */
+export function writeLaunchScript(
+  tab: Tab,
+  opening: Opening,
+  { config, binDir, tmuxSocket }: LaunchSettings,
+  afterGroup?: number,
+): Launch {
+  const { record } = tab;
+  const profile = config.profiles.find(({ name }) => name === record.harness);
+  const mcp = mcpWiring(record, profile, config, tmuxSocket);
+  const missing = profile?.args.filter((arg) => !(arg.startsWith('--') && record.command?.includes(arg))) ?? [];
+  const program = programOf(tab, opening, [...opening.args, ...missing, ...mcp.args]);
+  const env = { ...tabEnvironment(record, binDir, tmuxSocket), ...mcp.env, ...program.env };
+
+  const fromTmux = ['TMUX', 'TMUX_PANE', 'TERM', 'TERM_PROGRAM', 'TERM_PROGRAM_VERSION'].map(
+    (name) => `${name}="$${name}"`,
+  );
+  const script = [
+    `[ "$1" = clean ] || exec /usr/bin/env -i ${fromTmux.join(' ')} /bin/sh "$0" clean`,
+    ...(afterGroup ? [awaitGroup(afterGroup)] : []),
+    `cd ${quote(opening.cwd ?? record.cwd)} || exit`,
+    'unset OLDPWD',
+    ...exportsOf(env),
+    `exec ${shellJoin(program.argv)}\n`,
+  ];
+  const file = join(tab.dir, 'launch.sh');
+  writeAtomically(file, script.join('\n'));
+  return { argv: ['/bin/sh', file], hookedShell: program.hookedShell, opening };
+}

@@ -1,0 +1,223 @@
+import { basename } from 'node:path';
+import { KeyedMutex } from '../../base/system/async.js';
+import { CsError } from '../../protocol/errors.js';
+import type { Call } from '../../protocol/handlers.js';
+import { randomId } from '../../protocol/text.js';
+import { type BriefPane, listPanesBriefly, serverOf } from '../../terminal/tmux/panes.js';
+import { runningServer } from '../../terminal/tmux/server.js';
+import {
+  killPane,
+  openPipe,
+  openWindow,
+  releasePane,
+  respawnPane,
+  sessionNames,
+  type WindowPlan,
+} from '../../terminal/tmux/windows.js';
+import { Conversations } from './conversations.js';
+import { endingProcesses } from './hang-up.js';
+import { installBinDir, type Launch, writeLaunchScript } from './launch-script.js';
+import type { Surroundings } from './observer.js';
+import { checkAgentsShare, nameInUse, type TabPlan, unusedName } from './plan.js';
+import type { TabRecord } from './record.js';
+import type { TabRegistry } from './registry.js';
+import { environmentAfterLoss, reopening } from './reopening.js';
+import { beginning, type Opening, resuming } from './resumption.js';
+import type { Tab } from './tab.js';
+import { checkAllowed, existingDirectory } from './workspace.js';
+
+export const newTabId = (): string => `t${randomId(9)}`;
+
+export interface Reopener {
+  requestId: string;
+  /** The caller's pane, in whose session the tab opens. */
+  pane?: string;
+  env?: Record<string, string>;
+}
+
+export interface Reopened {
+  resumed: boolean;
+  /** Whatever did not come back as it was. */
+  notes: string[];
+}
+
+/** Opens, restarts, reopens and closes tabs. */
+export class Lifecycle {
+  readonly conversations: Conversations;
+  private readonly mutex = new KeyedMutex();
+  private readonly binDir: string;
+
+  constructor(
+    private readonly registry: TabRegistry,
+    private readonly surroundings: Surroundings,
+    stateDir: string,
+  ) {
+    this.binDir = installBinDir(stateDir);
+    this.conversations = new Conversations(registry, surroundings.tmux);
+  }
+
+  /** One at a time, so that two callers cannot take one name or each make a session. `panes` is every pane there is. */
+  naming<T>(task: (panes: BriefPane[]) => Promise<T>): Promise<T> {
+    return this.mutex.run('names', async () => task(await this.reconcile()));
+  }
+
+  /** Brings the records in line with the panes that exist, and returns those. */
+  async reconcile(): Promise<BriefPane[]> {
+    const tabs = this.registry.all();
+    const panes = await listPanesBriefly(this.surroundings.tmux);
+    const byTab = new Map(panes.map((pane) => [pane.tabId, pane]));
+    for (const tab of tabs) {
+      const pane = byTab.get(tab.id);
+      // A daemon that died while opening the tab never learnt its pane.
+      if (pane && (tab.record.gone || tab.record.pane !== pane.pane))
+        tab.note({ pane: pane.pane, server: serverOf(pane), gone: undefined });
+      if (!pane && !tab.record.pane) this.registry.remove(tab, 'vanished');
+      else if (!pane && tab.live) tab.note({ gone: { at: Date.now(), lost: false } });
+    }
+    const undecided = tabs.filter(({ record }) => record.gone && !record.gone.lost);
+    if (undecided.length === 0) return panes;
+    const server = panes[0] ? serverOf(panes[0]) : await runningServer(this.surroundings.tmux);
+    for (const tab of undecided) {
+      const { gone } = tab.record;
+      if (gone && tab.record.server !== server) tab.note({ gone: { ...gone, lost: true } });
+    }
+    return panes;
+  }
+
+  namesIn(workspace: string): string[] {
+    return this.registry.live().flatMap((tab) => (tab.record.workspace === workspace ? tab.name : []));
+  }
+
+  open(plan: TabPlan, call: Pick<Call, 'id' | 'caller'>): Promise<Tab> {
+    return this.naming(async (panes) => {
+      const already = this.registry.live().find((tab) => tab.record.requestId === call.id);
+      if (already) return already;
+      const { renameIfTaken, prompt: _, ...fields } = plan;
+      const name = unusedName(plan.name, this.namesIn(plan.workspace));
+      if (name !== plan.name && !renameIfTaken) throw nameInUse(plan.name);
+      if (plan.createdBy) checkAgentsShare(this.registry.live());
+
+      const now = Date.now();
+      const origin = { id: newTabId(), name, adopted: false, createdAt: now, requestId: call.id };
+      const place = { pane: '', server: '', launchedAt: now, logged: true, logStart: 0 };
+      return this.registry.add({ ...fields, ...origin, ...place }, (tab) =>
+        this.openPane(tab, beginning(tab.record, this.surroundings.config.read().profiles), panes, call.caller.pane),
+      );
+    });
+  }
+
+  async restart(tab: Tab, requestId: string, resume = false): Promise<void> {
+    if (tab.record.requestId === requestId) return;
+    const { tmux, config } = this.surroundings;
+    if (resume) await this.conversations.read(tab);
+    const { profiles } = config.read();
+    const opening = resume ? resuming(tab, profiles, this.recordsBeside(tab)) : beginning(tab.record, profiles);
+    if (opening.obstacle)
+      throw new CsError('failed', `"${tab.name}" cannot be resumed: ${opening.obstacle}; restart it without --resume`);
+    // An agent may write to its conversation, or hold a lock on it, for as long as it takes to end.
+    const launch = this.prepare(tab, opening, opening.resumed ? tab.observer.last?.agent?.process.group : undefined);
+    this.registry.restarting.emit(tab);
+    await tab.observer.undisturbed(async () => {
+      const logStart = tab.log.extent().end;
+      await endingProcesses(tmux, tab.ref, () => respawnPane(tmux, tab.ref, launch.argv));
+      await this.openSink(tab);
+      this.launched(tab, launch, { requestId, logStart });
+    });
+  }
+
+  /** Gives a tab that was lost with its server a new pane. One that has a pane again is left alone. */
+  reopen(tab: Tab, { requestId, pane, env }: Reopener): Promise<Reopened> {
+    return this.naming(async (panes) => {
+      if (!tab.record.gone?.lost || tab.closed.aborted) return { resumed: false, notes: [] };
+      const before = tab.record;
+      const name = unusedName(tab.name, this.namesIn(before.workspace));
+      tab.save({ name, requestId, adopted: false, logged: true, env: environmentAfterLoss(before, env) });
+      try {
+        const opening = reopening(tab, this.surroundings.config.read(), this.recordsBeside(tab));
+        await this.openPane(tab, opening, panes, pane);
+        const notes = [
+          name !== before.name && `"${before.name}" is now "${name}", as a newer tab has its name`,
+          opening.obstacle && `"${name}" has begun a new conversation: ${opening.obstacle}`,
+          opening.endsWith !== undefined && `"${name}" had exited, and was not run again`,
+        ];
+        return { resumed: opening.resumed, notes: notes.filter((note) => typeof note === 'string') };
+      } catch (error) {
+        tab.note(before);
+        throw error;
+      }
+    });
+  }
+
+  /** An adopted pane is the user's, and is only let go of unless `kill` is set. */
+  async close(tab: Tab, kill = false): Promise<void> {
+    const { tmux } = this.surroundings;
+    if (tab.record.adopted && !kill) await releasePane(tmux, tab.ref, tab.record.logged);
+    else await endingProcesses(tmux, tab.ref, () => killPane(tmux, tab.ref));
+    this.registry.remove(tab, 'closed');
+  }
+
+  /** Starts the log, or takes it up again at its last offset. */
+  openSink(tab: Tab): Promise<boolean> {
+    return openPipe(this.surroundings.tmux, tab.ref, this.sinkOf(tab));
+  }
+
+  private sinkOf(tab: Tab): string[] {
+    return tab.log.sinkArgv(this.surroundings.config.readOrLastGood().log_keep_mib);
+  }
+
+  private recordsBeside(tab: Tab): TabRecord[] {
+    return this.registry.all().flatMap((other) => (other === tab ? [] : other.record));
+  }
+
+  private prepare(tab: Tab, opening: Opening, afterGroup?: number): Launch {
+    const config = this.surroundings.config.read();
+    checkAllowed(existingDirectory(opening.cwd ?? tab.record.cwd, '/'), config.allow_dirs);
+    if (opening.byHand) checkAllowed(opening.byHand.cwd, config.allow_dirs);
+    const settings = { config, binDir: this.binDir, tmuxSocket: this.surroundings.tmux.socket };
+    return writeLaunchScript(tab, opening, settings, afterGroup);
+  }
+
+  private launched(tab: Tab, { hookedShell, opening }: Launch, changes: Partial<TabRecord>): void {
+    const ended = opening.endsWith !== undefined;
+    const { terminatedAt } = tab.record;
+    tab.note({
+      launchedAt: Date.now(),
+      hookedShell,
+      agent: undefined,
+      conversation: opening.conversation,
+      transcript: undefined,
+      lastCwd: opening.cwd,
+      exit: undefined,
+      terminatedAt: ended ? terminatedAt : undefined,
+      gone: undefined,
+      ...changes,
+    });
+    tab.observer.forget();
+    tab.setStatus({ state: 'starting', agent: null });
+  }
+
+  private async openPane(tab: Tab, opening: Opening, panes: BriefPane[], callerPane?: string): Promise<void> {
+    const launch = this.prepare(tab, opening);
+    const logStart = tab.log.extent().end;
+    const session = await this.sessionFor(tab.record.workspace, panes, callerPane);
+    const plan = {
+      tabId: tab.id,
+      name: tab.name,
+      cwd: opening.cwd ?? tab.record.cwd,
+      session,
+      argv: launch.argv,
+      sink: this.sinkOf(tab),
+    };
+    const pane = await openWindow(this.surroundings.tmux, plan);
+    this.launched(tab, launch, { pane: pane.pane, server: serverOf(pane), logStart });
+  }
+
+  private async sessionFor(workspace: string, panes: BriefPane[], callerPane?: string): Promise<WindowPlan['session']> {
+    const beside =
+      panes.find(({ pane }) => pane === callerPane) ??
+      panes.find(({ tabId }) => this.registry.get(tabId)?.record.workspace === workspace);
+    if (beside) return { id: beside.session };
+    const taken = panes.length > 0 ? await sessionNames(this.surroundings.tmux) : [];
+    return { newName: unusedName(`cs-${basename(workspace).replace(/[^\w-]+/g, '_')}`, taken) };
+  }
+}

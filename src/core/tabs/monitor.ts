@@ -1,0 +1,99 @@
+import { anyOf, pause, Topic } from '../../base/system/async.js';
+import { inBackground, report } from '../../base/system/diagnostics.js';
+import { RETENTION_MS, SHUTDOWN_GRACE_MS } from '../../protocol/limits.js';
+import type { BriefPane } from '../../terminal/tmux/panes.js';
+import { isShellTab } from './command-line.js';
+import type { Lifecycle } from './lifecycle.js';
+import type { TabRegistry } from './registry.js';
+import type { Tab } from './tab.js';
+
+/** Finds what writes nothing to a log: a silent exit, a killed pane, a dead sink. */
+const SWEEP_MS = 5000;
+/** While a pane is missing, and may have been closed or lost. */
+const UNDECIDED_MS = 500;
+const LOST_KEPT_MS = 4 * RETENTION_MS;
+/** The most often that a tab is looked at merely to keep its status true. */
+const STATUS_MS = 500;
+
+/** Keeps every tab's status current while sleeping as much as it can. */
+export class Monitor {
+  /** After each sweep, with whether a tmux server answered. */
+  readonly swept = new Topic<boolean>();
+
+  constructor(
+    private readonly registry: TabRegistry,
+    private readonly lifecycle: Lifecycle,
+  ) {}
+
+  start(stop: AbortSignal): void {
+    const follow = (tab: Tab) => inBackground(`following ${tab.id}`, this.follow(tab));
+    this.registry.all().forEach(follow);
+    this.registry.added.on(follow);
+    inBackground('sweeping', this.sweepUntil(stop));
+  }
+
+  private async follow(tab: Tab): Promise<void> {
+    const { observer, closed } = tab;
+    for (let lastLook = 0; !closed.aborted; ) {
+      if (!tab.live) {
+        await pause(Number.POSITIVE_INFINITY, closed, tab.changed.on);
+        continue;
+      }
+      // Whoever else is looking keeps the status true as well.
+      if ((observer.last?.at ?? 0) <= lastLook)
+        await observer.look().catch((error) => report(`looking at ${tab.id}`, error));
+      lastLook = observer.last?.at ?? 0;
+      this.remember(tab);
+      await pause(STATUS_MS, closed);
+      if ((observer.last?.at ?? 0) > lastLook) this.remember(tab);
+      await pause(
+        this.patienceWith(tab),
+        closed,
+        anyOf(tab.log.grownPast(observer.last?.logEnd ?? -1), tab.changed.on),
+      );
+    }
+  }
+
+  /** How long a tab that prints nothing can be left alone. */
+  private patienceWith({ status, record, observer }: Tab): number {
+    if (status.state === 'starting' || (status.state === 'busy' && (observer.last?.observation.quietMs ?? 0) < 2000))
+      return 0;
+    return record.logged || status.state === 'exited' ? Number.POSITIVE_INFINITY : 2000;
+  }
+
+  /** What a restore would need, noted while it can still be seen. */
+  private remember(tab: Tab): void {
+    const { record, observer } = tab;
+    this.lifecycle.conversations.noticed(tab);
+    const cwd = isShellTab(record) && observer.last?.shell && observer.last.pane.cwd;
+    if (cwd && cwd !== (record.lastCwd ?? record.cwd)) tab.note({ lastCwd: cwd });
+  }
+
+  private async sweepUntil(stop: AbortSignal): Promise<void> {
+    while (!stop.aborted) {
+      const began = Date.now();
+      await this.lifecycle.naming((panes) => this.sweep(panes, began)).catch((error) => report('sweeping', error));
+      const undecided = this.registry.all().some(({ record }) => record.gone && !record.gone.lost);
+      await pause(undecided ? UNDECIDED_MS : SWEEP_MS, stop, (wake) =>
+        this.registry.changed.on(({ record }) => !undecided && record.gone?.lost === false && wake()),
+      );
+    }
+  }
+
+  /** The server that has `panes` answered no earlier than `at`. */
+  private async sweep(panes: BriefPane[], at: number): Promise<void> {
+    for (const tab of this.registry.all()) {
+      const { gone, exit } = tab.record;
+      const outlived = exit && !gone && at - exit.at >= SHUTDOWN_GRACE_MS;
+      if (outlived && !exit.settled) tab.note({ exit: { ...exit, settled: true } });
+      // One that went missing after the listing has not been weighed against it, but is then far too young.
+      if (gone && at - gone.at >= (gone.lost ? LOST_KEPT_MS : SHUTDOWN_GRACE_MS)) this.registry.remove(tab, 'vanished');
+    }
+    for (const pane of panes) {
+      const tab = this.registry.get(pane.tabId);
+      if (tab && pane.dead !== (tab.record.exit !== undefined)) await tab.observer.look();
+      if (tab?.record.logged && !pane.piped && !pane.dead) await this.lifecycle.openSink(tab);
+    }
+    this.swept.emit(panes.length > 0);
+  }
+}

@@ -1,0 +1,244 @@
+import { constants } from 'node:os';
+import { isDeepStrictEqual } from 'node:util';
+import type { Subject } from '../../agents/adapters/adapter.js';
+import { adapterOf } from '../../agents/adapters/index.js';
+import { activityOfState, activityOfTitle, classify, type Report } from '../../agents/classify.js';
+import { identify, programOf, type RunningAgent } from '../../agents/identify.js';
+import { parseRows } from '../../agents/screen.js';
+import { readShellLine } from '../../agents/shell-line.js';
+import { pause } from '../../base/system/async.js';
+import { foregroundProcesses, isInteractiveShell, programName } from '../../base/system/processes.js';
+import { OutputSignals } from '../../terminal/log/signals.js';
+import { type Capture, capture, type Pane } from '../../terminal/tmux/panes.js';
+import type { Tmux } from '../../terminal/tmux/tmux.js';
+import { collectExitStatus } from '../../terminal/tmux/windows.js';
+import type { ConfigFile } from '../config/config.js';
+import { LONGEST_START_MS, Readiness } from './readiness.js';
+import { awaitsHistory } from './resumption.js';
+import { QUIET_MS, type Snapshot, stateOf } from './snapshot.js';
+import type { Tab } from './tab.js';
+
+export interface Surroundings {
+  tmux: Tmux;
+  config: ConfigFile;
+}
+
+/** Time for a program that prints nothing to set its terminal up. */
+const SILENT_START_MS = 400;
+/** A line editor that has been waiting this long with no prompt mark has lost its hooks, as after `exec zsh`. */
+const UNMARKED_PROMPT_MS = 1000;
+const REPORT_POLL_MS = 10;
+const REDRAW_MS = 20;
+
+/** Looks at one tab, and keeps the tab's status true to what it saw. */
+export class Observer {
+  signals: OutputSignals;
+  /** The newest look that found the pane. */
+  last: Snapshot | undefined;
+  private readiness: Readiness | undefined;
+  private previous = { text: undefined as string | undefined, logEnd: 0, changedAt: 0 };
+  private underWay: Promise<unknown> = Promise.resolve();
+  private next: Promise<Snapshot | undefined> | undefined;
+
+  constructor(
+    private readonly tab: Tab,
+    private readonly surroundings: Surroundings,
+  ) {
+    this.signals = new OutputSignals(tab.log, tab.record.logStart);
+  }
+
+  /** After a relaunch. */
+  forget(): void {
+    this.signals = new OutputSignals(this.tab.log, this.tab.record.logStart);
+    this.last = undefined;
+    this.readiness = undefined;
+  }
+
+  /** A look that begins after this call; callers in the same instant share it. Undefined when the pane is gone. */
+  look(): Promise<Snapshot | undefined> {
+    if (this.next) return this.next;
+    const next = this.underWay.then(() => {
+      this.next = undefined;
+      return this.take();
+    });
+    this.next = next;
+    this.underWay = next.catch(() => {});
+    return next;
+  }
+
+  /** The last look, if it found the tab idle and neither its output nor its programs have changed. It costs no tmux process. */
+  async unchanged(): Promise<Snapshot | undefined> {
+    const { last, tab } = this;
+    const atRest = () =>
+      this.last === last && tab.live && tab.status.state === 'idle' && tab.log.extent().end === last?.logEnd;
+    if (!last?.pane.piped || !tab.record.logged || !atRest()) return undefined;
+    const same = isDeepStrictEqual(await foregroundProcesses(last.pane.pid), last.foreground);
+    return same && atRest() ? last : undefined;
+  }
+
+  /** Runs a change to the pane with no look in flight, which would describe the old program as the new one. */
+  undisturbed<T>(change: () => Promise<T>): Promise<T> {
+    const result = this.underWay.then(change);
+    this.underWay = result.catch(() => {});
+    this.next = undefined;
+    return result;
+  }
+
+  /** Waits until another look could show something new, or `longestMs` at most. Returns whether it followed the agent's reports. */
+  async nextChange(snapshot: Snapshot, longestMs: number, signal?: AbortSignal): Promise<boolean> {
+    const { agent } = snapshot;
+    const busyByOwnWord =
+      agent?.reading.activity === 'busy' && agent.reading.reports.some((r) => r.activity === 'busy');
+    if (!agent || !busyByOwnWord)
+      return pause(longestMs, signal, this.tab.log.grownPast(snapshot.logEnd)).then(() => false);
+
+    // A working agent redraws all the time. Its own reports cost no tmux process, so only they are followed.
+    const summary = () => {
+      this.signals.update();
+      const title = this.signals.announcements.findLast(({ kind }) => kind === 'title')?.value ?? snapshot.pane.title;
+      return [activityOfTitle(title, agent.profile), ...this.reportsOf(agent, agent.subject).map((r) => r.activity)];
+    };
+    const seen = new Set(agent.reading.reports.map((report) => report.activity));
+    const unchanged = () => {
+      const now = summary().filter((activity) => activity !== undefined);
+      return now.includes('busy') && now.every((activity) => seen.has(activity));
+    };
+    const end = Date.now() + longestMs;
+    do await pause(REPORT_POLL_MS, signal);
+    while (Date.now() < end && !signal?.aborted && unchanged());
+    return true;
+  }
+
+  private async take(again = false): Promise<Snapshot | undefined> {
+    const { tab } = this;
+    if (!tab.live) return undefined;
+    const at = Date.now();
+    // The log first: the screen then shows at least as much, and whatever comes later wakes the next look.
+    this.signals.update();
+    const captured = await this.capture();
+    if (!captured) {
+      if (tab.live) tab.note({ gone: { at, lost: false } });
+      return undefined;
+    }
+    const snapshot = await this.interpret(captured, at);
+    // A frame caught half drawn has no composer, and can pass for a dialog.
+    if (!again && this.last?.agent?.reading.composer && snapshot.agent && !snapshot.agent.reading.composer) {
+      await pause(REDRAW_MS);
+      return this.take(true);
+    }
+    this.last = snapshot;
+    if (snapshot.pane.dead && !tab.record.exit) tab.note({ exit: { code: exitCodeOf(snapshot.pane), at } });
+    if (!snapshot.pane.dead && tab.record.exit) tab.note({ exit: undefined });
+    tab.setStatus({
+      state: stateOf(snapshot),
+      agent: snapshot.agent?.profile.name ?? null,
+      cwd: snapshot.pane.cwd || tab.status.cwd,
+    });
+    return snapshot;
+  }
+
+  private async capture(): Promise<Capture | undefined> {
+    const { tmux } = this.surroundings;
+    const captured = await capture(tmux, this.tab.ref);
+    if (!captured?.pane.dead) return captured;
+    if (!this.tab.record.exit && exitCodeOf(captured.pane) === null) await collectExitStatus(tmux);
+    // tmux's banner has pushed the first row, which may be the only one, off the screen.
+    return capture(tmux, this.tab.ref, ['-e', '-S', '-1']);
+  }
+
+  private async interpret({ pane, text }: Capture, at: number): Promise<Snapshot> {
+    const { record } = this.tab;
+    const foreground = pane.dead ? [] : await foregroundProcesses(pane.pid);
+    const screen = { rows: parseRows(text), cursor: { x: pane.cursorX, y: pane.cursorY, visible: pane.cursorVisible } };
+    const observation = { screen, title: pane.title, reports: [] as Report[], quietMs: this.quietMs(text, pane) };
+    const snapshot: Snapshot = {
+      at,
+      pane,
+      foreground,
+      observation,
+      logEnd: this.signals.offset,
+      starting: false,
+      mark: this.signals.mark,
+    };
+    const hasDrawn = screen.rows.some((row) => row.text);
+
+    const agent = identify(foreground, this.surroundings.config.readOrLastGood().profiles);
+    if (agent) {
+      const subject = {
+        pids: agent.pids,
+        program: programOf(agent.process.argv),
+        cwd: pane.cwd,
+        env: record.adopted ? process.env : record.env,
+      };
+      const readiness = this.readinessOf(agent);
+      observation.reports = this.reportsOf(agent, subject);
+      snapshot.agent = { ...agent, subject, reading: classify(observation, agent.profile) };
+      snapshot.starting =
+        readiness.update(snapshot.agent.reading, agent.profile, hasDrawn) || awaitsHistory(record, snapshot);
+      const { pid, group } = agent.process;
+      if (record.agent?.pid !== pid || record.agent.ready !== readiness.ready)
+        this.tab.note({ agent: { pid, group, ready: readiness.ready } });
+      return snapshot;
+    }
+
+    // A shell's jobs get groups of their own. What shares its group is its helper, such as a prompt's.
+    const shell = foreground.slice(0, 1).find(isInteractiveShell);
+    // A nested shell has no hooks, and the outer one's marks say nothing about it.
+    const hooked = shell && shell.pid === pane.pid && programName(shell) === record.hookedShell && pane.piped;
+    const unmarkedPrompt = this.signals.bracketedPaste && observation.quietMs >= UNMARKED_PROMPT_MS;
+    if (shell) {
+      if (!hooked || (snapshot.mark?.phase !== 'prompt' && unmarkedPrompt)) snapshot.mark = undefined;
+      const atPrompt = !snapshot.mark || snapshot.mark.phase === 'prompt';
+      snapshot.shell = {
+        name: programName(shell),
+        line: atPrompt ? readShellLine(screen, pane.width, snapshot.mark, snapshot.logEnd) : undefined,
+      };
+    }
+    if (record.adopted || record.agent || pane.dead || this.signals.mark?.prompt) return snapshot;
+
+    const age = at - record.launchedAt;
+    const inRcFile =
+      record.hookedShell && this.signals.mark?.phase !== 'prompt' && !unmarkedPrompt && (hooked || !shell);
+    if (inRcFile || record.harness) snapshot.starting = age < LONGEST_START_MS;
+    else if (record.command && !shell) snapshot.starting = !hasDrawn && age < SILENT_START_MS;
+    else snapshot.starting = !hasDrawn && age < LONGEST_START_MS;
+    return snapshot;
+  }
+
+  /** A dead log sink looks like quiet, so a screen that changes with nothing logged counts as output too. */
+  private quietMs(text: string, pane: Pane): number {
+    const { previous, signals } = this;
+    const now = Date.now();
+    const logged = this.tab.record.logged && pane.piped;
+    const unexplained =
+      previous.text === undefined ? !logged : text !== previous.text && signals.offset === previous.logEnd;
+    // An old difference says nothing about when it happened, unless there is no log to ask.
+    const telling = !logged || now - (this.last?.at ?? 0) < 4 * QUIET_MS;
+    this.previous = { text, logEnd: signals.offset, changedAt: unexplained && telling ? now : previous.changedAt };
+    return Math.max(0, now - Math.max(signals.visibleAt, this.previous.changedAt));
+  }
+
+  private readinessOf({ process: { pid } }: RunningAgent): Readiness {
+    if (this.readiness?.pid === pid) return this.readiness;
+    const { agent, adopted } = this.tab.record;
+    // What an earlier agent announced says nothing about this one.
+    if (this.readiness) this.signals.state = undefined;
+    this.readiness = new Readiness(pid, agent?.pid === pid && agent.ready, adopted && !this.last);
+    return this.readiness;
+  }
+
+  private reportsOf({ profile }: RunningAgent, subject: Subject): Report[] {
+    const { state } = this.signals;
+    const announced =
+      state && this.last?.pane.piped !== false
+        ? { source: 'OSC 7501 state', activity: activityOfState(state) }
+        : undefined;
+    return [adapterOf(profile)?.report?.(subject), announced].filter((report) => report !== undefined);
+  }
+}
+
+function exitCodeOf({ exitStatus, exitSignal }: Pane): number | null {
+  if (exitStatus !== undefined) return exitStatus;
+  const signal = Number(exitSignal) || constants.signals[`SIG${exitSignal.toUpperCase()}` as NodeJS.Signals];
+  return signal ? 128 + signal : null;
+}

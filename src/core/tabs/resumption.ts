@@ -1,0 +1,97 @@
+import { randomUUID } from 'node:crypto';
+import { markSettings } from '../../agents/arguments.js';
+import { archiveOf } from '../../agents/conversations/index.js';
+import type { Profile } from '../../agents/profile.js';
+import { isDirectory } from '../../base/system/files.js';
+import { argumentValues, isShellTab, keepArguments } from './command-line.js';
+import { LONGEST_START_MS } from './readiness.js';
+import type { Conversation, TabRecord } from './record.js';
+import type { Snapshot } from './snapshot.js';
+import type { Tab } from './tab.js';
+
+const PLACEHOLDER = '{conversation}';
+
+/** What one launch of a tab runs, and in which conversation. */
+export interface Opening {
+  /** The tab's command, less whatever would undo a resumption. */
+  command?: string;
+  /** For the agent that the command starts. */
+  args: string[];
+  /** An agent that someone had started from the tab's shell, to be started from it again. */
+  byHand?: { argv: string[]; cwd: string; env: Record<string, string> };
+  conversation?: Conversation;
+  resumed: boolean;
+  /** Why a conversation that was wanted is left behind. */
+  obstacle?: string;
+  /** In place of the tab's own directory. */
+  cwd?: string;
+  /** Nothing is run: the tab only shows that it had ended, with this code. */
+  endsWith?: number;
+}
+
+const filledIn = (args: string[], id = '') => args.map((arg) => arg.replaceAll(PLACEHOLDER, () => id));
+
+/** Names the new conversation where the agent lets its launcher do so, unless the command has chosen one. */
+export function beginning({ command, harness, cwd }: TabRecord, profiles: Profile[]): Opening {
+  const profile = profiles.find(({ name }) => name === harness);
+  if (!command || !profile?.beginArgs) return { command, args: [], resumed: false };
+  const flags = argumentValues(command).map((word) => word.replace(/=.*/s, ''));
+  const own = [...profile.beginArgs, ...(profile.resumeArgs ?? [])].filter((arg) => arg.startsWith('-'));
+  if (flags.some((flag) => own.includes(flag) || archiveOf(profile)?.grammar.choosers.test(flag)))
+    return { command, args: [], resumed: false };
+  const id = randomUUID();
+  const conversation = { agent: profile.name, id, cwd, env: {} };
+  return { command, args: filledIn(profile.beginArgs, id), conversation, resumed: false };
+}
+
+function obstacleTo(record: TabRecord, { agent, id, cwd }: Conversation, profile: Profile, others: TabRecord[]) {
+  if (!profile.resumeArgs) return `the profile of ${agent} has no resume_args`;
+  if (!isShellTab(record) && record.harness !== agent)
+    return `its command does not start with ${agent}, so cs cannot pass it "${filledIn(profile.resumeArgs, id).join(' ')}"`;
+  if (profile.resumeArgs.some((arg) => arg.includes(PLACEHOLDER)))
+    return id ? undefined : `the profile of ${agent} has no begin_args, so its conversation has no known id`;
+  const shared = others.some(({ conversation }) => conversation?.agent === agent && conversation.cwd === cwd);
+  return shared ? `${agent} resumes only a directory's newest conversation, and another tab runs it there` : undefined;
+}
+
+/** Goes on with the tab's conversation. With nothing said in it yet, the agent simply begins. `others` are the other tabs. */
+export function resuming(
+  { record, dir }: Pick<Tab, 'record' | 'dir'>,
+  profiles: Profile[],
+  others: TabRecord[],
+): Opening {
+  const { conversation: earlier, command } = record;
+  const profile = profiles.find(({ name }) => name === earlier?.agent);
+  if (!earlier || !profile) return beginning(record, profiles);
+  const { id, cwd, env, argv } = earlier;
+  const archive = archiveOf(profile);
+  const subject = { pids: [], program: [], cwd, env: { ...record.env, ...env } };
+  if (id) archive?.protect?.(subject, id, dir);
+  const empty = archive && !(id && archive.hasHistory(subject, id));
+  const obstacle = empty ? undefined : obstacleTo(record, earlier, profile, others);
+  const resumed = !empty && !obstacle;
+  const args = resumed ? filledIn(profile.resumeArgs ?? [], id) : [];
+  const loadedBefore = resumed && id ? archive?.timesLoaded?.(subject, id) : undefined;
+  const conversation = { ...earlier, id: resumed ? id : undefined, loadedBefore, pid: undefined, left: undefined };
+  const settingsIn = (words: string[]) => (archive ? markSettings(words, archive.grammar) : words.map(() => true));
+
+  if (argv && isShellTab(record)) {
+    if (!isDirectory(cwd)) return { command, args: [], resumed: false, obstacle: `${cwd} is gone` };
+    const [program = '', ...given] = argv;
+    const kept = settingsIn(given);
+    const settings = given.filter((_, index) => kept[index]);
+    // An agent without an archive may be an interpreter and its script, which nothing can come between.
+    const words = archive ? [program, ...args, ...settings] : [...argv, ...args];
+    const { HOME: _, ...moved } = env;
+    return { command, args: [], byHand: { argv: words, cwd, env: moved }, conversation, resumed, obstacle };
+  }
+  if (!resumed || !command) return { ...beginning(record, profiles), obstacle };
+  return { command: keepArguments(command, settingsIn(argumentValues(command))), args, conversation, resumed };
+}
+
+/** A resumed agent may draw its composer first, and would answer a prompt with no memory of the conversation. */
+export function awaitsHistory({ conversation, launchedAt }: TabRecord, { agent, at }: Snapshot): boolean {
+  const { id, loadedBefore } = conversation ?? {};
+  if (!agent || !id || loadedBefore === undefined || at - launchedAt > LONGEST_START_MS) return false;
+  return (archiveOf(agent.profile)?.timesLoaded?.(agent.subject, id) ?? Number.POSITIVE_INFINITY) <= loadedBefore;
+}

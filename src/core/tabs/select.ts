@@ -1,0 +1,103 @@
+import { nearest } from '../../base/toml.js';
+import { CsError } from '../../protocol/errors.js';
+import type { Call } from '../../protocol/handlers.js';
+import type { Selector } from '../../protocol/methods/define.js';
+import type { TabRegistry } from './registry.js';
+import type { Snapshot } from './snapshot.js';
+import type { Tab } from './tab.js';
+import { workspaceOf, workspaceOfDirectory } from './workspace.js';
+
+/** Who is asking, which decides the tabs in reach. */
+export type Asker = Pick<Call, 'caller' | 'canSee'>;
+
+export function noMatch(hint: string): CsError {
+  return new CsError('no-match', `no live terminal session matched: ${hint}`);
+}
+
+export const visibleTabs = (registry: TabRegistry, { canSee }: Asker): Tab[] =>
+  registry.live().filter((tab) => canSee(tab.id));
+
+export function tabsOfWorkspace(registry: TabRegistry, asker: Asker): Tab[] {
+  const workspace = asker.caller.everywhere ? undefined : workspaceOf(asker.caller);
+  return visibleTabs(registry, asker).filter((tab) => !workspace || tab.record.workspace === workspace);
+}
+
+/** The tab that the caller runs in, if any. */
+export function callerTab(registry: TabRegistry, { caller }: Pick<Call, 'caller'>): Tab | undefined {
+  const inPane = caller.pane ? registry.live().find((tab) => tab.record.pane === caller.pane) : undefined;
+  return inPane ?? registry.get(caller.tabId ?? '');
+}
+
+function hintFor(registry: TabRegistry, asker: Asker, { name, group }: Selector, inReach: Tab[]): string {
+  const fits = (tab: Tab) => (!name || tab.name === name) && (!group || tab.record.group === group);
+  const wanted = name ? `"${name}"` : `group "${group}"`;
+  const elsewhere = visibleTabs(registry, asker).find(fits);
+  if (elsewhere) return `${wanted} is in the workspace ${elsewhere.record.workspace}; name that with -C`;
+  if (registry.all().some((tab) => !tab.live && asker.canSee(tab.id) && fits(tab))) {
+    return `the pane of ${wanted} is gone; if its tmux server ended, \`cs restore\` reopens it`;
+  }
+  const named = inReach.find((tab) => tab.name === name);
+  if (named) return `${wanted} is in group "${named.record.group}", not "${group}"`;
+  const near = nearest(
+    name ?? group ?? '',
+    inReach.map((tab) => (name ? tab.name : tab.record.group)),
+  );
+  return near
+    ? `no ${name ? 'tab ' : ''}${wanted}; did you mean "${near}"?`
+    : `no ${name ? 'tab ' : ''}${wanted}; \`cs terminal list\` shows what there is`;
+}
+
+/** The one place where a selector becomes tabs. Never returns none. */
+export function selectTabs(registry: TabRegistry, asker: Asker, selector: Selector): [Tab, ...Tab[]] {
+  const { name, group } = selector;
+  if (!name && !group) throw new CsError('usage', 'no tab is named; pass --tab-name or --tab-group');
+  const { caller } = asker;
+  const visible = visibleTabs(registry, asker);
+  const inGroup = (tab: Tab) => !group || tab.record.group === group;
+  const byId = visible.find((tab) => tab.id === name && inGroup(tab));
+  if (byId) return [byId];
+
+  const workspaces = caller.everywhere ? undefined : [workspaceOf(caller)];
+  if (caller.inheritedWorkspace && !caller.workspace) workspaces?.push(workspaceOfDirectory(caller.cwd));
+  const inReach = visible.filter((tab) => workspaces?.includes(tab.record.workspace) ?? true);
+  const [first, ...others] = inReach.filter((tab) => (!name || tab.name === name) && inGroup(tab));
+  if (!first) throw noMatch(hintFor(registry, asker, selector, inReach));
+
+  const rival = others.find((tab) => tab.record.workspace !== first.record.workspace);
+  if (!rival) return [first, ...others];
+  const both = [first, rival].map((tab) => `${tab.name} in ${tab.record.workspace} (id ${tab.id})`).join(' or ');
+  throw new CsError('failed', `"${name ?? group}" could mean ${both}; choose with -C, or use the id`);
+}
+
+export const selectTab = (registry: TabRegistry, asker: Asker, name: string): Tab =>
+  selectTabs(registry, asker, { name })[0];
+
+export interface Seen {
+  tab: Tab;
+  snapshot: Snapshot;
+}
+
+/** A fresh look at each tab, leaving out those whose pane turns out to be gone. */
+export async function lookAt(tabs: Tab[]): Promise<Seen[]> {
+  const snapshots = await Promise.all(tabs.map((tab) => tab.observer.look()));
+  return tabs.flatMap((tab, index) => (snapshots[index] && tab.live ? { tab, snapshot: snapshots[index] } : []));
+}
+
+/** The last look at each tab, if all of them still stand. Copy mode and a person's keys that echo nothing would not show. */
+export async function atRest(tabs: Tab[]): Promise<Seen[] | undefined> {
+  const snapshots = await Promise.all(tabs.map((tab) => tab.observer.unchanged()));
+  const seen = tabs.flatMap((tab, index) => (snapshots[index] ? { tab, snapshot: snapshots[index] } : []));
+  return seen.length === tabs.length ? seen : undefined;
+}
+
+/** As `selectTabs`, for a caller who is about to act on the panes. */
+export async function selectAndLook(
+  registry: TabRegistry,
+  asker: Asker,
+  selector: Selector,
+): Promise<[Seen, ...Seen[]]> {
+  for (;;) {
+    const [first, ...others] = await lookAt(selectTabs(registry, asker, selector));
+    if (first) return [first, ...others];
+  }
+}

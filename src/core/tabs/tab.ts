@@ -1,0 +1,121 @@
+import { join } from 'node:path';
+import type { RecordFolder } from '../../base/store/folder.js';
+import { Topic } from '../../base/system/async.js';
+import { report } from '../../base/system/diagnostics.js';
+import type { Hold, TabState, TabView } from '../../protocol/views.js';
+import { LOCAL } from '../../protocol/views.js';
+import { OutputLog } from '../../terminal/log/output-log.js';
+import type { PaneRef } from '../../terminal/tmux/panes.js';
+import { Observer, type Surroundings } from './observer.js';
+import type { TabRecord } from './record.js';
+
+export interface Status {
+  state: TabState;
+  agent: string | null;
+  cwd: string;
+  /** These two are set by the tab's queue. */
+  hold: Hold | null;
+  queueDepth: number;
+}
+
+export class Tab {
+  /** Its log and launch script. */
+  readonly dir: string;
+  readonly log: OutputLog;
+  readonly observer: Observer;
+  readonly changed = new Topic();
+  status: Status;
+  stateSince = Date.now();
+  private readonly life = new AbortController();
+
+  constructor(
+    public record: TabRecord,
+    private readonly folder: RecordFolder<TabRecord>,
+    surroundings: Surroundings,
+  ) {
+    this.dir = join(folder.dir, record.id);
+    this.log = new OutputLog(join(this.dir, 'log'));
+    this.status = {
+      state: record.exit ? 'exited' : 'starting',
+      agent: null,
+      cwd: record.cwd,
+      hold: null,
+      queueDepth: 0,
+    };
+    this.observer = new Observer(this, surroundings);
+  }
+
+  get id(): string {
+    return this.record.id;
+  }
+
+  get name(): string {
+    return this.record.name;
+  }
+
+  get ref(): PaneRef {
+    return { pane: this.record.pane, id: this.id };
+  }
+
+  /** Aborted once the tab is closed. */
+  get closed(): AbortSignal {
+    return this.life.signal;
+  }
+
+  /** Its pane exists, though the program in it may have exited. */
+  get live(): boolean {
+    return !this.record.gone && !this.closed.aborted;
+  }
+
+  /** Throws, changing nothing, when the change cannot be stored. */
+  save(changes: Partial<TabRecord> = {}): void {
+    if (this.closed.aborted) return;
+    const record = { ...this.record, ...changes };
+    this.folder.save(record);
+    this.record = record;
+    this.changed.emit();
+  }
+
+  /** For facts that can be observed again, and so need not stop anything when the disk is full. */
+  note(changes: Partial<TabRecord>): void {
+    try {
+      this.save(changes);
+    } catch (error) {
+      report(`cannot store tab ${this.id}`, error);
+      this.record = { ...this.record, ...changes };
+      this.changed.emit();
+    }
+  }
+
+  setStatus(changes: Partial<Status>): void {
+    const keys = Object.keys(changes) as (keyof Status)[];
+    if (keys.every((key) => changes[key] === this.status[key])) return;
+    if (changes.state && changes.state !== this.status.state) this.stateSince = Date.now();
+    this.status = { ...this.status, ...changes };
+    this.changed.emit();
+  }
+
+  markClosed(): void {
+    this.life.abort();
+    this.changed.emit();
+  }
+
+  view(): TabView {
+    const { record, status } = this;
+    return {
+      session_id: record.id,
+      name: record.name,
+      group: record.group,
+      pane: record.pane,
+      agent: status.agent,
+      state: status.state,
+      hold: status.hold,
+      queue_depth: status.queueDepth,
+      cwd: status.cwd,
+      workspace: record.workspace,
+      node: LOCAL,
+      created_by: record.createdBy ?? null,
+      exit_code: record.exit?.code ?? null,
+    };
+  }
+}

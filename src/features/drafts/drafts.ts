@@ -1,0 +1,134 @@
+import { accessSync, constants, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, extname, join } from 'node:path';
+import { RecordFolder } from '../../base/store/folder.js';
+import { report } from '../../base/system/diagnostics.js';
+import { refusedBySystem, unless } from '../../base/system/expected.js';
+import type { Ending, TabRegistry } from '../../core/tabs/registry.js';
+import type { Tab } from '../../core/tabs/tab.js';
+import { imageType } from '../../protocol/attachments.js';
+import { CsError } from '../../protocol/errors.js';
+import { canonical } from '../../protocol/paths.js';
+import { randomId } from '../../protocol/text.js';
+import { asFileName, numberedNames } from './file-names.js';
+import {
+  canShare,
+  DRAFT_FILE,
+  type DraftFolder,
+  discard,
+  draftFolder,
+  entryAt,
+  isDirect,
+  isDirectoryOrAbsent,
+  prepare,
+} from './folder.js';
+import { keepUnsent, pruneUnsent } from './unsent.js';
+
+const PRUNE_EVERY_MS = 60 * 60 * 1000;
+
+/** One that needs no quoting in a shell or in markdown, and whose extension tells an agent that it is an image. */
+function attachmentName(fileName: string | undefined, image: string | undefined): string {
+  const given = basename(fileName ?? (image ? 'image' : 'attachment')).replace(/[^\p{L}\p{N}\p{M}._-]+/gu, '-');
+  const extension = extname(given).slice(0, 16);
+  const stem = asFileName(given.slice(0, given.length - extname(given).length).replace(/^\.+/, '')) || 'file';
+  return stem + (image ? `.${image}` : extension);
+}
+
+/** The draft folder of each tab, from its first use until the tab ends. */
+export class Drafts {
+  private readonly folders = new Map<string, DraftFolder>();
+  private readonly records: RecordFolder<DraftFolder>;
+
+  constructor(
+    private readonly stateDir: string,
+    private readonly registry: TabRegistry,
+  ) {
+    this.records = new RecordFolder(stateDir, 'drafts', draftFolder);
+    for (const folder of this.records.loadAll()) this.folders.set(folder.id, folder);
+    this.discardOrphans('vanished');
+    registry.removed.on(({ ending }) => this.discardOrphans(ending));
+    pruneUnsent(stateDir);
+    setInterval(() => pruneUnsent(stateDir), PRUNE_EVERY_MS);
+  }
+
+  /** The path of the tab's draft, which exists once this returns. */
+  open(tab: Tab): string {
+    const folder = this.folderOf([tab]);
+    const path = join(folder.dir, DRAFT_FILE);
+    if (!entryAt(path)) this.create(folder, DRAFT_FILE, '');
+    if (entryAt(path)?.isFile()) return path;
+    throw new CsError('failed', `${path} is not an ordinary file; move it away`);
+  }
+
+  /** The same bytes under the same name are stored once, so a resend or a repeat gives the same path. */
+  attach(tabs: [Tab, ...Tab[]], fileName: string | undefined, bytes: Buffer): string {
+    const folder = this.folderOf(tabs);
+    const names = numberedNames(attachmentName(fileName, imageType(bytes)));
+    for (;;) {
+      const name = names.next().value;
+      if (name.toLowerCase().startsWith(DRAFT_FILE)) continue;
+      const path = join(folder.dir, name);
+      const entry = entryAt(path);
+      if (!entry) this.create(folder, name, bytes);
+      if (!entry || (entry.isFile() && entry.size === bytes.length && readFileSync(path).equals(bytes))) return path;
+    }
+  }
+
+  /** Recorded first, so that no crash leaves a file that is never cleaned up. */
+  private create(folder: DraftFolder, name: string, content: string | Buffer): void {
+    this.save({ ...folder, files: [...new Set([...folder.files, name])] });
+    writeFileSync(join(folder.dir, name), content, { flag: 'wx', mode: 0o600 });
+  }
+
+  private save(folder: DraftFolder): DraftFolder {
+    this.records.save(folder);
+    this.folders.set(folder.id, folder);
+    prepare(folder);
+    return folder;
+  }
+
+  private folderOf(tabs: [Tab, ...Tab[]]): DraftFolder {
+    const [tab] = tabs;
+    const ids = tabs.map(({ id }) => id);
+    const known = [...this.folders.values()].find((folder) => folder.tabs.join() === ids.join());
+    if (known && isDirect(known.dir) && isDirectoryOrAbsent(known.dir)) {
+      prepare(known);
+      return known;
+    }
+    const owner = tabs.length > 1 ? { id: `g${randomId(9)}`, name: tab.record.group } : { id: tab.id, name: tab.name };
+    const place = this.placeFor(owner.name, tab.record.workspace);
+    return this.save({ ...owner, id: known?.id ?? owner.id, tabs: ids, files: [], ...place });
+  }
+
+  private placeFor(name: string, workspace: string): Pick<DraftFolder, 'dir' | 'madeDir' | 'madeParent'> {
+    const inWorkspace = join(canonical(workspace), 'Drafts');
+    const writable = unless(
+      refusedBySystem,
+      () => accessSync(entryAt(inWorkspace) ? inWorkspace : workspace, constants.W_OK) ?? true,
+    );
+    const usable = writable && isDirectoryOrAbsent(inWorkspace);
+    // Resolved, since a file system that ignores case may know it as `drafts`.
+    const parent = canonical(usable ? inWorkspace : join(this.stateDir, 'Drafts'));
+    const siblings = [...this.folders.values()].filter(({ dir }) => dirname(dir) === parent);
+    const madeParent = !entryAt(parent) || siblings.some((sibling) => sibling.madeParent);
+    const names = numberedNames(asFileName(name), '');
+    for (;;) {
+      const dir = join(parent, names.next().value);
+      if (siblings.some((sibling) => sibling.dir === dir)) continue;
+      if (!entryAt(dir) || canShare(dir)) return { dir: canonical(dir), madeDir: !entryAt(dir), madeParent };
+    }
+  }
+
+  private discardOrphans(ending: Ending): void {
+    for (const folder of this.folders.values()) {
+      if (folder.tabs.some((id) => this.registry.get(id))) continue;
+      try {
+        if (ending === 'vanished') keepUnsent(this.stateDir, folder);
+        discard(folder);
+        this.records.remove(folder.id);
+        this.folders.delete(folder.id);
+      } catch (error) {
+        report(`cannot put away ${folder.dir}`, error);
+      }
+    }
+  }
+}

@@ -1,0 +1,99 @@
+import { Topic } from '../../base/system/async.js';
+import type { Message } from '../../core/queue/message.js';
+import type { Queues } from '../../core/queue/queues.js';
+import type { TabRegistry } from '../../core/tabs/registry.js';
+import type { Tab } from '../../core/tabs/tab.js';
+import type { Change, MessageNews, WatchedTab } from '../../protocol/events.js';
+import type { SurveyView } from '../../protocol/surveys.js';
+import { isoTime } from '../../protocol/views.js';
+import type { Surveys } from '../surveys/surveys.js';
+import { Needs } from './needs.js';
+
+/** Whom a change concerns, which decides who may hear of it. */
+export type Subject = Pick<Tab['record'], 'id' | 'name' | 'group' | 'workspace'>;
+
+type Presence = 'tab.opened' | 'tab.vanished' | 'tab.lost';
+
+const presenceOf = ({ record: { gone } }: Tab): Presence =>
+  gone ? (gone.lost ? 'tab.lost' : 'tab.vanished') : 'tab.opened';
+
+/** Turns what happens to tabs, messages and surveys into one series of changes, each told once. */
+export class Feed {
+  readonly changes = new Topic<{ change: Change; subject: Subject }>();
+  readonly needs: Needs;
+  private readonly told = new Map<string, { presence: Presence; view: string }>();
+  private readonly toldStates = new WeakMap<Message, Message['state']>();
+  /** A survey may close after its tab has. */
+  private readonly surveyed = new Map<string, Subject>();
+
+  constructor(
+    private readonly registry: TabRegistry,
+    queues: Queues,
+    surveys: Surveys,
+  ) {
+    this.needs = new Needs(registry, (tab) => surveys.list().some(({ tab_id }) => tab_id === tab.id));
+    for (const tab of registry.all()) this.review(tab);
+    for (const message of queues.ledger.all()) this.toldStates.set(message, message.state);
+    for (const topic of [registry.added, registry.changed, this.needs.overdue]) topic.on((tab) => this.review(tab));
+    registry.restarting.on((tab) => this.tell({ event: 'tab.restarted', tab: this.view(tab) }, tab.record));
+    registry.removed.on(({ tab }) => {
+      this.told.delete(tab.id);
+      this.tell({ event: 'tab.closed', tab: this.view(tab) }, tab.record);
+    });
+    queues.ledger.changed.on((message) => this.reviewMessage(message));
+    surveys.opened.on((survey) => this.tellSurvey('survey.opened', survey));
+    surveys.closed.on(({ survey }) => this.tellSurvey('survey.closed', survey));
+  }
+
+  view(tab: Tab): WatchedTab {
+    const notify = tab.record.notify ?? tab.record.createdBy === undefined;
+    return { ...tab.view(), state_since: isoTime(tab.stateSince), needs: this.needs.of(tab), notify };
+  }
+
+  news(message: Message): MessageNews {
+    const { id, tabId, from, state, reason, queuedAt, deliveredAt } = message;
+    const tab = this.registry.get(tabId);
+    return {
+      id,
+      tab: tab?.name ?? message.tab,
+      tab_id: tabId,
+      from,
+      state,
+      hold: (state === 'queued' && tab?.status.hold) || null,
+      reason: reason ?? null,
+      queued_at: isoTime(queuedAt),
+      delivered_at: deliveredAt ? isoTime(deliveredAt) : null,
+    };
+  }
+
+  tell(change: Change, subject: Subject): void {
+    this.changes.emit({ change, subject });
+  }
+
+  private review(tab: Tab): void {
+    if (!this.registry.get(tab.id)) return;
+    const watched = this.view(tab);
+    const before = this.told.get(tab.id);
+    const now = { presence: presenceOf(tab), view: JSON.stringify(watched) };
+    this.told.set(tab.id, now);
+    if (now.presence !== before?.presence) this.tell({ event: now.presence, tab: watched }, tab.record);
+    else if (tab.live && now.view !== before.view) this.tell({ event: 'tab.changed', tab: watched }, tab.record);
+  }
+
+  private reviewMessage(message: Message): void {
+    if (this.toldStates.get(message) === message.state) return;
+    this.toldStates.set(message, message.state);
+    const subject = this.registry.get(message.tabId)?.record ?? { ...message, id: message.tabId, name: message.tab };
+    this.tell({ event: 'message', message: this.news(message) }, subject);
+  }
+
+  private tellSurvey(event: 'survey.opened' | 'survey.closed', survey: SurveyView): void {
+    const tab = this.registry.get(survey.tab_id);
+    const subject = tab?.record ?? this.surveyed.get(survey.id);
+    if (!subject) return;
+    if (event === 'survey.opened') this.surveyed.set(survey.id, subject);
+    else this.surveyed.delete(survey.id);
+    this.tell({ event, survey }, subject);
+    if (tab) this.review(tab);
+  }
+}

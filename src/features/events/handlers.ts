@@ -1,0 +1,85 @@
+import { pause } from '../../base/system/async.js';
+import type { Queues } from '../../core/queue/queues.js';
+import type { TabRegistry } from '../../core/tabs/registry.js';
+import { selectTab, selectTabs } from '../../core/tabs/select.js';
+import { workspaceOf } from '../../core/tabs/workspace.js';
+import type { Change, TimedChange } from '../../protocol/events.js';
+import type { Call, Handlers } from '../../protocol/handlers.js';
+import type { eventMethods } from '../../protocol/methods/events.js';
+import type { Params } from '../../protocol/methods/index.js';
+import type { Tmux } from '../../terminal/tmux/tmux.js';
+import type { Surveys } from '../surveys/surveys.js';
+import type { Feed, Subject } from './feed.js';
+import { streamPreview } from './preview.js';
+
+/** A reader who has stopped reading must not fill the daemon's memory. */
+const LONGEST_BACKLOG = 10_000;
+
+interface Services {
+  registry: TabRegistry;
+  queues: Queues;
+  tmux: Tmux;
+  surveys: Surveys;
+  feed: Feed;
+}
+
+const timed = (change: Change): TimedChange => ({ time: new Date().toISOString(), ...change });
+
+export function eventHandlers({ registry, queues, tmux, surveys, feed }: Services): Handlers<typeof eventMethods> {
+  function filterFor(
+    { selector, all }: Params<'events.watch'>,
+    call: Call<TimedChange>,
+  ): (subject: Subject) => boolean {
+    const { name, group } = selector;
+    const everywhere = all || call.caller.everywhere;
+    const named = (name || group) && !all && !call.resent ? selectTabs(registry, call, selector)[0] : undefined;
+    const workspace = everywhere ? undefined : (named?.record.workspace ?? workspaceOf(call.caller));
+    return (tab) =>
+      call.canSee(tab.id) &&
+      (group ?? tab.group) === tab.group &&
+      (name === tab.id || ((name ?? tab.name) === tab.name && (workspace ?? tab.workspace) === tab.workspace));
+  }
+
+  function snapshot(wanted: (subject: Subject) => boolean): Change {
+    const tabs = registry.live().filter(({ record }) => wanted(record));
+    const open = surveys.list().filter(({ tab_id }) => tabs.some(({ id }) => id === tab_id));
+    return { event: 'snapshot', tabs: tabs.map((tab) => feed.view(tab)), surveys: open };
+  }
+
+  return {
+    async 'events.watch'(request, call) {
+      const wanted = filterFor(request, call);
+      /** Undefined when the reader needs a snapshot. */
+      let backlog: { change: TimedChange; subject: Subject }[] | undefined;
+      const stop = feed.changes.on(({ change, subject }) => {
+        if (backlog && wanted(subject) && backlog.push({ change: timed(change), subject }) > LONGEST_BACKLOG)
+          backlog = undefined;
+      });
+      try {
+        while (!call.signal.aborted) {
+          const next = backlog?.shift();
+          if (!backlog) {
+            backlog = [];
+            await call.emit(timed(snapshot(wanted)));
+          } else if (!next) await pause(Number.POSITIVE_INFINITY, call.signal, feed.changes.on);
+          // A share may have been revoked while the change waited. One ends with its tab, too.
+          else if (wanted(next.subject) || !registry.get(next.subject.id)) await call.emit(next.change);
+        }
+        throw call.signal.reason;
+      } finally {
+        stop();
+      }
+    },
+
+    async 'tabs.preview'({ name }, call) {
+      await streamPreview(selectTab(registry, call, name), { tmux, ledger: queues.ledger, feed }, call);
+      return null;
+    },
+
+    'tabs.notify'({ name, on }, call) {
+      const tab = selectTab(registry, call, name);
+      tab.save({ notify: on });
+      return feed.view(tab);
+    },
+  };
+}

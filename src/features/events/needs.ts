@@ -1,0 +1,46 @@
+import { startTimer, Topic } from '../../base/system/async.js';
+import type { TabRegistry } from '../../core/tabs/registry.js';
+import type { Tab } from '../../core/tabs/tab.js';
+import type { Need } from '../../protocol/events.js';
+
+/** Long enough for someone to finish the line they are typing. */
+const LONG_HOLD_MS = 30_000;
+
+/** Knows which tabs cannot go on without a person. */
+export class Needs {
+  /** When a hold has become a long one. */
+  readonly overdue = new Topic<Tab>();
+  private readonly holds = new WeakMap<Tab, { timer: NodeJS.Timeout; long: boolean }>();
+
+  constructor(
+    registry: TabRegistry,
+    private readonly hasSurvey: (tab: Tab) => boolean,
+  ) {
+    registry.changed.on((tab) => this.time(tab));
+  }
+
+  of(tab: Tab): Need | null {
+    return tab.live && this.hasSurvey(tab) ? 'survey' : this.apartFromSurveys(tab);
+  }
+
+  apartFromSurveys(tab: Tab): Exclude<Need, 'survey'> | null {
+    if (!tab.live) return null;
+    if (tab.status.state === 'blocked') return 'dialog';
+    return this.holds.get(tab)?.long ? 'hold' : null;
+  }
+
+  private time(tab: Tab): void {
+    const { hold } = tab.status;
+    const running = this.holds.get(tab);
+    if (!tab.live || !hold || hold === 'busy' || hold === 'dialog') {
+      clearTimeout(running?.timer);
+      this.holds.delete(tab);
+    } else if (!running) {
+      const timer = startTimer(LONG_HOLD_MS, () => {
+        this.holds.set(tab, { timer, long: true });
+        this.overdue.emit(tab);
+      });
+      this.holds.set(tab, { timer, long: false });
+    }
+  }
+}

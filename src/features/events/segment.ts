@@ -1,0 +1,53 @@
+import { pause } from '../../base/system/async.js';
+import { inBackground, report } from '../../base/system/diagnostics.js';
+import type { TabRegistry } from '../../core/tabs/registry.js';
+import type { WatchedTab } from '../../protocol/events.js';
+import { drawnLiteral, setSegment } from '../../terminal/tmux/status-line.js';
+import type { Tmux } from '../../terminal/tmux/tmux.js';
+import type { Feed } from './feed.js';
+
+/** Setting an option redraws every client. */
+const SHORTEST_GAP_MS = 250;
+const LONGEST_NAME = 16;
+
+function whoNeeds([first, ...others]: WatchedTab[]): string {
+  if (!first) return '';
+  if (others.length > 0) return `${others.length + 1} need you`;
+  const letters = [...first.name];
+  const name = letters.length > LONGEST_NAME ? `${letters.slice(0, LONGEST_NAME - 1).join('')}…` : first.name;
+  return `${drawnLiteral(name)} needs you`;
+}
+
+function segmentOf(tabs: WatchedTab[]): string {
+  const needy = whoNeeds(tabs.filter(({ needs }) => needs));
+  const inState = (...states: string[]) => tabs.filter((tab) => !tab.needs && states.includes(tab.state)).length;
+  const counts = Object.entries({
+    busy: inState('busy', 'starting'),
+    idle: inState('idle'),
+    unknown: inState('unknown'),
+    exited: inState('exited'),
+    queued: tabs.reduce((sum, tab) => sum + tab.queue_depth, 0),
+  });
+  const parts = counts.flatMap(([label, count]) => (count > 0 ? `${count} ${label}` : []));
+  return [needy && `#[reverse] ${needy} #[noreverse]`, parts.join(', ')].filter(Boolean).join(' ');
+}
+
+/** Keeps `@cs-status` true, so that the status line starts no process to draw it. */
+export async function keepSegment(feed: Feed, registry: TabRegistry, tmux: Tmux, stop: AbortSignal): Promise<void> {
+  let stale = true;
+  feed.changes.on(() => {
+    stale = true;
+  });
+  stop.addEventListener('abort', () => inBackground('clearing the status segment', setSegment(tmux, '')));
+  for (let shown: string | undefined; !stop.aborted; ) {
+    stale = false;
+    const tabs = registry.live();
+    const segment = segmentOf(tabs.map((tab) => feed.view(tab)));
+    // A new server has none of the old one's options.
+    const wanted = `${tabs[0]?.record.server} ${segment}`;
+    if (wanted !== shown) await setSegment(tmux, segment).catch((error) => report('setting the status segment', error));
+    shown = wanted;
+    await pause(SHORTEST_GAP_MS, stop);
+    if (!stale) await pause(Number.POSITIVE_INFINITY, stop, feed.changes.on);
+  }
+}

@@ -1,0 +1,55 @@
+import { CsError, isCsError } from '../../protocol/errors.js';
+import { Disconnected, LinkCut } from '../../protocol/frames.js';
+import type { Call } from '../../protocol/handlers.js';
+import { oneLine } from '../../protocol/text.js';
+import { PROTOCOL } from '../../protocol/version.js';
+import type { Asked } from './asked.js';
+import { fateOf } from './fate.js';
+import { labelled } from './labels.js';
+import { type Link, PATIENCE_MS } from './link.js';
+import type { Wire } from './wire.js';
+
+/** A later step of a command, which the break may have fallen just before. */
+const continuesCommand = ({ method, params }: Asked) =>
+  method === 'queue.wait' || method === 'shell.wait' || (method === 'queue.stream' && Boolean(params.base64));
+
+/** Exit 1 would pass for the command's own. */
+const refusal = ({ method }: Asked, { kind, message }: CsError) =>
+  new CsError(method === 'shell.exec' ? 'not-run' : kind, message);
+
+/** A command that is under way waits for the link. A new one tries once, so that it fails while nothing is in doubt. */
+async function wireFor(link: Link, asked: Asked, { resent, signal }: Call<unknown>): Promise<Wire> {
+  if (link.wire) return link.wire;
+  if (!resent && !(continuesCommand(asked) && link.mayRecover))
+    return link.connect().catch((error) => Promise.reject(isCsError(error) ? refusal(asked, error) : error));
+  const wire = await link.recover(signal);
+  if (wire) return wire;
+  const lost = `the link to node "${link.name}" broke and was not back within ${PATIENCE_MS / 1000} s`;
+  throw new CsError('link-lost', `${lost}: ${fateOf(asked, link.name)}. Last try: ${link.problem ?? 'no answer'}`);
+}
+
+/** Has a node carry out a request. After a break the client sends it again, from where its events stopped. */
+export async function forward(link: Link, asked: Asked, call: Call<unknown>): Promise<unknown> {
+  const { id, resent, caller, signal } = call;
+  const { name } = link;
+  const wire = await wireFor(link, asked, call);
+  // Before it is sent, as a preset's variables may be secret.
+  if (wire.guest && asked.method === 'tabs.new')
+    throw new CsError('forbidden', `you are a guest on "${name}", where only its owner launches; ask them for a tab`);
+
+  const params = { ...asked.params, callerEnv: undefined };
+  const request = { id, resent, caller, method: asked.method, params, protocol: PROTOCOL };
+  let mayHaveBegun = resent;
+  const onEvent = (event: unknown) => {
+    mayHaveBegun = true;
+    return call.emit(labelled(event, name));
+  };
+  try {
+    return labelled(await wire.request(request, { signal, onEvent }), name);
+  } catch (error) {
+    if (error instanceof Disconnected) throw new LinkCut(`the link to node "${name}" broke: ${fateOf(asked, name)}`);
+    if (!isCsError(error) || signal.aborted) throw error;
+    const placed = new CsError(error.kind, `${oneLine(error.message)} (on node "${name}")`);
+    throw error.kind === 'forbidden' && !mayHaveBegun ? refusal(asked, placed) : placed;
+  }
+}

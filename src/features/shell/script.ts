@@ -1,0 +1,62 @@
+import { readFileSync } from 'node:fs';
+import { quote } from 'shlex';
+import { templatePath } from '../../base/system/installation.js';
+import type { Piece } from '../../terminal/tmux/input.js';
+
+export interface Dialect {
+  template: string;
+  source: string;
+  /** It has a line editor, to which a bracketed paste is text in any of its modes. */
+  edits: boolean;
+  quote(text: string): string;
+}
+
+const POSIX: Dialect = { template: 'exec.sh', source: '.', edits: false, quote };
+
+export const DIALECTS: Record<string, Dialect | undefined> = {
+  bash: { ...POSIX, edits: true },
+  sh: POSIX,
+  dash: POSIX,
+  ash: POSIX,
+  zsh: { ...POSIX, template: 'exec.zsh', edits: true },
+  fish: {
+    template: 'exec.fish',
+    source: 'source',
+    edits: true,
+    quote: (text) => (/^[\w./-]+$/.test(text) ? text : `'${text.replace(/['\\]/g, '\\$&')}'`),
+  },
+};
+
+const SHOWN_CHARACTERS = 2000;
+
+/** What the person watching the pane reads, as the line that is typed only names a file. */
+function bannerOf(command: string, from: string): string {
+  const whole = command.trimEnd();
+  const shown = whole.length > SHOWN_CHARACTERS ? `${whole.slice(0, SHOWN_CHARACTERS)} [cut]` : whole;
+  return `\x1b[2m[exec from ${from}]\x1b[0m ${shown.replace(/[^\P{Cc}\n\t]/gu, '?')}`;
+}
+
+interface Fields {
+  command: string;
+  from: string;
+  nonce: string;
+  /** A file that the script may overwrite. */
+  notes: string;
+}
+
+/** The command is never typed, so no line editor, history expansion or open quote can change it. */
+export function scriptOf(dialect: Dialect, { command, from, nonce, notes }: Fields): string {
+  // The space keeps a command that starts with a dash from being an option of `eval`.
+  const words = { command: ` ${command}`, banner: bannerOf(command, from), nonce, notes };
+  return readFileSync(templatePath('shell', dialect.template), 'utf8').replace(
+    /\{\{(\w+)\}\}/g,
+    (_, key: keyof typeof words) => dialect.quote(words[key]),
+  );
+}
+
+/** Many shells keep a line that starts with a space out of their history. Fish would trim a pasted one. */
+export const lineThatSources = ({ source, quote, edits }: Dialect, file: string): Piece[] => [
+  { text: ' ' },
+  { text: `${source} ${quote(file)}`, bracketed: edits },
+  { text: '\r' },
+];
