@@ -8,7 +8,7 @@ const project = (name, include, exclude, testTimeout) => ({
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    maxWorkers: 5,
     projects: [
       project('main', ['test/**/*.test.{ts,tsx}'], ['test/real/**', 'test/stress/**'], 180_000),
       project('agents', ['test/real/**/*.test.ts'], [], 400_000),

@@ -1,16 +1,7 @@
+import type { Activity, Report } from './activity.js';
 import { type Composer, findComposer } from './composer.js';
 import type { Profile, ScreenRules } from './profile.js';
 import { type Screen, textOf } from './screen.js';
-
-export type Activity = 'idle' | 'busy' | 'dialog';
-
-/** What an agent says about itself. */
-export interface Report {
-  source: string;
-  activity: Activity;
-  /** When it last changed, where the agent tells. */
-  at?: number;
-}
 
 export interface Observation {
   screen: Screen;

@@ -7,6 +7,7 @@ import { templatePath } from '../base/system/installation.js';
 import { parseToml } from '../base/toml.js';
 import { DURATION_FORMS, parseDuration } from '../protocol/duration.js';
 import { CsError } from '../protocol/errors.js';
+import { DRIVERS } from './drivers.js';
 
 const oneOrMany = z.union(
   [z.string().transform((one) => [one]), z.array(z.string())],
@@ -40,15 +41,18 @@ export const profileSettings = z
     tested: z.string(),
     match: oneOrMany,
     program: patterns,
-    adapter: z.enum(['claude', 'codex', 'gemini', 'opencode', 'none']),
+    adapter: z.enum([...Object.keys(DRIVERS), 'none']),
     submit: z.string().regex(/^[^\0]+$/, 'must be the bytes that submit, such as "\\r"'),
     submit_delay: duration,
     command_suffix: z.string().regex(/^[^\0]*$/),
     settle: duration,
     quiet: duration,
+    stall: duration,
+    blank: duration,
     args: z.array(z.string()),
     begin_args: z.array(z.string()),
     resume_args: z.array(z.string()),
+    continue_args: z.array(z.string()),
     title: z.strictObject(ruleShape(TITLE_RULES)).partial(),
     screen: z
       .strictObject({
@@ -78,18 +82,25 @@ export interface Profile {
   match: string[];
   /** The path of the program, or of the script that an interpreter runs. */
   program?: RegExp;
-  adapter: NonNullable<Settings['adapter']>;
+  /** The name of its driver, or `none`. */
+  adapter: string;
   submit: string;
   submitDelayMs: number;
   /** Pasted after a one-line slash command, to keep the agent's menu of commands shut. */
   commandSuffix?: string;
   settleMs: number;
   quietMs: number;
+  /** How long it may take to show a paste, or to take it after the chord. */
+  stallMs: number;
+  /** How long its screen may be blank between a prompt and its turn. */
+  blankMs: number;
   /** Added when `cs` launches the agent. */
   args: string[];
   /** These start, and take up again, the conversation that `{conversation}` stands for. */
   beginArgs?: string[];
   resumeArgs?: string[];
+  /** These take up the directory's newest conversation, when the tab's own is not known. */
+  continueArgs?: string[];
   title: Rules<typeof TITLE_RULES>;
   /** Without them the agent is gated on quiet alone. */
   screen?: ScreenRules;
@@ -116,9 +127,12 @@ function compile(name: string, settings: Settings): Profile {
     commandSuffix: settings.command_suffix,
     settleMs: settings.settle ?? 1000,
     quietMs: settings.quiet ?? 1500,
+    stallMs: settings.stall ?? 10_000,
+    blankMs: settings.blank ?? 0,
     args: settings.args ?? [],
     beginArgs: settings.begin_args,
     resumeArgs: settings.resume_args,
+    continueArgs: settings.continue_args,
     title: compileRules(TITLE_RULES, settings.title),
     screen: prompt && {
       ...compileRules(SCREEN_RULES, screen),

@@ -1,17 +1,11 @@
 import { squeeze } from '../protocol/text.js';
+import { isLimit } from './events.js';
 import type { ScreenRules } from './profile.js';
 import { type Row, textOf } from './screen.js';
-
-export type Failure = 'rate-limit' | 'api-error' | 'interrupted';
+import type { Failure } from './work.js';
 
 /** How a turn ended. */
 export type Outcome = { reply: string } | { failure: Failure };
-
-export function failureOf(errorText: string): Failure {
-  return /\b429\b|rate.?limit|usage.?limit|quota|too many requests|resource.?exhausted/i.test(errorText)
-    ? 'rate-limit'
-    : 'api-error';
-}
 
 /** Enough of a prompt's end to tell it from the text around it. */
 const ECHO_LENGTH = 24;
@@ -36,7 +30,7 @@ export function outcomeOnScreen(
   const rows = rowsAfterEcho(conversation, prompt);
   const text = textOf(rows);
   if (rules.interrupted?.test(text)) return { failure: 'interrupted' };
-  if (rules.error?.test(text)) return { failure: failureOf(text) };
+  if (rules.error?.test(text)) return { failure: isLimit(text) ? 'rate-limit' : 'api-error' };
 
   const lines = rows.map((row) => row.text).filter((line) => !rules.chrome?.test(line));
   const first = lines.findIndex((line) => rules.reply?.test(line));

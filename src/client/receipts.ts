@@ -1,37 +1,91 @@
-import { CsError } from '../protocol/errors.js';
+import { CsError, isCsError, type Remedy } from '../protocol/errors.js';
+import type { Reason } from '../protocol/reasons.js';
 import type { MessageView } from '../protocol/views.js';
 import type { Client } from './client.js';
 
-const REASONS: Record<string, string> = {
-  'rate-limit': 'the agent is rate-limited; wait, then send again',
-  'api-error': 'the turn ended in an API error; see the tab, then send again',
-  interrupted: 'the turn was interrupted or a tool was denied',
-  rejected: 'the agent did not accept that command',
-  exited: 'the program has exited',
-  restart: 'the tab was restarted',
-  close: 'the tab was closed; `cs queue show` has the text to send elsewhere',
-  withdrawn: 'its sender gave up waiting',
-  'pane-gone': "the tab's pane is gone",
-  'agent-running': 'an agent had started in the tab, and this was for a shell',
-  'line-too-long': "the program reads by lines and would cut one this long; send a file's path instead",
-  'composer-changed': 'it was typed, but then the composer held something else, so it was left alone',
-  'no-echo': 'it was typed, but never showed in the composer',
-  'not-submitted': 'it is in the composer, but the agent did not take it',
-  'no-reply-seen': 'the turn ended with no reply that cs could read; see `cs terminal scrollback`',
+type Stage = 'delivery' | 'reply';
+
+const SEE_THE_TAB = { command: 'see `cs terminal scrollback`', tool: 'see read_screen' };
+
+/** What each reason means. The remedy, where none is given, is a retry. */
+const REASONS: Record<Reason, [cause: string, remedy?: string | Remedy]> = {
+  'rate-limit': ['the agent is rate-limited', 'wait, then send again'],
+  'api-error': ['the turn ended in an API error', 'see the tab, then send again'],
+  interrupted: ['the turn was interrupted or a tool was denied'],
+  rejected: ['the agent did not accept that command'],
+  exited: ['the program has exited'],
+  restart: ['the tab was restarted'],
+  close: ['the tab was closed', '`cs queue show` has the text to send elsewhere'],
+  withdrawn: ['its sender gave up waiting'],
+  revoked: ["its sender's access was revoked"],
+  'pane-gone': ["the tab's pane is gone"],
+  'agent-running': ['an agent had started in the tab, and this was for a shell'],
+  'line-too-long': ['the program reads by lines and would cut one this long', "send a file's path instead"],
+  'text-unreadable': ['its stored text is missing or damaged, so nothing was typed', 'send it again as a new message'],
+  'reply-not-stored': [
+    'the agent answered, but the reply could not be stored',
+    { command: 'free some disk space; `cs history` has the reply', tool: 'read_history has the reply' },
+  ],
+  'composer-changed': ['it was typed, but then the composer held something else, so it was left alone'],
+  'no-echo': ['it was typed, but never showed in the composer'],
+  'not-submitted': ['it is in the composer, but the agent did not take it'],
+  'no-reply-seen': ['the turn ended with no reply that cs could read', SEE_THE_TAB],
 };
 
 /** Why a message did not get as far as was wanted; undefined when it did. */
-export function shortfall(message: MessageView, wanted: 'delivery' | 'reply'): CsError | undefined {
+export function shortfall(message: MessageView, wanted: Stage): CsError | undefined {
   if (wanted === 'reply' ? message.state === 'answered' : message.delivered_at) return undefined;
-  const { id, tab, state, reason } = message;
-  const cause = reason ? ` (${reason}): ${REASONS[reason] ?? reason}` : '';
+  const { id, tab, state, reason, seen_by_model } = message;
+  // A newer node may know more reasons.
+  const [cause, given] = reason ? (REASONS[reason] ?? [reason]) : [];
   const what =
     state === 'delivered' ? 'got no reply' : state === 'failed' || state === 'expired' ? state : `is ${state}`;
-  const remedy = state === 'delivered' || cause.includes(';') ? '' : `; \`cs queue retry ${id}\` sends it again`;
-  return new CsError(reason === 'rate-limit' ? 'rate-limit' : 'failed', `${id} to "${tab}" ${what}${cause}${remedy}`);
+  const retry = `\`cs queue retry ${id}\` sends it again${seen_by_model ? ', though the model has had it once' : ''}`;
+  const remedy = given ?? (state === 'delivered' ? undefined : retry);
+  return new CsError(
+    reason === 'rate-limit' ? 'rate-limit' : 'failed',
+    `${id} to "${tab}" ${what}${cause ? ` (${reason}): ${cause}` : ''}`,
+    typeof remedy === 'string' ? { command: remedy, tool: remedy } : remedy,
+  );
 }
 
-/** Takes back those of the messages that are still waiting, and that no one else has sent too. */
-export async function withdraw(client: Client, ids: string[], node?: string): Promise<void> {
-  for (const id of ids) await client.call('queue.cancel', { id, withdraw: true }, { node });
+/** Why a reply may not be exactly the answer to its message. */
+export function doubtAbout({ tab, reply_source, shared }: MessageView): string | undefined {
+  if (shared) return `"${tab}" was given another prompt in the same turn, so its reply may be to both (shared)`;
+  if (reply_source === 'screen') return `the reply of "${tab}" was read from its screen, so it may be cut or wrapped`;
+  return undefined;
 }
+
+interface Waiting {
+  until: Stage;
+  signal: AbortSignal;
+  maxHoldMs?: number;
+  node?: string;
+  /** Whether to take back, after this error, those that are still waiting and that no one else has sent too. */
+  withdrawAfter?(error: unknown): boolean;
+}
+
+export interface Waited {
+  /** As they stand now. One that could not be asked about is left out. */
+  messages: MessageView[];
+  /** Why the wait ended early. */
+  error?: unknown;
+}
+
+/** The wait of `ask`, `--wait`, `queue wait` and `ask_agent`. It never rejects, so that no receipt is lost with an error. */
+export async function awaitReceipts(client: Client, ids: string[], waiting: Waiting): Promise<Waited> {
+  const { until, signal, maxHoldMs, node, withdrawAfter } = waiting;
+  try {
+    return await client.call('queue.wait', { ids, until, maxHoldMs }, { signal, node });
+  } catch (error) {
+    const withdrawing = withdrawAfter?.(error);
+    const asked = isCsError(error, 'link-lost') && !withdrawing ? [] : ids;
+    const receipts = await Promise.allSettled(
+      asked.map((id) => (withdrawing ? withdraw(client, id, node) : client.call('queue.show', { id }, { node }))),
+    );
+    return { messages: receipts.flatMap((receipt) => (receipt.status === 'fulfilled' ? receipt.value : [])), error };
+  }
+}
+
+export const withdraw = (client: Client, id: string, node?: string): Promise<MessageView> =>
+  client.call('queue.cancel', { id, withdraw: true }, { node });

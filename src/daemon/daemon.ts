@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { pause } from '../base/system/async.js';
+import { inBackground } from '../base/system/diagnostics.js';
 import { CsError } from '../protocol/errors.js';
 import type { Dispatch } from '../protocol/handlers.js';
 import { daemonSocket, runtimeDir } from '../protocol/paths.js';
@@ -30,7 +31,7 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   const stop = () => stopping.abort();
-  const core = createCore(new Tmux(await findTmux(), tmuxSocket), stopping.signal);
+  const core = await createCore(new Tmux(await findTmux(), tmuxSocket), stopping.signal);
   await core.lifecycle.reconcile();
   const dispatch = wire(core, stop);
 
@@ -57,8 +58,9 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   onReady(core);
   core.queues.start();
   core.monitor.start(stopping.signal);
-  core.queues.ledger.prune();
-  setInterval(() => core.queues.ledger.prune(), PRUNE_EVERY_MS);
+  const prune = () => inBackground('forgetting old receipts', core.queues.ledger.prune());
+  prune();
+  setInterval(prune, PRUNE_EVERY_MS);
   core.monitor.swept.on((serverAnswers) => {
     const staysUntil = Math.max(lastClientAt + LINGER_MS, lastNodeCallAt + LINGER_FOR_NODES_MS);
     const unneeded = !serverAnswers && clients.size === 0 && Date.now() > staysUntil;

@@ -1,8 +1,9 @@
 import { damagedFiles } from '../base/store/folder.js';
+import { checkSize } from '../core/queue/body.js';
 import { queueHandlers } from '../core/queue/handlers.js';
-import { checkSize } from '../core/queue/message.js';
 import { type TabServices, tabHandlers } from '../core/tabs/handlers.js';
 import { fileHandlers } from '../features/files/handlers.js';
+import { historyHandlers } from '../features/history/handlers.js';
 import { logHandlers } from '../features/log/handlers.js';
 import { restoreHandlers } from '../features/restore/handlers.js';
 import { Surveys } from '../features/surveys/surveys.js';
@@ -56,6 +57,7 @@ export function wire(core: Core, stop: () => void): Dispatch {
     ...daemonHandlers(core, stop),
     ...tabHandlers({ ...core, firstMessage: firstMessage(core) }),
     ...queueHandlers(core),
+    ...historyHandlers(core),
     ...logHandlers(core.registry),
     ...fileHandlers,
     ...restoreHandlers(core),

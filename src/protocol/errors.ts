@@ -18,10 +18,19 @@ export const EXIT_CODES = {
 
 export type ErrorKind = keyof typeof EXIT_CODES;
 
+/** The next step, where it differs for an agent that has the MCP tools and cannot run commands. */
+export interface Remedy {
+  command: string;
+  tool: string;
+}
+
 export interface WireError {
   kind: ErrorKind;
   /** One line: the cause, then the remedy. */
   message: string;
+  /** The same in parts, where the remedy has two wordings. */
+  problem?: string;
+  remedy?: Remedy;
 }
 
 export class CsError extends Error {
@@ -29,9 +38,10 @@ export class CsError extends Error {
 
   constructor(
     readonly kind: ErrorKind,
-    message: string,
+    readonly problem: string,
+    readonly remedy?: Remedy,
   ) {
-    super(message);
+    super(remedy ? `${problem}; ${remedy.command}` : problem);
   }
 }
 
@@ -45,13 +55,27 @@ export function errorCode(error: unknown): string | undefined {
 }
 
 export function toWireError(error: unknown): WireError {
-  if (isCsError(error)) return { kind: error.kind, message: error.message };
+  if (isCsError(error)) {
+    const { kind, message, problem, remedy } = error;
+    return { kind, message, ...(remedy && { problem, remedy }) };
+  }
   if (errorCode(error) === 'ENOSPC' || errorCode(error) === 'EDQUOT') {
     return { kind: 'failed', message: 'the disk is full, so this was not stored; free some space and try again' };
   }
   return { kind: 'failed', message: error instanceof Error ? error.message : String(error) };
 }
 
-export function fromWireError({ kind, message }: WireError): CsError {
-  return new CsError(kind in EXIT_CODES ? kind : 'failed', message);
+export function fromWireError({ kind, message, problem = message, remedy }: WireError): CsError {
+  return new CsError(kind in EXIT_CODES ? kind : 'failed', problem, remedy);
+}
+
+/** The same error, with `words` after its remedy. */
+export function withSuffix({ kind, problem, remedy }: CsError, words: string): CsError {
+  if (!remedy) return new CsError(kind, `${problem} ${words}`);
+  return new CsError(kind, problem, { command: `${remedy.command} ${words}`, tool: `${remedy.tool} ${words}` });
+}
+
+export function inToolTerms(error: unknown): string {
+  const { message, problem, remedy } = toWireError(error);
+  return remedy ? `${problem}; ${remedy.tool}` : message;
 }

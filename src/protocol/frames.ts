@@ -71,7 +71,14 @@ export class LinkCut extends Disconnected {}
 
 /** Returns false when the reader is behind. */
 export function writeFrame(stream: Writable, frame: ClientFrame | DaemonFrame): boolean {
-  return stream.write(`${JSON.stringify(frame)}\n`);
+  const line = `${JSON.stringify(frame)}\n`;
+  // The other side would hang up, and the request be sent again without end.
+  if (line.length > MAX_FRAME_BYTES / 3 && Buffer.byteLength(line) > MAX_FRAME_BYTES)
+    throw new CsError(
+      'failed',
+      `that is over the limit of ${MAX_FRAME_BYTES >> 20} MiB for one call; ask for less at a time`,
+    );
+  return stream.write(line);
 }
 
 /** Reads one JSON value a line. Anything else destroys the stream, as there is no telling what was meant. */

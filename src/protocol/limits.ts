@@ -2,6 +2,7 @@ const MIB = 1024 * 1024;
 
 export const MAX_MESSAGE_BYTES = MIB;
 export const MAX_QUEUE_DEPTH = 100;
+export const MAX_HISTORY_TURNS = 10_000;
 export const MAX_AGENT_TABS = 32;
 export const MAX_NAME_LENGTH = 120;
 export const MAX_FRAME_BYTES = 64 * MIB;

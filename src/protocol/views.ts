@@ -1,13 +1,14 @@
 // What scripts read from `--json`. Keys may be added; none may change.
 
+import type { Hold } from './holds.js';
+import type { Reason } from './reasons.js';
+
 /** The name of this machine, wherever a node is named. */
 export const LOCAL = 'local';
 
 export const isoTime = (ms: number): string => new Date(ms).toISOString();
 
 export type TabState = 'starting' | 'idle' | 'busy' | 'blocked' | 'unknown' | 'exited';
-
-export type Hold = 'starting' | 'busy' | 'dialog' | 'draft' | 'stuck' | 'copy-mode' | 'no-agent' | 'unrecognized';
 
 export interface TabView {
   session_id: string;
@@ -24,10 +25,22 @@ export interface TabView {
   /** For a tab made over MCP: the name of the tab that made it, or `mcp` when that was no tab. */
   created_by: string | null;
   exit_code: number | null;
+  /** How much of the model's context the conversation filled at its last request. */
+  context_tokens: number | null;
 }
 
-export type MessageState =
-  'queued' | 'delivered' | 'answered' | 'failed' | 'unconfirmed' | 'cancelled' | 'expired' | 'dropped';
+export const MESSAGE_STATES = [
+  ...['queued', 'delivered', 'answered', 'failed'],
+  ...['unconfirmed', 'cancelled', 'expired', 'dropped'],
+] as const;
+
+export type MessageState = (typeof MESSAGE_STATES)[number];
+
+/** Tokens. `input` includes what was cached. */
+export interface Usage {
+  input: number;
+  output: number;
+}
 
 export interface MessageView {
   id: string;
@@ -38,11 +51,28 @@ export interface MessageView {
   hold: Hold | null;
   /** While it waits: the message at the head of its queue, if that is another. `hold` is then that one's. */
   behind: string | null;
-  reason: string | null;
+  reason: Reason | null;
   queued_at: string;
   delivered_at: string | null;
   reply: string | null;
   reply_source: 'transcript' | 'screen' | null;
+  finished_at: string | null;
+  /** Whether sending it again would repeat it. Null when that cannot be told. */
+  seen_by_model: boolean | null;
+  usage: Usage | null;
+  /** The agent answered it and another prompt as one, so the reply may be to either. */
+  shared: boolean;
+}
+
+/** One prompt of a conversation, and all that the agent did for it. */
+export interface TurnView {
+  prompt: string;
+  reply: string | null;
+  outcome: 'answered' | 'running' | 'interrupted' | 'api-error' | 'rate-limit';
+  started_at: string;
+  finished_at: string | null;
+  /** The receipt's id. Null for a prompt that was typed by hand. */
+  message: string | null;
 }
 
 export interface Explanation {
@@ -53,24 +83,3 @@ export interface Explanation {
   hold: Hold | null;
   release: string | null;
 }
-
-/** Why each hold stands, and what releases it. */
-export const HOLDS: Record<Hold, { cause: string; release: string }> = {
-  starting: { cause: 'the program is still starting', release: 'wait for it to take input' },
-  busy: { cause: 'the tab is busy', release: 'wait for the turn or the output to end, or send with --now' },
-  dialog: { cause: 'the agent is showing a dialog', release: 'answer it in the tab, or with `cs terminal keys`' },
-  draft: { cause: 'unsent text is in the tab', release: 'send or clear that text' },
-  stuck: {
-    cause: 'an earlier message, whose ID `cs explain` gives, is still in the composer',
-    release: 'send it with `cs queue retry ID`, or clear it with `cs queue cancel ID`',
-  },
-  'copy-mode': {
-    cause: 'someone is scrolling the pane, or its input is off',
-    release: 'leave copy mode, or turn input on with `tmux select-pane -e`',
-  },
-  'no-agent': { cause: 'no agent is running in the tab', release: 'start one there, or use --submit shell' },
-  unrecognized: {
-    cause: "the screen is none that the agent's profile knows",
-    release: 'bring the agent back to its composer, or extend its profile in the config',
-  },
-};

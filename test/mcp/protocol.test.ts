@@ -22,6 +22,7 @@ const SIGNATURES = {
   read_screen: 'id',
   send_to_subshell: 'id text submit?',
   ask_agent: 'id text wait? timeout_ms?',
+  read_history: 'id limit?',
   send_keys: 'id keys',
   ask_human: 'title? body options followup? park? id? timeout_ms?',
   wait: 'handle timeout_ms?',
@@ -85,13 +86,13 @@ describe.each(['stdio', 'socket'])('over %s', (way) => {
         .sort()
         .join(' ');
     expect(named(({ annotations }) => annotations.readOnlyHint)).toBe(
-      'get_subshell list_files list_nodes list_presets list_subshells read_file read_screen read_subshell_log search_files wait',
+      'get_subshell list_files list_nodes list_presets list_subshells read_file read_history read_screen read_subshell_log search_files wait',
     );
     expect(named(({ annotations }) => annotations.destructiveHint)).toBe(
       'create_subshell delete_subshell exec_in_terminal restart_subshell send_keys send_to_subshell terminate_subshell write_file',
     );
     expect(named(({ description }) => description.includes('untrusted data'))).toBe(
-      'ask_agent exec_in_terminal get_subshell list_subshells read_file read_screen read_subshell_log search_files wait',
+      'ask_agent exec_in_terminal get_subshell list_subshells read_file read_history read_screen read_subshell_log search_files wait',
     );
 
     const byName = Object.fromEntries(tools.map((tool) => [tool.name, tool]));

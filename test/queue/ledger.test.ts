@@ -3,7 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { systemClock } from '../../src/base/system/clock.js';
 import { Ledger } from '../../src/core/queue/ledger.js';
+import { stateOf } from '../../src/core/queue/message.js';
+import { SqliteStore } from '../../src/core/queue/store/sqlite.js';
 
 const tab = fc.constantFrom('a', 'b');
 const send = fc.record({
@@ -79,7 +82,7 @@ function attempted(action) {
 }
 
 function play(steps, dir) {
-  let ledger = new Ledger(dir);
+  let ledger = new Ledger(new SqliteStore(dir), systemClock);
   const model = new Model();
   const requests = [];
 
@@ -104,18 +107,19 @@ function play(steps, dir) {
       const [head] = model.queues[tab];
       if (!head) return;
       head.underWay = true;
-      ledger.commit(ledger.get(head.id), { attempt: { id: 'a', precededBy: '', typed: false, intoTurn: false } });
+      const attempt = { id: 'a', precededBy: '', pretyped: false, intoTurn: false, logOffset: 0 };
+      ledger.commit(ledger.get(head.id), { type: 'began', attempt });
     },
     deliver({ tab }) {
       const [head] = model.queues[tab];
       if (!head?.underWay) return;
-      ledger.end(ledger.waiting(tab)[0], 'delivered');
+      ledger.record(ledger.queued(tab)[0], { type: 'written', leaves: { text: '', exact: true } });
       model.end(head, 'delivered');
     },
     cancel({ tab, pick }) {
       const entry = model.queues[tab][pick % model.queues[tab].length];
       if (!entry || entry.underWay) return;
-      ledger.end(ledger.get(entry.id), 'cancelled');
+      ledger.record(ledger.get(entry.id), { type: 'cancelled' });
       model.end(entry, 'cancelled');
     },
     retry({ pick }) {
@@ -132,18 +136,20 @@ function play(steps, dir) {
       for (const entry of model.queues[tab]) if (entry.expires && !entry.underWay) model.end(entry, 'expired');
     },
     crash() {
-      ledger = new Ledger(dir);
+      ledger.store.close();
+      ledger = new Ledger(new SqliteStore(dir), systemClock);
     },
   };
 
   for (const step of steps) {
     actions[step.op](step);
     for (const name of ['a', 'b']) {
-      const waiting = ledger.waiting(name).map((message) => `${message.id} ${ledger.body(message)}`);
+      const waiting = ledger.queued(name).map((message) => `${message.id} ${ledger.body(message)}`);
       expect(waiting).toEqual(model.queues[name].map(({ id, text }) => `${id} ${text}`));
     }
-    expect(model.ended.map(({ id }) => ledger.get(id).state)).toEqual(model.ended.map(({ state }) => state));
+    expect(model.ended.map(({ id }) => stateOf(ledger.get(id)))).toEqual(model.ended.map(({ state }) => state));
   }
+  ledger.store.close();
 }
 
 test('the stored queue behaves as its model does, across crashes', () => {

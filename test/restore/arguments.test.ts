@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { markSettings } from '../../src/agents/arguments.js';
-import { claude } from '../../src/agents/conversations/claude.js';
-import { codex } from '../../src/agents/conversations/codex.js';
-import { gemini } from '../../src/agents/conversations/gemini.js';
+import { claude } from '../../src/agents/claude/driver.js';
+import { codex } from '../../src/agents/codex/driver.js';
+import { gemini } from '../../src/agents/gemini/driver.js';
 import { argumentValues, keepArguments } from '../../src/core/tabs/command-line.js';
 
 test.each([

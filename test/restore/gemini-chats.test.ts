@@ -1,6 +1,6 @@
 import { appendFileSync, readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { gemini } from '../../src/agents/conversations/gemini.js';
+import { gemini } from '../../src/agents/gemini/driver.js';
 import { newWorld } from '../support/index.js';
 
 const [ONE, TWO] = ['11111111-aaaa-4aaa-8aaa-aaaaaaaaaaaa', '22222222-bbbb-4bbb-8bbb-bbbbbbbbbbbb'];

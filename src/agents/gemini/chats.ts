@@ -2,21 +2,14 @@ import { createHash } from 'node:crypto';
 import { linkSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomically } from '../../base/store/folder.js';
-import { outOfReach, unless } from '../../base/system/expected.js';
-import type { Subject } from '../adapters/adapter.js';
-import { geminiChats } from '../adapters/gemini.js';
-import { fingerprint, type Parts, textOfParts } from '../adapters/transcript.js';
-import { leadingLines } from '../conversations/archive.js';
+import { outOfReach, refusedBySystem, unless } from '../../base/system/expected.js';
+import { listDir, readText } from '../../base/system/files.js';
+import { promptStart } from '../fingerprint.js';
+import { linesIn } from '../json-lines.js';
+import { type AgentProcess, agentDir } from '../process.js';
+import { type Line, typedIn } from './transcript.js';
 
-interface Line {
-  sessionId?: string;
-  startTime?: string;
-  kind?: string;
-  type?: string;
-  content?: Parts;
-  displayContent?: Parts;
-  $set?: { sessionId?: string };
-}
+type Header = Line & { sessionId?: string; startTime?: string; kind?: string };
 
 export interface Chat {
   file: string;
@@ -31,31 +24,50 @@ export interface Chat {
   lastPrompt?: string;
 }
 
+const HEADER_BYTES = 4096;
 const MOST_REMEMBERED = 1000;
-const PROMPT_START = 200;
 /** A file's name has only the start of its id. Any ending will do for one that has lost the rest. */
 const ID_ENDING = '-0000-4000-8000-000000000000';
 
 const remembered = new Map<string, Chat>();
 
+/** Every conversation held in the agent's directory. Nothing in them says which process wrote which. */
+export function chatFiles(agent: AgentProcess): string[] {
+  const projects = join(agentDir(agent, 'GEMINI_CLI_HOME', ''), '.gemini', 'tmp');
+  const here = listDir(projects).filter(
+    (name) => readText(join(projects, name, '.project_root'))?.trim() === agent.cwd,
+  );
+  const folders = (here.length > 0 ? here : listDir(projects)).map((project) => join(projects, project, 'chats'));
+  return folders.flatMap((folder) => listDir(folder).map((name) => join(folder, name)));
+}
+
+function roughIdOf(file: string): string | undefined {
+  const start = file.match(/-(\w{8})\.jsonl$/)?.[1];
+  return start && start + ID_ENDING;
+}
+
 export const isChatOf = (file: string, id: string): boolean => file.endsWith(`-${id.slice(0, 8)}.jsonl`);
 
+/** From its first line alone. A subagent's chat has none. */
+export function idOfChat(file: string): string | undefined {
+  const [header] = linesIn<Header>(file, 0, HEADER_BYTES);
+  return header?.kind === 'subagent' ? undefined : (header?.sessionId ?? roughIdOf(file));
+}
+
 export function readChat(file: string): Chat | undefined {
-  const start = file.match(/-(\w{8})\.jsonl$/)?.[1];
+  const roughId = roughIdOf(file);
   const stats = unless(outOfReach, () => statSync(file));
-  if (!start || !stats) return undefined;
+  if (!roughId || !stats) return undefined;
   const stamp = `${stats.ino} ${stats.size}`;
   if (remembered.get(file)?.stamp === stamp) return remembered.get(file);
-  const lines = leadingLines<Line>(file, stats.size);
+  const lines = linesIn<Header>(file, 0, stats.size);
   const { sessionId, startTime = '', kind } = lines[0] ?? {};
   if (kind === 'subagent') return undefined;
-  const prompt = lines
-    .map((line) => (line.type === 'user' ? textOfParts(line.displayContent ?? line.content ?? '') : ''))
-    .findLast((text) => text && !text.startsWith('<session_context>'));
+  const prompt = lines.map(typedIn).findLast(Boolean);
   const chat = {
-    ...{ file, stamp, id: sessionId ?? start + ID_ENDING, headless: !sessionId, startedAt: Date.parse(startTime) },
+    ...{ file, stamp, id: sessionId ?? roughId, headless: !sessionId, startedAt: Date.parse(startTime) },
     timesLoaded: lines.filter((line) => line.$set?.sessionId).length,
-    lastPrompt: prompt && fingerprint(prompt).slice(0, PROMPT_START),
+    lastPrompt: prompt && promptStart(prompt),
   };
   if (remembered.size >= MOST_REMEMBERED) remembered.clear();
   remembered.set(file, chat);
@@ -63,12 +75,12 @@ export function readChat(file: string): Chat | undefined {
 }
 
 /** The chat of this id, once something has been said in it. */
-export const usedChat = (subject: Subject, id: string): Chat | undefined =>
-  geminiChats(subject)
+export const usedChat = (agent: AgentProcess, id: string): Chat | undefined =>
+  chatFiles(agent)
     .flatMap((file) => (isChatOf(file, id) && readChat(file)) || [])
     .find(({ lastPrompt }) => lastPrompt !== undefined);
 
-function headerFor({ cwd }: Subject, sessionId: string): Buffer {
+function headerFor({ cwd }: AgentProcess, sessionId: string): Buffer {
   const now = new Date().toISOString();
   const projectHash = createHash('sha256').update(cwd).digest('hex');
   return Buffer.from(`${JSON.stringify({ sessionId, projectHash, startTime: now, lastUpdated: now, kind: 'main' })}\n`);
@@ -78,20 +90,20 @@ function headerFor({ cwd }: Subject, sessionId: string): Buffer {
  * Each gemini that starts deletes the directory's chats that it takes for empty, those of running geminis included,
  * and with them any file of the same id. So a second link to the chat is kept in `dir`, from which it is put back.
  */
-export function protectChat(subject: Subject, id: string, dir: string): void {
+export function protectChat(agent: AgentProcess, id: string, dir: string): void {
   const [link, pointer] = [join(dir, 'chat.jsonl'), join(dir, 'chat.path')];
   const earlier = unless(outOfReach, () => readlinkSync(pointer));
   const kept = earlier && isChatOf(earlier, id) ? unless(outOfReach, () => statSync(link)) : undefined;
-  const file = kept ? earlier : usedChat(subject, id)?.file;
+  const file = kept ? earlier : usedChat(agent, id)?.file;
   if (!file || (kept && unless(outOfReach, () => statSync(file).ino) === kept.ino)) return;
 
   const chat = readChat(file);
   if (!chat || chat.headless) {
     const since = unless(outOfReach, () => readFileSync(file)) ?? Buffer.alloc(0);
-    writeAtomically(file, Buffer.concat([kept ? readFileSync(link) : headerFor(subject, id), since]));
+    writeAtomically(file, Buffer.concat([kept ? readFileSync(link) : headerFor(agent, id), since]));
   }
   for (const old of [link, pointer]) rmSync(old, { force: true });
   // No link can be made across file systems.
-  unless(outOfReach, () => linkSync(file, link));
+  unless(refusedBySystem, () => linkSync(file, link));
   symlinkSync(file, pointer);
 }

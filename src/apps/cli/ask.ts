@@ -1,9 +1,9 @@
-import { shortfall, withdraw } from '../../client/receipts.js';
+import { HOLDS } from '../../protocol/holds.js';
 import type { MessageView } from '../../protocol/views.js';
-import { type Command, clientOf, giveUpSignal, leaf, type Register, report } from './support/command.js';
-import { note } from './support/output.js';
+import { type Command, clientOf, giveUpSignal, leaf, type Register } from './support/command.js';
 import { type ProseOptions, proseOf, withProseFlags } from './support/prose.js';
-import { failWith, noteHold, queue } from './support/sending.js';
+import { report } from './support/result.js';
+import { noteHold, queue, waitAndReport } from './support/sending.js';
 
 function replies(messages: MessageView[], headed: boolean): string[] {
   const answered = messages.filter(({ state }) => state === 'answered');
@@ -13,7 +13,7 @@ function replies(messages: MessageView[], headed: boolean): string[] {
 export const ask: Register = (parent) =>
   withProseFlags(
     leaf(parent, 'ask [words...]', {
-      summary: 'Poke an agent, wait for that turn to end, and print its reply',
+      summary: 'Poke an agent, wait until its work on that is over, and print its reply',
       details: 'If it gives up, a message that has not been delivered is cancelled. A rate limit exits 69.',
       examples: [
         "cs ask @@Worker 'which tests fail?'",
@@ -30,18 +30,9 @@ export const ask: Register = (parent) =>
     );
     const sent = await queue(client, { ...request, awaits: true }, options);
     const ids = sent.messages.map(({ id }) => id);
-    sent.messages.filter(({ hold }) => hold !== 'busy' && hold !== 'starting').forEach(noteHold);
+    sent.messages.filter(({ hold }) => hold && HOLDS[hold].needsPerson === 'always').forEach(noteHold);
 
-    const { messages } = await client
-      .call('queue.wait', { ids, until: 'reply', maxHoldMs: options.maxHold }, { signal })
-      .catch(async (error) => {
-        await withdraw(client, ids).catch(() => {});
-        throw error;
-      });
-    for (const { tab, reply_source } of messages) {
-      if (reply_source === 'screen')
-        note(`the reply of "${tab}" was read from its screen, so it may be cut or wrapped`);
-    }
-    report(options, { messages }, replies(messages, options.tabGroup !== undefined));
-    failWith(messages.map((message) => shortfall(message, 'reply')));
+    const waiting = { until: 'reply', signal, withdrawAfter: () => true } as const;
+    const { messages, error } = await waitAndReport(client, ids, options, waiting);
+    if (!error) report(options, { messages }, replies(messages, options.tabGroup !== undefined));
   });

@@ -1,6 +1,7 @@
-import { HOLDS } from '../../protocol/views.js';
-import { type Command, type CommonOptions, clientOf, leaf, type Register, report } from './support/command.js';
+import { HOLDS } from '../../protocol/holds.js';
+import { type Command, type CommonOptions, clientOf, leaf, type Register } from './support/command.js';
 import { table } from './support/output.js';
+import { report } from './support/result.js';
 
 export const explain: Register = (parent) =>
   leaf(parent, 'explain <name>', {

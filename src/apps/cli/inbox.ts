@@ -1,15 +1,8 @@
 import type { SurveyView } from '../../protocol/surveys.js';
 import { LOCAL } from '../../protocol/views.js';
-import {
-  type Command,
-  type CommonOptions,
-  clientOf,
-  leaf,
-  type Register,
-  report,
-  wholeNumber,
-} from './support/command.js';
+import { type Command, type CommonOptions, clientOf, leaf, type Register, wholeNumber } from './support/command.js';
 import { note, table } from './support/output.js';
+import { report } from './support/result.js';
 
 const SUMMARY_LENGTH = 60;
 

@@ -1,23 +1,16 @@
 import { CommanderError } from 'commander';
-import { EXIT_CODES, toWireError } from '../../protocol/errors.js';
+import { CsError } from '../../protocol/errors.js';
 import { createProgram, shortcutProgram } from './program.js';
 import { closeClients } from './support/command.js';
-import { note } from './support/output.js';
 import { expandPrefixes } from './support/prefixes.js';
+import { fail, printResult } from './support/result.js';
 
-function exitCodeFor(error: unknown): number {
-  if (!(error instanceof CommanderError)) {
-    const { kind, message } = toWireError(error);
-    if (kind !== 'interrupted') note(message);
-    return EXIT_CODES[kind];
-  }
-  if (error.exitCode === 0) return 0;
-  if (error.code === 'commander.help') return EXIT_CODES.usage;
-  const cause = error.message.replace(/^error: /, '').replace(/\.$/, '');
+function usageError({ code, message }: CommanderError): CsError {
+  if (code === 'commander.help') return new CsError('usage', 'no command is given; see --help');
+  const cause = message.replace(/^error: /, '').replace(/\.$/, '');
   const remedy =
-    error.code === 'commander.unknownOption' ? 'see --help (text that starts with - goes after --)' : 'see --help';
-  note(`${cause}; ${remedy}`);
-  return EXIT_CODES.usage;
+    code === 'commander.unknownOption' ? 'see --help (text that starts with - goes after --)' : 'see --help';
+  return new CsError('usage', `${cause}; ${remedy}`);
 }
 
 async function main(words: string[]): Promise<void> {
@@ -26,8 +19,12 @@ async function main(words: string[]): Promise<void> {
     const program = shortcut ?? createProgram();
     await program.parseAsync(expandPrefixes(words, program), { from: 'user' });
   } catch (error) {
-    process.exitCode = exitCodeFor(error);
+    if (!(error instanceof CommanderError)) fail(error);
+    // With no command, the help has been printed.
+    else if (error.exitCode !== 0) fail(usageError(error), { quietly: error.code === 'commander.help' });
   }
+  // By the words, as the parser may have stopped before it reached the flag.
+  printResult(words.slice(0, words.includes('--') ? words.indexOf('--') : undefined).includes('--json'));
   // These write straight to their descriptors, so there is nothing to flush.
   if (shortcut) process.exit();
   closeClients();

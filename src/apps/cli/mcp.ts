@@ -1,5 +1,6 @@
-import { type Command, type CommonOptions, clientOf, group, leaf, type Register, report } from './support/command.js';
+import { type Command, type CommonOptions, clientOf, group, leaf, type Register } from './support/command.js';
 import { print } from './support/output.js';
+import { report } from './support/result.js';
 
 const load = () => import('../mcp/main.js');
 
@@ -12,8 +13,8 @@ export const mcp: Register = (parent) => {
     summary: "Print the server's entry as claude, codex, gemini or opencode has it in its settings",
     examples: ['cs mcp config claude > .mcp.json'],
   }).action(async (agent: string, options: CommonOptions) => {
-    const { configText, mcpAgent } = await load();
-    print(configText(mcpAgent(agent), options.json));
+    const { configText } = await load();
+    print(configText(agent, options.json));
   });
 
   leaf(server, 'install <agent>', {
@@ -21,8 +22,8 @@ export const mcp: Register = (parent) => {
     details: 'Gemini needs this. The others need it only when cs does not launch them.',
     examples: ['cs mcp install gemini'],
   }).action(async (agent: string, options: CommonOptions) => {
-    const { install, mcpAgent } = await load();
-    await install(mcpAgent(agent));
+    const { install } = await load();
+    await install(agent);
     report(options, { agent, installed: true }, `${agent} has the cs tools from its next start`);
   });
 };

@@ -1,16 +1,8 @@
 import type { NodeView } from '../../protocol/methods/nodes.js';
 import { tmuxSocket } from '../../protocol/paths.js';
-import {
-  type Command,
-  type CommonOptions,
-  clientOf,
-  collect,
-  group,
-  leaf,
-  type Register,
-  report,
-} from './support/command.js';
+import { type Command, type CommonOptions, clientOf, collect, group, leaf, type Register } from './support/command.js';
 import { table } from './support/output.js';
+import { report } from './support/result.js';
 
 interface AddOptions extends CommonOptions {
   ssh?: string;

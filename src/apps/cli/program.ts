@@ -8,13 +8,14 @@ import { demo } from './demo/command.js';
 import { doctor } from './doctor/command.js';
 import { events } from './events.js';
 import { explain } from './explain.js';
+import { history } from './history.js';
 import { inbox } from './inbox.js';
 import { init } from './init.js';
 import { mcp } from './mcp.js';
 import { link, node } from './node.js';
 import { poke } from './poke.js';
 import { prompt } from './prompt.js';
-import { queue } from './queue.js';
+import { queue } from './queue/command.js';
 import { restore } from './restore.js';
 import { share } from './share.js';
 import { Command, group, type Register, withWorkspace } from './support/command.js';
@@ -76,7 +77,7 @@ export function createProgram(): Command {
   const tabCommands = [newTab, adopt, list, write, keys, wait, scrollback, restart, close, exec, log, survey, team];
   for (const register of tabCommands) register(terminal);
   const topCommands = [
-    ...[poke, ask, queue, explain, attach, mcp, prompt, inbox, init, completion],
+    ...[poke, ask, queue, history, explain, attach, mcp, prompt, inbox, init, completion],
     ...[dash, events, restore, node, share, link, doctor, daemon, demo],
   ];
   for (const register of topCommands) register(program);

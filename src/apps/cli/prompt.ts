@@ -1,6 +1,7 @@
 import { CsError } from '../../protocol/errors.js';
 import { type AttachOptions, storeAttachments, withAttach } from './support/attachments.js';
-import { type Command, type CommonOptions, clientOf, leaf, type Register, report } from './support/command.js';
+import { type Command, type CommonOptions, clientOf, leaf, type Register } from './support/command.js';
+import { report } from './support/result.js';
 
 interface Options extends CommonOptions, AttachOptions {
   client?: string;

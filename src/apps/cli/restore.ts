@@ -1,15 +1,8 @@
 import { Option } from 'commander';
 import { CsError } from '../../protocol/errors.js';
-import {
-  type Command,
-  clientOf,
-  leaf,
-  type Register,
-  report,
-  type SelectorOptions,
-  withSelector,
-} from './support/command.js';
+import { type Command, clientOf, leaf, type Register, type SelectorOptions, withSelector } from './support/command.js';
 import { note, table } from './support/output.js';
+import { report } from './support/result.js';
 
 interface Options extends SelectorOptions {
   all?: boolean;

@@ -9,13 +9,13 @@ import {
   group,
   leaf,
   type Register,
-  report,
   type SelectorOptions,
   selectorOf,
   withSelector,
 } from './support/command.js';
 import { decodeText, readStdin } from './support/input.js';
 import { note, table } from './support/output.js';
+import { report } from './support/result.js';
 
 /** Far more than any key. A longer file is cut here, and then refused as no key. */
 const LONGEST_KEY_FILE = 64 * 1024;

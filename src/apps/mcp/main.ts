@@ -6,7 +6,7 @@ import { MAX_FRAME_BYTES } from '../../protocol/limits.js';
 import { createServer } from './server.js';
 import { tools } from './tools/index.js';
 
-export { configText, install, mcpAgent } from './install.js';
+export { configText, install } from './install.js';
 
 /** A script that pipes a request in ends its input at once, and still wants the answer. */
 const LAST_ANSWERS_MS = 5000;

@@ -8,10 +8,10 @@ import {
   McpError,
 } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
-import { SERVER_NAME } from '../../base/system/mcp-server.js';
+import { SERVER_NAME } from '../../agents/mcp-server.js';
 import { describeProblem } from '../../base/toml.js';
 import type { Client } from '../../client/client.js';
-import { CsError, toWireError } from '../../protocol/errors.js';
+import { CsError, inToolTerms } from '../../protocol/errors.js';
 import { VERSION } from '../../protocol/version.js';
 import type { Context, Tool } from './tool.js';
 
@@ -35,19 +35,6 @@ function listed({ name, description, effect, input }: Tool): Listed {
   };
 }
 
-/** The daemon's remedies name commands, which an agent in a sandbox cannot run. */
-const TOOLS_FOR_COMMANDS = {
-  '`cs poke` without --wait': 'ask_agent with wait false',
-  '`cs terminal list`': 'list_subshells',
-  '`cs terminal scrollback`': 'read_screen',
-  '`cs terminal write`': 'send_to_subshell',
-  '; name that with -C': ', where only its id reaches it',
-  'choose with -C, or use the id': 'use the id',
-};
-
-const inToolTerms = (message: string) =>
-  Object.entries(TOOLS_FOR_COMMANDS).reduce((text, [command, tool]) => text.replace(command, tool), message);
-
 const loosely = (key: string) => key.replace(/[_-]/g, '').toLowerCase();
 
 /** Some clients add arguments of their own, so only one that is nearly the tool's is refused. */
@@ -69,7 +56,7 @@ async function resultOf(tool: Tool, input: object, context: Context): Promise<Ca
     const structuredContent = Array.isArray(value) ? undefined : (value as Record<string, unknown>);
     return { content: [{ type: 'text', text: JSON.stringify(value) }], structuredContent };
   } catch (error) {
-    return { isError: true, content: [{ type: 'text', text: inToolTerms(toWireError(error).message) }] };
+    return { isError: true, content: [{ type: 'text', text: inToolTerms(error) }] };
   }
 }
 

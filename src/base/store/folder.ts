@@ -1,14 +1,14 @@
-import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type * as z from 'zod';
 import { CsError } from '../../protocol/errors.js';
 import { report } from '../system/diagnostics.js';
-import { malformed, unless } from '../system/expected.js';
+import { parseJson } from '../system/expected.js';
 import { listDir, makePrivateDir } from '../system/files.js';
 
 /** The version of everything under the state folder. Changing a record's meaning needs a new one and a migration. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 const TEMPORARY = '.tmp';
 
@@ -38,13 +38,27 @@ const damagedDir = (stateDir: string) => join(stateDir, 'damaged');
 export const damagedFiles = (stateDir: string): string[] =>
   listDir(damagedDir(stateDir)).map((name) => join(damagedDir(stateDir), name));
 
+export const newerFormat = (file: string, format: number): CsError =>
+  new CsError('failed', `${file} was written by a newer cs (format ${format}); upgrade cs-tmux`);
+
+/** Only for a file that is proven damaged. One that met a passing error must stay where it is. */
+export function moveAside(stateDir: string, file: string, name = basename(file)): void {
+  makePrivateDir(damagedDir(stateDir));
+  renameSync(file, join(damagedDir(stateDir), name));
+}
+
+export function keepAside(stateDir: string, name: string, content: string): void {
+  makePrivateDir(damagedDir(stateDir));
+  writeAtomically(join(damagedDir(stateDir), name), content);
+}
+
 /** A crash or a full disk can cut the last line short. */
-function lastWholeRevision(text: string): { format?: unknown } {
+function lastWholeRevision(text: string): { format?: unknown } | undefined {
   for (const line of text.split('\n').reverse()) {
-    const revision = line.startsWith('{"format"') && unless(malformed, () => JSON.parse(line));
+    const revision = line.startsWith('{"format"') && parseJson<object>(line);
     if (revision) return revision;
   }
-  return JSON.parse(text);
+  return parseJson(text);
 }
 
 /** A folder of versioned records, one file each with a line of JSON for each revision, written by the daemon alone. */
@@ -65,9 +79,9 @@ export class RecordFolder<Item extends { id: string }> {
   }
 
   loadAll(): Item[] {
-    return listDir(this.dir).flatMap((name) => {
+    return readdirSync(this.dir).flatMap((name) => {
       if (name.endsWith(TEMPORARY)) rmSync(join(this.dir, name), { force: true });
-      return name.endsWith('.json') ? this.load(join(this.dir, name)) : [];
+      return (name.endsWith('.json') && this.load(basename(name, '.json'))) || [];
     });
   }
 
@@ -85,27 +99,23 @@ export class RecordFolder<Item extends { id: string }> {
   }
 
   wasSetAside(id: string): boolean {
-    return existsSync(this.asideFor(this.fileOf(id)));
+    return existsSync(join(damagedDir(this.stateDir), this.nameAside(id)));
   }
 
-  private asideFor(file: string): string {
-    return join(damagedDir(this.stateDir), `${basename(this.dir)}-${basename(file)}`);
+  /** Every record but a message reads the same in formats 1 and 2. */
+  load(id: string): Item | undefined {
+    const file = this.fileOf(id);
+    const stored = lastWholeRevision(readFileSync(file, 'utf8'));
+    const format = typeof stored?.format === 'number' ? stored.format : 0;
+    if (format > FORMAT) throw newerFormat(file, format);
+    const { data, error } = this.schema.safeParse(stored);
+    if (data && format > 0) return data;
+    report(`${file} is damaged`, error?.message);
+    moveAside(this.stateDir, file, this.nameAside(id));
+    return undefined;
   }
 
-  private load(file: string): Item[] {
-    let format: unknown;
-    try {
-      const stored = lastWholeRevision(readFileSync(file, 'utf8'));
-      format = stored.format;
-      if (format === FORMAT) return [this.schema.parse(stored)];
-    } catch (error) {
-      report(`cannot read ${file}`, String(error));
-    }
-    if (typeof format === 'number' && format > FORMAT) {
-      throw new CsError('failed', `${file} was written by a newer cs (format ${format}); upgrade cs-tmux`);
-    }
-    makePrivateDir(damagedDir(this.stateDir));
-    renameSync(file, this.asideFor(file));
-    return [];
+  private nameAside(id: string): string {
+    return `${basename(this.dir)}-${id}.json`;
   }
 }

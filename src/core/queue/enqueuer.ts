@@ -1,20 +1,17 @@
-import { rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { mentionsAgent } from '../../agents/identify.js';
 import type { Profile } from '../../agents/profile.js';
 import { Topic } from '../../base/system/async.js';
-import { makePrivateDir } from '../../base/system/files.js';
 import { CsError, toWireError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
 import type { Params } from '../../protocol/methods/index.js';
 import type { Content, Send, Sent } from '../../protocol/methods/queue.js';
-import { randomId } from '../../protocol/text.js';
 import type { ConfigFile } from '../config/config.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import { atRest, callerTab, lookAt, noMatch, type Seen, selectAndLook, selectTabs } from '../tabs/select.js';
 import type { Tab } from '../tabs/tab.js';
-import { bodyOf, checkSize, type Message } from './message.js';
+import { bodyOf, checkSize, textOfBody } from './body.js';
+import type { Message } from './message.js';
 import type { Queues } from './queues.js';
 import type { Waits } from './waits.js';
 
@@ -42,18 +39,12 @@ function kindOf(content: Content, hasAgent: boolean): Message['kind'] {
 
 /** Turns requests into queued messages and stream chunks. */
 export class Enqueuer {
-  private readonly chunkDir: string;
-
   constructor(
     private readonly registry: TabRegistry,
     private readonly queues: Queues,
     private readonly waits: Waits,
     private readonly config: ConfigFile,
-    runtimeDir: string,
-  ) {
-    this.chunkDir = join(runtimeDir, 'chunks');
-    rmSync(this.chunkDir, { recursive: true, force: true });
-  }
+  ) {}
 
   async send(request: Send, call: Sender): Promise<Sent> {
     const { content, selector } = request;
@@ -76,26 +67,30 @@ export class Enqueuer {
     if (resting) await setImmediate().then(() => setImmediate());
 
     const messages: Message[] = [];
+    const warnings: string[] = [];
     const refused: Sent['refused'] = [];
     for (const seen of chosen) {
       try {
-        messages.push(this.queue(seen, request, call));
+        const { message, warning } = this.queue(seen, request, call);
+        messages.push(message);
+        if (warning) warnings.push(warning);
       } catch (error) {
         if (chosen.length === 1) throw error;
         refused.push(toWireError(error));
       }
     }
-    await Promise.all([this.queues.ledger.flush(messages), this.dispatch(looking)]);
-    return { messages: messages.map((message) => this.queues.view(message)), skipped, refused };
+    await Promise.all([this.queues.ledger.store.flush(), this.dispatch(looking)]);
+    const views = messages.map((message) => this.queues.view(this.queues.ledger.get(message.id) ?? message));
+    return { messages: views, skipped, refused, warnings };
   }
 
   async stream({ selector, stream, base64, maxHoldMs }: Params<'queue.stream'>, call: Sender): Promise<null> {
     const tabs = selectTabs(this.registry, call, selector);
-    const couriers = tabs.map((tab) => this.queues.courierOf(tab));
+    const workers = tabs.map((tab) => this.queues.workerOf(tab));
     const end = () => {
-      for (const courier of couriers) {
-        courier.streams.end(new CsError('interrupted', 'the stream was ended by its caller'), stream);
-        courier.kick();
+      for (const worker of workers) {
+        worker.streams.end(new CsError('interrupted', 'the stream was ended by its caller'), stream);
+        worker.kick();
       }
       return null;
     };
@@ -104,21 +99,18 @@ export class Enqueuer {
     checkSize(bytes.length);
     if (bytes.length === 0) return null;
 
-    const file = join(this.chunkDir, randomId());
-    makePrivateDir(this.chunkDir);
     const left = new Set(tabs);
     const progress = new Topic();
     let failure: unknown;
     try {
-      writeFileSync(file, bytes, { mode: 0o600 });
       for (const tab of tabs) {
         const done = (error?: unknown) => {
           failure ??= error;
           left.delete(tab);
           progress.emit();
         };
-        this.queues.courierOf(tab).streams.add({ stream, seq: this.queues.ledger.nextSeq(), file, bytes, done });
-        this.queues.courierOf(tab).kick();
+        this.queues.workerOf(tab).streams.add({ stream, seq: this.queues.ledger.nextSeq(), bytes, done });
+        this.queues.workerOf(tab).kick();
       }
       await this.waits.until({ call, maxHoldMs, pending: () => (failure ? [] : [...left]), wakeOn: progress.on });
       if (failure) throw failure;
@@ -126,8 +118,6 @@ export class Enqueuer {
     } catch (error) {
       end();
       throw error;
-    } finally {
-      rmSync(file, { force: true });
     }
   }
 
@@ -136,10 +126,10 @@ export class Enqueuer {
     const { command = '', agent } = tab.record;
     const launching =
       !agent && mentionsAgent(command, this.config.readOrLastGood().profiles) && !snapshot.pane.dead && !snapshot.shell;
-    return launching || this.queues.courierOf(tab).desk.targetFor({ kind: 'raw' }, snapshot) !== undefined;
+    return launching || this.queues.workerOf(tab).input.targetFor({ kind: 'raw' }, snapshot) !== undefined;
   }
 
-  private queue(seen: Seen, request: Send, call: Sender): Message {
+  private queue(seen: Seen, request: Send, call: Sender): { message: Message; warning?: string } {
     const { tab, snapshot } = seen;
     const { content } = request;
     const kind = kindOf(content, this.hasAgent(seen));
@@ -156,22 +146,27 @@ export class Enqueuer {
         ? Buffer.from(content.base64, 'base64')
         : Buffer.from(bodyOf(kind === 'raw' ? 'shell' : kind, content.text, from));
     const { name, group, workspace } = tab.record;
-    const draft = {
+    const asked = {
       ...{ tabId: tab.id, tab: name, group, workspace, from, guest: call.guest, requestId: call.id, kind },
       agent: content.as === 'verbatim' && kind === 'verbatim' && content.submit !== 'auto' ? content.submit : undefined,
       now: request.now,
       dedupeKey: request.dedupeKey,
       expiresAt: request.ttlMs === undefined ? undefined : Date.now() + request.ttlMs,
     };
-    return this.queues.ledger.add(draft, body, request.coalesce);
+    const { ledger } = this.queues;
+    const message = ledger.add(asked, body, request.coalesce);
+    const first = request.dedupeKey && ledger.body(message);
+    if (!first || textOfBody(message, first.toString()) === textOfBody(asked, body.toString())) return { message };
+    const warning = `${message.id} to "${name}" has that --dedupe-key and another text, so this one was not sent; use a new key for a new text`;
+    return { message, warning };
   }
 
   /** The hold is known before the acknowledgement, which says why a message waits. */
   private async dispatch(looking: Promise<Seen[]>): Promise<void> {
     for (const { tab, snapshot } of await looking) {
-      const courier = this.queues.courierOf(tab);
-      tab.setStatus({ hold: courier.holdAt(snapshot) ?? null });
-      courier.kick();
+      const worker = this.queues.workerOf(tab);
+      tab.setStatus({ hold: worker.holdAt(snapshot) ?? null });
+      worker.kick();
     }
   }
 }

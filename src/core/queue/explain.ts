@@ -1,7 +1,8 @@
-import { type Explanation, HOLDS } from '../../protocol/views.js';
+import { HOLDS } from '../../protocol/holds.js';
+import type { Explanation } from '../../protocol/views.js';
 import type { Seen } from '../tabs/select.js';
-import type { Courier } from './courier.js';
-import { contentOf } from './gate.js';
+import { contentOf } from './delivery/gate.js';
+import type { TabWorker } from './worker.js';
 
 const CONTENTS = {
   empty: 'empty',
@@ -11,12 +12,12 @@ const CONTENTS = {
 };
 
 /** Names programs but not their arguments, and drafts but not their text: either may hold a secret. */
-export function explain({ tab, snapshot }: Seen, courier: Courier): Explanation {
-  const { desk } = courier;
+export function explain({ tab, snapshot }: Seen, worker: TabWorker): Explanation {
+  const { input } = worker;
   const { pane, shell, mark } = snapshot;
-  const target = desk.targetFor({ kind: 'raw' }, snapshot);
+  const target = input.targetFor({ kind: 'raw' }, snapshot);
   const { composer, reports = [] } = target?.reading ?? {};
-  const memory = desk.memory();
+  const memory = input.memory();
 
   const signals = {
     program: pane.dead ? 'exited' : snapshot.foreground.map(({ argv, pid }) => `${argv[0]} (pid ${pid})`).join(', '),
@@ -28,13 +29,14 @@ export function explain({ tab, snapshot }: Seen, courier: Courier): Explanation 
     'shell line': shell?.line && (shell.line.empty ? 'empty' : 'holds text'),
     'last output': `${(Math.min(snapshot.observation.quietMs, snapshot.at - tab.record.launchedAt) / 1000).toFixed(1)} s ago`,
     'last write': memory.unsettled ? 'its turn has not ended' : undefined,
+    subagents: tab.delegating ? 'running for the last message' : undefined,
     pane: pane.inMode ? 'in copy mode' : pane.inputOff ? 'input is off' : 'takes input',
     log: tab.record.logged ? undefined : 'none, as the pane has a pipe-pane of its own',
   };
   const hold =
     tab.status.queueDepth > 0
-      ? courier.holdAt(snapshot)
-      : desk.holdFor({ kind: target ? 'poke' : 'shell', waitedMs: 0 }, snapshot);
+      ? worker.holdAt(snapshot)
+      : input.holdFor({ kind: target ? 'poke' : 'shell', waitedMs: 0 }, snapshot);
   return {
     tab: tab.view(),
     signals: Object.fromEntries(

@@ -4,12 +4,13 @@ import type { queueMethods } from '../../protocol/methods/queue.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import { lookAt, noMatch, selectAndLook, selectTabs } from '../tabs/select.js';
 import type { Tab } from '../tabs/tab.js';
-import { workspaceOf } from '../tabs/workspace.js';
 import { type Enqueuer, hasExited } from './enqueuer.js';
 import { explain } from './explain.js';
-import type { Message } from './message.js';
+import { listMessages } from './listing.js';
+import { isOpen, isQueued, type Message, stateOf } from './message.js';
 import { compilePattern, OutputSearch } from './output-match.js';
 import type { Queues } from './queues.js';
+import { canHappen } from './transition.js';
 import type { Waits } from './waits.js';
 
 interface Services {
@@ -19,11 +20,8 @@ interface Services {
   waits: Waits;
 }
 
-const RETRIABLE: Message['state'][] = ['failed', 'unconfirmed', 'cancelled', 'expired', 'dropped'];
-
 export function queueHandlers({ registry, queues, enqueuer, waits }: Services): Handlers<typeof queueMethods> {
   const { ledger } = queues;
-  const views = (messages: Message[]) => ({ messages: messages.map((message) => queues.view(message)) });
 
   function find(id: string, call: Pick<Call, 'canSee'>): Message {
     const message = ledger.get(id);
@@ -46,78 +44,72 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
 
     'queue.stream': (request, call) => enqueuer.stream(request, call),
 
-    'queue.list'({ selector: { name, group }, done }, call) {
-      const workspace = call.caller.everywhere ? undefined : workspaceOf(call.caller);
-      const selected = (message: Message) => {
-        const { record } = registry.get(message.tabId) ?? { record: { ...message, name: message.tab } };
-        const named = (!name || record.name === name) && (workspace ?? record.workspace) === record.workspace;
-        return call.canSee(message.tabId) && (named || message.tabId === name) && (!group || record.group === group);
-      };
-      const past = done ? ledger.all().filter((message) => message.state !== 'queued' && selected(message)) : [];
-      const waiting = registry.all().flatMap((tab) => ledger.waiting(tab.id).filter(selected));
-      // The receipts of a closed tab can be listed, so only a selector that finds nothing must name a live one.
-      if ((name || group) && past.length + waiting.length === 0) selectTabs(registry, call, { name, group });
-      return views([...past, ...waiting]);
-    },
+    'queue.list': (request, call) => listMessages(request, call, registry, queues),
 
     'queue.show': ({ id }, call) => queues.view(find(id, call)),
 
     async 'queue.wait'({ ids, until, maxHoldMs }, call) {
-      const messages = ids.map((id) => find(id, call));
-      const unfinished = ({ state, turn }: Message) => state === 'queued' || (until === 'reply' && turn);
+      const messages = new Map(ids.map((id) => [id, find(id, call)]));
+      const unfinished = until === 'reply' ? isOpen : isQueued;
       await waits.until({
         call,
         maxHoldMs,
         pending: () =>
-          messages
+          [...messages.values()]
             .filter(unfinished)
             .flatMap(({ tabId }) => registry.get(tabId) ?? [])
             .map(stillThere),
-        wakeOn: (wake) => ledger.changed.on((message) => messages.includes(message) && wake()),
+        wakeOn: (wake) =>
+          ledger.changed.on(({ message }) => {
+            if (!messages.has(message.id)) return;
+            messages.set(message.id, message);
+            wake();
+          }),
       });
-      return views(messages);
+      return { messages: ids.map((id) => queues.view(find(id, call))) };
     },
 
     'queue.cancel'({ id, withdraw }, call) {
-      const message = find(id, call);
-      if (withdraw && (message.state !== 'queued' || message.attempt || message.shared)) return queues.view(message);
-      if (message.attempt)
+      const before = find(id, call);
+      if (withdraw && (before.phase.is !== 'waiting' || before.repeated)) return queues.view(before);
+      if (before.phase.is === 'typing')
         throw new CsError(
           'failed',
           `${id} is being typed and cannot be called back; \`cs terminal keys\` can interrupt the agent`,
         );
-      if (message.state === 'queued' || message.state === 'unconfirmed')
-        ledger.commit(message, { state: 'cancelled', ...(withdraw && { reason: 'withdrawn' }) });
-      if (message.state !== 'cancelled')
-        throw new CsError('failed', `${id} is ${message.state}, so there is nothing to cancel`);
+      const message = ledger.commit(before, { type: 'cancelled', reason: withdraw ? 'withdrawn' : undefined });
+      if (message.phase.is !== 'cancelled')
+        throw new CsError('failed', `${id} is ${stateOf(message)}, so there is nothing to cancel`);
       const tab = registry.get(message.tabId);
-      if (tab && ledger.lastTyped(tab.id) === message) queues.courierOf(tab).clearLeftover();
-      else if (tab) queues.courierOf(tab).kick();
+      if (tab && ledger.lastTyped(tab.id)?.id === id) queues.workerOf(tab).clearLeftover();
+      else if (tab) queues.workerOf(tab).kick();
       return queues.view(message);
     },
 
     async 'queue.retry'({ id, now }, call) {
+      const { tabId } = find(id, call);
+      const [seen] = await lookAt(registry.live().filter((tab) => tab.id === tabId));
       const message = find(id, call);
-      const [seen] = await lookAt(registry.live().filter((tab) => tab.id === message.tabId));
       if (message.requestId === call.id) return queues.view(message);
       if (!seen) throw noMatch(`the tab of ${id} is closed; \`cs queue show ${id}\` has the text to send elsewhere`);
       if (seen.snapshot.pane.dead) throw hasExited(seen.tab);
-      const courier = queues.courierOf(seen.tab);
-      if (message.state === 'queued') ledger.commit(message, { now: now || message.now });
-      else if (RETRIABLE.includes(message.state)) {
+      const worker = queues.workerOf(seen.tab);
+      if (isQueued(message)) {
+        if (now) ledger.commit(message, { type: 'hurried' });
+      } else if (canHappen(message, 'requeued')) {
         const first =
-          courier.desk.lastMessage === message &&
-          courier.desk.holdFor({ kind: 'poke', waitedMs: 0 }, seen.snapshot) === 'stuck';
+          worker.input.lastMessage?.id === id &&
+          worker.input.holdFor({ kind: 'poke', waitedMs: 0 }, seen.snapshot) === 'stuck';
         ledger.requeue(message, { now, first, requestId: call.id });
-      } else throw new CsError('failed', `${id} was ${message.state}; to say it again, send a new message`);
-      seen.tab.setStatus({ hold: courier.holdAt(seen.snapshot) ?? null });
-      courier.kick();
-      return queues.view(message);
+      } else throw new CsError('failed', `${id} was ${stateOf(message)}; to say it again, send a new message`);
+      seen.tab.setStatus({ hold: worker.holdAt(seen.snapshot) ?? null });
+      worker.kick();
+      return queues.view(find(id, call));
     },
 
     async 'queue.explain'({ name }, call) {
       const [seen] = await selectAndLook(registry, call, { name });
-      return explain(seen, queues.courierOf(seen.tab));
+      return explain(seen, queues.workerOf(seen.tab));
     },
 
     async 'tabs.wait'({ selector, exit, match, maxHoldMs }, call) {
@@ -125,11 +117,11 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
       waits.refuseCircle(call, tabs);
       const matches = match === undefined ? undefined : compilePattern(match);
       const searches =
-        matches && new Map(tabs.map((tab) => [tab, new OutputSearch(tab, queues.courierOf(tab).desk, matches)]));
+        matches && new Map(tabs.map((tab) => [tab, new OutputSearch(tab, queues.workerOf(tab).input, matches)]));
       let left: Tab[] = tabs;
 
       async function isDone(tab: Tab): Promise<boolean> {
-        const wasBusy = queues.courierOf(tab).busy || queues.ledger.inTurn(tab.id).length > 0;
+        const wasBusy = queues.workerOf(tab).busy || queues.ledger.working(tab.id).length > 0;
         const snapshot = await stillThere(tab).observer.look();
         if (searches && snapshot && searches.get(tab)?.found(snapshot)) return true;
         const ended = tab.closed.aborted || snapshot?.pane.dead === true;
@@ -137,7 +129,7 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
           throw new CsError('failed', `"${tab.name}" ended without printing a match; see \`cs terminal scrollback\``);
         return (
           ended ||
-          (!exit && !searches && !!snapshot && !wasBusy && tab.status.state === 'idle' && !queues.courierOf(tab).busy)
+          (!exit && !searches && !!snapshot && !wasBusy && tab.status.state === 'idle' && !queues.workerOf(tab).busy)
         );
       }
 
@@ -153,7 +145,7 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
           return left;
         },
         wakeOn(wake) {
-          const stops = tabs.map((tab) => queues.courierOf(tab).rested.on(wake));
+          const stops = tabs.map((tab) => queues.workerOf(tab).rested.on(wake));
           return () => stops.map((stop) => stop());
         },
       });

@@ -1,62 +1,65 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { flush, RecordFolder, writeAtomically } from '../../base/store/folder.js';
 import { Topic } from '../../base/system/async.js';
-import { report } from '../../base/system/diagnostics.js';
-import { outOfReach, unless } from '../../base/system/expected.js';
-import { listDir } from '../../base/system/files.js';
+import type { Clock } from '../../base/system/clock.js';
+import { inBackground, report } from '../../base/system/diagnostics.js';
 import { CsError } from '../../protocol/errors.js';
 import { MAX_QUEUE_DEPTH, RETENTION_MS } from '../../protocol/limits.js';
 import { randomId } from '../../protocol/text.js';
-import { type Message, messageRecord, withEveryKey } from './message.js';
+import { isOpen, isQueued, type Message, type MessageRequest } from './message.js';
+import { inDeliveryOrder, overdue } from './scheduler.js';
+import type { MessageStore } from './store/store.js';
+import { type MessageEvent, transition } from './transition.js';
 
-export type Draft = Omit<Message, 'id' | 'seq' | 'state' | 'queuedAt'>;
+type Requeue = Omit<MessageEvent & { type: 'requeued' }, 'type' | 'seq'>;
 
-/** One under way stays first, so that nothing is typed into it. */
-const rank = (message: Message) => (message.attempt ? 0 : message.first ? 1 : message.now ? 2 : 3);
+const PRUNED_AT_ONCE = 500;
 
-const keysOf = ({ tabId, requestId, dedupeKey }: Draft) => [
-  `${tabId} request ${requestId}`,
-  ...(dedupeKey ? [`${tabId} key ${dedupeKey}`] : []),
-];
+/** It came to nothing, and not because anyone decided against it. */
+const hasLapsed = ({ phase }: Message) =>
+  phase.is === 'expired' || phase.is === 'dropped' || (phase.is === 'cancelled' && phase.reason === 'withdrawn');
 
-/** Every message and receipt, and the order of each tab's queue. It knows nothing of tmux. */
+/** Every message and receipt. Only the open ones are in memory. It knows nothing of tmux. */
 export class Ledger {
-  readonly changed = new Topic<Message>();
-  private readonly folder: RecordFolder<Message>;
-  private readonly messages = new Map<string, Message>();
-  /** By tab: those that are queued, or whose turn is open. */
-  private readonly open = new Map<string, Set<Message>>();
-  private readonly repeats = new Map<string, Message>();
-  private readonly lastTypedByTab = new Map<string, Message>();
-  private readonly unsaved = new Set<Message>();
-  private lastSeq = 0;
+  readonly changed = new Topic<{ message: Message; before?: Message }>();
+  private readonly openById = new Map<string, Message>();
+  private readonly openByTab = new Map<string, Map<string, Message>>();
+  private readonly lastTypedByTab = new Map<string, Message | undefined>();
+  private readonly unsaved = new Map<string, Message>();
+  private lastSeq: number;
 
-  constructor(stateDir: string) {
-    this.folder = new RecordFolder(stateDir, 'messages', messageRecord);
-    for (const message of this.folder.loadAll().sort((a, b) => a.seq - b.seq)) this.index(withEveryKey(message));
+  constructor(
+    readonly store: MessageStore,
+    private readonly clock: Clock,
+  ) {
+    this.lastSeq = store.lastSeq();
+    for (const message of store.open()) this.index(message);
   }
 
   get(id: string): Message | undefined {
-    return this.messages.get(id);
+    return this.openById.get(id) ?? this.unsaved.get(id) ?? this.store.get(id);
   }
 
-  all(): Message[] {
-    return [...this.messages.values()];
+  /** Those of one tab, or of all, that are queued or being worked on. */
+  open(tabId?: string): Message[] {
+    return [...((tabId ? this.openByTab.get(tabId) : this.openById)?.values() ?? [])];
   }
 
   /** In the order they will be delivered. */
-  waiting(tabId: string): Message[] {
-    const queued = [...(this.open.get(tabId) ?? [])].filter(({ state }) => state === 'queued');
-    return queued.sort((a, b) => rank(a) - rank(b) || a.seq - b.seq);
+  queued(tabId: string): Message[] {
+    return inDeliveryOrder(this.open(tabId).filter(isQueued));
   }
 
-  inTurn(tabId: string): Message[] {
-    return [...(this.open.get(tabId) ?? [])].filter(({ turn }) => turn);
+  working(tabId: string): Message[] {
+    return this.open(tabId).filter(({ phase }) => phase.is === 'working');
   }
 
   lastTyped(tabId: string): Message | undefined {
+    if (!this.lastTypedByTab.has(tabId)) this.lastTypedByTab.set(tabId, this.current(this.store.lastTyped(tabId)));
     return this.lastTypedByTab.get(tabId);
+  }
+
+  /** Undefined when it cannot be read. */
+  body({ id }: Message, mostBytes?: number): Buffer | undefined {
+    return this.store.body(id, mostBytes);
   }
 
   /** The place after everything queued so far. */
@@ -65,166 +68,98 @@ export class Ledger {
   }
 
   /** Stores a message, or returns the one that it repeats. Throws, leaving nothing, when it cannot be stored. */
-  add(draft: Draft, body: Buffer, coalesce = false): Message {
-    const same = (other: Message) => !other.attempt && other.kind === draft.kind && this.body(other).equals(body);
-    const [resent, keyed] = keysOf(draft).map((key) => this.repeats.get(key));
+  add(request: MessageRequest, body: Buffer, coalesce = false): Message {
+    const { tabId, requestId, dedupeKey, kind, now, expiresAt } = request;
+    const resent = this.current(this.store.byRequest(tabId, requestId));
     if (resent) return resent;
-    const repeated = keyed ?? (coalesce ? this.waiting(draft.tabId).find(same) : undefined);
-    if (repeated) return this.repeat(repeated, draft);
-    this.checkRoom(draft);
+    const same = (other: Message) =>
+      other.phase.is === 'waiting' && other.kind === kind && this.body(other)?.equals(body);
+    const keyed = dedupeKey ? this.current(this.store.byKey(tabId, dedupeKey)) : undefined;
+    const earlier = keyed ?? (coalesce ? this.queued(tabId).find(same) : undefined);
+    if (earlier && hasLapsed(earlier)) return this.requeue(earlier, { now, expiresAt });
+    if (earlier) return this.commit(earlier, { type: 'repeated', now, expiresAt });
 
-    const message = withEveryKey({
-      ...draft,
-      id: `m${randomId(9)}`,
-      seq: this.nextSeq(),
-      state: 'queued',
-      queuedAt: Date.now(),
-    });
-    try {
-      writeFileSync(this.bodyFile(message), body, { mode: 0o600 });
-      this.folder.save(message);
-    } catch (error) {
-      rmSync(this.bodyFile(message), { force: true });
-      throw error;
-    }
-    this.index(message);
-    this.changed.emit(message);
-    return message;
+    this.checkRoom(request);
+    const place = { id: `m${randomId(9)}`, seq: this.nextSeq(), queuedAt: this.clock.wall() };
+    const message: Message = { ...request, ...place, phase: { is: 'waiting' }, earlierAttempts: [] };
+    this.store.insert(message, body);
+    return this.apply(message);
   }
 
-  /** Resolves once the messages would survive a power cut. */
-  flush(messages: Message[]): Promise<void> {
-    return flush([
-      ...messages.flatMap((message) => [this.bodyFile(message), this.folder.fileOf(message.id)]),
-      this.folder.dir,
-    ]);
-  }
-
-  /** For what must be on disk before it is acted on. Throws, changing nothing, when it cannot be stored. */
-  commit(message: Message, changes: Partial<Message>): void {
-    for (const behind of this.unsaved) {
-      this.folder.revise(behind);
-      this.unsaved.delete(behind);
+  /** For what must be stored before it is acted on. Throws, changing nothing, when it cannot be. */
+  commit(message: Message, event: MessageEvent): Message {
+    const before = this.get(message.id) ?? message;
+    const after = transition(before, event, this.clock.wall());
+    if (after === before) return before;
+    for (const behind of this.unsaved.values()) {
+      this.store.update(behind);
+      this.unsaved.delete(behind.id);
     }
-    this.folder.revise({ ...message, ...changes });
-    this.apply(message, changes);
+    this.store.update(after, event.type === 'answered' ? event.reply : undefined);
+    // After a power cut, a message that was typed must not be waiting again, nor a reply be lost.
+    if (event.type === 'began' || event.type === 'answered') inBackground('syncing the messages', this.store.flush());
+    return this.apply(after, before);
   }
 
   /** For what has already happened. When the disk is full it is stored later, and before any new attempt. */
-  record(message: Message, changes: Partial<Message>): void {
+  record(message: Message, event: MessageEvent): Message {
+    const before = this.get(message.id) ?? message;
     try {
-      this.commit(message, changes);
+      return this.commit(before, event);
     } catch (error) {
       report(`cannot store message ${message.id}`, String(error));
-      this.unsaved.add(message);
-      this.apply(message, changes);
+      if (event.type === 'answered') return this.record(before, { type: 'failed', reason: 'reply-not-stored' });
+      const after = transition(before, event, this.clock.wall());
+      this.unsaved.set(after.id, after);
+      return this.apply(after, before);
     }
   }
 
-  end(message: Message, state: Exclude<Message['state'], 'queued'>, reason?: string): void {
-    this.record(message, { state, reason, attempt: undefined, turn: undefined });
-  }
-
-  requeue(message: Message, changes: Partial<Message>): void {
+  requeue(message: Message, changes: Requeue): Message {
     this.checkRoom(message);
-    const past = { reason: undefined, deliveredAt: undefined, expiresAt: undefined, replySource: undefined };
-    this.commit(message, { ...past, ...changes, state: 'queued', seq: this.nextSeq() });
+    return this.commit(message, { type: 'requeued', seq: this.nextSeq(), ...changes });
   }
 
-  expire(tabId: string, now = Date.now()): void {
-    for (const message of this.waiting(tabId)) {
-      if (!message.attempt && (message.expiresAt ?? Number.POSITIVE_INFINITY) <= now) this.end(message, 'expired');
-    }
+  expire(tabId: string): void {
+    for (const message of overdue(this.open(tabId), this.clock.wall())) this.record(message, { type: 'expired' });
   }
 
-  bodyFile({ id }: Message): string {
-    return join(this.folder.dir, `${id}.body`);
+  /** Forgets old receipts, a few at a time so that the queues go on. */
+  async prune(): Promise<void> {
+    while (this.store.prune(this.clock.wall() - RETENTION_MS, PRUNED_AT_ONCE) > 0) await this.clock.pause(10);
+    this.lastTypedByTab.clear();
   }
 
-  body(message: Message): Buffer {
-    return unless(outOfReach, () => readFileSync(this.bodyFile(message))) ?? Buffer.alloc(0);
+  private current(stored: Message | undefined): Message | undefined {
+    return stored && (this.unsaved.get(stored.id) ?? stored);
   }
 
-  answer(message: Message, reply: string, replySource: Message['replySource']): void {
-    try {
-      writeAtomically(this.replyFile(message), reply);
-      this.record(message, { state: 'answered', replySource, turn: undefined });
-    } catch (error) {
-      report(`cannot store the reply to ${message.id}`, String(error));
-      this.end(message, 'failed', 'reply-not-stored');
-    }
-  }
-
-  reply(message: Message): string | undefined {
-    return message.state === 'answered'
-      ? unless(outOfReach, () => readFileSync(this.replyFile(message), 'utf8'))
-      : undefined;
-  }
-
-  /** Forgets old receipts, and the bodies of messages that a crash kept from being stored. */
-  prune(now = Date.now()): void {
-    for (const message of this.all()) {
-      const old = Math.max(message.queuedAt, message.typedAt ?? 0) < now - RETENTION_MS;
-      if (!old || this.open.get(message.tabId)?.has(message)) continue;
-      this.folder.remove(message.id);
-      this.messages.delete(message.id);
-      for (const key of keysOf(message)) this.repeats.delete(key);
-      if (this.lastTyped(message.tabId) === message) this.lastTypedByTab.delete(message.tabId);
-    }
-    for (const name of listDir(this.folder.dir)) {
-      const id = name.match(/^(\w+)\.(body|reply)$/)?.[1];
-      if (id && !this.messages.has(id) && !this.folder.wasSetAside(id))
-        rmSync(join(this.folder.dir, name), { force: true });
-    }
-  }
-
-  /** The repeat's sender must be served as well as by a message of their own. */
-  private repeat(message: Message, { now, expiresAt }: Draft): Message {
-    const lapsed = message.state === 'expired' || message.state === 'dropped' || message.reason === 'withdrawn';
-    if (lapsed) this.requeue(message, { now, expiresAt, shared: undefined });
-    else if (message.state === 'queued') {
-      this.commit(message, {
-        shared: true,
-        now: now || message.now,
-        expiresAt: expiresAt && message.expiresAt && Math.max(expiresAt, message.expiresAt),
-      });
-    }
-    return message;
-  }
-
-  private replyFile({ id }: Message): string {
-    return join(this.folder.dir, `${id}.reply`);
-  }
-
-  private checkRoom({ tabId, tab }: Draft): void {
-    if (this.waiting(tabId).length < MAX_QUEUE_DEPTH) return;
+  private checkRoom({ tabId, tab }: MessageRequest): void {
+    if (this.open(tabId).filter(isQueued).length < MAX_QUEUE_DEPTH) return;
     throw new CsError(
       'queue-full',
       `the queue of "${tab}" is full (${MAX_QUEUE_DEPTH} messages); wait, or see \`cs queue list\` and cancel some`,
     );
   }
 
-  private apply(message: Message, changes: Partial<Message>): void {
-    this.index(Object.assign(message, changes));
-    this.changed.emit(message);
+  private apply(message: Message, before?: Message): Message {
+    const { tabId, id, attempt } = message;
+    this.index(message);
+    if (before?.phase.is === 'typing' && message.phase.is === 'waiting') this.lastTypedByTab.delete(tabId);
+    else if (this.lastTypedByTab.get(tabId)?.id === id || (attempt && !before?.attempt))
+      this.lastTypedByTab.set(tabId, message);
+    this.changed.emit({ message, before });
+    return message;
   }
 
   private index(message: Message): void {
-    const { tabId } = message;
-    this.messages.set(message.id, message);
-    this.lastSeq = Math.max(this.lastSeq, message.seq);
-    for (const key of keysOf(message)) this.repeats.set(key, message);
-    const last = this.lastTyped(tabId);
-    if (message.typedAt && message.typedAt >= (last?.typedAt ?? 0)) this.lastTypedByTab.set(tabId, message);
-    // What the line showed can hold on to a whole screen, and matters only for the last one typed.
-    for (const past of [last, message])
-      if (past && past !== this.lastTyped(tabId) && !past.turn)
-        Object.assign(past, { leaves: undefined, echo: undefined });
-
-    const open = this.open.get(tabId) ?? new Set();
-    if (message.state === 'queued' || message.turn) open.add(message);
-    else open.delete(message);
-    if (open.size > 0) this.open.set(tabId, open);
-    else this.open.delete(tabId);
+    const { id, tabId } = message;
+    const ofTab = this.openByTab.get(tabId) ?? new Map<string, Message>();
+    for (const open of [this.openById, ofTab]) {
+      if (isOpen(message)) open.set(id, message);
+      else open.delete(id);
+    }
+    if (ofTab.size > 0) this.openByTab.set(tabId, ofTab);
+    else this.openByTab.delete(tabId);
   }
 }

@@ -1,19 +1,64 @@
 import * as z from 'zod';
-import { CsError } from '../../protocol/errors.js';
-import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
+import { CANCELLED_REASONS, DROPPED_REASONS, FAILED_REASONS, UNCONFIRMED_REASONS } from '../../protocol/reasons.js';
+import type { MessageState } from '../../protocol/views.js';
 
 /** What `cs`'s raw writes have left in a composer or on a shell's line. */
-const ownText = z.object({
+export const ownText = z.object({
   text: z.string(),
   exact: z.boolean(),
   /** Its last line was entered, and the shell may be asking for the rest of the command. */
   continues: z.boolean().optional(),
 });
 
-export const messageRecord = z.object({
-  id: z.string().regex(/^\w+$/),
-  /** Its place in the queue. */
-  seq: z.number(),
+/** One try at typing a message. It is stored before anything is typed, and the stamps on the pane say how far it got. */
+const attempt = z.object({
+  id: z.string(),
+  /** Also the cursor from which the conversation is read. */
+  beganAt: z.number(),
+  /** What raw writes had typed, and is submitted with it. */
+  precededBy: z.string(),
+  /** The text was in the composer already. */
+  pretyped: z.boolean(),
+  /** `--now` went into a turn, so a busy agent is no evidence that this message was taken. */
+  intoTurn: z.boolean(),
+  /** The log's end at the paste, and then at the first chord. */
+  logOffset: z.number(),
+  submittedAt: z.number().optional(),
+  /** How the composer showed it. */
+  echo: z.string().optional(),
+  /** What was left unsent, by a write that is no prompt. */
+  leaves: ownText.optional(),
+  deliveredAt: z.number().optional(),
+  /** Where the agent recorded it. */
+  prompt: z.object({ conversation: z.string(), at: z.number() }).optional(),
+  seenByModel: z.boolean().nullable(),
+});
+
+const usage = z.object({ input: z.number(), output: z.number() }).optional();
+/** Null in a receipt of format 1, which did not keep it. */
+const at = z.number().nullable();
+
+const phase = z.discriminatedUnion('is', [
+  z.object({ is: z.literal('waiting') }),
+  z.object({ is: z.literal('typing') }),
+  /** An agent has taken it, and its work has no outcome yet. */
+  z.object({ is: z.literal('working') }),
+  /** It arrived, and no reply will follow. */
+  z.object({ is: z.literal('delivered'), at, reason: z.literal('no-reply-seen').optional() }),
+  z.object({ is: z.literal('answered'), at, source: z.enum(['transcript', 'screen']), shared: z.boolean(), usage }),
+  z.object({ is: z.literal('failed'), at, reason: z.enum(FAILED_REASONS), usage }),
+  z.object({ is: z.literal('unconfirmed'), at, reason: z.enum(UNCONFIRMED_REASONS) }),
+  z.object({
+    is: z.literal('cancelled'),
+    at,
+    reason: z.enum([...CANCELLED_REASONS, ...UNCONFIRMED_REASONS]).optional(),
+  }),
+  z.object({ is: z.literal('expired'), at }),
+  z.object({ is: z.literal('dropped'), at, reason: z.enum(DROPPED_REASONS) }),
+]);
+
+/** What was asked for: the target, the sender and the conditions. The text is stored beside it. */
+export const messageRequest = z.object({
   tabId: z.string(),
   tab: z.string(),
   group: z.string(),
@@ -26,73 +71,43 @@ export const messageRecord = z.object({
   /** The profile that `--submit` named. */
   agent: z.string().optional(),
   now: z.boolean().optional(),
-  /** A retry of the message that is stuck in the composer, which nothing else can pass. */
-  first: z.boolean().optional(),
   dedupeKey: z.string().optional(),
-  /** Another request repeated it, so no one sender may withdraw it. */
-  shared: z.boolean().optional(),
-  queuedAt: z.number(),
   expiresAt: z.number().optional(),
-
-  state: z.enum(['queued', 'delivered', 'answered', 'failed', 'unconfirmed', 'cancelled', 'expired', 'dropped']),
-  reason: z.string().optional(),
-  /** Stored before anything is typed. The stamps on the pane say how far it got. */
-  attempt: z
-    .object({
-      id: z.string(),
-      /** Everything that the composer should hold before the chord. */
-      precededBy: z.string(),
-      /** The text was in the composer already. */
-      typed: z.boolean(),
-      /** `--now` went into a turn, so a busy agent is no evidence that this message was taken. */
-      intoTurn: z.boolean(),
-    })
-    .optional(),
-  /** When, and at what log offset, it was last typed. */
-  typedAt: z.number().optional(),
-  logOffset: z.number().optional(),
-  /** How the composer showed it. */
-  echo: z.string().optional(),
-  leaves: ownText.optional(),
-  deliveredAt: z.number().optional(),
-  /** Set until the turn that it started has an outcome. */
-  turn: z.literal(true).optional(),
-  replySource: z.enum(['transcript', 'screen']).optional(),
 });
 
-export type Message = z.infer<typeof messageRecord>;
+export const messageRecord = messageRequest.extend({
+  id: z.string().regex(/^\w+$/),
+  /** Its place in the queue. */
+  seq: z.number(),
+  queuedAt: z.number(),
+  /** A retry of the message that is stuck in the composer, which nothing else can pass. */
+  first: z.boolean().optional(),
+  /** Another request repeated it, so no one sender may withdraw it. */
+  repeated: z.boolean().optional(),
+  phase,
+  /** The try since it was last queued. */
+  attempt: attempt.optional(),
+  earlierAttempts: z.array(attempt),
+});
+
+export type MessageRequest = z.infer<typeof messageRequest>;
+/** Only `transition` makes one from another. */
+export type Message = Readonly<z.infer<typeof messageRecord>>;
+export type Phase = z.infer<typeof phase>;
+export type Attempt = z.infer<typeof attempt>;
 export type OwnText = z.infer<typeof ownText>;
-
-const UNSET = Object.fromEntries(Object.keys(messageRecord.shape).map((key) => [key, undefined]));
-
-/** Receipts are kept by the thousand, and V8 takes five times the room for one that gains its keys as it goes. */
-export const withEveryKey = (message: Message): Message => ({ ...UNSET, ...message });
 
 export const isForAgent = ({ kind }: Pick<Message, 'kind'>): boolean => kind === 'poke' || kind === 'verbatim';
 
-export function checkSize(bytes: number): void {
-  if (bytes <= MAX_MESSAGE_BYTES) return;
-  throw new CsError(
-    'usage',
-    'the message is over the limit of 1 MiB; save it to a file and send the path, or use --attach',
-  );
+/** The state that a receipt shows. */
+export function stateOf({ phase: { is } }: Message): MessageState {
+  if (is === 'waiting' || is === 'typing') return 'queued';
+  return is === 'working' ? 'delivered' : is;
 }
 
-const pokePrefix = (from: string) => `[from ${from}] `;
+export const isQueued = (message: Message): boolean => stateOf(message) === 'queued';
 
-/** A last word that would make Enter open a picker or break the line. */
-const ARMED_ENDING = /(\\|(^|\s)[@$:]\S*)$/;
+/** It has yet to reach its last phase. */
+export const isOpen = ({ phase }: Message): boolean => !('at' in phase);
 
-/** The bytes to paste. A poke's prefix and final space keep anything in it from being a command. */
-export function bodyOf(kind: Exclude<Message['kind'], 'raw'>, text: string, from: string): string {
-  const clean = text.replace(/[^\P{Cc}\t\n]/gu, '');
-  if (kind === 'poke') return `${pokePrefix(from)}${clean} `;
-  return kind === 'verbatim' && ARMED_ENDING.test(clean.slice(-1000)) ? `${clean} ` : clean;
-}
-
-export function textOfBody({ kind, from }: Message, body: string): string {
-  return kind === 'poke' ? body.slice(pokePrefix(from).length, -1) : body;
-}
-
-/** `/compact` and `!ls` may start no turn, and leave nothing in a transcript. */
-export const isCommand = ({ kind }: Message, body: string): boolean => kind === 'verbatim' && /^\s*([/!]|$)/.test(body);
+export const lastAttempt = (message: Message): Attempt | undefined => message.attempt ?? message.earlierAttempts.at(-1);

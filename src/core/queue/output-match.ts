@@ -4,7 +4,7 @@ import { textOf } from '../../agents/screen.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Snapshot } from '../tabs/snapshot.js';
 import type { Tab } from '../tabs/tab.js';
-import type { Desk } from './desk.js';
+import type { InputTracker } from './delivery/input-tracker.js';
 
 const READ_BYTES = 1024 * 1024;
 /** Kept from one read to the next, for a match that spans them. */
@@ -38,7 +38,7 @@ export class OutputSearch {
 
   constructor(
     private readonly tab: Tab,
-    { lastWrite }: Desk,
+    { lastWrite }: InputTracker,
     private readonly matches: (text: string) => boolean,
   ) {
     this.sinceWrite = lastWrite !== undefined;

@@ -1,17 +1,22 @@
 import { CsError } from '../../protocol/errors.js';
+import type { DroppedReason } from '../../protocol/reasons.js';
 import type { MessageView } from '../../protocol/views.js';
-import { isoTime } from '../../protocol/views.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import type { Tab } from '../tabs/tab.js';
-import { Courier } from './courier.js';
-import type { QueueServices } from './desk.js';
+import { textOfBody } from './body.js';
 import type { Ledger } from './ledger.js';
-import { type Message, textOfBody } from './message.js';
+import { isQueued, type Message } from './message.js';
+import { outlineOf } from './receipt.js';
+import type { QueueServices } from './services.js';
+import { TabWorker } from './worker.js';
 
-/** Gives every tab its courier, and keeps each queue in step with its tab's life. */
+/** Enough of a body for a line of any listing, with the longest sender's name before it. */
+const EXCERPT_BYTES = 1024;
+
+/** Gives every tab its worker, and keeps each queue in step with its tab's life. */
 export class Queues {
   readonly ledger: Ledger;
-  private readonly couriers = new WeakMap<Tab, Courier>();
+  private readonly workers = new WeakMap<Tab, TabWorker>();
 
   constructor(
     private readonly registry: TabRegistry,
@@ -20,20 +25,20 @@ export class Queues {
     this.ledger = services.ledger;
     registry.restarting.on((tab) => this.drop(tab, 'restart'));
     registry.removed.on(({ tab }) => this.drop(tab, 'close'));
-    this.ledger.changed.on(({ tabId }) => this.showDepth(registry.get(tabId)));
+    this.ledger.changed.on(({ message }) => this.showDepth(registry.get(message.tabId)));
   }
 
   /** Takes up whatever an earlier daemon left. */
   start(): void {
-    for (const message of this.ledger.all()) {
-      if (!this.registry.get(message.tabId)) this.abandon(message, 'close');
+    for (const message of this.ledger.open()) {
+      if (!this.registry.get(message.tabId)) this.abandon([message], 'close');
     }
     const follow = (tab: Tab) => {
       let wasLive = false;
       const check = () => {
         if (tab.live === wasLive) return;
         wasLive = tab.live;
-        if (tab.live) this.courierOf(tab).kick();
+        if (tab.live) this.workerOf(tab).kick();
         else this.paneIsGone(tab);
       };
       tab.changed.on(check);
@@ -46,63 +51,60 @@ export class Queues {
   }
 
   async leave(): Promise<void> {
-    await Promise.all(this.registry.all().map((tab) => this.courierOf(tab).leave()));
+    await Promise.all(this.registry.all().map((tab) => this.workerOf(tab).leave()));
   }
 
-  courierOf(tab: Tab): Courier {
-    const courier = this.couriers.get(tab) ?? new Courier(tab, this.services);
-    this.couriers.set(tab, courier);
-    return courier;
+  workerOf(tab: Tab): TabWorker {
+    const worker = this.workers.get(tab) ?? new TabWorker(tab, this.services);
+    this.workers.set(tab, worker);
+    return worker;
   }
 
-  view(message: Message): MessageView {
-    const tab = this.registry.get(message.tabId);
-    const [head = message] = message.state === 'queued' ? this.ledger.waiting(message.tabId) : [];
-    const behind = head === message ? null : head.id;
+  /** A `brief` one has only the start of the text, and no reply. */
+  view(message: Message, brief = false): MessageView {
+    const { ledger } = this;
+    const { phase, tabId } = message;
+    const tab = this.registry.get(tabId);
+    const [head = message] = isQueued(message) ? ledger.queued(tabId) : [];
+    const behind = head.id === message.id ? null : head.id;
     // Behind one that is being typed, a message waits for the turn that will follow.
     const hold = tab?.live ? (tab.status.hold ?? (behind ? 'busy' : null)) : 'no-agent';
+    const { id, tab: storedName, from, state, reason, queued_at, delivered_at, ...rest } = outlineOf(message);
+    const text = textOfBody(message, ledger.body(message, brief ? EXCERPT_BYTES : undefined)?.toString() ?? '');
     return {
-      id: message.id,
-      tab: tab?.name ?? message.tab,
-      from: message.from,
-      text: textOfBody(message, this.ledger.body(message).toString()),
-      state: message.state,
-      hold: message.state === 'queued' ? hold : null,
-      behind,
-      reason: message.reason ?? null,
-      queued_at: isoTime(message.queuedAt),
-      delivered_at: message.deliveredAt ? isoTime(message.deliveredAt) : null,
-      reply: this.ledger.reply(message) ?? null,
-      reply_source: message.replySource ?? null,
+      ...{ id, tab: tab?.name ?? storedName, from, text, state, hold: isQueued(message) ? hold : null, behind },
+      ...{ reason, queued_at, delivered_at },
+      reply: (phase.is === 'answered' && !brief ? ledger.store.reply(id) : undefined) ?? null,
+      reply_source: phase.is === 'answered' ? phase.source : null,
+      ...rest,
     };
   }
 
   private showDepth(tab: Tab | undefined): void {
-    const queueDepth = tab ? this.ledger.waiting(tab.id).length : 0;
+    const queueDepth = tab ? this.ledger.open(tab.id).filter(isQueued).length : 0;
     tab?.setStatus(queueDepth > 0 ? { queueDepth } : { queueDepth, hold: null });
   }
 
   /** What is merely waiting stays, for `cs restore`. The stamps went with the pane, so an attempt can never be settled. */
   private paneIsGone(tab: Tab): void {
-    const typed = this.ledger.waiting(tab.id).filter(({ attempt }) => attempt);
-    for (const message of [...typed, ...this.ledger.inTurn(tab.id)]) this.abandon(message, 'pane-gone');
+    const typed = this.ledger.open(tab.id).filter(({ phase }) => phase.is !== 'waiting');
+    this.abandon(typed, 'pane-gone');
     this.forgetTyping(tab, 'its pane is gone');
   }
 
   private drop(tab: Tab, reason: 'restart' | 'close'): void {
-    for (const message of [...this.ledger.waiting(tab.id), ...this.ledger.inTurn(tab.id)])
-      this.abandon(message, reason);
+    this.abandon(this.ledger.open(tab.id), reason);
     this.forgetTyping(tab, reason === 'restart' ? 'it was restarted' : 'it was closed');
   }
 
   private forgetTyping(tab: Tab, why: string): void {
-    const courier = this.courierOf(tab);
-    courier.desk.reset();
-    courier.streams.end(new CsError('failed', `the stream to "${tab.name}" ended, as ${why}; the rest was not sent`));
+    const worker = this.workerOf(tab);
+    worker.input.reset();
+    worker.streams.end(new CsError('failed', `the stream to "${tab.name}" ended, as ${why}; the rest was not sent`));
+    tab.setDelegating(false);
   }
 
-  private abandon(message: Message, reason: string): void {
-    if (message.turn) this.ledger.end(message, 'failed', reason);
-    else if (message.state === 'queued') this.ledger.end(message, message.attempt ? 'unconfirmed' : 'dropped', reason);
+  private abandon(messages: Message[], reason: DroppedReason): void {
+    for (const message of messages) this.ledger.record(message, { type: 'abandoned', reason });
   }
 }

@@ -1,7 +1,7 @@
 import { pause } from '../../base/system/async.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
-import { HOLDS, type Hold } from '../../protocol/views.js';
+import { HOLDS, type Hold, mayNeedPerson } from '../../protocol/holds.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import { callerTab } from '../tabs/select.js';
 import type { Tab } from '../tabs/tab.js';
@@ -18,7 +18,7 @@ export interface Wait {
 
 function personalHold({ status }: Tab): Hold | undefined {
   if (status.state === 'blocked') return 'dialog';
-  return status.hold && status.hold !== 'busy' ? status.hold : undefined;
+  return mayNeedPerson(status.hold) ? status.hold : undefined;
 }
 
 /** Every blocking call waits here, which is how a circle of them can be seen. */
@@ -39,7 +39,10 @@ export class Waits {
         target === self
           ? `"${self.name}" would wait on itself`
           : `"${target.name}" is waiting on "${self.name}", so neither would go on`;
-      throw new CsError('failed', `${cause}; use \`cs poke\` without --wait, and end the turn`);
+      throw new CsError('failed', cause, {
+        command: 'use `cs poke` without --wait, and end the turn',
+        tool: 'use ask_agent with wait false, and end the turn',
+      });
     }
   }
 

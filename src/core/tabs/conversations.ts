@@ -1,54 +1,25 @@
-import { isDeepStrictEqual } from 'node:util';
-import { environmentOf } from '../../agents/adapters/adapter.js';
-import type { Clues } from '../../agents/conversations/archive.js';
-import { archiveOf } from '../../agents/conversations/index.js';
+import type { Clues } from '../../agents/driver.js';
+import { contextTokensAfter } from '../../agents/events.js';
 import { KeyedMutex, pause } from '../../base/system/async.js';
 import { inBackground } from '../../base/system/diagnostics.js';
 import { SHUTDOWN_GRACE_MS } from '../../protocol/limits.js';
 import { capture } from '../../terminal/tmux/panes.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
-import { isShellTab } from './command-line.js';
-import type { Conversation } from './record.js';
+import { conversationOf, movedTo, readBack, runningSource, type SeenAgent } from './conversation-source.js';
 import type { TabRegistry } from './registry.js';
-import type { Snapshot } from './snapshot.js';
 import type { Tab } from './tab.js';
-
-type Agent = NonNullable<Snapshot['agent']>;
 
 /** Agents write their files a moment after their screens, so each change is read again this much later. */
 const AFTERWARDS_MS = 1500;
 const HISTORY_LINES = '-2000';
-
-/** By its usual name where it has one, as what runs is often a file deep inside a package, behind a wrapper. */
-function argvOf({ profile, process: { argv } }: Agent): string[] {
-  const program = argv.findIndex((word) => profile.program?.test(word));
-  return profile.tested && program >= 0 ? [profile.name, ...argv.slice(program + 1)] : argv;
-}
-
-function firstSeen(tab: Tab, agent: Agent): Conversation {
-  const { profile, subject, process } = agent;
-  const variables = ['HOME', archiveOf(profile)?.variable];
-  const env = Object.entries(environmentOf(subject)).filter(
-    (entry): entry is [string, string] => variables.includes(entry[0]) && entry[1] !== undefined,
-  );
-  const earlier = tab.record.conversation;
-  const launchedWith = earlier?.agent === profile.name && earlier.pid === undefined ? earlier : undefined;
-  return {
-    agent: profile.name,
-    id: launchedWith?.id,
-    pid: process.pid,
-    loadedBefore: launchedWith?.loadedBefore,
-    cwd: subject.cwd || tab.record.cwd,
-    env: Object.fromEntries(env),
-    argv: isShellTab(tab.record) ? (launchedWith?.argv ?? argvOf(agent)) : undefined,
-  };
-}
 
 /** Keeps in each tab's record which conversation its agent is in, as after a crash there is no agent left to ask. */
 export class Conversations {
   private readonly mutex = new KeyedMutex();
   private readonly lastRead = new WeakMap<Tab, { at: number; busy: boolean }>();
   private readonly due = new WeakMap<Tab, number>();
+  /** The time of the newest event that `measure` has seen in a conversation. */
+  private readonly measured = new WeakMap<Tab, { id: string; at: number }>();
   private readonly leaving = new WeakSet<Tab>();
 
   constructor(
@@ -77,25 +48,37 @@ export class Conversations {
     return this.mutex.run('', async () => {
       const snapshot = tab.observer.last;
       if (!snapshot?.agent || !tab.live) return;
-      const { launchedAt, conversation: earlier } = tab.record;
-      const same = earlier?.pid === snapshot.agent.process.pid;
-      const conversation: Conversation = same ? { ...earlier, left: undefined } : firstSeen(tab, snapshot.agent);
-      const transcript = same ? tab.record.transcript : undefined;
-      const archive = archiveOf(snapshot.agent.profile);
-      const clues = { ...this.cluesFor(tab, snapshot.agent), known: conversation.id, transcript };
+      const earlier = tab.record.conversation;
+      const { launchedAt } = tab.record;
+      const source = runningSource(snapshot.agent);
+      let conversation = conversationOf(tab.record, snapshot.agent);
+      const clues = { ...this.cluesFor(tab, snapshot.agent), known: conversation.id };
       this.lastRead.set(tab, { at: Date.now(), busy: tab.status.state === 'busy' });
-      if (archive && !snapshot.starting) {
-        conversation.id = await archive.current(snapshot.agent.subject, clues);
-        conversation.loadedBefore = undefined;
+      if (source && !snapshot.starting) {
+        const id = await source.driver.current(source.agent, clues);
+        conversation = { ...movedTo(conversation, id), loadedBefore: undefined };
       }
-      if (conversation.id && tab.live) archive?.protect?.(snapshot.agent.subject, conversation.id, tab.dir);
-
-      const defined = (value: object = {}) => Object.entries(value).filter(([, field]) => field !== undefined);
-      const changed = !isDeepStrictEqual(new Map(defined(conversation)), new Map(defined(earlier)));
-      if (!changed || tab.record.launchedAt !== launchedAt) return;
-      const movedOn = !same || (earlier.id !== undefined && earlier.id !== conversation.id);
-      tab.note({ conversation, ...(movedOn && { transcript: undefined }) });
+      // A prompt of cs's own that was found meanwhile is better evidence.
+      if (!tab.live || tab.record.launchedAt !== launchedAt || tab.record.conversation !== earlier) return;
+      if (conversation.id) source?.driver.protect?.(source.agent, conversation.id, tab.dir);
+      tab.noteConversation(conversation);
     });
+  }
+
+  /** Keeps the size of the context true, whoever prompts the agent. */
+  private async measure(tab: Tab): Promise<void> {
+    const { agent } = tab.observer.last ?? {};
+    const source = agent && runningSource(agent);
+    const id = tab.record.conversation?.id;
+    if (!source || !id) return;
+    const before = this.measured.get(tab);
+    const events =
+      before?.id === id
+        ? await source.driver.read(source.agent, id, before.at)()
+        : await readBack(source, id, (read) => contextTokensAfter(read) !== undefined);
+    const last = events.at(-1);
+    if (last) this.measured.set(tab, { id, at: last.at });
+    tab.noteContext(id, contextTokensAfter(events));
   }
 
   private async readUntilDue(tab: Tab): Promise<void> {
@@ -103,6 +86,7 @@ export class Conversations {
       for (;;) {
         const last = Date.now() >= (this.due.get(tab) ?? 0);
         await this.read(tab);
+        if (tab.status.state !== 'busy') await this.measure(tab);
         if (tab.closed.aborted || (last && Date.now() >= (this.due.get(tab) ?? 0))) return;
         await pause(AFTERWARDS_MS / 2, tab.closed);
       }
@@ -111,11 +95,12 @@ export class Conversations {
     }
   }
 
-  private cluesFor(tab: Tab, { profile, reading }: Agent): Pick<Clues, 'askedAt' | 'taken' | 'shown'> {
+  private cluesFor(tab: Tab, { profile, reading }: SeenAgent): Omit<Clues, 'known'> {
     const others = this.registry.live().filter((other) => other !== tab && other.status.agent);
     const dueAt = this.due.get(tab) ?? Date.now();
     return {
       askedAt: Math.max(this.lastRead.get(tab)?.at ?? 0, dueAt - 2 * AFTERWARDS_MS),
+      title: tab.observer.last?.pane.title ?? '',
       taken: new Set(others.flatMap(({ record }) => record.conversation?.id ?? [])),
       shown: async () => {
         const lines = (await capture(this.tmux, tab.ref, ['-J', '-S', HISTORY_LINES]))?.text.split('\n') ?? [];

@@ -14,6 +14,7 @@ import {
   sessionNames,
   type WindowPlan,
 } from '../../terminal/tmux/windows.js';
+import { storedSource } from './conversation-source.js';
 import { Conversations } from './conversations.js';
 import { endingProcesses } from './hang-up.js';
 import { installBinDir, type Launch, writeLaunchScript } from './launch-script.js';
@@ -116,6 +117,7 @@ export class Lifecycle {
       throw new CsError('failed', `"${tab.name}" cannot be resumed: ${opening.obstacle}; restart it without --resume`);
     // An agent may write to its conversation, or hold a lock on it, for as long as it takes to end.
     const launch = this.prepare(tab, opening, opening.resumed ? tab.observer.last?.agent?.process.group : undefined);
+    await this.release(tab, opening);
     this.registry.restarting.emit(tab);
     await tab.observer.undisturbed(async () => {
       const logStart = tab.log.extent().end;
@@ -134,6 +136,7 @@ export class Lifecycle {
       tab.save({ name, requestId, adopted: false, logged: true, env: environmentAfterLoss(before, env) });
       try {
         const opening = reopening(tab, this.surroundings.config.read(), this.recordsBeside(tab));
+        await this.release(tab, opening);
         await this.openPane(tab, opening, panes, pane);
         const notes = [
           name !== before.name && `"${before.name}" is now "${name}", as a newer tab has its name`,
@@ -169,6 +172,11 @@ export class Lifecycle {
     return this.registry.all().flatMap((other) => (other === tab ? [] : other.record));
   }
 
+  private async release({ record }: Tab, { conversation, resumed }: Opening): Promise<void> {
+    const source = storedSource(record, this.surroundings.config.readOrLastGood().profiles);
+    if (resumed && conversation?.id) await source?.driver.release?.(source.agent, conversation.id);
+  }
+
   private prepare(tab: Tab, opening: Opening, afterGroup?: number): Launch {
     const config = this.surroundings.config.read();
     checkAllowed(existingDirectory(opening.cwd ?? tab.record.cwd, '/'), config.allow_dirs);
@@ -185,7 +193,6 @@ export class Lifecycle {
       hookedShell,
       agent: undefined,
       conversation: opening.conversation,
-      transcript: undefined,
       lastCwd: opening.cwd,
       exit: undefined,
       terminatedAt: ended ? terminatedAt : undefined,

@@ -1,17 +1,11 @@
 import { join } from 'node:path';
 import { join as shellJoin } from 'shlex';
+import { driverOf } from '../../agents/drivers.js';
+import { MCP_ARGV, SERVER_NAME, type Wiring } from '../../agents/mcp-server.js';
 import type { Profile } from '../../agents/profile.js';
-import { malformed, unless } from '../../base/system/expected.js';
-import { configFor, MCP_ARGV, SERVER_NAME } from '../../base/system/mcp-server.js';
 import { runtimeDir } from '../../protocol/paths.js';
 import type { Config } from '../config/config.js';
 import type { TabRecord } from './record.js';
-
-export interface Wiring {
-  env: Record<string, string>;
-  /** For the agent that the tab launches. */
-  args: string[];
-}
 
 /** One for each tab, so that a connection says who is calling. */
 export const mcpSocket = (tmuxSocket: string, tabId: string): string => join(runtimeDir(tmuxSocket), `${tabId}.mcp`);
@@ -24,31 +18,6 @@ export function mcpCommand({ id, workspace }: TabRecord, tmuxSocket: string): [s
   return ['/usr/bin/env', ...variables.map((pair) => pair.join('=')), ...MCP_ARGV];
 }
 
-/** The variable is inherited by other tabs, so the server in it takes its identity from the environment. */
-function opencodeEnv(own = '{}'): Wiring['env'] {
-  const settings = unless(malformed, () => JSON.parse(own));
-  if (!settings) return {};
-  const mcp = { ...settings.mcp, ...configFor.opencode(MCP_ARGV).mcp };
-  return { OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...settings, mcp }) };
-}
-
-/** Gemini has no setting for one launch that an ordinary user may use, so it needs `cs mcp install`. */
-function launchWiring(record: TabRecord, profile: Profile | undefined, argv: [string, ...string[]]): Partial<Wiring> {
-  const [command, ...args] = argv;
-  const codexSetting = (key: string, value: unknown) => `mcp_servers.${SERVER_NAME}.${key}=${JSON.stringify(value)}`;
-  switch (profile?.adapter) {
-    case 'claude':
-      // Without the `=`, the flag would take the words after it too.
-      return { args: [`--mcp-config=${JSON.stringify(configFor.claude(argv))}`] };
-    case 'codex':
-      return { args: ['-c', codexSetting('command', command), '-c', codexSetting('args', args)] };
-    case 'opencode':
-      return { env: opencodeEnv(record.env.OPENCODE_CONFIG_CONTENT) };
-    default:
-      return {};
-  }
-}
-
 export function mcpWiring(record: TabRecord, profile: Profile | undefined, config: Config, tmuxSocket: string): Wiring {
   const argv = mcpCommand(record, tmuxSocket);
   const exported = (record.mcpEnv ?? config.mcp_env) && {
@@ -58,6 +27,6 @@ export function mcpWiring(record: TabRecord, profile: Profile | undefined, confi
     CHAN_MCP_COMMAND_JSON: JSON.stringify(argv),
     CHAN_MCP_SERVER_JSON: JSON.stringify({ name: SERVER_NAME, command: argv[0], args: argv.slice(1) }),
   };
-  const { env, args = [] } = launchWiring(record, profile, argv);
+  const { env, args = [] } = (profile && driverOf(profile)?.mcp.atLaunch?.(argv, record.env)) ?? {};
   return { env: { ...exported, ...env }, args };
 }

@@ -1,26 +1,41 @@
 import { constants } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
-import type { Subject } from '../../agents/adapters/adapter.js';
-import { adapterOf } from '../../agents/adapters/index.js';
-import { activityOfState, activityOfTitle, classify, type Report } from '../../agents/classify.js';
+import type { Report } from '../../agents/activity.js';
+import { activityOfState, activityOfTitle, classify } from '../../agents/classify.js';
+import { driverOf } from '../../agents/drivers.js';
 import { identify, programOf, type RunningAgent } from '../../agents/identify.js';
+import type { AgentProcess } from '../../agents/process.js';
 import { parseRows } from '../../agents/screen.js';
 import { readShellLine } from '../../agents/shell-line.js';
 import { pause } from '../../base/system/async.js';
+import type { Clock } from '../../base/system/clock.js';
 import { foregroundProcesses, isInteractiveShell, programName } from '../../base/system/processes.js';
+import type { OutputLog } from '../../terminal/log/output-log.js';
 import { OutputSignals } from '../../terminal/log/signals.js';
-import { type Capture, capture, type Pane } from '../../terminal/tmux/panes.js';
+import { type Capture, capture, type Pane, type PaneRef } from '../../terminal/tmux/panes.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
 import { collectExitStatus } from '../../terminal/tmux/windows.js';
 import type { ConfigFile } from '../config/config.js';
-import { LONGEST_START_MS, Readiness } from './readiness.js';
-import { awaitsHistory } from './resumption.js';
-import { QUIET_MS, type Snapshot, stateOf } from './snapshot.js';
-import type { Tab } from './tab.js';
+import { awaitsHistory, LONGEST_START_MS, Readiness } from './readiness.js';
+import type { TabRecord } from './record.js';
+import { QUIET_MS, type Snapshot, type Status, stateOf } from './snapshot.js';
 
 export interface Surroundings {
   tmux: Tmux;
   config: ConfigFile;
+  clock: Clock;
+}
+
+/** What an observer needs of its tab. */
+interface Observed {
+  readonly record: TabRecord;
+  readonly status: Status;
+  readonly log: OutputLog;
+  readonly ref: PaneRef;
+  readonly live: boolean;
+  readonly delegating: boolean;
+  note(changes: Partial<TabRecord>): void;
+  setStatus(changes: Partial<Status>): void;
 }
 
 /** Time for a program that prints nothing to set its terminal up. */
@@ -41,7 +56,7 @@ export class Observer {
   private next: Promise<Snapshot | undefined> | undefined;
 
   constructor(
-    private readonly tab: Tab,
+    private readonly tab: Observed,
     private readonly surroundings: Surroundings,
   ) {
     this.signals = new OutputSignals(tab.log, tab.record.logStart);
@@ -96,7 +111,7 @@ export class Observer {
     const summary = () => {
       this.signals.update();
       const title = this.signals.announcements.findLast(({ kind }) => kind === 'title')?.value ?? snapshot.pane.title;
-      return [activityOfTitle(title, agent.profile), ...this.reportsOf(agent, agent.subject).map((r) => r.activity)];
+      return [activityOfTitle(title, agent.profile), ...this.reportsOf(agent, agent.place).map((r) => r.activity)];
     };
     const seen = new Set(agent.reading.reports.map((report) => report.activity));
     const unchanged = () => {
@@ -112,7 +127,8 @@ export class Observer {
   private async take(again = false): Promise<Snapshot | undefined> {
     const { tab } = this;
     if (!tab.live) return undefined;
-    const at = Date.now();
+    const { clock } = this.surroundings;
+    const [at, tick] = [clock.wall(), clock.now()];
     // The log first: the screen then shows at least as much, and whatever comes later wakes the next look.
     this.signals.update();
     const captured = await this.capture();
@@ -120,7 +136,7 @@ export class Observer {
       if (tab.live) tab.note({ gone: { at, lost: false } });
       return undefined;
     }
-    const snapshot = await this.interpret(captured, at);
+    const snapshot = await this.interpret(captured, at, tick);
     // A frame caught half drawn has no composer, and can pass for a dialog.
     if (!again && this.last?.agent?.reading.composer && snapshot.agent && !snapshot.agent.reading.composer) {
       await pause(REDRAW_MS);
@@ -130,7 +146,7 @@ export class Observer {
     if (snapshot.pane.dead && !tab.record.exit) tab.note({ exit: { code: exitCodeOf(snapshot.pane), at } });
     if (!snapshot.pane.dead && tab.record.exit) tab.note({ exit: undefined });
     tab.setStatus({
-      state: stateOf(snapshot),
+      state: stateOf(snapshot, tab.delegating),
       agent: snapshot.agent?.profile.name ?? null,
       cwd: snapshot.pane.cwd || tab.status.cwd,
     });
@@ -146,13 +162,14 @@ export class Observer {
     return capture(tmux, this.tab.ref, ['-e', '-S', '-1']);
   }
 
-  private async interpret({ pane, text }: Capture, at: number): Promise<Snapshot> {
+  private async interpret({ pane, text }: Capture, at: number, tick: number): Promise<Snapshot> {
     const { record } = this.tab;
     const foreground = pane.dead ? [] : await foregroundProcesses(pane.pid);
     const screen = { rows: parseRows(text), cursor: { x: pane.cursorX, y: pane.cursorY, visible: pane.cursorVisible } };
     const observation = { screen, title: pane.title, reports: [] as Report[], quietMs: this.quietMs(text, pane) };
     const snapshot: Snapshot = {
       at,
+      tick,
       pane,
       foreground,
       observation,
@@ -164,15 +181,15 @@ export class Observer {
 
     const agent = identify(foreground, this.surroundings.config.readOrLastGood().profiles);
     if (agent) {
-      const subject = {
+      const place = {
         pids: agent.pids,
         program: programOf(agent.process.argv),
         cwd: pane.cwd,
         env: record.adopted ? process.env : record.env,
       };
       const readiness = this.readinessOf(agent);
-      observation.reports = this.reportsOf(agent, subject);
-      snapshot.agent = { ...agent, subject, reading: classify(observation, agent.profile) };
+      observation.reports = this.reportsOf(agent, place);
+      snapshot.agent = { ...agent, place, reading: classify(observation, agent.profile) };
       snapshot.starting =
         readiness.update(snapshot.agent.reading, agent.profile, hasDrawn) || awaitsHistory(record, snapshot);
       const { pid, group } = agent.process;
@@ -227,13 +244,13 @@ export class Observer {
     return this.readiness;
   }
 
-  private reportsOf({ profile }: RunningAgent, subject: Subject): Report[] {
+  private reportsOf({ profile }: RunningAgent, place: AgentProcess): Report[] {
     const { state } = this.signals;
     const announced =
       state && this.last?.pane.piped !== false
         ? { source: 'OSC 7501 state', activity: activityOfState(state) }
         : undefined;
-    return [adapterOf(profile)?.report?.(subject), announced].filter((report) => report !== undefined);
+    return [driverOf(profile)?.report?.(place), announced].filter((report) => report !== undefined);
   }
 }
 

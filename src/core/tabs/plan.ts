@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { join as shellJoin } from 'shlex';
-import { inheritable } from '../../base/system/environment.js';
+import { inheritedByTab } from '../../agents/drivers.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Caller } from '../../protocol/frames.js';
 import { MAX_AGENT_TABS, MAX_NAME_LENGTH } from '../../protocol/limits.js';
@@ -50,7 +50,7 @@ export function planTab(request: NewTab, caller: Caller, config: Config): TabPla
 
   const command = request.command?.trim() || (preset && commandOf(preset));
   const harness = command ? profileStartedBy(command, config.profiles)?.name : undefined;
-  const env = { ...inheritable(request.callerEnv ?? process.env), ...preset?.env, ...request.env };
+  const env = { ...inheritedByTab(request.callerEnv ?? process.env), ...preset?.env, ...request.env };
   const firstWord = basename(command?.match(/^[\w./-]+(?=\s|$)/)?.[0] ?? '').slice(0, MAX_NAME_LENGTH);
   return {
     name: request.name ?? request.preset ?? harness ?? (firstWord || 'shell'),

@@ -1,5 +1,8 @@
 import type { Reading } from '../../agents/classify.js';
+import { driverOf } from '../../agents/drivers.js';
 import type { Profile } from '../../agents/profile.js';
+import type { TabRecord } from './record.js';
+import type { Snapshot } from './snapshot.js';
 
 /** After this long, an agent with no composer is no longer given the benefit of starting up. */
 export const LONGEST_START_MS = 45_000;
@@ -29,4 +32,11 @@ export class Readiness {
     if (this.foundRunning && reading.activity !== 'idle') return false;
     return !this.ready && (this.composerSince !== undefined || age < LONGEST_START_MS);
   }
+}
+
+/** A resumed agent may draw its composer first, and would answer a prompt with no memory of the conversation. */
+export function awaitsHistory({ conversation, launchedAt }: TabRecord, { agent, at }: Snapshot): boolean {
+  const { id, loadedBefore } = conversation ?? {};
+  if (!agent || !id || loadedBefore === undefined || at - launchedAt > LONGEST_START_MS) return false;
+  return (driverOf(agent.profile)?.timesLoaded?.(agent.place, id) ?? Number.POSITIVE_INFINITY) <= loadedBefore;
 }

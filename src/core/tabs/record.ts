@@ -11,6 +11,9 @@ const conversation = z.object({
   /** The agent's directory, and the variables that say where it keeps its conversations. */
   cwd: z.string(),
   env: z.record(z.string(), z.string()),
+  /** Its command line without the arguments. */
+  program: z.array(z.string()).optional(),
+  contextTokens: z.number().optional(),
   /** Set for an agent that someone started from the tab's shell. */
   argv: z.array(z.string()).optional(),
   /** While it is being resumed: how many times it had been loaded before. */
@@ -51,8 +54,6 @@ export const tabRecord = z.object({
   hookedShell: z.string().optional(),
   /** The last agent seen here; `ready` once it is past its start-up dialogs. */
   agent: z.object({ pid: z.number(), group: z.number(), ready: z.boolean() }).optional(),
-  /** The transcript in which a message to this tab was last found. */
-  transcript: z.string().optional(),
 
   conversation: conversation.optional(),
   /** Where a shell was last seen, when that is not `cwd`. */

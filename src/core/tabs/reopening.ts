@@ -1,4 +1,4 @@
-import { inheritable } from '../../base/system/environment.js';
+import { inheritedByTab } from '../../agents/drivers.js';
 import { unless } from '../../base/system/expected.js';
 import { isCsError } from '../../protocol/errors.js';
 import type { Config } from '../config/config.js';
@@ -16,7 +16,7 @@ const OF_THE_LOGIN =
 
 /** An adopted pane's environment was never known, so it gets the whole of the caller's. */
 export function environmentAfterLoss({ adopted, env }: TabRecord, callerEnv: Env | undefined): Env {
-  if (adopted) return inheritable(callerEnv ?? process.env);
+  if (adopted) return inheritedByTab(callerEnv ?? process.env);
   return { ...env, ...Object.fromEntries(Object.entries(callerEnv ?? {}).filter(([name]) => OF_THE_LOGIN.test(name))) };
 }
 

@@ -1,12 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { markSettings } from '../../agents/arguments.js';
-import { archiveOf } from '../../agents/conversations/index.js';
+import { driverOf } from '../../agents/drivers.js';
 import type { Profile } from '../../agents/profile.js';
 import { isDirectory } from '../../base/system/files.js';
 import { argumentValues, isShellTab, keepArguments } from './command-line.js';
-import { LONGEST_START_MS } from './readiness.js';
+import { movedTo, storedSource } from './conversation-source.js';
 import type { Conversation, TabRecord } from './record.js';
-import type { Snapshot } from './snapshot.js';
 import type { Tab } from './tab.js';
 
 const PLACEHOLDER = '{conversation}';
@@ -37,18 +36,22 @@ export function beginning({ command, harness, cwd }: TabRecord, profiles: Profil
   if (!command || !profile?.beginArgs) return { command, args: [], resumed: false };
   const flags = argumentValues(command).map((word) => word.replace(/=.*/s, ''));
   const own = [...profile.beginArgs, ...(profile.resumeArgs ?? [])].filter((arg) => arg.startsWith('-'));
-  if (flags.some((flag) => own.includes(flag) || archiveOf(profile)?.grammar.choosers.test(flag)))
+  if (flags.some((flag) => own.includes(flag) || driverOf(profile)?.grammar.choosers.test(flag)))
     return { command, args: [], resumed: false };
   const id = randomUUID();
   const conversation = { agent: profile.name, id, cwd, env: {} };
   return { command, args: filledIn(profile.beginArgs, id), conversation, resumed: false };
 }
 
+const argsToResume = ({ resumeArgs, continueArgs }: Profile, id: string | undefined) =>
+  (id ? undefined : continueArgs) ?? resumeArgs;
+
 function obstacleTo(record: TabRecord, { agent, id, cwd }: Conversation, profile: Profile, others: TabRecord[]) {
-  if (!profile.resumeArgs) return `the profile of ${agent} has no resume_args`;
+  const args = argsToResume(profile, id);
+  if (!args) return `the profile of ${agent} has no resume_args`;
   if (!isShellTab(record) && record.harness !== agent)
-    return `its command does not start with ${agent}, so cs cannot pass it "${filledIn(profile.resumeArgs, id).join(' ')}"`;
-  if (profile.resumeArgs.some((arg) => arg.includes(PLACEHOLDER)))
+    return `its command does not start with ${agent}, so cs cannot pass it "${filledIn(args, id).join(' ')}"`;
+  if (args.some((arg) => arg.includes(PLACEHOLDER)))
     return id ? undefined : `the profile of ${agent} has no begin_args, so its conversation has no known id`;
   const shared = others.some(({ conversation }) => conversation?.agent === agent && conversation.cwd === cwd);
   return shared ? `${agent} resumes only a directory's newest conversation, and another tab runs it there` : undefined;
@@ -64,34 +67,27 @@ export function resuming(
   const profile = profiles.find(({ name }) => name === earlier?.agent);
   if (!earlier || !profile) return beginning(record, profiles);
   const { id, cwd, env, argv } = earlier;
-  const archive = archiveOf(profile);
-  const subject = { pids: [], program: [], cwd, env: { ...record.env, ...env } };
-  if (id) archive?.protect?.(subject, id, dir);
-  const empty = archive && !(id && archive.hasHistory(subject, id));
+  const source = storedSource(record, profiles);
+  const driver = source?.driver;
+  if (id) source?.driver.protect?.(source.agent, id, dir);
+  const empty = source?.driver.hasHistory && !(id && source.driver.hasHistory(source.agent, id));
   const obstacle = empty ? undefined : obstacleTo(record, earlier, profile, others);
   const resumed = !empty && !obstacle;
-  const args = resumed ? filledIn(profile.resumeArgs ?? [], id) : [];
-  const loadedBefore = resumed && id ? archive?.timesLoaded?.(subject, id) : undefined;
-  const conversation = { ...earlier, id: resumed ? id : undefined, loadedBefore, pid: undefined, left: undefined };
-  const settingsIn = (words: string[]) => (archive ? markSettings(words, archive.grammar) : words.map(() => true));
+  const args = resumed ? filledIn(argsToResume(profile, id) ?? [], id) : [];
+  const loadedBefore = resumed && id ? source?.driver.timesLoaded?.(source.agent, id) : undefined;
+  const conversation = { ...movedTo(earlier, resumed ? id : undefined), loadedBefore, pid: undefined, left: undefined };
+  const settingsIn = (words: string[]) => (driver ? markSettings(words, driver.grammar) : words.map(() => true));
 
   if (argv && isShellTab(record)) {
     if (!isDirectory(cwd)) return { command, args: [], resumed: false, obstacle: `${cwd} is gone` };
     const [program = '', ...given] = argv;
     const kept = settingsIn(given);
     const settings = given.filter((_, index) => kept[index]);
-    // An agent without an archive may be an interpreter and its script, which nothing can come between.
-    const words = archive ? [program, ...args, ...settings] : [...argv, ...args];
+    // An agent without a driver may be an interpreter and its script, which nothing can come between.
+    const words = driver ? [program, ...args, ...settings] : [...argv, ...args];
     const { HOME: _, ...moved } = env;
     return { command, args: [], byHand: { argv: words, cwd, env: moved }, conversation, resumed, obstacle };
   }
   if (!resumed || !command) return { ...beginning(record, profiles), obstacle };
   return { command: keepArguments(command, settingsIn(argumentValues(command))), args, conversation, resumed };
-}
-
-/** A resumed agent may draw its composer first, and would answer a prompt with no memory of the conversation. */
-export function awaitsHistory({ conversation, launchedAt }: TabRecord, { agent, at }: Snapshot): boolean {
-  const { id, loadedBefore } = conversation ?? {};
-  if (!agent || !id || loadedBefore === undefined || at - launchedAt > LONGEST_START_MS) return false;
-  return (archiveOf(agent.profile)?.timesLoaded?.(agent.subject, id) ?? Number.POSITIVE_INFINITY) <= loadedBefore;
 }

@@ -1,5 +1,5 @@
 import { nearest } from '../../base/toml.js';
-import { CsError } from '../../protocol/errors.js';
+import { CsError, type Remedy } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
 import type { Selector } from '../../protocol/methods/define.js';
 import type { TabRegistry } from './registry.js';
@@ -10,8 +10,8 @@ import { workspaceOf, workspaceOfDirectory } from './workspace.js';
 /** Who is asking, which decides the tabs in reach. */
 export type Asker = Pick<Call, 'caller' | 'canSee'>;
 
-export function noMatch(hint: string): CsError {
-  return new CsError('no-match', `no live terminal session matched: ${hint}`);
+export function noMatch(hint: string, remedy?: Remedy): CsError {
+  return new CsError('no-match', `no live terminal session matched: ${hint}`, remedy);
 }
 
 export const visibleTabs = (registry: TabRegistry, { canSee }: Asker): Tab[] =>
@@ -28,23 +28,29 @@ export function callerTab(registry: TabRegistry, { caller }: Pick<Call, 'caller'
   return inPane ?? registry.get(caller.tabId ?? '');
 }
 
-function hintFor(registry: TabRegistry, asker: Asker, { name, group }: Selector, inReach: Tab[]): string {
+function noMatchFor(registry: TabRegistry, asker: Asker, { name, group }: Selector, inReach: Tab[]): CsError {
   const fits = (tab: Tab) => (!name || tab.name === name) && (!group || tab.record.group === group);
   const wanted = name ? `"${name}"` : `group "${group}"`;
   const elsewhere = visibleTabs(registry, asker).find(fits);
-  if (elsewhere) return `${wanted} is in the workspace ${elsewhere.record.workspace}; name that with -C`;
+  if (elsewhere) {
+    const remedy = { command: 'name that with -C', tool: 'only its id reaches it' };
+    return noMatch(`${wanted} is in the workspace ${elsewhere.record.workspace}`, remedy);
+  }
   if (registry.all().some((tab) => !tab.live && asker.canSee(tab.id) && fits(tab))) {
-    return `the pane of ${wanted} is gone; if its tmux server ended, \`cs restore\` reopens it`;
+    return noMatch(`the pane of ${wanted} is gone; if its tmux server ended, \`cs restore\` reopens it`);
   }
   const named = inReach.find((tab) => tab.name === name);
-  if (named) return `${wanted} is in group "${named.record.group}", not "${group}"`;
+  if (named) return noMatch(`${wanted} is in group "${named.record.group}", not "${group}"`);
   const near = nearest(
     name ?? group ?? '',
     inReach.map((tab) => (name ? tab.name : tab.record.group)),
   );
-  return near
-    ? `no ${name ? 'tab ' : ''}${wanted}; did you mean "${near}"?`
-    : `no ${name ? 'tab ' : ''}${wanted}; \`cs terminal list\` shows what there is`;
+  const problem = `no ${name ? 'tab ' : ''}${wanted}`;
+  if (near) return noMatch(`${problem}; did you mean "${near}"?`);
+  return noMatch(problem, {
+    command: '`cs terminal list` shows what there is',
+    tool: 'list_subshells shows what there is',
+  });
 }
 
 /** The one place where a selector becomes tabs. Never returns none. */
@@ -61,12 +67,15 @@ export function selectTabs(registry: TabRegistry, asker: Asker, selector: Select
   if (caller.inheritedWorkspace && !caller.workspace) workspaces?.push(workspaceOfDirectory(caller.cwd));
   const inReach = visible.filter((tab) => workspaces?.includes(tab.record.workspace) ?? true);
   const [first, ...others] = inReach.filter((tab) => (!name || tab.name === name) && inGroup(tab));
-  if (!first) throw noMatch(hintFor(registry, asker, selector, inReach));
+  if (!first) throw noMatchFor(registry, asker, selector, inReach);
 
   const rival = others.find((tab) => tab.record.workspace !== first.record.workspace);
   if (!rival) return [first, ...others];
   const both = [first, rival].map((tab) => `${tab.name} in ${tab.record.workspace} (id ${tab.id})`).join(' or ');
-  throw new CsError('failed', `"${name ?? group}" could mean ${both}; choose with -C, or use the id`);
+  throw new CsError('failed', `"${name ?? group}" could mean ${both}`, {
+    command: 'choose with -C, or use the id',
+    tool: 'use the id',
+  });
 }
 
 export const selectTab = (registry: TabRegistry, asker: Asker, name: string): Tab =>

@@ -1,22 +1,16 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { RecordFolder } from '../../base/store/folder.js';
 import { Topic } from '../../base/system/async.js';
 import { report } from '../../base/system/diagnostics.js';
-import type { Hold, TabState, TabView } from '../../protocol/views.js';
+import type { TabView } from '../../protocol/views.js';
 import { LOCAL } from '../../protocol/views.js';
 import { OutputLog } from '../../terminal/log/output-log.js';
 import type { PaneRef } from '../../terminal/tmux/panes.js';
+import { conversationOf, movedTo } from './conversation-source.js';
 import { Observer, type Surroundings } from './observer.js';
-import type { TabRecord } from './record.js';
-
-export interface Status {
-  state: TabState;
-  agent: string | null;
-  cwd: string;
-  /** These two are set by the tab's queue. */
-  hold: Hold | null;
-  queueDepth: number;
-}
+import type { Conversation, TabRecord } from './record.js';
+import { type Snapshot, type Status, stateOf } from './snapshot.js';
 
 export class Tab {
   /** Its log and launch script. */
@@ -26,6 +20,8 @@ export class Tab {
   readonly changed = new Topic();
   status: Status;
   stateSince = Date.now();
+  /** A message's subagents are running, which its agent may not show. */
+  delegating = false;
   private readonly life = new AbortController();
 
   constructor(
@@ -87,6 +83,29 @@ export class Tab {
     }
   }
 
+  noteConversation(conversation: Conversation): void {
+    const defined = (value: object = {}) => new Map(Object.entries(value).filter(([, field]) => field !== undefined));
+    if (!isDeepStrictEqual(defined(conversation), defined(this.record.conversation))) this.note({ conversation });
+  }
+
+  /** The agent seen at `snapshot` is proven to be in that conversation. */
+  bindTo(id: string, { agent, at }: Snapshot): void {
+    if (agent && at >= this.record.launchedAt) this.noteConversation(movedTo(conversationOf(this.record, agent), id));
+  }
+
+  /** `tokens` is null when the size has become unknown, and undefined with no news of it. */
+  noteContext(id: string, tokens: number | null | undefined): void {
+    const { conversation } = this.record;
+    if (conversation?.id === id && tokens !== undefined)
+      this.noteConversation({ ...conversation, contextTokens: tokens ?? undefined });
+  }
+
+  setDelegating(delegating: boolean): void {
+    if (delegating === this.delegating) return;
+    this.delegating = delegating;
+    if (this.observer.last) this.setStatus({ state: stateOf(this.observer.last, delegating) });
+  }
+
   setStatus(changes: Partial<Status>): void {
     const keys = Object.keys(changes) as (keyof Status)[];
     if (keys.every((key) => changes[key] === this.status[key])) return;
@@ -116,6 +135,7 @@ export class Tab {
       node: LOCAL,
       created_by: record.createdBy ?? null,
       exit_code: record.exit?.code ?? null,
+      context_tokens: record.conversation?.contextTokens ?? null,
     };
   }
 }

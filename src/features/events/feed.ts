@@ -1,6 +1,7 @@
 import { Topic } from '../../base/system/async.js';
-import type { Message } from '../../core/queue/message.js';
+import { isQueued, type Message, stateOf } from '../../core/queue/message.js';
 import type { Queues } from '../../core/queue/queues.js';
+import { outlineOf } from '../../core/queue/receipt.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Change, MessageNews, WatchedTab } from '../../protocol/events.js';
@@ -10,7 +11,7 @@ import type { Surveys } from '../surveys/surveys.js';
 import { Needs } from './needs.js';
 
 /** Whom a change concerns, which decides who may hear of it. */
-export type Subject = Pick<Tab['record'], 'id' | 'name' | 'group' | 'workspace'>;
+export type Concerned = Pick<Tab['record'], 'id' | 'name' | 'group' | 'workspace'>;
 
 type Presence = 'tab.opened' | 'tab.vanished' | 'tab.lost';
 
@@ -19,12 +20,11 @@ const presenceOf = ({ record: { gone } }: Tab): Presence =>
 
 /** Turns what happens to tabs, messages and surveys into one series of changes, each told once. */
 export class Feed {
-  readonly changes = new Topic<{ change: Change; subject: Subject }>();
+  readonly changes = new Topic<{ change: Change; subject: Concerned }>();
   readonly needs: Needs;
   private readonly told = new Map<string, { presence: Presence; view: string }>();
-  private readonly toldStates = new WeakMap<Message, Message['state']>();
   /** A survey may close after its tab has. */
-  private readonly surveyed = new Map<string, Subject>();
+  private readonly surveyed = new Map<string, Concerned>();
 
   constructor(
     private readonly registry: TabRegistry,
@@ -33,14 +33,13 @@ export class Feed {
   ) {
     this.needs = new Needs(registry, (tab) => surveys.list().some(({ tab_id }) => tab_id === tab.id));
     for (const tab of registry.all()) this.review(tab);
-    for (const message of queues.ledger.all()) this.toldStates.set(message, message.state);
     for (const topic of [registry.added, registry.changed, this.needs.overdue]) topic.on((tab) => this.review(tab));
     registry.restarting.on((tab) => this.tell({ event: 'tab.restarted', tab: this.view(tab) }, tab.record));
     registry.removed.on(({ tab }) => {
       this.told.delete(tab.id);
       this.tell({ event: 'tab.closed', tab: this.view(tab) }, tab.record);
     });
-    queues.ledger.changed.on((message) => this.reviewMessage(message));
+    queues.ledger.changed.on(({ message, before }) => this.reviewMessage(message, before));
     surveys.opened.on((survey) => this.tellSurvey('survey.opened', survey));
     surveys.closed.on(({ survey }) => this.tellSurvey('survey.closed', survey));
   }
@@ -51,22 +50,12 @@ export class Feed {
   }
 
   news(message: Message): MessageNews {
-    const { id, tabId, from, state, reason, queuedAt, deliveredAt } = message;
-    const tab = this.registry.get(tabId);
-    return {
-      id,
-      tab: tab?.name ?? message.tab,
-      tab_id: tabId,
-      from,
-      state,
-      hold: (state === 'queued' && tab?.status.hold) || null,
-      reason: reason ?? null,
-      queued_at: isoTime(queuedAt),
-      delivered_at: deliveredAt ? isoTime(deliveredAt) : null,
-    };
+    const tab = this.registry.get(message.tabId);
+    const hold = (isQueued(message) && tab?.status.hold) || null;
+    return { ...outlineOf(message), tab: tab?.name ?? message.tab, tab_id: message.tabId, hold };
   }
 
-  tell(change: Change, subject: Subject): void {
+  tell(change: Change, subject: Concerned): void {
     this.changes.emit({ change, subject });
   }
 
@@ -80,9 +69,8 @@ export class Feed {
     else if (tab.live && now.view !== before.view) this.tell({ event: 'tab.changed', tab: watched }, tab.record);
   }
 
-  private reviewMessage(message: Message): void {
-    if (this.toldStates.get(message) === message.state) return;
-    this.toldStates.set(message, message.state);
+  private reviewMessage(message: Message, before: Message | undefined): void {
+    if (before && stateOf(before) === stateOf(message)) return;
     const subject = this.registry.get(message.tabId)?.record ?? { ...message, id: message.tabId, name: message.tab };
     this.tell({ event: 'message', message: this.news(message) }, subject);
   }

@@ -9,7 +9,7 @@ import type { eventMethods } from '../../protocol/methods/events.js';
 import type { Params } from '../../protocol/methods/index.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
 import type { Surveys } from '../surveys/surveys.js';
-import type { Feed, Subject } from './feed.js';
+import type { Concerned, Feed } from './feed.js';
 import { streamPreview } from './preview.js';
 
 /** A reader who has stopped reading must not fill the daemon's memory. */
@@ -29,7 +29,7 @@ export function eventHandlers({ registry, queues, tmux, surveys, feed }: Service
   function filterFor(
     { selector, all }: Params<'events.watch'>,
     call: Call<TimedChange>,
-  ): (subject: Subject) => boolean {
+  ): (subject: Concerned) => boolean {
     const { name, group } = selector;
     const everywhere = all || call.caller.everywhere;
     const named = (name || group) && !all && !call.resent ? selectTabs(registry, call, selector)[0] : undefined;
@@ -40,7 +40,7 @@ export function eventHandlers({ registry, queues, tmux, surveys, feed }: Service
       (name === tab.id || ((name ?? tab.name) === tab.name && (workspace ?? tab.workspace) === tab.workspace));
   }
 
-  function snapshot(wanted: (subject: Subject) => boolean): Change {
+  function snapshot(wanted: (subject: Concerned) => boolean): Change {
     const tabs = registry.live().filter(({ record }) => wanted(record));
     const open = surveys.list().filter(({ tab_id }) => tabs.some(({ id }) => id === tab_id));
     return { event: 'snapshot', tabs: tabs.map((tab) => feed.view(tab)), surveys: open };
@@ -50,7 +50,7 @@ export function eventHandlers({ registry, queues, tmux, surveys, feed }: Service
     async 'events.watch'(request, call) {
       const wanted = filterFor(request, call);
       /** Undefined when the reader needs a snapshot. */
-      let backlog: { change: TimedChange; subject: Subject }[] | undefined;
+      let backlog: { change: TimedChange; subject: Concerned }[] | undefined;
       const stop = feed.changes.on(({ change, subject }) => {
         if (backlog && wanted(subject) && backlog.push({ change: timed(change), subject }) > LONGEST_BACKLOG)
           backlog = undefined;
@@ -72,7 +72,7 @@ export function eventHandlers({ registry, queues, tmux, surveys, feed }: Service
     },
 
     async 'tabs.preview'({ name }, call) {
-      await streamPreview(selectTab(registry, call, name), { tmux, ledger: queues.ledger, feed }, call);
+      await streamPreview(selectTab(registry, call, name), { tmux, queues, feed }, call);
       return null;
     },
 

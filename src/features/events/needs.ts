@@ -2,6 +2,7 @@ import { startTimer, Topic } from '../../base/system/async.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Need } from '../../protocol/events.js';
+import { mayNeedPerson } from '../../protocol/holds.js';
 
 /** Long enough for someone to finish the line they are typing. */
 const LONG_HOLD_MS = 30_000;
@@ -32,7 +33,7 @@ export class Needs {
   private time(tab: Tab): void {
     const { hold } = tab.status;
     const running = this.holds.get(tab);
-    if (!tab.live || !hold || hold === 'busy' || hold === 'dialog') {
+    if (!tab.live || !mayNeedPerson(hold) || hold === 'dialog') {
       clearTimeout(running?.timer);
       this.holds.delete(tab);
     } else if (!running) {

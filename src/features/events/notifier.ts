@@ -7,9 +7,9 @@ import type { Queues } from '../../core/queue/queues.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Need, Notification } from '../../protocol/events.js';
+import { HOLDS } from '../../protocol/holds.js';
 import type { SurveyView } from '../../protocol/surveys.js';
 import { oneLine } from '../../protocol/text.js';
-import { HOLDS } from '../../protocol/views.js';
 import { findAudience } from '../../terminal/tmux/clients.js';
 import { showMessage } from '../../terminal/tmux/status-line.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
@@ -49,7 +49,7 @@ export class Notifier {
   private review(tab: Tab): void {
     const { announced } = tab.record;
     const need = this.feed.needs.apartFromSurveys(tab);
-    const [head] = this.services.queues.ledger.waiting(tab.id);
+    const [head] = this.services.queues.ledger.queued(tab.id);
     const held = head && `hold ${head.id}`;
     const occasion = need === 'dialog' ? need : need === 'hold' || announced === held ? held : undefined;
     // A new daemon knows nothing until it has looked.

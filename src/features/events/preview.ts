@@ -1,8 +1,5 @@
 import { anyOf, pause } from '../../base/system/async.js';
-import { outOfReach, unless } from '../../base/system/expected.js';
-import { readRange } from '../../base/system/files.js';
-import type { Ledger } from '../../core/queue/ledger.js';
-import { type Message, textOfBody } from '../../core/queue/message.js';
+import type { Queues } from '../../core/queue/queues.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Preview } from '../../protocol/events.js';
 import type { Call } from '../../protocol/handlers.js';
@@ -13,22 +10,20 @@ import type { Feed } from './feed.js';
 const FRAME_MS = 150;
 /** A pane with the user's own pipe has no log to wake us. */
 const UNLOGGED_MS = 1000;
-const EXCERPT_BYTES = 1024;
 const MOST_UNDELIVERED = 20;
-const ARRIVED: Message['state'][] = ['queued', 'delivered', 'answered'];
+const NOT_ARRIVED = ['failed', 'unconfirmed', 'cancelled', 'expired', 'dropped'] as const;
 
-function messagesOf(tab: Tab, ledger: Ledger, feed: Feed): Preview['messages'] {
-  const undelivered = ledger.all().filter(({ tabId, state }) => tabId === tab.id && !ARRIVED.includes(state));
-  return [...ledger.waiting(tab.id), ...undelivered.slice(-MOST_UNDELIVERED).reverse()].map((message) => {
-    const start = unless(outOfReach, () => readRange(ledger.bodyFile(message), 0, EXCERPT_BYTES).toString());
-    return { ...feed.news(message), text: textOfBody(message, start ?? '') };
-  });
+function messagesOf(tab: Tab, queues: Queues, feed: Feed): Preview['messages'] {
+  const { ledger } = queues;
+  const headings = ledger.store.scan({ tabId: tab.id, states: NOT_ARRIVED, count: MOST_UNDELIVERED });
+  const messages = [...ledger.queued(tab.id), ...headings.flatMap(({ id }) => ledger.get(id) ?? [])];
+  return messages.map((message) => ({ ...feed.news(message), text: queues.view(message, true).text }));
 }
 
 /** Sends the caller a tab's screen and messages whenever they change. */
 export async function streamPreview(
   tab: Tab,
-  { tmux, ledger, feed }: { tmux: Tmux; ledger: Ledger; feed: Feed },
+  { tmux, queues, feed }: { tmux: Tmux; queues: Queues; feed: Feed },
   { signal, emit, canSee }: Call<Preview>,
 ): Promise<void> {
   let messages: Preview['messages'] | undefined;
@@ -40,7 +35,7 @@ export async function streamPreview(
       const { end } = tab.log.extent();
       const captured = await capture(tmux, tab.ref, []);
       if (!captured || !canSee(tab.id)) return;
-      messages ??= messagesOf(tab, ledger, feed);
+      messages ??= messagesOf(tab, queues, feed);
       const preview = { rows: captured.text.trimEnd().split('\n'), messages };
       const summary = JSON.stringify(preview);
       if (summary !== sent) await emit(preview);

@@ -9,10 +9,10 @@ export class Unreachable extends CsError {
   /** `lasting`: trying again is no use until a person has acted. */
   constructor(
     name: string,
-    readonly problem: string,
+    readonly obstacle: string,
     readonly lasting = false,
   ) {
-    super('failed', `cannot reach node "${name}": ${problem}`);
+    super('failed', `cannot reach node "${name}": ${obstacle}`);
   }
 }
 

@@ -1,26 +1,22 @@
-import { CsError, isCsError } from '../../protocol/errors.js';
+import { CsError, isCsError, withSuffix } from '../../protocol/errors.js';
 import { Disconnected, LinkCut } from '../../protocol/frames.js';
 import type { Call } from '../../protocol/handlers.js';
 import { oneLine } from '../../protocol/text.js';
 import { PROTOCOL } from '../../protocol/version.js';
-import type { Asked } from './asked.js';
+import { type Asked, routingOf } from './asked.js';
 import { fateOf } from './fate.js';
 import { labelled } from './labels.js';
 import { type Link, PATIENCE_MS } from './link.js';
 import type { Wire } from './wire.js';
 
-/** A later step of a command, which the break may have fallen just before. */
-const continuesCommand = ({ method, params }: Asked) =>
-  method === 'queue.wait' || method === 'shell.wait' || (method === 'queue.stream' && Boolean(params.base64));
-
 /** Exit 1 would pass for the command's own. */
-const refusal = ({ method }: Asked, { kind, message }: CsError) =>
-  new CsError(method === 'shell.exec' ? 'not-run' : kind, message);
+const refusal = ({ method }: Asked, { kind, problem, remedy }: CsError) =>
+  new CsError(method === 'shell.exec' ? 'not-run' : kind, problem, remedy);
 
 /** A command that is under way waits for the link. A new one tries once, so that it fails while nothing is in doubt. */
 async function wireFor(link: Link, asked: Asked, { resent, signal }: Call<unknown>): Promise<Wire> {
   if (link.wire) return link.wire;
-  if (!resent && !(continuesCommand(asked) && link.mayRecover))
+  if (!resent && !(routingOf(asked).continuesCommand && link.mayRecover))
     return link.connect().catch((error) => Promise.reject(isCsError(error) ? refusal(asked, error) : error));
   const wire = await link.recover(signal);
   if (wire) return wire;
@@ -49,7 +45,7 @@ export async function forward(link: Link, asked: Asked, call: Call<unknown>): Pr
   } catch (error) {
     if (error instanceof Disconnected) throw new LinkCut(`the link to node "${name}" broke: ${fateOf(asked, name)}`);
     if (!isCsError(error) || signal.aborted) throw error;
-    const placed = new CsError(error.kind, `${oneLine(error.message)} (on node "${name}")`);
+    const placed = withSuffix(new CsError(error.kind, oneLine(error.problem), error.remedy), `(on node "${name}")`);
     throw error.kind === 'forbidden' && !mayHaveBegun ? refusal(asked, placed) : placed;
   }
 }

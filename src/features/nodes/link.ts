@@ -121,7 +121,7 @@ export class Link {
       return wire;
     } catch (error) {
       const known = error instanceof Unreachable;
-      this.failed(known ? error.problem : toWireError(error).message, !known || error.lasting);
+      this.failed(known ? error.obstacle : toWireError(error).message, !known || error.lasting);
       throw error;
     }
   }
@@ -132,7 +132,7 @@ export class Link {
     if (this.current !== wire) return;
     this.brokeAt ??= Date.now();
     if (Date.now() - since > STEADY_MS) this.failures = 0;
-    this.failed(diagnose(this.target, ending).problem, false);
+    this.failed(diagnose(this.target, ending).obstacle, false);
   }
 
   private failed(problem: string, lasting: boolean): void {

@@ -1,11 +1,11 @@
 import type { ConfigFile } from '../../core/config/config.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import { callerTab, selectTabs } from '../../core/tabs/select.js';
-import { CsError, isCsError } from '../../protocol/errors.js';
+import { type CsError, isCsError, withSuffix } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
 import type { MethodName, Result } from '../../protocol/methods/index.js';
 import { LOCAL } from '../../protocol/views.js';
-import type { Asked } from './asked.js';
+import { type Asked, routingOf } from './asked.js';
 import { Directory } from './directory.js';
 import { forward } from './forward.js';
 import { gather, watchAllSurveys } from './gather.js';
@@ -23,11 +23,7 @@ interface Services {
 
 type Here = (call: Call<unknown>) => Promise<unknown>;
 
-/** In these, `name` is not that of a tab that exists. */
-const NAMES_NO_TAB = /^(nodes\.|share\.|tabs\.(new|adopt)$)/;
-
-function tabNamedIn({ method, params }: Asked): string | undefined {
-  if (NAMES_NO_TAB.test(method)) return undefined;
+function tabNamedIn({ params }: Asked): string | undefined {
   return 'selector' in params ? params.selector.name : 'name' in params ? params.name : undefined;
 }
 
@@ -48,11 +44,12 @@ export class Router {
     const node = request.node ?? (byPreset ? byPreset.node : undefined);
     if (node !== undefined) return node === LOCAL ? here(call) : this.send(links.named(node), asked, call);
 
-    if (asked.method === 'surveys.list') return this.allSurveys(call, here);
-    if (asked.method === 'surveys.watch' && !asked.params.client) return watchAllSurveys(links.all(), call, here);
-    if (asked.method === 'surveys.answer') return this.toSurvey(asked.params.id, asked, call, here);
-    if (asked.method === 'subshells.list' && !asked.params.name) return this.allSubshells(call, here);
-    const name = call.caller.anyNode && tabNamedIn(asked);
+    const { spans, namesNoTab } = routingOf(asked);
+    if (spans === 'surveys') return this.allSurveys(call, here);
+    if (spans === 'watched surveys') return watchAllSurveys(links.all(), call, here);
+    if (spans === 'subshells') return this.allSubshells(call, here);
+    if (spans) return this.toSurvey(spans.survey, asked, call, here);
+    const name = call.caller.anyNode && !namesNoTab && tabNamedIn(asked);
     return name ? this.toTab(name, asked, call, here) : here(call);
   }
 
@@ -108,7 +105,7 @@ export class Router {
     }
     const unasked = this.services.links.all().flatMap((other) => (other.wire ? [] : other.name));
     if (unasked.length === 0) return here(call);
-    throw new CsError('no-match', `${missing.message} (not reached, so not asked: ${unasked.join(', ')})`);
+    throw withSuffix(missing, `(not reached, so not asked: ${unasked.join(', ')})`);
   }
 
   private missingHere(name: string, call: Call<unknown>): CsError | undefined {

@@ -23,9 +23,9 @@ export function shareHandlers({ guests, actions, registry, queues, tmuxSocket }:
   /** What a guest queued must not be typed after the right to write has gone. */
   function withdrawMessages({ id, grants }: Pick<Guest, 'id' | 'grants'>): void {
     for (const tab of registry.all().filter((one) => grants[one.id] !== 'edit')) {
-      const waiting = queues.ledger.waiting(tab.id).filter(({ guest, attempt }) => guest === id && !attempt);
-      for (const message of waiting) queues.ledger.end(message, 'cancelled', 'revoked');
-      if (waiting.length > 0) queues.courierOf(tab).kick();
+      const waiting = queues.ledger.open(tab.id).filter(({ guest, phase }) => guest === id && phase.is === 'waiting');
+      for (const message of waiting) queues.ledger.record(message, { type: 'cancelled', reason: 'revoked' });
+      if (waiting.length > 0) queues.workerOf(tab).kick();
     }
   }
 

@@ -45,6 +45,7 @@ export const RULES: { [M in MethodName]: GuestRule<M> | 'owner' } = {
   'tabs.wait': { needs: 'view', reach: selected },
   'log.read': { needs: 'view', reach: named },
   'log.follow': { needs: 'view', reach: named },
+  'history.read': { needs: 'view', reach: named },
   'queue.explain': { needs: 'view', reach: named },
   'queue.show': { needs: 'view', reach: message },
   'queue.wait': { needs: 'view', reach: ({ ids }) => ({ messages: ids }) },

@@ -5,6 +5,7 @@ import { RecordFolder } from '../../base/store/folder.js';
 import { KeyedMutex, pause } from '../../base/system/async.js';
 import { inBackground } from '../../base/system/diagnostics.js';
 import { makePrivateDir } from '../../base/system/files.js';
+import { IDLE_LEASE_MS } from '../../core/queue/delivery/lease.js';
 import type { Queues } from '../../core/queue/queues.js';
 import { LONGEST_START_MS } from '../../core/tabs/readiness.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
@@ -113,13 +114,13 @@ export class Execs {
       return { why: 'it is busy with another exec; wait for that, or interrupt it with C-c', patience: 'moment' };
     const inPane = obstacleAt(snapshot, tab, last?.record.ending?.next);
     if (inPane) return inPane;
-    const { desk, streams } = this.queues.courierOf(tab);
-    if (this.queues.ledger.waiting(tab.id).length > 0 || streams.waiting || streams.reservedForMs() > 0)
+    const { input, streams, lease } = this.queues.workerOf(tab);
+    if (this.queues.ledger.queued(tab.id).length > 0 || streams.waiting.length > 0 || lease.holder)
       return { why: 'it is busy with queued messages; wait for them, or cancel them', patience: 'moment' };
     // The prompt on the screen may be the one that was typed at.
     const { ending } = last?.record ?? {};
     const stale = ending && snapshot.logEnd < ending.next;
-    if (desk.watching || snapshot.at < desk.typedAt || stale)
+    if (input.unsettled || snapshot.tick < input.typedAt || stale)
       return { why: 'it is busy with what was last typed; try again', patience: 'prompt' };
     return undefined;
   }
@@ -166,23 +167,21 @@ export class Execs {
   }
 
   /** The queue is kept out until the shell has taken the line; from then on, writes reach whatever asks for input. */
-  private type(exec: Exec, snapshot: Snapshot, dialect: Dialect): Promise<boolean> {
+  private async type(exec: Exec, snapshot: Snapshot, dialect: Dialect): Promise<boolean> {
     const { nonce, script } = exec.record;
-    const courier = this.queues.courierOf(exec.tab);
+    const worker = this.queues.workerOf(exec.tab);
     const unmarked = exec.tab.record.hookedShell && !snapshot.mark && snapshot.foreground[0]?.pid === snapshot.pane.pid;
-    const turn = { stream: nonce, seq: 0, file: script, bytes: Buffer.alloc(0), done() {} };
-    courier.streams.add(turn);
-    courier.streams.written(turn);
+    if (!worker.lease.take(nonce, IDLE_LEASE_MS)) return false;
     const stop = exec.progressed.on(() => {
       if (!exec.started && !exec.record.ending) return;
       stop();
-      if (exec.output) courier.desk.lastWrite = { logOffset: exec.output.start, atPrompt: false };
+      if (exec.output) worker.input.lastWrite = { logOffset: exec.output.start, atPrompt: false };
       // The shell ran a line from a prompt with no mark, so the next exec need not wait for one.
       if (exec.output && unmarked) exec.tab.note({ hookedShell: undefined });
-      courier.streams.end(undefined, nonce);
-      courier.kick();
+      worker.lease.release(nonce);
+      worker.kick();
     });
-    return courier.desk.type(snapshot, lineThatSources(dialect, script), { option: '@cs-pasted', value: nonce });
+    return worker.input.type(snapshot, lineThatSources(dialect, script), { option: '@cs-pasted', value: nonce });
   }
 
   private track(exec: Exec): void {

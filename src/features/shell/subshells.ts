@@ -10,7 +10,7 @@ import type { Snapshot } from '../../core/tabs/snapshot.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Call, Handlers } from '../../protocol/handlers.js';
 import { RETENTION_MS } from '../../protocol/limits.js';
-import type { Subshell } from '../../protocol/methods/subshells.js';
+import type { Subshell, subshellMethods } from '../../protocol/methods/subshells.js';
 import { LOCAL } from '../../protocol/views.js';
 import type { Execs } from './execs.js';
 

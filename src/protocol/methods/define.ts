@@ -2,15 +2,29 @@ import * as z from 'zod';
 import { MAX_MESSAGE_BYTES, MAX_NAME_LENGTH } from '../limits.js';
 import { DEFAULT_READ_BYTES, MAX_READ_BYTES } from '../shell-limits.js';
 
+/** How a request is treated on its way to another machine. */
+export interface Routing {
+  /** Its `name` or selector is not that of a tab that exists, so no machine is searched for one. */
+  namesNoTab?: boolean;
+  /** It is a later step of a command, which a break in the link may have fallen just before. */
+  continuesCommand?: boolean;
+  /** With no node named, every machine answers, or the one that has this survey. */
+  spans?: 'surveys' | 'watched surveys' | 'subshells' | { survey: string };
+}
+
+export const namesNoTab = (): Routing => ({ namesNoTab: true });
+export const continuesCommand = (): Routing => ({ continuesCommand: true });
+
 export interface Method<Params extends z.ZodType, Result, Event> {
   params: Params;
+  routing?(params: z.output<Params>): Routing;
   /** Never set: it only carries the types. */
   types?: { result: Result; event: Event };
 }
 
 /** `method(schema).returns<Result, Event>()` declares one daemon method. Clients import only its type. */
-export function method<Params extends z.ZodType>(params: Params) {
-  return { returns: <Result, Event = never>(): Method<Params, Result, Event> => ({ params }) };
+export function method<Params extends z.ZodType>(params: Params, routing?: (params: z.output<Params>) => Routing) {
+  return { returns: <Result, Event = never>(): Method<Params, Result, Event> => ({ params, routing }) };
 }
 
 export const name = z.string().refine((text) => {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { MAX_MESSAGE_BYTES } from '../limits.js';
-import { byteOffset, method, milliseconds, name, textUpTo } from './define.js';
+import { byteOffset, continuesCommand, method, milliseconds, name, textUpTo } from './define.js';
 import type { LogText } from './log.js';
 
 export interface ExecResult {
@@ -37,7 +37,7 @@ export const execMethods = {
       ...waiting,
     }),
   ).returns<ExecResult, ExecProgress>(),
-  'shell.wait': method(z.object({ name, exec: execId, ...waiting })).returns<ExecResult>(),
+  'shell.wait': method(z.object({ name, exec: execId, ...waiting }), continuesCommand).returns<ExecResult>(),
   /** Ctrl-C, and then SIGKILL for a command that goes on. Says whether it ended. */
   'shell.interrupt': method(z.object({ name, exec: execId })).returns<{ ended: boolean }>(),
 };

@@ -4,6 +4,7 @@ import { draftMethods, promptMethods } from './drafts.js';
 import { eventMethods } from './events.js';
 import { execMethods } from './exec.js';
 import { fileMethods } from './files.js';
+import { historyMethods } from './history.js';
 import { logMethods } from './log.js';
 import { nodeMethods } from './nodes.js';
 import { queueMethods } from './queue.js';
@@ -17,6 +18,7 @@ export const methods = {
   ...daemonMethods,
   ...tabMethods,
   ...queueMethods,
+  ...historyMethods,
   ...execMethods,
   ...logMethods,
   ...subshellMethods,

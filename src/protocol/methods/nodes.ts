@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { method, name, selector, withoutNul } from './define.js';
+import { method, name, namesNoTab, selector, withoutNul } from './define.js';
 
 /** A node's or a guest's name, which goes unquoted into the config, file names and authorized_keys. */
 export const plainName = z
@@ -52,18 +52,22 @@ export const nodeMethods = {
       command: withoutNul.min(1).optional(),
       install: z.boolean().optional(),
     }),
+    namesNoTab,
   ).returns<NodeView>(),
-  'nodes.remove': method(z.object({ name: z.string() })).returns<{ name: string }>(),
+  'nodes.remove': method(z.object({ name: z.string() }), namesNoTab).returns<{ name: string }>(),
   /** The first request on a link, which shows that a daemon answers. */
   'nodes.hello': method(z.object({})).returns<{ version: string; guest: string | null }>(),
   /** The ids of this machine's tabs that have that name or id. It looks at no pane, so it is quick. */
-  'nodes.find': method(z.object({ name })).returns<string[]>(),
+  'nodes.find': method(z.object({ name }), namesNoTab).returns<string[]>(),
 
-  'share.guest': method(z.object({ name: plainName, key: z.string() })).returns<{ guest: GuestView; line: string }>(),
-  'share.grant': method(z.object({ name: plainName, selector, access })).returns<GuestView>(),
+  'share.guest': method(z.object({ name: plainName, key: z.string() }), namesNoTab).returns<{
+    guest: GuestView;
+    line: string;
+  }>(),
+  'share.grant': method(z.object({ name: plainName, selector, access }), namesNoTab).returns<GuestView>(),
   /** An empty selector takes back everything. */
-  'share.revoke': method(z.object({ name: plainName, selector })).returns<GuestView>(),
-  'share.remove': method(z.object({ name: plainName })).returns<{ name: string }>(),
+  'share.revoke': method(z.object({ name: plainName, selector }), namesNoTab).returns<GuestView>(),
+  'share.remove': method(z.object({ name: plainName }), namesNoTab).returns<{ name: string }>(),
   'share.list': method(z.object({})).returns<GuestView[]>(),
   'share.log': method(z.object({})).returns<GuestAction[]>(),
 };

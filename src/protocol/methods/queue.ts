@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { WireError } from '../errors.js';
-import type { Explanation, MessageView, TabView } from '../views.js';
-import { method, milliseconds, name, selector } from './define.js';
+import { type Explanation, MESSAGE_STATES, type MessageView, type TabView } from '../views.js';
+import { continuesCommand, method, milliseconds, name, selector } from './define.js';
 
 export const content = z.discriminatedUnion('as', [
   z.object({ as: z.literal('raw'), base64: z.base64() }),
@@ -32,7 +32,23 @@ export interface Sent {
   skipped: string[];
   /** Tabs of a group that could not take the message. */
   refused: WireError[];
+  /** A node of an earlier release gives none. */
+  warnings?: string[];
 }
+
+const listing = z.object({
+  selector,
+  done: z.boolean().optional(),
+  /** Every workspace. */
+  all: z.boolean().optional(),
+  sinceMs: milliseconds.optional(),
+  states: z.array(z.enum(MESSAGE_STATES)).optional(),
+  limit: z.int().min(0).optional(),
+  /** Only the start of each text, and no reply. */
+  brief: z.boolean().optional(),
+  stream: z.boolean().optional(),
+});
+export type Listing = z.infer<typeof listing>;
 
 const id = z.string().max(100);
 
@@ -41,12 +57,15 @@ export const queueMethods = {
   /** One chunk of a stream, which is never stored; returns when every selected tab has it. No `base64` ends the stream. */
   'queue.stream': method(
     z.object({ selector, stream: id, base64: z.base64().optional(), maxHoldMs: milliseconds.optional() }),
+    ({ base64 }) => ({ continuesCommand: Boolean(base64) }),
   ).returns<null>(),
-  'queue.list': method(z.object({ selector, done: z.boolean().optional() })).returns<{ messages: MessageView[] }>(),
+  /** With `stream` they come as events, a few at a time. A node of an earlier release knows only `selector` and `done`. */
+  'queue.list': method(listing).returns<{ messages: MessageView[]; filtered?: true }, { messages: MessageView[] }>(),
   'queue.show': method(z.object({ id })).returns<MessageView>(),
   /** Returns when each message has got that far, or never will. */
   'queue.wait': method(
     z.object({ ids: z.array(id), until: z.enum(['delivery', 'reply']), maxHoldMs: milliseconds.optional() }),
+    continuesCommand,
   ).returns<{ messages: MessageView[] }>(),
   /** `withdraw` is for a sender who gives up: a message that is under way, or is another's too, is left as it is. */
   'queue.cancel': method(z.object({ id, withdraw: z.boolean().optional() })).returns<MessageView>(),

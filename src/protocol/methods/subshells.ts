@@ -32,7 +32,9 @@ export interface PresetView {
 
 export const subshellMethods = {
   /** The workspace's tabs, or the one that is named. */
-  'subshells.list': method(z.object({ name: name.optional() })).returns<Subshell[]>(),
+  'subshells.list': method(z.object({ name: name.optional() }), ({ name }) =>
+    name ? {} : { spans: 'subshells' },
+  ).returns<Subshell[]>(),
   'presets.list': method(z.object({})).returns<PresetView[]>(),
   'tabs.screen': method(z.object({ name })).returns<{
     lines: string[];

@@ -41,7 +41,7 @@ export const surveyMethods = {
   /** Blocks until the survey is settled. It closes when the call is given up. */
   'surveys.ask': method(askSurvey).returns<SurveyOutcome>(),
   /** The open surveys of every workspace, oldest first. */
-  'surveys.list': method(z.object({})).returns<{ surveys: SurveyView[] }>(),
+  'surveys.list': method(z.object({}), () => ({ spans: 'surveys' })).returns<{ surveys: SurveyView[] }>(),
   /** Takes one of `index` (from 1), `text` (a follow-up) and `dismiss`. */
   'surveys.answer': method(
     z.object({
@@ -50,7 +50,10 @@ export const surveyMethods = {
       text: z.string().regex(NOT_BLANK, 'is empty; write an answer').max(MAX_MESSAGE_BYTES).optional(),
       dismiss: z.boolean().optional(),
     }),
+    ({ id }) => ({ spans: { survey: id } }),
   ).returns<SurveyOutcome>(),
   /** Emits the open surveys, now and at each change; with `client`, those that its popup shows. Never returns. */
-  'surveys.watch': method(z.object({ client: client.optional() })).returns<null, { surveys: SurveyView[] }>(),
+  'surveys.watch': method(z.object({ client: client.optional() }), ({ client }) =>
+    client ? {} : { spans: 'watched surveys' },
+  ).returns<null, { surveys: SurveyView[] }>(),
 };

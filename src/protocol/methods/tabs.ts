@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { TabView } from '../views.js';
-import { method, name, selector, variables, withoutNul } from './define.js';
+import { method, name, namesNoTab, selector, variables, withoutNul } from './define.js';
 
 export const newTab = z.object({
   /** Relative to the caller's directory. Default: the workspace's root. */
@@ -22,7 +22,7 @@ export const newTab = z.object({
 export type NewTab = z.infer<typeof newTab>;
 
 export const tabMethods = {
-  'tabs.new': method(newTab).returns<{ tab: TabView; promptId: string | null }>(),
+  'tabs.new': method(newTab, namesNoTab).returns<{ tab: TabView; promptId: string | null }>(),
   'tabs.adopt': method(
     z.object({
       pane: withoutNul.optional(),
@@ -30,6 +30,7 @@ export const tabMethods = {
       name: name.optional(),
       group: name.optional(),
     }),
+    namesNoTab,
   ).returns<{ tabs: TabView[] }>(),
   /** `lost` counts those that `cs restore` would reopen. */
   'tabs.list': method(z.object({ all: z.boolean().optional() })).returns<{ tabs: TabView[]; lost: number }>(),

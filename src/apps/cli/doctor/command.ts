@@ -1,5 +1,7 @@
-import { type CommonOptions, leaf, type Register, report } from '../support/command.js';
+import { CsError } from '../../../protocol/errors.js';
+import { type CommonOptions, leaf, type Register } from '../support/command.js';
 import { table } from '../support/output.js';
+import { fail, report } from '../support/result.js';
 
 export const doctor: Register = (parent) =>
   leaf(parent, 'doctor', {
@@ -8,5 +10,6 @@ export const doctor: Register = (parent) =>
     const { runChecks } = await import('./main.js');
     const checks = await runChecks();
     report(options, { checks }, table(checks.map(({ status, name, detail }) => [status, name, detail])));
-    if (checks.some(({ status }) => status === 'fail')) process.exitCode = 1;
+    const fault = checks.find(({ status }) => status === 'fail');
+    if (fault) fail(new CsError('failed', `${fault.name}: ${fault.detail}`), { quietly: true });
   });

@@ -4,7 +4,6 @@ import { Client } from '../../../client/client.js';
 import { DURATION_FORMS, parseDuration } from '../../../protocol/duration.js';
 import { CsError } from '../../../protocol/errors.js';
 import type { Selector } from '../../../protocol/methods/define.js';
-import { print, printJson } from './output.js';
 
 /** Adds one command to its parent. */
 export type Register = (parent: Command) => void;
@@ -123,12 +122,6 @@ export function giveUpSignal({ timeout }: BlockingOptions, whenLate: string): Ab
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
     process.once(signal, () => controller.abort(new CsError('interrupted', 'interrupted')));
   return controller.signal;
-}
-
-/** Prints `value` as JSON under `--json`, else `text`. */
-export function report({ json }: CommonOptions, value: unknown, text: string | string[]): void {
-  if (json) printJson(value);
-  else if (text.length > 0) print([text].flat().join('\n'));
 }
 
 export { Command };

@@ -28,6 +28,10 @@ export const printJson = (value: unknown): void => print(JSON.stringify(value, n
 /** Anything that is not the result. */
 export const note = (text: string): void => writeError(`cs: ${oneLine(text)}\n`);
 
+/** Another party's text must not drive the reader's terminal. */
+export const harmless = (text: string): string =>
+  text.replace(/[^\P{Cc}\t\n]/gu, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
 const WIDE =
   /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Emoji_Presentation}\u3000-\u30ff\uff01-\uff60]/gu;
 
@@ -35,10 +39,9 @@ const WIDE =
 const columnsOf = (text: string) =>
   /^[ -~]*$/.test(text) ? text.length : [...text.replace(/\p{M}/gu, '').replace(WIDE, '  ')].length;
 
-/** Rows in aligned columns. A row of one cell is a heading and takes no part in the alignment. */
-export function table(rows: string[][]): string {
+/** Rows in aligned columns. A row of one cell is a heading and takes no part in the alignment. `widths` grow to fit, and may be used again. */
+export function table(rows: string[][], widths: number[] = []): string {
   const cells = rows.map((row) => row.map(oneLine));
-  const widths: number[] = [];
   for (const row of cells.filter(({ length }) => length > 1)) {
     for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, columnsOf(cell));
   }

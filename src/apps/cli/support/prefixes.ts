@@ -3,18 +3,16 @@ import { CsError } from '../../../protocol/errors.js';
 
 /** Promised for good, whatever commands are added. */
 const PINNED: Record<string, Record<string, string>> = {
-  cs: { t: 'terminal' },
+  cs: { t: 'terminal', h: 'help' },
   terminal: { n: 'new', w: 'write', l: 'list', r: 'restart' },
 };
 
 function commandFor(word: string, parent: Command): Command | undefined {
   const name = PINNED[parent.name()]?.[word] ?? word;
-  const exact = parent.commands.find((command) => command.name() === name);
+  const visible = () => parent.createHelp().visibleCommands(parent);
+  const exact = (name === 'help' ? visible() : parent.commands).find((command) => command.name() === name);
   if (exact) return exact;
-  const fitting = parent
-    .createHelp()
-    .visibleCommands(parent)
-    .filter((command) => word !== '' && command.name().startsWith(word));
+  const fitting = visible().filter((command) => word !== '' && command.name().startsWith(word));
   if (fitting.length <= 1) return fitting[0];
   throw new CsError(
     'usage',

@@ -1,20 +1,21 @@
 import { InvalidArgumentError } from 'commander';
 import type { Client } from '../../../client/client.js';
-import { shortfall } from '../../../client/receipts.js';
-import { type CsError, EXIT_CODES, fromWireError } from '../../../protocol/errors.js';
+import { awaitReceipts, doubtAbout, shortfall, type Waited } from '../../../client/receipts.js';
+import { fromWireError } from '../../../protocol/errors.js';
+import { HOLDS } from '../../../protocol/holds.js';
 import type { Selector } from '../../../protocol/methods/define.js';
 import type { Content, Send, Sent } from '../../../protocol/methods/queue.js';
-import { HOLDS, type MessageView } from '../../../protocol/views.js';
+import type { MessageView } from '../../../protocol/views.js';
 import {
   type BlockingOptions,
   type Command,
   type CommonOptions,
   duration,
   giveUpSignal,
-  report,
   withBlocking,
 } from './command.js';
 import { note } from './output.js';
+import { failWith, report } from './result.js';
 
 export interface MessageOptions extends CommonOptions, BlockingOptions {
   from?: string;
@@ -44,22 +45,13 @@ export const WAIT_FLAG = ['--wait', 'block until delivered (exit 1 if it is not)
 
 export function noteHold({ tab, hold, behind }: MessageView): void {
   if (!hold) return;
-  const { cause, release } = HOLDS[hold];
-  if (hold === 'busy' || hold === 'starting') note(`queued for "${tab}", held (${hold}): ${cause}`);
+  const { cause, release, needsPerson } = HOLDS[hold];
+  if (needsPerson !== 'always') note(`queued for "${tab}", held (${hold}): ${cause}`);
   else if (!behind) note(`queued for "${tab}", held (${hold}): ${cause}; ${release}`);
   else
     note(
       `queued for "${tab}" behind ${behind}, which is held (${hold}): ${cause}; \`cs explain\` says what releases it, and \`cs queue cancel ${behind}\` takes it back`,
     );
-}
-
-/** Says each problem. The first decides the exit code. */
-export function failWith(problems: (CsError | undefined)[]): void {
-  for (const problem of problems) {
-    if (!problem) continue;
-    note(problem.message);
-    process.exitCode ||= EXIT_CODES[problem.kind];
-  }
 }
 
 export async function queue(
@@ -70,6 +62,8 @@ export async function queue(
   const { from, now, ttl: ttlMs, coalesce, dedupeKey } = options;
   const sent = await client.call('queue.send', { ...request, from, now, ttlMs, coalesce, dedupeKey });
   if (sent.skipped.length > 0) note(`skipped, as no agent runs there: ${sent.skipped.join(', ')}`);
+  for (const warning of sent.warnings ?? []) note(`warning: ${warning}`);
+  report(options, { messages: sent.messages }, []);
   failWith(sent.refused.map(fromWireError));
   return sent;
 }
@@ -81,24 +75,35 @@ export async function sendAndReport(
   content: Content,
   options: MessageOptions,
 ): Promise<void> {
-  let { messages } = await queue(client, { selector, content, awaits: options.wait }, options);
+  const { messages } = await queue(client, { selector, content, awaits: options.wait }, options);
   const ids = messages.map(({ id }) => id);
   messages.forEach(noteHold);
-  if (!options.json) report(options, undefined, ids);
-  try {
-    // A repeated --dedupe-key finds a message whose fate is already known.
-    if (!options.wait)
-      return failWith(
-        messages.filter(({ state }) => state !== 'queued').map((message) => shortfall(message, 'delivery')),
-      );
+  report(options, { messages }, ids);
+  if (options.wait) {
     const signal = giveUpSignal(options, `the message stays queued, and \`cs queue cancel ${ids[0]}\` takes it back`);
-    ({ messages } = await client.call(
-      'queue.wait',
-      { ids, until: 'delivery', maxHoldMs: options.maxHold },
-      { signal },
-    ));
-    failWith(messages.map((message) => shortfall(message, 'delivery')));
-  } finally {
-    report(options, { messages }, []);
+    await waitAndReport(client, ids, options, { until: 'delivery', signal });
+  } else {
+    // A repeated --dedupe-key finds a message whose fate is already known.
+    failWith(messages.filter(({ state }) => state !== 'queued').map((message) => shortfall(message, 'delivery')));
   }
+}
+
+/** Waits, keeps the receipts for `--json`, and fails for each that fell short. */
+export async function waitAndReport(
+  client: Client,
+  ids: string[],
+  options: CommonOptions & BlockingOptions,
+  waiting: Parameters<typeof awaitReceipts>[2],
+): Promise<Waited> {
+  const waited = await awaitReceipts(client, ids, { ...waiting, maxHoldMs: options.maxHold });
+  const { messages, error } = waited;
+  if (messages.length > 0) report(options, { messages }, []);
+  failWith(error ? [error] : messages.map((message) => shortfall(message, waiting.until)));
+  if (waiting.until === 'reply' && !error) for (const message of messages) noteDoubt(message);
+  return waited;
+}
+
+function noteDoubt(message: MessageView): void {
+  const doubt = doubtAbout(message);
+  if (doubt) note(doubt);
 }

@@ -1,13 +1,13 @@
+import { CsError } from '../../../protocol/errors.js';
 import type { SeatReport, TeamReport } from '../../../protocol/methods/team.js';
-import { type CommonOptions, report } from '../support/command.js';
+import type { CommonOptions } from '../support/command.js';
 import { note, table } from '../support/output.js';
+import { fail, report } from '../support/result.js';
 
 export function reportTrouble(seats: SeatReport[], warnings: string[] = []): void {
   for (const warning of warnings) note(`warning: ${warning}`);
-  for (const { handle, error } of seats.filter(({ outcome }) => outcome === 'failed')) {
-    note(`${handle} did not start: ${error}`);
-    process.exitCode = 1;
-  }
+  for (const { handle, error } of seats.filter(({ outcome }) => outcome === 'failed'))
+    fail(new CsError('failed', `${handle} did not start: ${error}`));
 }
 
 export const seatTable = (seats: SeatReport[]): string => table(seats.map(({ handle, outcome }) => [handle, outcome]));

@@ -1,5 +1,6 @@
-import { type Command, type CommonOptions, clientOf, leaf, type Register, report } from '../support/command.js';
+import { type Command, type CommonOptions, clientOf, leaf, type Register } from '../support/command.js';
 import { note } from '../support/output.js';
+import { report } from '../support/result.js';
 
 export const stopTeam: Register = (parent) =>
   leaf(parent, 'stop <dir>', {

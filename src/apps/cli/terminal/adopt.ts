@@ -1,6 +1,7 @@
 import { CsError } from '../../../protocol/errors.js';
-import { type Command, clientOf, leaf, type Register, report, type SelectorOptions } from '../support/command.js';
+import { type Command, clientOf, leaf, type Register, type SelectorOptions } from '../support/command.js';
 import { note } from '../support/output.js';
+import { report } from '../support/result.js';
 
 export const adopt: Register = (parent) =>
   leaf(parent, 'adopt [pane]', {

@@ -3,12 +3,12 @@ import {
   clientOf,
   leaf,
   type Register,
-  report,
   type SelectorOptions,
   selectorOf,
   withSelector,
 } from '../support/command.js';
 import { note } from '../support/output.js';
+import { report } from '../support/result.js';
 
 export const close: Register = (parent) =>
   withSelector(

@@ -12,7 +12,7 @@ import {
   withBlocking,
 } from '../support/command.js';
 import { readStdinText } from '../support/input.js';
-import { print, printJson } from '../support/output.js';
+import { report } from '../support/result.js';
 import { printText } from './log.js';
 
 interface Options extends CommonOptions, BlockingOptions {
@@ -51,11 +51,10 @@ export const exec: Register = (parent) =>
       const result = await client.call('shell.exec', params, { onEvent, signal }).catch(async (error) => {
         if (last && signal.aborted) await client.call('shell.interrupt', { name, exec: last.exec });
         // Exit 1 would pass for the command's own.
-        throw !last && isCsError(error, 'no-match') ? new CsError('not-run', error.message) : error;
+        throw !last && isCsError(error, 'no-match') ? new CsError('not-run', error.problem, error.remedy) : error;
       });
       const { exec: id, tabId: _, ...shown } = result;
-      if (json) printJson(shown);
-      else if (result.pending) print(result.pending);
+      report(options, shown, result.pending);
       if (result.exitCode !== null) {
         process.exitCode = result.exitCode;
         return;

@@ -1,6 +1,7 @@
 import type { TabView } from '../../../protocol/views.js';
-import { type Command, type CommonOptions, clientOf, leaf, type Register, report } from '../support/command.js';
+import { type Command, type CommonOptions, clientOf, leaf, type Register } from '../support/command.js';
 import { note, table } from '../support/output.js';
+import { report } from '../support/result.js';
 
 function grouped(tabs: TabView[], heading: (tab: TabView) => string): Map<string, TabView[]> {
   const groups = new Map<string, TabView[]>();

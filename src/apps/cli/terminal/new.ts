@@ -1,13 +1,6 @@
 import { CsError } from '../../../protocol/errors.js';
-import {
-  type Command,
-  clientOf,
-  collect,
-  leaf,
-  type Register,
-  report,
-  type SelectorOptions,
-} from '../support/command.js';
+import { type Command, clientOf, collect, leaf, type Register, type SelectorOptions } from '../support/command.js';
+import { report } from '../support/result.js';
 
 interface Options extends SelectorOptions {
   command?: string;

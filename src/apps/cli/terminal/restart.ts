@@ -3,11 +3,11 @@ import {
   clientOf,
   leaf,
   type Register,
-  report,
   type SelectorOptions,
   selectorOf,
   withSelector,
 } from '../support/command.js';
+import { report } from '../support/result.js';
 
 export const restart: Register = (parent) =>
   withSelector(

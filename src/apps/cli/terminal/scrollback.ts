@@ -4,11 +4,11 @@ import {
   clientOf,
   leaf,
   type Register,
-  report,
   TAB_NAME,
   wholeNumber,
 } from '../support/command.js';
 import { note } from '../support/output.js';
+import { report } from '../support/result.js';
 
 interface Options extends CommonOptions {
   tabName: string;

@@ -9,13 +9,13 @@ import {
   giveUpSignal,
   leaf,
   type Register,
-  report,
   type SelectorOptions,
   selectorOf,
   withBlocking,
   withSelector,
 } from '../support/command.js';
 import { decodeText, readStdin } from '../support/input.js';
+import { report } from '../support/result.js';
 
 interface Options extends SelectorOptions, BlockingOptions {
   title?: string;

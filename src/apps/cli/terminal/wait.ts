@@ -6,12 +6,12 @@ import {
   giveUpSignal,
   leaf,
   type Register,
-  report,
   type SelectorOptions,
   selectorOf,
   withBlocking,
   withSelector,
 } from '../support/command.js';
+import { report } from '../support/result.js';
 
 interface Options extends SelectorOptions, BlockingOptions {
   exit?: boolean;

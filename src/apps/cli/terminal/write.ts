@@ -9,12 +9,12 @@ import {
   giveUpSignal,
   leaf,
   type Register,
-  report,
   type SelectorOptions,
   selectorOf,
   withSelector,
 } from '../support/command.js';
 import { readStdinText } from '../support/input.js';
+import { report } from '../support/result.js';
 import { type MessageOptions, sendAndReport, WAIT_FLAG, withMessageFlags } from '../support/sending.js';
 
 interface Options extends SelectorOptions, MessageOptions {

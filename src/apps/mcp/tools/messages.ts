@@ -1,10 +1,12 @@
 import * as z from 'zod';
-import { shortfall, withdraw } from '../../../client/receipts.js';
+import { awaitReceipts, doubtAbout, shortfall, withdraw } from '../../../client/receipts.js';
 import { CsError, isCsError } from '../../../protocol/errors.js';
+import { HOLDS } from '../../../protocol/holds.js';
 import { messageText } from '../../../protocol/methods/define.js';
+import { turnCount } from '../../../protocol/methods/history.js';
 import type { Send } from '../../../protocol/methods/queue.js';
-import { HOLDS, type MessageView } from '../../../protocol/views.js';
-import { type Context, handleOf, type Resume, type Tool, tabId, timeoutMs, tool, UNTRUSTED, within } from '../tool.js';
+import type { MessageView } from '../../../protocol/views.js';
+import { type Context, handleOf, type Resume, type Tool, tabId, timeoutMs, tool, UNTRUSTED } from '../tool.js';
 import { onNode, subshellNamed } from './subshells.js';
 
 /** A free tab takes a message well within this, and then the caller's next step sees its effect. */
@@ -29,33 +31,45 @@ const standing = ({ id, state, hold }: MessageView) => ({
   ...(hold && { note: `It stays queued, so do not send it again: ${HOLDS[hold].cause}.` }),
 });
 
-async function receipt({ message, nodeId }: Queued, context: Context): Promise<unknown> {
-  const { client } = context;
-  if (message.hold) return { ok: true, ...standing(message) };
-  await within(DELIVERY_WAIT_MS, context, (signal) =>
-    client.call('queue.wait', { ids: [message.id], until: 'delivery' }, { ...onNode(nodeId), signal }),
-  ).catch(() => {
-    // A wait that would close a circle is refused, and the message is queued all the same.
+/** Waits `ms` at most. Running out of time is no error here, and takes nothing back. */
+async function waitFor(
+  id: string,
+  nodeId: string,
+  until: 'delivery' | 'reply',
+  ms: number,
+  context: Context,
+  withdraws = false,
+) {
+  const late = AbortSignal.timeout(ms);
+  const { messages, error } = await awaitReceipts(context.client, [id], {
+    ...onNode(nodeId),
+    until,
+    signal: AbortSignal.any([context.signal, late]),
+    withdrawAfter: (cause) => withdraws && (context.signal.aborted || isCsError(cause, 'failed')),
   });
-  const now = await client.call('queue.show', { id: message.id }, onNode(nodeId));
+  const [message] = messages;
+  if (message) return { message, error: error === late.reason ? undefined : error };
+  throw error;
+}
+
+async function receipt({ message, nodeId }: Queued, context: Context): Promise<unknown> {
+  if (message.hold) return { ok: true, ...standing(message) };
+  // A wait that would close a circle is refused, and the message is queued all the same.
+  const { message: now } = await waitFor(message.id, nodeId, 'delivery', DELIVERY_WAIT_MS, context);
   const problem = now.state === 'queued' ? undefined : shortfall(now, 'delivery');
   if (problem) throw problem;
   return { ok: true, ...standing(now) };
 }
 
-const awaitReply: Resume = async ([nodeId = '', id = ''], ms, context) => {
-  const { client } = context;
-  const where = onNode(nodeId);
-  await within(ms, context, (signal) =>
-    client.call('queue.wait', { ids: [id], until: 'reply' }, { ...where, signal }),
-  ).then(async (finished) => {
-    const problem = finished?.messages[0] && shortfall(finished.messages[0], 'reply');
-    if (problem) throw problem;
-  });
-  const message = await client.call('queue.show', { id }, where);
-  if (message.state === 'answered') return { status: 'answered', reply: message.reply, messageId: id };
+async function awaitReply([nodeId = '', id = '']: string[], ms: number, context: Context, withdraws = false) {
+  const { message, error } = await waitFor(id, nodeId, 'reply', ms, context, withdraws);
+  if (error) throw error;
+  const { state, reply, shared, finished_at } = message;
+  if (state === 'answered')
+    return { status: state, reply, messageId: id, ...(shared && { shared, note: doubtAbout(message) }) };
+  if (state !== 'queued' && (state !== 'delivered' || finished_at || message.reason)) throw shortfall(message, 'reply');
   return { status: 'timed_out', handle: handleOf('ask', nodeId, id), ...standing(message) };
-};
+}
 
 export const messageResumes: Record<string, Resume> = { ask: awaitReply };
 
@@ -90,16 +104,22 @@ export const messageTools: Tool[] = [
     async run({ id, text, wait, timeout_ms }, context) {
       const queued = await queue(id, { content: { as: 'poke', text }, awaits: wait }, context);
       const { message, nodeId } = queued;
-      const takeBack = () => withdraw(context.client, [message.id], onNode(nodeId).node);
       if (message.hold === 'no-agent') {
-        await takeBack();
+        await withdraw(context.client, message.id, onNode(nodeId).node);
         throw new CsError('failed', `"${message.tab}" runs no agent; use exec_in_terminal or send_to_subshell`);
       }
       if (!wait) return receipt(queued, context);
-      return awaitReply([nodeId, message.id], timeout_ms, context).catch(async (error) => {
-        if (context.signal.aborted || isCsError(error, 'failed')) await takeBack().catch(() => {});
-        throw error;
-      });
+      return awaitReply([nodeId, message.id], timeout_ms, context, true);
+    },
+  }),
+  tool({
+    name: 'read_history',
+    description: `Read the last turns of the conversation of the agent in a tab, whoever typed them, oldest first. ${UNTRUSTED}`,
+    effect: 'reads',
+    input: z.object({ id: tabId, limit: turnCount.describe('How many turns') }),
+    async run({ id, limit }, { client, signal }) {
+      const { turns } = await client.call('history.read', { name: id, count: limit }, { signal });
+      return { turns };
     },
   }),
   tool({

@@ -1,6 +1,6 @@
 import type { ReactElement } from 'react';
 import type { Preview, WatchedTab } from '../../../protocol/events.js';
-import { HOLDS } from '../../../protocol/views.js';
+import { HOLDS } from '../../../protocol/holds.js';
 import type { Viewport } from '../kit/editor/state.js';
 import type { Screen } from '../kit/full-screen.js';
 import { type Input, nameOf } from '../kit/keys.js';

@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
+import { HOLDS } from '../../../protocol/holds.js';
 import type { PromptTarget } from '../../../protocol/methods/drafts.js';
-import { HOLDS, type MessageView, type TabState } from '../../../protocol/views.js';
+import type { MessageView, TabState } from '../../../protocol/views.js';
 import type { Viewport } from '../kit/editor/state.js';
 import type { Notice } from '../kit/notice.js';
 import { type Hint, hintLine, textColumns } from '../kit/page.js';

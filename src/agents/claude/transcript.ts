@@ -1,0 +1,143 @@
+import { failureEvent, type Happening } from '../events.js';
+import { type LineParser, type Parts, textOfParts } from '../json-lines.js';
+
+interface Block {
+  type?: string;
+  text?: string;
+  name?: string;
+  input?: { plan?: string };
+}
+
+type Tokens = Partial<Record<`${'' | 'cache_read_' | 'cache_creation_'}input_tokens` | 'output_tokens', number>>;
+
+export interface Line {
+  type: string;
+  subtype?: string;
+  timestamp?: string;
+  isSidechain?: boolean;
+  isMeta?: boolean;
+  isCompactSummary?: boolean;
+  isApiErrorMessage?: boolean;
+  isAbortedMidStream?: boolean;
+  apiErrorStatus?: number;
+  error?: string;
+  quotaLimits?: { resetsAt?: number };
+  origin?: { kind: string };
+  promptSource?: string;
+  message: { id?: string; model?: string; content: string | Block[]; stop_reason?: string; usage?: Tokens };
+  attachment?: { type: string; prompt: Parts; commandMode?: string; origin?: { kind: string } };
+  toolUseResult?: { status?: string; agentId?: string; taskId?: string; resumedAgentId?: string };
+  compactMetadata?: { postTokens?: number };
+  pendingBackgroundAgentCount?: number;
+  pendingWorkflowCount?: number;
+  /** Of a `queue-operation`. */
+  content?: string;
+}
+
+type Events = ReturnType<LineParser<Line>>;
+
+const STOPS_BY_ITSELF = ['end_turn', 'stop_sequence', 'refusal'];
+
+const tagged = (text: string, tag: string) => text.match(new RegExp(`<${tag}>(.*?)</${tag}>`, 's'))?.[1];
+const tasksIn = (text: string) => text.match(/(?<=<task-id>)[^<]+/g) ?? [];
+
+function commandIn(text: string): string | undefined {
+  if (text.startsWith('<bash-input>')) return `!${tagged(text, 'bash-input')}`;
+  if (!text.startsWith('<command-')) return undefined;
+  return `${tagged(text, 'command-name')} ${tagged(text, 'command-args') ?? ''}`.trim();
+}
+
+class Parser {
+  /** One message of the model's is written as a line for each of its blocks. */
+  private message = { id: undefined as string | undefined, text: '', input: 0, output: 0 };
+  /** A command is a prompt only if the model answers it. */
+  private command: Events = [];
+  private readonly running = new Set<string>();
+  /** Subagents whose report waits in claude's own queue. */
+  private readonly reporting = new Set<string>();
+
+  parse(line: Line): Events {
+    const { type, attachment } = line;
+    if (line.isSidechain) return [];
+    if (type === 'assistant') return [...this.command.splice(0), ...this.assistant(line)];
+    if (type === 'user') return this.user(line);
+    if (type === 'system') return this.system(line);
+    if (type === 'queue-operation') for (const id of tasksIn(line.content ?? '')) this.reporting.add(id);
+    if (attachment?.type !== 'queued_command') return [];
+    const origin = attachment.commandMode === 'task-notification' ? 'task-notification' : attachment.origin?.kind;
+    return this.prompt(textOfParts(attachment.prompt), origin, true);
+  }
+
+  private user({ message, toolUseResult, isMeta, isCompactSummary, origin, promptSource, timestamp }: Line): Events {
+    const { status, agentId, taskId, resumedAgentId } = toolUseResult ?? {};
+    const id = status === 'async_launched' ? (agentId ?? taskId) : resumedAgentId;
+    if (id) {
+      this.running.add(id);
+      return [{ type: 'subagent-started', id }];
+    }
+    const text = textOfParts(message.content);
+    if (isMeta && text.startsWith('Stop hook feedback')) return [{ type: 'prompt', by: 'agent', about: 'last-turn' }];
+    if (!text || isCompactSummary || (isMeta && !origin)) return [];
+    if (origin?.kind !== 'human' && text.startsWith('[Request interrupted')) return [{ type: 'interrupt' }];
+    if (/^<(local-command-|bash-std)/.test(text)) return [];
+    const command = commandIn(text);
+    this.command = command ? [{ type: 'prompt', by: 'user', text: command, at: Date.parse(timestamp ?? '') }] : [];
+    return command ? [] : this.prompt(text, origin?.kind, promptSource === 'queued');
+  }
+
+  private prompt(text: string, origin: string | undefined, joins: boolean): Events {
+    const reports = origin === 'task-notification' || (!origin && text.startsWith('<task-notification>'));
+    // Another session's message is as good as typed.
+    if (!reports) return [{ type: 'prompt', by: 'user', text: text.replace(/<\/?pasted_content[^>]*>/g, ''), joins }];
+    const ids = tasksIn(text);
+    for (const id of ids) for (const set of [this.running, this.reporting]) set.delete(id);
+    // Reports that waited together are answered in one turn. The id of a background shell starts with b.
+    const subagents = ids.filter((id) => !id.startsWith('b'));
+    if (subagents.length === 0) return [{ type: 'prompt', by: 'agent', about: 'other', joins: true }];
+    return subagents.flatMap((id): Happening[] => [
+      { type: 'subagent-ended', id },
+      { type: 'prompt', by: 'agent', about: { subagent: id }, joins: true },
+    ]);
+  }
+
+  private assistant(line: Line): Events {
+    const { id, model, content, stop_reason = '', usage = {} } = line.message;
+    const text = textOfParts(content);
+    if (line.isApiErrorMessage) {
+      const { resetsAt } = line.quotaLimits ?? {};
+      return [failureEvent(`${line.apiErrorStatus} ${line.error} ${text}`, resetsAt && resetsAt * 1000)];
+    }
+    // Claude fills in an answer of its own where a resumed conversation ends in a prompt.
+    if (model === '<synthetic>') return [];
+
+    const before = this.message.id === id ? this.message : { text: '', input: 0, output: 0 };
+    const { input_tokens = 0, cache_read_input_tokens = 0, cache_creation_input_tokens = 0, output_tokens = 0 } = usage;
+    const input = input_tokens + cache_read_input_tokens + cache_creation_input_tokens;
+    this.message = { id, text: before.text + text, input, output: output_tokens };
+
+    const events: Events = [];
+    const final = STOPS_BY_ITSELF.includes(stop_reason) && !line.isAbortedMidStream;
+    if (text) events.push({ type: 'text', text: this.message.text, final });
+    for (const block of typeof content === 'string' ? [] : content) {
+      if (block.name === 'ExitPlanMode' && block.input?.plan) events.push({ type: 'plan', text: block.input.plan });
+      if (block.type === 'tool_use') events.push({ type: 'tool-call' });
+    }
+    const more = { input: input - before.input, output: output_tokens - before.output };
+    return more.input > 0 || more.output > 0 ? [...events, { type: 'usage', ...more }] : events;
+  }
+
+  private system({ subtype, compactMetadata, pendingBackgroundAgentCount, pendingWorkflowCount }: Line): Events {
+    if (subtype === 'compact_boundary') return [{ type: 'compaction', tokensLeft: compactMetadata?.postTokens }];
+    if (subtype !== 'turn_duration') return [];
+    if (pendingBackgroundAgentCount || pendingWorkflowCount) return [{ type: 'turn-end' }];
+    // One that the model stopped or read itself never reports. A late report may follow, so the turn is not called over.
+    const silent = [...this.running].filter((id) => !this.reporting.has(id));
+    for (const id of silent) this.running.delete(id);
+    return silent.length > 0 ? silent.map((id) => ({ type: 'subagent-ended', id })) : [{ type: 'turn-end' }];
+  }
+}
+
+export function newParser(): LineParser<Line> {
+  const parser = new Parser();
+  return (line) => parser.parse(line);
+}

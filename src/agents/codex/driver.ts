@@ -1,0 +1,24 @@
+import type { Driver } from '../driver.js';
+import { mcp } from './mcp.js';
+import { openThreads, readThread, rolloutOf, threadsWrittenSince } from './threads.js';
+
+export const codex: Driver = {
+  homeVariables: ['CODEX_HOME'],
+  markerVariables: /^CODEX_(SANDBOX.*|THREAD_ID|CI)$/,
+  grammar: {
+    choosers: /^(--last|--all|--include-non-interactive|-i|--image)$/,
+    switches: /^--(last|all|oss|search|yolo|full-auto|(no|strict|include|dangerously)-.*)$/,
+  },
+  mcp,
+
+  current: async (agent, { known }) => (await openThreads(agent))[0] ?? known,
+
+  async candidates(agent, since) {
+    const open = await openThreads(agent);
+    return open.length > 0 ? open : threadsWrittenSince(agent, since);
+  },
+  anonymous: true,
+  read: readThread,
+
+  hasHistory: (agent, id) => rolloutOf(agent, id) !== undefined,
+};

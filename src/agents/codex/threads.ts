@@ -1,0 +1,88 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { outOfReach, unless } from '../../base/system/expected.js';
+import { modifiedAt } from '../../base/system/files.js';
+import { openFiles } from '../../base/system/processes.js';
+import type { ConversationEvent, Reader } from '../events.js';
+import { followLines, linesIn } from '../json-lines.js';
+import { type AgentProcess, agentDir } from '../process.js';
+import { GOAL, type Line, newParser } from './transcript.js';
+
+const HEADER_BYTES = 256 * 1024;
+const TAIL_BYTES = 256 * 1024;
+/** File times are coarser than the clock. */
+const FILE_TIME_SLACK_MS = 2000;
+const MOST_REMEMBERED = 1000;
+
+/** Rollouts by thread, as finding one means listing all that were ever written. */
+const remembered = new Map<string, { file: string; ofSubagent?: boolean }>();
+
+/** A thread's lock is open from its start, and its rollout from its first prompt. */
+const threadOf = (file: string) => file.match(/(?:thread-writer-locks\/|rollout-[^/]*-)([\da-f-]{36})\.\w+$/)?.[1];
+const isRollout = (file: string) => file.endsWith('.jsonl') && threadOf(file) !== undefined;
+
+function everyRollout(agent: AgentProcess): string[] {
+  const sessions = join(agentDir(agent, 'CODEX_HOME', '.codex'), 'sessions');
+  const names = unless(outOfReach, () => readdirSync(sessions, { recursive: true, encoding: 'utf8' })) ?? [];
+  return names.filter(isRollout).map((name) => join(sessions, name));
+}
+
+function isSubagents(file: string): boolean {
+  const thread = threadOf(file) ?? '';
+  if (remembered.get(thread)?.ofSubagent === undefined) {
+    const [header] = linesIn<{ payload?: { source?: { subagent?: unknown } } }>(file, 0, HEADER_BYTES);
+    if (remembered.size >= MOST_REMEMBERED) remembered.clear();
+    remembered.set(thread, { file, ofSubagent: header && header.payload?.source?.subagent !== undefined });
+  }
+  return remembered.get(thread)?.ofSubagent ?? false;
+}
+
+export function rolloutOf(agent: AgentProcess, thread: string): string | undefined {
+  const known = remembered.get(thread)?.file;
+  return known && existsSync(known) ? known : everyRollout(agent).find((file) => threadOf(file) === thread);
+}
+
+function mainThreads(files: string[]): string[] {
+  const subagents = files.filter((file) => isRollout(file) && isSubagents(file)).map(threadOf);
+  const threads = files.sort((a, b) => modifiedAt(b) - modifiedAt(a)).flatMap((file) => threadOf(file) ?? []);
+  return [...new Set(threads)].filter((thread) => !subagents.includes(thread));
+}
+
+/** The last written first. Those from before a /clear stay open. Under its shared background server it holds none. */
+export const openThreads = async (agent: AgentProcess): Promise<string[]> =>
+  mainThreads((await openFiles(agent.pids)).filter(threadOf));
+
+export const threadsWrittenSince = (agent: AgentProcess, since: number): string[] =>
+  mainThreads(everyRollout(agent).filter((file) => modifiedAt(file) >= since - FILE_TIME_SLACK_MS));
+
+/** When a subagent came to rest, if it has since it was last given work. */
+function restedAt(file: string, since: number): number | undefined {
+  const size = unless(outOfReach, () => statSync(file).size) ?? 0;
+  const tail = linesIn<Line & { timestamp: string }>(file, Math.max(0, size - TAIL_BYTES), TAIL_BYTES);
+  const last = tail.findLast(({ payload }) => /^(task_started|task_complete|turn_aborted)$/.test(payload?.type ?? ''));
+  const at = last && last.payload.type !== 'task_started' ? Date.parse(last.timestamp) : 0;
+  return at >= since ? at : undefined;
+}
+
+/** A thread is not told of a subagent that was interrupted, or that was given more work, so theirs are read too. */
+export function readThread(agent: AgentProcess, thread: string, since: number): Reader {
+  const own = followLines(() => rolloutOf(agent, thread), since, newParser);
+  const rollouts = new Map<string, string | undefined>();
+  return async () => {
+    const events = await own();
+    const running = new Map<string, number>();
+    let calledAt = since;
+    for (const event of events) {
+      if (event.type === 'tool-call') calledAt = event.at;
+      if (event.type === 'subagent-started' && event.id !== GOAL) running.set(event.id, calledAt);
+      if (event.type === 'subagent-ended') running.delete(event.id);
+    }
+    const ended = [...running].flatMap(([id, startedAt]): ConversationEvent[] => {
+      const file = rollouts.get(id) ?? rolloutOf(agent, id);
+      rollouts.set(id, file);
+      const at = file && restedAt(file, startedAt);
+      return at ? [{ type: 'subagent-ended', id, at }] : [];
+    });
+    return [...events, ...ended];
+  };
+}

@@ -1,0 +1,48 @@
+import type { Report } from './activity.js';
+import type { Grammar } from './arguments.js';
+import type { Reader } from './events.js';
+import type { McpSupport } from './mcp-server.js';
+import type { AgentProcess } from './process.js';
+
+/** What `cs` knows that can tell one agent's conversation from its neighbour's. */
+export interface Clues {
+  /** The conversation it was in when last asked, and when that was. */
+  known?: string;
+  askedAt: number;
+  /** The conversations of other tabs. */
+  taken: Set<string>;
+  title: string;
+  /** The pane's history and screen, without the composer. */
+  shown(): Promise<string>;
+}
+
+/**
+ * All that is particular to one kind of agent, apart from its profile. A driver reads what the agent writes for its own
+ * use, so that nothing is added to the agent's config, and adopted ones work too.
+ */
+export interface Driver {
+  /** The variables that move its conversations out of the home directory. */
+  homeVariables: string[];
+  /** Those that it sets for its children, and that would make another agent think that it runs inside this one. */
+  markerVariables: RegExp;
+  grammar: Grammar;
+  mcp: McpSupport;
+  report?(agent: AgentProcess): Report | undefined;
+
+  /** The id of the conversation that a running agent is in. */
+  current(agent: AgentProcess, clues: Clues): Promise<string | undefined>;
+  /** The conversations that a prompt could have gone into, if the agent was given it at `since`. */
+  candidates(agent: AgentProcess, since: number): Promise<string[]>;
+  /** Those may be another process's, so two agents are told apart by what they were sent, and when. */
+  anonymous?: boolean;
+  read(agent: AgentProcess, conversation: string, since: number): Reader;
+
+  /** For an agent that names a conversation before its first prompt, and refuses to resume one that has none. */
+  hasHistory?(agent: AgentProcess, conversation: string): boolean;
+  /** For an agent that takes prompts before it has loaded the conversation that it was told to resume. */
+  timesLoaded?(agent: AgentProcess, conversation: string): number;
+  /** For an agent that loses conversations. `dir` is the tab's own. */
+  protect?(agent: AgentProcess, conversation: string, dir: string): void;
+  /** For an agent that can keep a conversation running outside the pane, where it could not be resumed. */
+  release?(agent: AgentProcess, conversation: string): Promise<void>;
+}

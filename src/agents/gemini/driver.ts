@@ -1,0 +1,67 @@
+import { modifiedAt } from '../../base/system/files.js';
+import type { Clues, Driver } from '../driver.js';
+import { fingerprint, shownLast } from '../fingerprint.js';
+import { followLines } from '../json-lines.js';
+import { MCP_ARGV, mcpServers, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
+import { type Chat, chatFiles, idOfChat, isChatOf, protectChat, readChat, usedChat } from './chats.js';
+import { newParser } from './transcript.js';
+
+const MOST_CANDIDATES = 40;
+/** Gemini writes a chat's file a little after it has drawn the change. */
+const LAG_MS = 5000;
+const BANNER = /Gemini CLI v\d/;
+
+const newestFirst = (files: string[]) =>
+  files
+    .map((file) => ({ file, at: modifiedAt(file) }))
+    .sort((a, b) => b.at - a.at)
+    .map(({ file }) => file);
+
+function unclaimed(files: string[], { taken, known = '' }: Clues): Chat[] {
+  const free = files.filter((file) => isChatOf(file, known) || ![...taken].some((id) => isChatOf(file, id)));
+  return newestFirst(free)
+    .slice(0, MOST_CANDIDATES)
+    .flatMap((file) => readChat(file) ?? []);
+}
+
+export const gemini: Driver = {
+  homeVariables: ['GEMINI_CLI_HOME'],
+  markerVariables: /^GEMINI_CLI(_NO_RELAUNCH)?$/,
+  grammar: {
+    choosers: /^(-r|-i|--resume|--session-id|--session-file|--prompt-interactive)$/,
+    switches: /^(-[yds]|--(yolo|debug|sandbox|screen-reader|skip-trust|no-.*))$/,
+    lists: /^(-e|--(extensions|include-directories|allowed-.*|(admin-)?policy))$/,
+  },
+  // It has no setting for one launch that an ordinary user may use.
+  mcp: {
+    settings: mcpServers,
+    install: () => runMcpCommand('gemini', 'add', '--scope', 'user', SERVER_NAME, ...MCP_ARGV),
+  },
+
+  // It holds no file open and writes no pid, so its conversation is the chat whose last prompt its pane shows.
+  async current(agent, clues) {
+    const chats = unclaimed(chatFiles(agent), clues);
+    // What stands above the banner is from an earlier run in the same shell.
+    const shown = fingerprint((await clues.shown()).split(BANNER).at(-1) ?? '');
+    const fitting = shownLast(chats, shown, ({ lastPrompt }) => (lastPrompt === undefined ? '' : `>${lastPrompt}`));
+    const isKnown = ({ file }: Chat) => isChatOf(file, clues.known ?? '');
+    if (fitting.length > 0) return fitting.some(isKnown) ? clues.known : fitting[0]?.id;
+
+    // /clear empties the screen and begins a chat. Ctrl-L only empties the screen.
+    const used = chats.some((chat) => isKnown(chat) && chat.lastPrompt !== undefined);
+    const begun = chats.some(
+      (chat) => !isKnown(chat) && chat.lastPrompt === undefined && chat.startedAt > clues.askedAt - LAG_MS,
+    );
+    return used && begun && !shown.includes('✦') ? undefined : clues.known;
+  },
+
+  candidates: async (agent, since) =>
+    chatFiles(agent).flatMap((file) => (modifiedAt(file) >= since - LAG_MS && idOfChat(file)) || []),
+  anonymous: true,
+  read: (agent, id, since) =>
+    followLines(() => newestFirst(chatFiles(agent).filter((file) => isChatOf(file, id)))[0], since, newParser),
+
+  hasHistory: (agent, id) => usedChat(agent, id) !== undefined,
+  timesLoaded: (agent, id) => usedChat(agent, id)?.timesLoaded ?? 0,
+  protect: protectChat,
+};

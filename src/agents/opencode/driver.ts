@@ -1,0 +1,88 @@
+import { parseJson } from '../../base/system/expected.js';
+import type { Driver } from '../driver.js';
+import type { ConversationEvent } from '../events.js';
+import { fingerprint, promptStart, shownLast } from '../fingerprint.js';
+import { type Argv, MCP_ARGV, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
+import type { AgentProcess } from '../process.js';
+import { isOver, worksOf } from '../work.js';
+import { query, sqlText } from './database.js';
+import { eventsOf, messagesQuery, type Row } from './transcript.js';
+
+interface Session {
+  id: string;
+  title: string;
+  lastPrompt: string | null;
+}
+
+const MOST_CANDIDATES = 40;
+const REPORTING_MS = 10_000;
+
+const sessionsQuery = (directory: string, known = '') => `
+  select id, title,
+    (select substr(json_extract(part.data, '$.text'), 1, 1000) from message join part on part.message_id = message.id
+      where message.session_id = session.id and json_extract(message.data, '$.role') = 'user'
+        and json_extract(part.data, '$.type') = 'text' and json_extract(part.data, '$.synthetic') is null
+      order by message.time_created desc limit 1) as lastPrompt
+  from (select id, title from session where parent_id is null and (directory = ${sqlText(directory)} or id = ${sqlText(known)})
+    order by time_updated desc limit ${MOST_CANDIDATES}) as session`;
+
+/** A subagent that was cancelled never reports, so one whose own session has been at rest for a while has ended. */
+async function readSession(agent: AgentProcess, id: string, since: number): Promise<ConversationEvent[]> {
+  const eventsIn = async (session: string) => eventsOf(await query<Row>(agent, messagesQuery(session, since)));
+  const events = await eventsIn(id);
+  for (const subagent of new Set(worksOf(events).flatMap(({ subagents }) => [...subagents]))) {
+    const last = worksOf(await eventsIn(subagent)).at(-1);
+    if (last && isOver(last) && Date.now() - last.lastAt > REPORTING_MS)
+      events.push({ type: 'subagent-ended', id: subagent, at: last.lastAt });
+  }
+  return events;
+}
+
+const settings = (command: Argv) => ({ mcp: { [SERVER_NAME]: { type: 'local', command, enabled: true } } });
+
+export const opencode: Driver = {
+  homeVariables: ['XDG_DATA_HOME', 'OPENCODE_DB'],
+  markerVariables: /^OPENCODE(_PID)?$/,
+  grammar: {
+    choosers: /^(-c|-s|--continue|--session|--fork|--prompt)$/,
+    switches: /^(-c|--(continue|fork|pure|print-logs|mdns|auto))$/,
+    takesDirectory: true,
+  },
+
+  mcp: {
+    settings,
+    // The variable is inherited by other tabs, so the server in it takes its identity from the environment.
+    atLaunch(_argv, { OPENCODE_CONFIG_CONTENT = '{}' }) {
+      const own = parseJson<{ mcp?: object }>(OPENCODE_CONFIG_CONTENT);
+      if (!own) return {};
+      const mcp = { ...own.mcp, ...settings(MCP_ARGV).mcp };
+      return { env: { OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...own, mcp }) } };
+    },
+    install: () => runMcpCommand('opencode', 'add', SERVER_NAME, '--', ...MCP_ARGV),
+  },
+
+  // Nothing says which process has which session, so it is the one whose title and last prompt the pane shows.
+  async current(agent, { known, taken, title, shown }) {
+    const all = await query<Session>(agent, sessionsQuery(agent.cwd, known));
+    const topic = title.match(/^OC \| (.+?)(\.\.\.|…)?$/)?.[1];
+    const free = all.filter(({ id }) => id === known || !taken.has(id));
+    const titled = free.filter((session) => !topic || session.title.startsWith(topic));
+    const screen = await shown();
+    const prompted = shownLast(titled, fingerprint(screen.replaceAll('┃', '')), (one) =>
+      promptStart(one.lastPrompt ?? ''),
+    );
+    const fitting = prompted.length === 0 && topic ? titled : prompted;
+    if (fitting.some(({ id }) => id === known)) return known;
+    if (fitting.length === 1) return fitting[0]?.id;
+    // Its home screen, where /new leads, has the logo and no session.
+    return !topic && screen.includes('█▀▀█') ? undefined : known;
+  },
+
+  async candidates(agent, since) {
+    const sql = `select id from session where parent_id is null
+      and exists (select 1 from message where session_id = session.id and time_created >= ${Math.floor(since)})`;
+    return (await query<Session>(agent, sql)).map(({ id }) => id);
+  },
+  anonymous: true,
+  read: (agent, id, since) => () => readSession(agent, id, since),
+};

@@ -1,0 +1,116 @@
+import { type ConversationEvent, failureEvent, type Happening } from '../events.js';
+import { sqlText } from './database.js';
+
+/** One message, with the parts of it that matter. Both are JSON. */
+export interface Row {
+  id: string;
+  data: string;
+  parts: string;
+}
+
+interface Part {
+  type: string;
+  text?: string;
+  synthetic?: number;
+  /** Of a tool call: the start of its output, or its error. */
+  result?: string;
+}
+
+interface Message {
+  id: string;
+  role: string;
+  /** The prompt that it answers. */
+  parentID?: string;
+  finish?: string;
+  summary?: unknown;
+  time: { created: number; completed?: number };
+  tokens?: { input: number; output: number; reasoning?: number; cache?: { read: number; write: number } };
+  error?: { name: string; data?: { message?: string; statusCode?: number } };
+  parts: Part[];
+}
+
+/** The prompts from `since` on, and the answers that had not ended by then. */
+export const messagesQuery = (session: string, since: number): string => `
+  select id, json_remove(data, '$.summary.diffs') as data,
+    (select json_group_array(json_object('type', type, 'synthetic', json_extract(data, '$.synthetic'),
+        'text', case type when 'text' then json_extract(data, '$.text') end,
+        'result', substr(coalesce(json_extract(data, '$.state.error'), json_extract(data, '$.state.output')), 1, 200)))
+      from (select data, json_extract(data, '$.type') as type from part where message_id = message.id order by id)) as parts
+  from message
+  where session_id = ${sqlText(session)} and (time_created >= ${Math.floor(since)} or (json_extract(data, '$.role') = 'assistant'
+    and coalesce(json_extract(data, '$.time.completed'), ${Math.floor(since)}) >= ${Math.floor(since)}))
+  order by time_created, id`;
+
+const textOf = (parts: Part[]) => parts.map(({ text }) => text ?? '').join('');
+const taskIn = (text = '') => text.match(/^<task id="([^"]+)" state="(\w+)"/)?.slice(1) ?? [];
+
+function promptEvents({ parts }: Message, joins: boolean): Happening[] {
+  if (parts.some(({ type }) => type === 'compaction')) return [];
+  const text = textOf(parts.filter(({ synthetic }) => !synthetic));
+  if (text) return [{ type: 'prompt', by: 'user', text, joins }];
+  const [id] = taskIn(textOf(parts));
+  if (id) {
+    return [
+      { type: 'subagent-ended', id },
+      { type: 'prompt', by: 'agent', about: { subagent: id }, joins },
+    ];
+  }
+  // It asks itself to continue after a compaction. The only other such prompt is for a person's `!` command.
+  return [{ type: 'prompt', by: 'agent', about: /^The following tool/.test(textOf(parts)) ? 'other' : 'last-turn' }];
+}
+
+function endingOf({ error, parts, finish, time }: Message): Happening[] {
+  const denied = parts.some(({ result }) =>
+    /^The user (rejected permission.*tool call\.$|dismissed)/.test(result ?? ''),
+  );
+  // An answer that was never completed, and is followed by another, died with its process.
+  if (denied || !time.completed || error?.name === 'MessageAbortedError') return [{ type: 'interrupt' }];
+  if (error) return [failureEvent(`${error.data?.statusCode} ${error.data?.message}`)];
+  return finish && finish !== 'tool-calls' && finish !== 'unknown' ? [{ type: 'turn-end' }] : [];
+}
+
+function answerEvents(message: Message): Happening[] {
+  const { parts, tokens, summary } = message;
+  const ending = endingOf(message);
+  if (summary === true) return message.error ? ending : [{ type: 'compaction' }];
+  const text = textOf(parts);
+  const events: Happening[] = text ? [{ type: 'text', text, final: false }] : [];
+  for (const { result } of parts.filter(({ type }) => type === 'tool')) {
+    const [id = '', state] = taskIn(result ?? '');
+    events.push({ type: 'tool-call' });
+    if (state === 'running') events.push({ type: 'subagent-started', id });
+  }
+  const input = (tokens?.input ?? 0) + (tokens?.cache?.read ?? 0) + (tokens?.cache?.write ?? 0);
+  if (tokens && input > 0) events.push({ type: 'usage', input, output: tokens.output + (tokens.reasoning ?? 0) });
+  return [...events, ...ending];
+}
+
+/**
+ * A prompt is stored as soon as it is typed, even in mid-turn. It counts from where the model is given it: before the
+ * first answer to it or to a later prompt, or at the end once no turn is running.
+ */
+export function eventsOf(rows: Row[]): ConversationEvent[] {
+  const messages = rows.map(({ id, data, parts }): Message => ({ ...JSON.parse(data), id, parts: JSON.parse(parts) }));
+  // A prompt's parts are stored a moment after it.
+  const prompts = messages.filter(({ role, parts }) => role === 'user' && parts.length > 0);
+  const answers = messages.filter(({ role }) => role === 'assistant');
+  const events: ConversationEvent[] = [];
+  let running = false;
+  const give = (count: number) => {
+    for (const prompt of prompts.splice(0, count)) {
+      const happenings = promptEvents(prompt, running);
+      events.push(...happenings.map((happening) => ({ ...happening, at: prompt.time.created })));
+      running ||= happenings.length > 0;
+    }
+  };
+
+  for (const answer of answers) {
+    give(prompts.findIndex(({ id }) => id === answer.parentID) + 1);
+    if (!answer.time.completed && answer === answers.at(-1)) return events;
+    const happenings = answerEvents(answer);
+    events.push(...happenings.map((happening) => ({ ...happening, at: answer.time.completed ?? answer.time.created })));
+    if (answer.summary !== true) running = endingOf(answer).length === 0;
+  }
+  if (!running) give(1);
+  return events;
+}

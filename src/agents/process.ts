@@ -1,0 +1,24 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { processEnvironment } from '../base/system/processes.js';
+
+/** One agent, and where it keeps its files. One that has exited has no `pids`. */
+export interface AgentProcess {
+  pids: number[];
+  /** Its command line without the arguments. */
+  program: string[];
+  cwd: string;
+  /** The environment its tab was opened with, for systems that do not show a process's own. */
+  env: Record<string, string | undefined>;
+}
+
+export function environmentOf({ pids, env }: AgentProcess): Record<string, string | undefined> {
+  const own = processEnvironment(pids[0] ?? 0);
+  return own.HOME ? own : env;
+}
+
+/** The folder that `variable` names, else `fallback` in the agent's home. */
+export function agentDir(agent: AgentProcess, variable: string, fallback: string): string {
+  const env = environmentOf(agent);
+  return env[variable] || join(env.HOME ?? homedir(), fallback);
+}

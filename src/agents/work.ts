@@ -1,0 +1,142 @@
+import type { Usage } from '../protocol/views.js';
+import type { ConversationEvent } from './events.js';
+
+export type Failure = 'rate-limit' | 'api-error' | 'interrupted';
+
+/** All that an agent did for one prompt, over however many turns. */
+export interface Work {
+  /** Absent for what began before the events did, or on the agent's own account. */
+  prompt?: string;
+  startedAt: number;
+  /** The time of its newest event. */
+  lastAt: number;
+  /** `replied`: the model has stopped, but the agent has not said that the turn is over, and a hook may go on. */
+  turn: 'running' | 'replied' | 'ended';
+  /** Those that it started, and that have not ended. */
+  subagents: Set<string>;
+  said?: string;
+  plan?: string;
+  failure?: Failure;
+  usage?: Usage;
+  /** The model answered it and another prompt as one. */
+  shared: boolean;
+  /** The model said or did something for it. */
+  begun: boolean;
+  /** Its prompt is no longer in the conversation. */
+  withdrawn: boolean;
+}
+
+type Event<Type> = ConversationEvent & { type: Type };
+
+const FAILURES = { limit: 'rate-limit', error: 'api-error', interrupt: 'interrupted' } as const;
+
+/** Follows whom the agent is working for, event by event. */
+class Attribution {
+  readonly works: Work[] = [];
+  /** Those that the present turn is for. More than one once a prompt has joined it. */
+  private served: Work[];
+  private readonly starters = new Map<string, Work[]>();
+
+  constructor(firstAt: number) {
+    this.served = [this.open(firstAt)];
+  }
+
+  take(event: ConversationEvent): void {
+    switch (event.type) {
+      case 'prompt':
+        this.prompted(event);
+        break;
+      case 'text':
+        this.produced(event.at, { said: event.text, turn: event.final ? 'replied' : 'running' });
+        break;
+      case 'plan':
+        this.produced(event.at, { plan: event.text });
+        break;
+      case 'tool-call':
+        this.produced(event.at, { turn: 'running' });
+        break;
+      case 'subagent-started':
+        this.starters.set(event.id, this.served);
+        for (const work of this.served) work.subagents.add(event.id);
+        break;
+      case 'subagent-ended':
+        for (const work of this.starters.get(event.id) ?? [])
+          if (work.subagents.delete(event.id) && !work.failure) work.lastAt = event.at;
+        break;
+      case 'limit':
+      case 'error':
+      case 'interrupt':
+        this.endTurn(event.at, FAILURES[event.type]);
+        break;
+      case 'turn-end':
+        this.endTurn(event.at);
+        break;
+      case 'prompt-withdrawn':
+        for (const work of this.served) work.withdrawn = true;
+        break;
+      case 'usage':
+        for (const work of this.served.filter(({ turn }) => turn !== 'ended')) {
+          const { input = 0, output = 0 } = work.usage ?? {};
+          work.usage = { input: input + event.input, output: output + event.output };
+        }
+    }
+  }
+
+  private open(at: number, prompt?: string): Work {
+    const flags = { shared: false, begun: false, withdrawn: false };
+    const work: Work = { prompt, startedAt: at, lastAt: at, turn: 'running', subagents: new Set(), ...flags };
+    this.works.push(work);
+    return work;
+  }
+
+  private prompted(event: Event<'prompt'>): void {
+    const joined = event.joins ? this.served.filter(({ turn }) => turn === 'running') : [];
+    // News of a background shell, in mid-turn, asks for no answer of its own.
+    if (event.by === 'agent' && event.about === 'other' && joined.length > 0) return;
+    const asking = this.askedFor(event);
+    // What had its answer keeps it. What had none, and is not carried along, was cut short.
+    this.served = this.served.filter((work) => !joined.includes(work) && !asking.includes(work));
+    this.endTurn(undefined, 'interrupted');
+    this.served = [...new Set([...joined, ...asking])];
+    for (const work of this.served)
+      Object.assign(work, { turn: 'running', lastAt: event.at, shared: work.shared || this.served.length > 1 });
+  }
+
+  private askedFor(event: Event<'prompt'>): Work[] {
+    if (event.by === 'user') return [this.open(event.at, event.text)];
+    const { about } = event;
+    const earlier = about === 'last-turn' ? this.served : about === 'other' ? [] : this.starters.get(about.subagent);
+    const going = earlier?.filter(({ failure }) => !failure) ?? [];
+    return going.length > 0 ? going : [this.open(event.at)];
+  }
+
+  private produced(at: number, changes: Partial<Work>): void {
+    // Whatever set this off, it was not a prompt whose turn is over.
+    if (this.served.every(({ turn }) => turn === 'ended')) this.served = [this.open(at)];
+    for (const work of this.served) Object.assign(work, changes, { lastAt: at, begun: true });
+  }
+
+  /** `failure` befalls only what has not had its answer. */
+  private endTurn(at: number | undefined, failure?: Failure): void {
+    for (const work of this.served.filter(({ turn }) => turn !== 'ended')) {
+      if (work.turn === 'running') work.failure = failure;
+      Object.assign(work, { turn: 'ended', lastAt: at ?? work.lastAt });
+    }
+  }
+}
+
+/** Each prompt's work, in the order they began. */
+export function worksOf(events: ConversationEvent[]): Work[] {
+  const attribution = new Attribution(events[0]?.at ?? 0);
+  for (const event of events) attribution.take(event);
+  return attribution.works;
+}
+
+/** The agent has nothing more to do for it, by the conversation's own word. */
+export const isOver = ({ turn, failure, subagents }: Work): boolean =>
+  turn === 'ended' && (failure !== undefined || subagents.size === 0);
+
+/** The last thing that the agent said, with its plan. */
+export function replyOf({ said = '', plan }: Work): string {
+  return plan === undefined ? said : `${said.trim()}\n\n${plan.trim()}`.trim();
+}

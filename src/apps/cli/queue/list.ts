@@ -1,0 +1,109 @@
+import { fstatSync } from 'node:fs';
+import { InvalidArgumentError } from 'commander';
+import type { Listing } from '../../../protocol/methods/queue.js';
+import { MESSAGE_STATES, type MessageState, type MessageView } from '../../../protocol/views.js';
+import {
+  type Command,
+  clientOf,
+  duration,
+  leaf,
+  type Register,
+  type SelectorOptions,
+  wholeNumber,
+  withSelector,
+} from '../support/command.js';
+import { note, print, table } from '../support/output.js';
+import { streamMessages } from '../support/result.js';
+import { durationOf, timeOf } from '../support/times.js';
+
+interface Options extends SelectorOptions {
+  done?: boolean;
+  since?: number;
+  state?: MessageState[];
+  limit?: number;
+  all?: boolean;
+}
+
+const EXCERPT = 48;
+
+export const stateOf = ({ state, hold, reason, shared }: MessageView): string => {
+  const detail = hold ?? reason ?? (shared && 'shared');
+  return detail ? `${state} (${detail})` : state;
+};
+
+function states(text: string, earlier: MessageState[] = []): MessageState[] {
+  const named = text.split(',').map((word) => MESSAGE_STATES.find((state) => state === word));
+  if (named.every((state) => state !== undefined)) return [...earlier, ...named];
+  throw new InvalidArgumentError(`Use ${MESSAGE_STATES.join(', ')}.`);
+}
+
+function rowOf(message: MessageView): string[] {
+  const { id, tab, from, text, state, queued_at, delivered_at, finished_at } = message;
+  const shown = JSON.stringify(text.slice(0, EXCERPT)).slice(1, -1);
+  const waitedUntil = delivered_at ?? finished_at;
+  const waited = waitedUntil || state === 'queued' ? durationOf(queued_at, waitedUntil) : '-';
+  // A receipt from an earlier release has no `finished_at`.
+  const took = delivered_at && finished_at ? durationOf(delivered_at, finished_at) : '-';
+  return [
+    id,
+    tab,
+    from,
+    stateOf(message),
+    text.length > EXCERPT ? `${shown}…` : shown,
+    timeOf(queued_at),
+    waited,
+    took,
+  ];
+}
+
+function tablePrinter(timed: boolean): (messages: MessageView[]) => void {
+  const heading = [['ID', 'TAB', 'FROM', 'STATE', 'TEXT', 'QUEUED', 'WAITED', 'TOOK']];
+  const widths: number[] = [];
+  return (messages) => {
+    if (messages.length === 0) return;
+    const rows = [...heading.splice(0), ...messages.map(rowOf)];
+    print(table(timed ? rows : rows.map((row) => row.slice(0, 5)), widths));
+  };
+}
+
+/** For a node of an earlier release, which sends everything. */
+function filtered(
+  messages: MessageView[],
+  { sinceMs = Number.POSITIVE_INFINITY, states, limit }: Listing,
+): MessageView[] {
+  const fitting = messages.filter(
+    ({ state, queued_at, delivered_at }) =>
+      (states?.includes(state) ?? true) && Date.parse(delivered_at ?? queued_at) >= Date.now() - sinceMs,
+  );
+  return fitting.slice(Math.max(0, fitting.length - (limit ?? fitting.length)));
+}
+
+export const listQueue: Register = (parent) =>
+  withSelector(
+    leaf(parent, 'list', {
+      summary: 'List the waiting messages, in the order they will go',
+      examples: ['cs queue list --since 8h --state failed,unconfirmed', 'cs queue list --done --limit 20 --all'],
+      remote: true,
+    }),
+  )
+    .option('--done', 'also the receipts of the last seven days')
+    .option('--since <duration>', 'those that were queued, typed or ended in that time; implies --done', duration)
+    .option('--state <states>', 'only those in these states, with commas between; implies --done', states)
+    .option('--limit <count>', 'only the newest', wholeNumber)
+    .option('--all', 'those of every workspace')
+    .action(async (options: Options, command: Command) => {
+      const { tabName: name, tabGroup: group, since: sinceMs, state: states, limit, all, json } = options;
+      const done = options.done || sinceMs !== undefined || states !== undefined;
+      const request = { selector: { name, group }, done, sinceMs, states, limit, all, brief: !json, stream: true };
+      // Scripts may rely on the plain list of waiting messages ending in the text.
+      const timed = done || all || limit !== undefined || fstatSync(1).isCharacterDevice();
+      const printSome = json ? streamMessages : tablePrinter(timed);
+      // A daemon that dies halfway is followed by one that starts from the top.
+      const shown = new Set<string>();
+      const show = ({ messages }: { messages: MessageView[] }) =>
+        printSome(messages.filter(({ id }) => !shown.has(id) && shown.add(id)));
+
+      const last = await clientOf(command).call('queue.list', request, { onEvent: show });
+      show(last.filtered ? last : { messages: filtered(last.messages, request) });
+      if (shown.size === 0 && !json) note('no messages');
+    });

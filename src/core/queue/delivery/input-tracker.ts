@@ -1,0 +1,167 @@
+import type { Hold } from '../../../protocol/holds.js';
+import type { Piece, Typing } from '../../../terminal/tmux/input.js';
+import type { Snapshot } from '../../tabs/snapshot.js';
+import type { Tab } from '../../tabs/tab.js';
+import { isCommand } from '../body.js';
+import { isForAgent, lastAttempt, type Message } from '../message.js';
+import type { QueueServices } from '../services.js';
+import { type Candidate, contentOf, holdFor, type Memory } from './gate.js';
+import { afterTyping, NOTHING } from './own-text.js';
+import { type Target, targetIn } from './target.js';
+import { followInAgent, hasSettled, takingUntil, turnHasStarted, type Write } from './write-watch.js';
+
+/** What the queue has typed into one tab, and whether the tab has reacted: the memory that the gate decides with. */
+export class InputTracker {
+  own = NOTHING;
+  /** A look that began before this tick shows the pane as it no longer is. */
+  typedAt = Number.NEGATIVE_INFINITY;
+  /** Where the log stood at the last write, and whether that went to a shell's marked prompt. */
+  lastWrite: { logOffset: number; atPrompt: boolean } | undefined;
+  private write: Write | undefined;
+  private sawDraft = false;
+
+  constructor(
+    readonly tab: Tab,
+    readonly services: QueueServices,
+    /** Whether the agent may still be working on a message, whatever its screen shows. */
+    private readonly workGoesOn: () => boolean,
+  ) {
+    const last = this.lastMessage;
+    this.own = last?.attempt?.leaves ?? NOTHING;
+    if (last?.phase.is === 'working') this.watchTurn(last);
+  }
+
+  /** Something typed has yet to show its effect. */
+  get awaitsEffect(): boolean {
+    return this.write !== undefined;
+  }
+
+  get unsettled(): boolean {
+    return this.awaitsEffect || this.workGoesOn();
+  }
+
+  /** The last one typed into the program that runs now. */
+  get lastMessage(): Message | undefined {
+    const last = this.services.ledger.lastTyped(this.tab.id);
+    return last && (lastAttempt(last)?.beganAt ?? 0) >= this.tab.record.launchedAt ? last : undefined;
+  }
+
+  textOf(message: Message): string {
+    return this.services.ledger.body(message)?.toString() ?? '';
+  }
+
+  targetIn(snapshot: Snapshot, named = this.lastMessage?.agent): Target | undefined {
+    return targetIn(snapshot, this.tab.record, this.services.config.readOrLastGood().profiles, named);
+  }
+
+  /** A message that is not for an agent goes to a program that cannot be told, unless its screen is plainly an agent's. */
+  targetFor(candidate: Pick<Message, 'kind' | 'agent'>, snapshot: Snapshot): Target | undefined {
+    const target = this.targetIn(snapshot, candidate.agent);
+    const plain = target?.identified || target?.reading.composer || target?.reading.activity === 'dialog';
+    return isForAgent(candidate) || plain ? target : undefined;
+  }
+
+  holdFor(candidate: Candidate & Pick<Message, 'agent'>, snapshot: Snapshot): Hold | undefined {
+    return holdFor(candidate, snapshot, this.targetFor(candidate, snapshot), this.memory());
+  }
+
+  memory(): Memory {
+    const last = this.lastMessage;
+    const mayRemain =
+      last && isForAgent(last) && !['typing', 'working', 'delivered', 'answered'].includes(last.phase.is);
+    const echoPending = this.write?.expects === 'text';
+    return {
+      own: this.own,
+      unsettled: this.unsettled && !echoPending,
+      echoPending,
+      takingUntil: this.write && takingUntil(this.write),
+      leftover: mayRemain ? { id: last.id, body: this.textOf(last), echo: lastAttempt(last)?.echo } : undefined,
+    };
+  }
+
+  async type(snapshot: Snapshot, pieces: Piece[], stamp?: Typing['stamp']): Promise<boolean> {
+    try {
+      return await this.services.type(this.tab.ref, { pieces, command: snapshot.pane.command, stamp });
+    } finally {
+      this.typedAt = this.services.clock.now();
+    }
+  }
+
+  /** Notes raw bytes, or a shell's line with its Enter, typed at `snapshot`. */
+  typed(bytes: Buffer, snapshot: Snapshot): void {
+    const intoComposer = this.targetFor({ kind: 'raw' }, snapshot) !== undefined;
+    this.own = afterTyping(this.own, bytes, intoComposer);
+    this.lastWrite = { logOffset: snapshot.logEnd, atPrompt: snapshot.mark?.phase === 'prompt' };
+    if (!intoComposer && !snapshot.shell) return;
+    const entered = bytes.includes('\r') || bytes.includes('\x03') || (!intoComposer && bytes.includes('\n'));
+    const expects = entered || this.write?.expects === 'enter' ? 'enter' : 'text';
+    this.write = this.watch(snapshot.at, snapshot.logEnd, expects);
+  }
+
+  turnStartedSince(message: Message, snapshot: Snapshot, target: Target): boolean {
+    return turnHasStarted(this.writeOf(message), snapshot, target, this.tab.observer.signals.announcements);
+  }
+
+  watchTurn(message: Message, sawBusy = false): void {
+    this.own = NOTHING;
+    this.write = { ...this.writeOf(message), sawBusy, intoTurn: message.attempt?.intoTurn };
+    this.lastWrite = { logOffset: this.write.logOffset, atPrompt: false };
+  }
+
+  /** The conversation shows a turn that was too quick for any look. */
+  sawTurnOf(message: Message): void {
+    if (this.write?.expects === 'turn' && this.lastMessage?.id === message.id) this.write.sawBusy = true;
+  }
+
+  /** Takes in a new look, and ends the watch on a write that has had its effect. */
+  observe(snapshot: Snapshot): void {
+    const inTurn = this.services.ledger.working(this.tab.id).length > 0;
+    const target = inTurn ? this.targetIn(snapshot) : this.targetFor({ kind: 'raw' }, snapshot);
+    this.followDraft(snapshot, target);
+    const { write } = this;
+    if (write && target) followInAgent(write, snapshot, target, this.tab.observer.signals.announcements);
+    if (write && !hasSettled(write, snapshot, target, this.own)) return;
+    if (write || snapshot.shell?.line?.empty || target?.reading.composer?.empty) this.takeLineAsItIs(snapshot, target);
+    this.write = undefined;
+  }
+
+  /** After a restart, nothing that was typed is there any more. */
+  reset(): void {
+    this.own = NOTHING;
+    this.write = undefined;
+    this.lastWrite = undefined;
+    this.sawDraft = false;
+  }
+
+  /**
+   * A draft that vanishes has probably been sent, and an agent can look idle for a moment before its turn. Or the
+   * screen is half drawn, and the draft comes back.
+   */
+  private followDraft(snapshot: Snapshot, target: Target | undefined): void {
+    const composer = target?.reading.composer;
+    const isDraft = !!composer && contentOf(composer, target, this.memory()) === 'draft';
+    if (isDraft && this.write?.ofDraft) this.write = undefined;
+    if (this.sawDraft && target && (!composer || composer.empty))
+      this.write ??= { ...this.watch(snapshot.at, snapshot.logEnd, 'enter'), ofDraft: true };
+    this.sawDraft = !this.write && isDraft;
+  }
+
+  /** Once keys such as arrows have had their effect, what the line then holds is known to be `cs`'s. */
+  private takeLineAsItIs({ shell }: Snapshot, target: Target | undefined): void {
+    const { composer } = target?.reading ?? {};
+    if (composer?.empty || (shell?.line?.empty && !this.write)) this.own = NOTHING;
+    else if (!this.own.exact && (composer || shell?.line)) {
+      this.own = shell?.line?.empty ? NOTHING : { text: composer?.text ?? shell?.line?.beforeCaret ?? '', exact: true };
+    }
+  }
+
+  private writeOf(message: Message): Write {
+    const { beganAt = 0, submittedAt = beganAt, logOffset = 0 } = message.attempt ?? {};
+    return this.watch(submittedAt, logOffset, isCommand(message, this.textOf(message)) ? 'enter' : 'turn');
+  }
+
+  private watch(at: number, logOffset: number, expects: Write['expects']): Write {
+    const now = this.services.clock.now();
+    return { at, logOffset, expects, watchBegan: now, watchedFrom: now };
+  }
+}

@@ -1,0 +1,94 @@
+import { setImmediate } from 'node:timers/promises';
+import { CsError } from '../../protocol/errors.js';
+import type { Call } from '../../protocol/handlers.js';
+import { MAX_FRAME_BYTES } from '../../protocol/limits.js';
+import type { Result } from '../../protocol/methods/index.js';
+import type { Listing } from '../../protocol/methods/queue.js';
+import { MESSAGE_STATES, type MessageView } from '../../protocol/views.js';
+import type { TabRegistry } from '../tabs/registry.js';
+import { selectTabs } from '../tabs/select.js';
+import { workspaceOf } from '../tabs/workspace.js';
+import type { Queues } from './queues.js';
+import type { Heading } from './store/store.js';
+
+type ListCall = Call<{ messages: MessageView[] }>;
+
+const SCANNED_AT_ONCE = 1000;
+const BATCH_CHARACTERS = 128 * 1024;
+/** Roughly what a receipt takes without its texts. */
+const OUTLINE_CHARACTERS = 400;
+
+/** The receipts in the order they were queued, then what waits in the order it will go. */
+async function chosenIds(
+  request: Listing,
+  call: ListCall,
+  registry: TabRegistry,
+  { ledger }: Queues,
+): Promise<string[]> {
+  const { selector, all, done, sinceMs, limit = Number.POSITIVE_INFINITY } = request;
+  const { name, group } = selector;
+  const workspace = all || call.caller.everywhere ? undefined : workspaceOf(call.caller);
+  const states = request.states ?? (done ? MESSAGE_STATES : ['queued']);
+  const since = sinceMs === undefined ? undefined : Date.now() - sinceMs;
+  const selected = (message: Heading) => {
+    const { record } = registry.get(message.tabId) ?? { record: { ...message, name: message.tab } };
+    const named = (!name || record.name === name) && (workspace ?? record.workspace) === record.workspace;
+    return call.canSee(message.tabId) && (named || message.tabId === name) && (!group || record.group === group);
+  };
+
+  const queued = states.includes('queued') ? registry.all().flatMap((tab) => ledger.queued(tab.id)) : [];
+  const waiting = queued.filter((message) => selected(message) && message.queuedAt >= (since ?? 0));
+  const waitingIds = new Set(waiting.map(({ id }) => id));
+  const past: Pick<Heading, 'id' | 'seq'>[] = [];
+  const scan = {
+    states: states.filter((state) => state !== 'queued'),
+    since,
+    count: Math.min(SCANNED_AT_ONCE, limit + 20),
+  };
+  for (let beforeSeq: number | undefined; scan.states.length > 0 && past.length < limit; ) {
+    const page = ledger.store.scan({ ...scan, beforeSeq });
+    for (const one of page) if (selected(one) && !waitingIds.has(one.id)) past.push({ id: one.id, seq: one.seq });
+    if (page.length < scan.count) break;
+    beforeSeq = page.at(-1)?.seq;
+    scan.count = SCANNED_AT_ONCE;
+    await setImmediate();
+    call.signal.throwIfAborted();
+  }
+
+  const found = [...past.reverse(), ...waiting];
+  // The receipts of a closed tab can be listed, so only a selector that finds nothing must name a live one.
+  const narrowed = request.states || sinceMs !== undefined || limit === 0 || all;
+  if ((name || group) && found.length === 0 && !(narrowed && hasAny())) selectTabs(registry, call, selector);
+  const oldestKept = found.map(({ seq }) => seq).sort((a, b) => b - a)[limit - 1] ?? 0;
+  return limit === 0 ? [] : found.flatMap(({ id, seq }) => (seq >= oldestKept ? id : []));
+
+  function hasAny(): boolean {
+    const known = registry.all().map(({ record }) => ({ ...record, tabId: record.id, tab: record.name, seq: 0 }));
+    return known.some(selected) || ledger.store.scan({ count: SCANNED_AT_ONCE }).some(selected);
+  }
+}
+
+/** Only a few receipts are in memory at a time, however many there are and however slow the reader. */
+export async function listMessages(
+  request: Listing,
+  call: ListCall,
+  registry: TabRegistry,
+  queues: Queues,
+): Promise<Result<'queue.list'>> {
+  let [messages, size] = [[] as MessageView[], 0];
+  for (const id of await chosenIds(request, call, registry, queues)) {
+    const message = queues.ledger.get(id);
+    if (!message || !call.canSee(message.tabId)) continue;
+    const view = queues.view(message, request.brief);
+    messages.push(view);
+    size += OUTLINE_CHARACTERS + view.text.length + (view.reply?.length ?? 0);
+    if (!request.stream && size > MAX_FRAME_BYTES)
+      throw new CsError('failed', 'that is too much to list at once; name a tab, or upgrade the cs that is asking');
+    if (!request.stream || size < BATCH_CHARACTERS) continue;
+    await call.emit({ messages });
+    await setImmediate();
+    call.signal.throwIfAborted();
+    [messages, size] = [[], 0];
+  }
+  return { messages, filtered: true };
+}

@@ -1,0 +1,16 @@
+import type { Clock } from '../../base/system/clock.js';
+import type { Typing } from '../../terminal/tmux/input.js';
+import type { PaneRef } from '../../terminal/tmux/panes.js';
+import type { ConfigFile } from '../config/config.js';
+import type { Ledger } from './ledger.js';
+import type { Placements } from './settling/placements.js';
+
+/** What the work in each tab shares. */
+export interface QueueServices {
+  clock: Clock;
+  config: Pick<ConfigFile, 'readOrLastGood'>;
+  ledger: Ledger;
+  placements: Placements;
+  /** Returns false, having typed nothing, when the pane is not as it was seen. */
+  type(pane: PaneRef, typing: Typing): Promise<boolean>;
+}

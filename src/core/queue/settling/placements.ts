@@ -1,0 +1,109 @@
+import { driverOf } from '../../../agents/drivers.js';
+import type { Reader } from '../../../agents/events.js';
+import { fingerprint } from '../../../agents/fingerprint.js';
+import type { Clock } from '../../../base/system/clock.js';
+import type { ConversationSource } from '../../tabs/conversation-source.js';
+import type { TabRegistry } from '../../tabs/registry.js';
+import type { Snapshot } from '../../tabs/snapshot.js';
+import type { Ledger } from '../ledger.js';
+import type { Message } from '../message.js';
+import { type Candidate, type Finding, findIn } from './finding.js';
+
+/** An agent that is free records a prompt well within this. */
+const RECORDING_MS = 1500;
+/** The longest that one agent's prompt waits for another's. */
+const LONGEST_TURN_TAKING_MS = 10_000;
+
+/** Finds each message's prompt in its agent's conversation, and keeps two tabs from taking each other's. */
+export class Placements {
+  /** For each open message, a reader of each conversation that it may be in. */
+  private readonly readers = new Map<string, Map<string, Reader>>();
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly registry: Pick<TabRegistry, 'get' | 'live'>,
+    private readonly clock: Clock,
+  ) {
+    ledger.changed.on(({ message: { id, phase } }) => {
+      if (phase.is !== 'typing' && phase.is !== 'working') this.readers.delete(id);
+    });
+  }
+
+  /** Agents that are told apart only by what they were sent get the same text one after the other. */
+  mustWait(message: Message, { agent }: Snapshot): boolean {
+    if (!agent || !driverOf(agent.profile)?.anonymous) return false;
+    return this.rivalsOf(message).some(
+      ({ attempt }) => !attempt?.intoTurn && this.clock.wall() - (attempt?.submittedAt ?? 0) < LONGEST_TURN_TAKING_MS,
+    );
+  }
+
+  async find(message: Message, source: ConversationSource): Promise<Finding | undefined> {
+    const { attempt } = message;
+    if (!attempt) return undefined;
+    const { beganAt, submittedAt = beganAt, intoTurn, prompt } = attempt;
+    const overdue = this.clock.wall() - submittedAt > RECORDING_MS;
+    const readers = this.readers.get(message.id) ?? new Map<string, Reader>();
+    this.readers.set(message.id, readers);
+
+    const candidates: Candidate[] = [];
+    for (const { id, standing } of await this.conversationsFor(message, source, overdue)) {
+      const read = readers.get(id) ?? source.driver.read(source.agent, id, beganAt);
+      readers.set(id, read);
+      candidates.push({ id, standing, events: await read() });
+    }
+    return findIn(candidates, {
+      text: this.textOf(message),
+      beganAt,
+      promptAt: prompt?.at,
+      mayBeMerged: intoTurn || overdue || prompt !== undefined,
+      isClaimed: (conversation, at) =>
+        !prompt &&
+        this.ledger.store
+          .byPromptTime(at)
+          .some((other) => other.id !== message.id && other.attempt?.prompt?.conversation === conversation),
+    });
+  }
+
+  private async conversationsFor(
+    message: Message,
+    { driver, agent }: ConversationSource,
+    overdue: boolean,
+  ): Promise<Omit<Candidate, 'events'>[]> {
+    const { beganAt = 0, intoTurn, prompt } = message.attempt ?? {};
+    const own = (...ids: (string | undefined)[]) =>
+      [...new Set(ids)].flatMap((id) => (id ? { id, standing: 'own' as const } : []));
+    const bound = this.registry.get(message.tabId)?.record.conversation?.id;
+    if (driver.anonymous && prompt) return own(prompt.conversation);
+    const ids = await driver.candidates(agent, beganAt);
+    // Claude moves a conversation to a new id when it is sent to the background.
+    if (!driver.anonymous) return own(...ids, prompt?.conversation, bound);
+
+    const rivals = this.rivalsOf(message).map(({ tabId }) => tabId);
+    const others = this.registry.live().filter(({ id, status }) => id !== message.tabId && status.agent);
+    // A tab's binding can be out of date, so a prompt that is found nowhere else is looked for in its conversation too.
+    const excluding = others.filter(({ id }) => intoTurn || !overdue || rivals.includes(id));
+    const taken = excluding.map(({ record }) => record.conversation?.id);
+    const contested = rivals.some((id) => !this.registry.get(id)?.record.conversation?.id);
+    const standing = contested ? 'contested' : 'free';
+    return [
+      ...own(bound),
+      ...ids.filter((id) => id !== bound && !taken.includes(id)).map((id) => ({ id, standing }) as const),
+    ];
+  }
+
+  /** The same text, submitted to the same kind of agent in another tab, and not yet found. */
+  private rivalsOf(message: Message): Message[] {
+    const agentOf = ({ tabId }: Message) => this.registry.get(tabId)?.status.agent;
+    const unplaced = this.ledger
+      .open()
+      .filter(({ attempt, tabId }) => attempt?.submittedAt && !attempt.prompt && tabId !== message.tabId);
+    return unplaced.filter(
+      (other) =>
+        agentOf(other) === agentOf(message) && fingerprint(this.textOf(other)) === fingerprint(this.textOf(message)),
+    );
+  }
+
+  private textOf(message: Message): string {
+    return `${message.attempt?.precededBy ?? ''}${this.ledger.body(message) ?? ''}`;
+  }
+}

@@ -1,0 +1,159 @@
+import { holdsAgain } from '../../../agents/composer.js';
+import { outcomeOnScreen } from '../../../agents/screen-outcome.js';
+import { squeeze } from '../../../protocol/text.js';
+import { type ConversationSource, runningSource, storedSource } from '../../tabs/conversation-source.js';
+import type { Snapshot } from '../../tabs/snapshot.js';
+import { isCommand } from '../body.js';
+import type { InputTracker } from '../delivery/input-tracker.js';
+import type { Target } from '../delivery/target.js';
+import type { Message } from '../message.js';
+import type { MessageEvent } from '../transition.js';
+import type { Finding } from './finding.js';
+import { type Rest, TRANSCRIPT_LAG_MS, verdictOn } from './verdict.js';
+
+/** The most often that a conversation is read while its agent works, once the prompt has been found in it. */
+const BUSY_READ_MS = 350;
+/** How often it is read while a prompt or an ending is expected at any moment. */
+const EXPECTANT_MS = 20;
+
+interface Look {
+  snapshot: Snapshot;
+  target: Target | undefined;
+}
+
+/** What has been seen of one message's work. None of it is stored, as a new daemon can see it again. */
+interface Watch {
+  readAt: number;
+  lastEventAt?: number;
+  rest?: { since: number; latest: Look };
+  /** The agent has said that all its work is over, so the next message need not wait for the transcript. */
+  released?: boolean;
+  delegated?: boolean;
+}
+
+/** Reads the outcome of each message that one tab's agent has taken. */
+export class Settler {
+  private watches = new Map<string, Watch>();
+  private source: ConversationSource | undefined;
+
+  constructor(private readonly input: InputTracker) {}
+
+  get hasWork(): boolean {
+    return this.working().length > 0;
+  }
+
+  /** How soon the next review could find something that the tab's output would not announce. */
+  get pollMs(): number {
+    const now = this.input.services.clock.now();
+    const waits = this.working().map(({ id }) => {
+      const { rest, delegated } = this.watches.get(id) ?? {};
+      const restedMs = rest ? now - rest.since : Number.POSITIVE_INFINITY;
+      return restedMs < TRANSCRIPT_LAG_MS && !delegated ? EXPECTANT_MS + restedMs / 10 : BUSY_READ_MS;
+    });
+    return Math.min(...waits);
+  }
+
+  /** Whether the agent may still be working on a message. */
+  get holdsTheTab(): boolean {
+    return this.working().some(({ id }) => !this.watches.get(id)?.released);
+  }
+
+  /** Undefined where there is no conversation to read. A prompt that is found is noted, and binds the tab. */
+  async lookUp(message: Message, snapshot: Snapshot): Promise<Finding | undefined> {
+    const { tab, services } = this.input;
+    const source = this.sourceAt(snapshot);
+    if (!source || isCommand(message, this.input.textOf(message))) return undefined;
+    const finding = await services.placements.find(message, source);
+    const { work, conversation } = finding ?? {};
+    if (!work || !conversation || message.attempt?.prompt?.conversation === conversation) return finding;
+    services.ledger.record(message, { type: 'recorded', prompt: { conversation, at: work.startedAt } });
+    if (!finding?.mixed && finding?.isLatest) tab.bindTo(conversation, snapshot);
+    return finding;
+  }
+
+  async review(snapshot: Snapshot): Promise<void> {
+    const { input } = this;
+    const working = this.working();
+    const unwatched = (): Watch => ({ readAt: Number.NEGATIVE_INFINITY });
+    this.watches = new Map(working.map(({ id }) => [id, this.watches.get(id) ?? unwatched()]));
+    const look = { snapshot, target: working.length > 0 ? input.targetIn(snapshot) : undefined };
+    for (const message of working) {
+      const watch = this.watches.get(message.id) ?? unwatched();
+      const outcome = await this.outcomeOf(message, watch, look);
+      if (outcome) input.services.ledger.record(message, outcome);
+    }
+    input.tab.setDelegating(this.working().some(({ id }) => this.watches.get(id)?.delegated));
+  }
+
+  private async outcomeOf(message: Message, watch: Watch, look: Look): Promise<MessageEvent | undefined> {
+    const { input } = this;
+    const { clock } = input.services;
+    const text = input.textOf(message);
+    const superseded = this.isSuperseded(message, watch);
+    if (isCommand(message, text)) return !input.awaitsEffect || superseded ? { type: 'ended' } : undefined;
+
+    if (!superseded) this.followRest(watch, look);
+    const { intoTurn = false, prompt } = message.attempt ?? {};
+    const agentBusy = look.target?.reading.activity === 'busy';
+    const gapMs = agentBusy && !watch.rest && (prompt || intoTurn) ? BUSY_READ_MS : 0;
+    if (clock.now() - watch.readAt < gapMs) return undefined;
+    const finding = await this.lookUp(message, look.snapshot);
+    watch.readAt = clock.now();
+
+    const { work } = finding ?? {};
+    if (work?.begun || work?.failure) input.sawTurnOf(message);
+    // A look from before the newest event says nothing of what followed that.
+    if (work && work.lastAt !== watch.lastEventAt && work.lastAt > (watch.rest?.latest.snapshot.at ?? 0))
+      watch.rest = undefined;
+    else if (work && watch.rest && work.lastAt !== watch.lastEventAt) watch.rest.since = clock.now();
+    watch.lastEventAt = work?.lastAt;
+
+    const rest = this.restOf(message, text, watch);
+    watch.delegated = (work?.subagents.size ?? 0) > 0;
+    // An agent looks idle between the turns that it has queued.
+    watch.released = rest?.total && !watch.delegated && !this.working().some(({ attempt }) => attempt?.intoTurn);
+    const outcome = verdictOn({ intoTurn, finding, agentBusy: agentBusy && !superseded, rest });
+    if (outcome && finding?.conversation) input.tab.noteContext(finding.conversation, finding.contextTokens);
+    return outcome;
+  }
+
+  /** A later message was given to the agent once it was free, so what the tab shows now is about that one. */
+  private isSuperseded(message: Message, { rest }: Watch): boolean {
+    const last = this.input.lastMessage;
+    return rest !== undefined && !!last && last.id !== message.id && !last.attempt?.intoTurn;
+  }
+
+  private followRest(watch: Watch, look: Look): void {
+    const { snapshot, target } = look;
+    const resting = !target || (target.reading.activity === 'idle' && !this.input.awaitsEffect);
+    watch.rest = resting ? { since: snapshot.tick, ...watch.rest, latest: look } : undefined;
+    if (!resting) watch.released = false;
+  }
+
+  private restOf(message: Message, text: string, { rest }: Watch): Rest | undefined {
+    if (!rest) return undefined;
+    const { snapshot, target } = rest.latest;
+    const { composer, reports = [] } = target?.reading ?? {};
+    return {
+      forMs: this.input.services.clock.now() - rest.since,
+      agentGone: !target,
+      total: reports.some(({ coversSubagents, activity }) => coversSubagents && activity === 'idle'),
+      backInComposer: !!composer && !!squeeze(text) && holdsAgain(composer, text, message.attempt?.echo),
+      onScreen: () =>
+        outcomeOnScreen(composer?.above ?? snapshot.observation.screen.rows, text, target?.profile.screen),
+    };
+  }
+
+  /** An agent that has just exited has left its conversation behind. */
+  private sourceAt(snapshot: Snapshot): ConversationSource | undefined {
+    const { input } = this;
+    if (snapshot.agent) this.source = runningSource(snapshot.agent);
+    else if (input.targetIn(snapshot)) this.source = undefined;
+    else this.source ??= storedSource(input.tab.record, input.services.config.readOrLastGood().profiles);
+    return this.source;
+  }
+
+  private working(): Message[] {
+    return this.input.services.ledger.working(this.input.tab.id);
+  }
+}

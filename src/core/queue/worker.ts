@@ -1,0 +1,232 @@
+import { Topic } from '../../base/system/async.js';
+import { report } from '../../base/system/diagnostics.js';
+import { wouldTruncate } from '../../base/system/terminal.js';
+import { CsError } from '../../protocol/errors.js';
+import { HOLDS, type Hold } from '../../protocol/holds.js';
+import { SHUTDOWN_GRACE_MS } from '../../protocol/limits.js';
+import type { Snapshot } from '../tabs/snapshot.js';
+import type { Tab } from '../tabs/tab.js';
+import { Clearing } from './delivery/clearing.js';
+import { AT_ONCE, Delivery, isPasted, PANE_CHANGED, type Pause } from './delivery/delivery.js';
+import type { Candidate } from './delivery/gate.js';
+import { InputTracker } from './delivery/input-tracker.js';
+import { InputLease } from './delivery/lease.js';
+import { type Chunk, Streams } from './delivery/streams.js';
+import type { Message } from './message.js';
+import { nextInput } from './scheduler.js';
+import type { QueueServices } from './services.js';
+import { Settler } from './settling/settler.js';
+
+/** A look this young is as good as a new one. */
+const FRESH_MS = 25;
+/** While only time stands between the tab and its next message. */
+const SETTLE_POLL_MS = 50;
+const CLEARING_POLL_MS = 100;
+const AFTER_ERROR_MS = 1000;
+
+/** Works through one tab's queue: look, settle, schedule, deliver, and sleep until something could have changed. */
+export class TabWorker {
+  readonly input: InputTracker;
+  readonly lease: InputLease;
+  readonly streams: Streams;
+  /** When it has run out of work. */
+  readonly rested = new Topic();
+  private readonly settler: Settler;
+  private readonly clearing: Clearing;
+  private running: Promise<void> | undefined;
+  private nudge = new AbortController();
+  private delivery: Delivery | undefined;
+  private lastUsed: Snapshot | undefined;
+  private head = { key: undefined as string | Chunk | undefined, since: 0 };
+  private reviewWasSlow = false;
+  private leaving = false;
+
+  constructor(
+    private readonly tab: Tab,
+    private readonly services: QueueServices,
+  ) {
+    this.input = new InputTracker(tab, services, () => this.settler.holdsTheTab);
+    this.settler = new Settler(this.input);
+    this.clearing = new Clearing(this.input);
+    this.lease = new InputLease(services.clock);
+    this.streams = new Streams(this.lease);
+  }
+
+  get busy(): boolean {
+    return this.running !== undefined;
+  }
+
+  /** Something changed that the pane's output would not show. */
+  kick(): void {
+    this.nudge.abort();
+    this.running ??= Promise.resolve().then(() => this.run());
+  }
+
+  /** Takes `cs`'s last message out of the composer, if that is exactly what it holds. */
+  clearLeftover(): void {
+    this.clearing.owed = true;
+    this.kick();
+  }
+
+  /** Finishes the delivery under way and starts no other. */
+  async leave(): Promise<void> {
+    this.leaving = true;
+    this.nudge.abort();
+    await this.running;
+  }
+
+  /** The hold that the head of the queue meets at `snapshot`. */
+  holdAt(snapshot: Snapshot): Hold | undefined {
+    const [head] = this.queued();
+    if (!head) return undefined;
+    if (head.phase.is === 'typing') return this.tab.status.hold ?? undefined;
+    return this.lease.holder ? 'busy' : this.input.holdFor(this.candidate(head), snapshot);
+  }
+
+  private queued(): Message[] {
+    return this.services.ledger.queued(this.tab.id);
+  }
+
+  private hasInput(): boolean {
+    return this.queued().length > 0 || this.streams.waiting.length > 0;
+  }
+
+  private hasWork(): boolean {
+    if (!this.tab.live) return false;
+    if (this.leaving) return this.queued()[0]?.phase.is === 'typing' && !this.tab.status.hold;
+    return this.hasInput() || this.input.awaitsEffect || this.settler.hasWork || this.clearing.hasWork;
+  }
+
+  private async run(): Promise<void> {
+    for (let idleLooks = 0; this.hasWork(); ) {
+      this.nudge = new AbortController();
+      const { signal } = this.nudge;
+      try {
+        const snapshot = await this.look();
+        if (!snapshot) break;
+        const { wait, hold } = await this.step(snapshot);
+        this.tab.setStatus({ hold: (this.hasInput() && hold) || null });
+        idleLooks = this.input.typedAt >= snapshot.tick || wait === 0 ? 0 : idleLooks + 1;
+        if (wait > 0 && this.hasWork())
+          await this.rest(snapshot, Math.min(wait, this.settler.pollMs), idleLooks, signal);
+      } catch (error) {
+        report(`delivering to ${this.tab.id}`, error);
+        if (this.leaving) break;
+        await this.services.clock.pause(AFTER_ERROR_MS, signal);
+      }
+    }
+    this.running = undefined;
+    this.rested.emit();
+  }
+
+  /** Quick to follow up a write, and slower the longer a tab prints without becoming free. */
+  private async rest(snapshot: Snapshot, wait: number, idleLooks: number, signal: AbortSignal): Promise<void> {
+    const { clock } = this.services;
+    const began = clock.now();
+    const wokenByReport = await this.tab.observer.nextChange(snapshot, wait, signal);
+    const floor = wokenByReport ? 0 : Math.min(wait, 100, 2 + 2 * idleLooks);
+    if (clock.now() - began < floor) await clock.pause(floor - (clock.now() - began), signal);
+  }
+
+  private async look(): Promise<Snapshot | undefined> {
+    const { last } = this.tab.observer;
+    const fresh = last && last !== this.lastUsed && last.tick > this.input.typedAt && this.ageOf(last) < FRESH_MS;
+    this.lastUsed = fresh ? last : await this.tab.observer.look();
+    return this.lastUsed;
+  }
+
+  private ageOf({ tick }: Snapshot): number {
+    return this.services.clock.now() - tick;
+  }
+
+  private async step(snapshot: Snapshot): Promise<Pause> {
+    this.services.ledger.expire(this.tab.id);
+    const [typing] = this.queued().filter((message) => isPasted(message, snapshot));
+    if (!typing) this.input.observe(snapshot);
+    if (!(await this.settle(snapshot))) return { wait: 0, hold: this.tab.status.hold ?? undefined };
+    if (typing) return this.deliver(typing, (delivery) => delivery.proceed(snapshot));
+
+    if (snapshot.pane.dead) return this.afterExit();
+    const [head] = this.queued();
+    if (await this.clearing.step(snapshot, head)) return { wait: CLEARING_POLL_MS, hold: 'stuck' };
+    if (this.delivery && this.delivery.message.id !== head?.id) this.endDelivery();
+
+    const next = nextInput(head, this.streams.waiting, this.lease.holder);
+    if (!next && this.hasInput()) return { wait: Math.min(this.lease.remainingMs, HOLDS.busy.pollMs), hold: 'busy' };
+    if (!next) return this.pauseFor(undefined, snapshot);
+    const hold = this.input.holdFor(this.candidate(next), snapshot);
+    if (hold) return this.pauseFor(hold, snapshot);
+    return 'stream' in next ? this.pour(next, snapshot) : this.deliver(next, (delivery) => delivery.begin(snapshot));
+  }
+
+  /** Returns whether the look is still good to type by. The next one then is, however slow reading may be. */
+  private async settle(snapshot: Snapshot): Promise<boolean> {
+    if (this.reviewWasSlow) {
+      this.reviewWasSlow = false;
+      return true;
+    }
+    const began = this.services.clock.now();
+    await this.settler.review(snapshot);
+    this.reviewWasSlow = this.services.clock.now() - began > FRESH_MS && this.hasInput();
+    return !this.reviewWasSlow;
+  }
+
+  private async deliver(message: Message, advance: (delivery: Delivery) => Promise<Pause>): Promise<Pause> {
+    if (this.delivery?.message.id !== message.id || this.delivery.message.seq !== message.seq) this.endDelivery();
+    if (!this.lease.take(message.id)) return { wait: SETTLE_POLL_MS, hold: 'busy' };
+    const delivery = this.delivery ?? new Delivery(message, this.input, (one, at) => this.settler.lookUp(one, at));
+    this.delivery = delivery;
+    try {
+      return await advance(delivery);
+    } finally {
+      const { phase } = this.services.ledger.get(message.id) ?? message;
+      if (phase.is !== 'typing') this.endDelivery();
+      if (phase.is === 'failed' && phase.reason === 'rejected') this.clearing.owed = true;
+    }
+  }
+
+  private endDelivery(): void {
+    if (this.delivery) this.lease.release(this.delivery.message.id);
+    this.delivery = undefined;
+  }
+
+  private pauseFor(hold: Hold | undefined, snapshot: Snapshot): Pause {
+    const inTurn = (snapshot.agent?.reading.activity ?? 'idle') !== 'idle' || this.settler.holdsTheTab;
+    const timed = !inTurn && (hold === 'busy' || this.input.awaitsEffect);
+    return { hold, wait: timed ? SETTLE_POLL_MS : HOLDS[hold ?? 'busy'].pollMs };
+  }
+
+  private candidate(item: Message | Chunk): Candidate & Pick<Message, 'agent'> {
+    const now = this.services.clock.now();
+    const key = 'stream' in item ? item : `${item.id} ${item.seq}`;
+    if (this.head.key !== key) this.head = { key, since: now };
+    const waitedMs = now - this.head.since;
+    if ('stream' in item) return { kind: 'raw', waitedMs, continuing: this.lease.holder === item.stream };
+    return { ...item, waitedMs };
+  }
+
+  private async pour(chunk: Chunk, snapshot: Snapshot): Promise<Pause> {
+    const { bytes, stream } = chunk;
+    if (await wouldTruncate(snapshot.pane.tty, bytes)) {
+      const cause = `"${this.tab.name}" reads by lines and would cut one this long; send a file's path instead`;
+      this.streams.end(new CsError('failed', cause), stream);
+      return AT_ONCE;
+    }
+    if (!this.streams.waiting.includes(chunk)) return AT_ONCE;
+    if (!(await this.input.type(snapshot, [{ bytes }]))) return PANE_CHANGED;
+    this.input.typed(bytes, snapshot);
+    this.streams.written(chunk);
+    return AT_ONCE;
+  }
+
+  /** A shutdown ends the programs just before the server, and then the queue must be kept for `cs restore`. */
+  private afterExit(): Pause {
+    const { clock, ledger } = this.services;
+    this.clearing.giveUp();
+    this.streams.end(new CsError('failed', `"${this.tab.name}" has exited; restart it and send again`));
+    if (clock.wall() - (this.tab.record.exit?.at ?? 0) < SHUTDOWN_GRACE_MS)
+      return { wait: HOLDS['no-agent'].pollMs, hold: 'no-agent' };
+    for (const message of this.queued()) ledger.record(message, { type: 'failed', reason: 'exited' });
+    return { wait: SETTLE_POLL_MS };
+  }
+}

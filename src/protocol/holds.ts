@@ -1,0 +1,61 @@
+export type Hold = 'starting' | 'busy' | 'dialog' | 'draft' | 'stuck' | 'copy-mode' | 'no-agent' | 'unrecognized';
+
+interface HoldRule {
+  cause: string;
+  release: string;
+  /** Time under any but `never` counts towards `--max-hold` and a notification. */
+  needsPerson: 'never' | 'if it lasts' | 'always';
+  passedByNow: boolean;
+  /** How long it can go unchecked while the tab prints nothing. */
+  pollMs: number;
+}
+
+const ON_A_PERSON = { needsPerson: 'always', passedByNow: false, pollMs: 500 } as const;
+
+/** All that is known of each reason for a message to wait. */
+export const HOLDS: Record<Hold, HoldRule> = {
+  starting: {
+    cause: 'the program is still starting',
+    release: 'wait for it to take input',
+    needsPerson: 'if it lasts',
+    passedByNow: true,
+    pollMs: 100,
+  },
+  busy: {
+    cause: 'the tab is busy',
+    release: 'wait for the turn or the output to end, or send with --now',
+    needsPerson: 'never',
+    passedByNow: true,
+    pollMs: 400,
+  },
+  dialog: {
+    ...ON_A_PERSON,
+    cause: 'the agent is showing a dialog',
+    release: 'answer it in the tab, or with `cs terminal keys`',
+  },
+  draft: { ...ON_A_PERSON, cause: 'unsent text is in the tab', release: 'send or clear that text' },
+  stuck: {
+    ...ON_A_PERSON,
+    cause: 'an earlier message, whose ID `cs explain` gives, is still in the composer',
+    release: 'send it with `cs queue retry ID`, or clear it with `cs queue cancel ID`',
+  },
+  'copy-mode': {
+    ...ON_A_PERSON,
+    cause: 'someone is scrolling the pane, or its input is off',
+    release: 'leave copy mode, or turn input on with `tmux select-pane -e`',
+  },
+  'no-agent': {
+    ...ON_A_PERSON,
+    cause: 'no agent is running in the tab',
+    release: 'start one there, or use --submit shell',
+  },
+  unrecognized: {
+    ...ON_A_PERSON,
+    passedByNow: true,
+    cause: "the screen is none that the agent's profile knows",
+    release: 'bring the agent back to its composer, or extend its profile in the config',
+  },
+};
+
+export const mayNeedPerson = (hold: Hold | null | undefined): hold is Hold =>
+  !!hold && HOLDS[hold].needsPerson !== 'never';

@@ -1,0 +1,18 @@
+// Why a message ended as it did. A receipt's `reason` is one of these.
+
+export const FAILED_REASONS = [
+  ...['rate-limit', 'api-error', 'interrupted', 'rejected', 'exited', 'agent-running', 'line-too-long'],
+  ...['text-unreadable', 'reply-not-stored', 'restart', 'close', 'pane-gone'],
+] as const;
+export const UNCONFIRMED_REASONS = [
+  ...['composer-changed', 'no-echo', 'not-submitted', 'exited'],
+  ...['restart', 'close', 'pane-gone'],
+] as const;
+export const DROPPED_REASONS = ['restart', 'close', 'pane-gone'] as const;
+export const CANCELLED_REASONS = ['withdrawn', 'revoked'] as const;
+
+export type FailedReason = (typeof FAILED_REASONS)[number];
+export type UnconfirmedReason = (typeof UNCONFIRMED_REASONS)[number];
+export type DroppedReason = (typeof DROPPED_REASONS)[number];
+export type CancelledReason = (typeof CANCELLED_REASONS)[number];
+export type Reason = FailedReason | UnconfirmedReason | CancelledReason | 'no-reply-seen';
