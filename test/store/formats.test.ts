@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { FORMAT } from '../../src/base/store/folder.js';
+import { FORMAT } from '../../src/protocol/version.js';
 import { expectRefusal, newWorld, ROOT } from '../support/index.js';
 import { connectedClient } from '../support/socket-client.mjs';
 import { layOut } from './fixture.mjs';

@@ -3,12 +3,10 @@ import { open } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type * as z from 'zod';
 import { CsError } from '../../protocol/errors.js';
+import { FORMAT } from '../../protocol/version.js';
 import { report } from '../system/diagnostics.js';
 import { parseJson } from '../system/expected.js';
 import { listDir, makePrivateDir } from '../system/files.js';
-
-/** The version of everything under the state folder. Changing a record's meaning needs a new one and a migration. */
-export const FORMAT = 2;
 
 const TEMPORARY = '.tmp';
 

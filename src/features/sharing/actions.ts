@@ -1,9 +1,9 @@
 import { appendFileSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { FORMAT } from '../../base/store/folder.js';
 import { parseJson } from '../../base/system/expected.js';
 import { readText } from '../../base/system/files.js';
 import type { GuestAction } from '../../protocol/methods/nodes.js';
+import { FORMAT } from '../../protocol/version.js';
 
 const LARGEST_FILE = 1024 * 1024;
 const MOST_RECENT = 1000;

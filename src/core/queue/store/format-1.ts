@@ -3,9 +3,10 @@
 import { readdirSync, readFileSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { FORMAT, flush, newerFormat, RecordFolder, writeAtomically } from '../../../base/store/folder.js';
+import { flush, newerFormat, RecordFolder, writeAtomically } from '../../../base/store/folder.js';
 import { missing, parseJson, unless } from '../../../base/system/expected.js';
 import { makePrivateDir, readText } from '../../../base/system/files.js';
+import { FORMAT } from '../../../protocol/version.js';
 import { MESSAGE_STATES } from '../../../protocol/views.js';
 import { type Attempt, messageRecord, messageRequest, ownText } from '../message.js';
 import type { Imported, MessageStore } from './store.js';

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Database, isCorruption, type Values } from '../../../base/store/database.js';
-import { FORMAT, keepAside, moveAside, newerFormat } from '../../../base/store/folder.js';
+import { keepAside, moveAside, newerFormat } from '../../../base/store/folder.js';
 import { report } from '../../../base/system/diagnostics.js';
 import { parseJson, unless } from '../../../base/system/expected.js';
+import { FORMAT } from '../../../protocol/version.js';
 import { isOpen, lastAttempt, type Message, messageRecord, stateOf } from '../message.js';
 import type { Heading, Imported, MessageStore, Scan } from './store.js';
 
