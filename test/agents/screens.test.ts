@@ -1,25 +1,14 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { classify } from '../../src/agents/classify.js';
 import { holdsOnly } from '../../src/agents/composer.js';
 import { identify } from '../../src/agents/identify.js';
-import { loadProfiles } from '../../src/agents/profile.js';
-import { parseRows } from '../../src/agents/screen.js';
 import { outcomeOnScreen } from '../../src/agents/screen-outcome.js';
-import { ROOT } from '../support/index.js';
+import { profileOf, profiles, recordedScreen, SCREENS } from '../support/snapshots.mjs';
 
-const SCREENS = join(ROOT, 'test/lab/screens');
-const profiles = loadProfiles({}, 'config', join(ROOT, 'templates/agents'));
-const profileOf = (agent) => profiles.find(({ name }) => name === agent);
-
-/** By the screen and title alone, without the status file or OSC 7501 that a running agent adds. */
-function read(agent, state, { edit = (text) => text, ...overrides } = {}) {
-  const facts = JSON.parse(readFileSync(join(SCREENS, agent, `${state}.json`), 'utf8'));
-  const rows = parseRows(edit(readFileSync(join(SCREENS, agent, `${state}.ansi`), 'utf8')));
-  const screen = { rows, cursor: { x: facts.cursorX, y: facts.cursorY, visible: facts.cursorVisible } };
-  return classify({ screen, title: facts.title, reports: [], quietMs: 0, ...overrides }, profileOf(agent));
-}
+const read = (agent, state, { edit, ...overrides } = {}) =>
+  classify({ ...recordedScreen(agent, state, edit), ...overrides }, profileOf(agent));
 
 const summary = ({ activity, composer }) => (activity === 'idle' && !composer.empty ? 'draft' : activity);
 

@@ -39,7 +39,8 @@ test.for([
 ])('cs %j is refused, and leaves nothing behind', async ([args, code, cause, input]) => {
   expectRefusal(await shared.run(args, { input }), code, cause);
   const { state_dir } = await shared.daemon();
-  expect([readdirSync(join(state_dir, 'tabs')).length, readdirSync(join(state_dir, 'messages'))]).toEqual([2, []]);
+  const { messages } = await shared.json('queue', 'list', '--done', '--all');
+  expect([readdirSync(join(state_dir, 'tabs')).length, messages]).toEqual([2, []]);
   expect(await shared.tmux('list-panes', '-a', '-F', '#W')).toBe('only');
 });
 

@@ -120,7 +120,7 @@ test('an unknown id or an oversized argument is refused by every tool, and nothi
   const mcp = await connect(world);
   const rest = { command: 'true', text: 'hi', keys: ['x'], body: 'Well?', options: ['Yes'] };
   const takingId = (await mcp.client.listTools()).tools.filter(({ inputSchema }) => inputSchema.properties.id);
-  expect(takingId).toHaveLength(11);
+  expect(takingId).toHaveLength(12);
   for (const { name } of takingId)
     expect(await mcp.refusal(name, { id: 'nope', ...rest })).toMatch(/no live terminal session matched.*nope/);
 

@@ -78,6 +78,7 @@ const TABLE = {
   'queue.show': ['view', async (place) => ({ id: await place.waiting() })],
   'queue.wait': ['view', async (place) => ({ ids: [await place.cancelled()], until: 'delivery' })],
   'queue.explain': ['view', shell],
+  'history.read': ['view', shell, /no agent has run/],
   'surveys.list': ['view', none],
   'surveys.watch': ['view', none],
   'events.watch': ['view', selecting('shell')],

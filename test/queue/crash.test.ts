@@ -1,7 +1,8 @@
-import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { withDatabase } from '../support/database.mjs';
 import { CS, expectRefusal, newWorld, until } from '../support/index.js';
 import { seeded } from '../support/seeded.mjs';
 import { connectedClient } from '../support/socket-client.mjs';
@@ -75,17 +76,44 @@ test('the daemon comes back by itself, and a blocked ask carries on', async () =
   await until(() => world.prompts('A').length === 4);
 });
 
-test('a damaged file is set aside and reported, and the rest loads', async () => {
+test('a damaged record is set aside, a message with no text fails, and the rest goes on', async () => {
   const world = newWorld();
   const { pane } = await world.standin('A');
   await world.tmux('copy-mode', '-t', pane);
-  const [broken, whole] = [await world.cs('poke', 'A', 'broken'), await world.cs('poke', 'A', 'whole')];
+  const ids = [];
+  for (const text of ['broken', 'textless', 'whole']) ids.push(await world.cs('poke', 'A', text));
+  const { state_dir } = await world.daemon();
+  await withDatabase(world, (database) => {
+    database.run(`update messages set record = '{"id' where id = ?`, ids[0]);
+    database.run('delete from bodies where id = ?', ids[1]);
+  });
+  expect((await world.json('queue', 'list')).messages.map(({ id }) => id)).toEqual(ids.slice(1));
+  const { damaged } = await world.daemon();
+  expect(damaged.map((file) => readFileSync(file, 'utf8'))).toEqual([expect.stringContaining('broken')]);
+
+  await world.tmux('copy-mode', '-q', '-t', pane);
+  const { exitCode, stderr } = await world.run(['queue', 'wait', ids[1]]);
+  expect([exitCode, stderr]).toEqual([1, expect.stringMatching(/failed \(text-unreadable\).*nothing was typed/)]);
+  await world.cs('t', 'wait', '-t', 'A');
+  expect(world.prompts('A')).toEqual(['[from tester] whole ']);
+
+  await withDatabase(world, () => {});
+  writeFileSync(join(state_dir, 'messages.db'), 'no database'.repeat(1000));
+  expect(await world.cs('ask', 'A', '[[say Still here.]]')).toBe('Still here.');
+  expect((await world.daemon()).damaged).toContain(join(state_dir, 'damaged/messages.db'));
+});
+
+test('a record that cannot be read just now is not set aside', async () => {
+  const world = newWorld();
+  const { session_id } = await world.open('A');
   const { state_dir } = await world.daemon();
   await world.cs('daemon', 'stop');
-  writeFileSync(join(state_dir, 'messages', `${broken}.json`), '{"format":1,"id');
-  expect((await world.json('queue', 'list')).messages).toMatchObject([{ id: whole }]);
-  expect((await world.daemon()).damaged).toEqual([expect.stringContaining(broken)]);
-  expect(readdirSync(join(state_dir, 'messages'))).toContain(`${broken}.body`);
+  const [record, away] = [join(state_dir, 'tabs', `${session_id}.json`), join(world.root, 'mount')];
+  renameSync(record, `${away}.later`);
+  symlinkSync(away, record);
+  expectRefusal(await world.run(['t', 'list']), 1, new RegExp(`cannot read ${record}`));
+  renameSync(`${away}.later`, away);
+  expect(await world.tab('A')).toMatchObject({ session_id });
 });
 
 const UNSHARE = ['--map-root-user', '--mount'];

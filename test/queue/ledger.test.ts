@@ -126,7 +126,7 @@ function play(steps, dir) {
       const entry = model.ended[pick % model.ended.length];
       if (!entry || entry.state === 'delivered') return;
       const full = model.enqueue(entry) === 'full';
-      expect(attempted(() => ledger.requeue(ledger.get(entry.id), {})) === 'full').toBe(full);
+      expect(attempted(() => ledger.requeue(ledger.get(entry.id), { now: entry.now })) === 'full').toBe(full);
       if (full) return;
       entry.expires = false;
       model.ended.splice(model.ended.indexOf(entry), 1);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { until } from '../support/index.js';
-import { AGENTS, labWorld, modelEvents, newMark, release, turnsWith, untilTurns } from '../support/lab.mjs';
+import { AGENTS, interrupt, labWorld, modelEvents, newMark, release, turnsWith, untilTurns } from '../support/lab.mjs';
 
 /** Gemini takes a reply that repeats itself for a loop. */
 const prose = (words) => Array.from({ length: words }, (_, index) => `word${index}`).join(' ');
@@ -42,14 +42,6 @@ function driver(world, name = 'A') {
       expect(turnsWith(mark).map(({ text }) => text.trim())).toEqual([`[from tester] [[say ${mark}]]`]);
     },
   };
-}
-
-/** Opencode interrupts on the second Escape, and loses count 5 s after any earlier one, even another turn's. */
-async function interrupt(world, agent, mark) {
-  await world.cs('t', 'keys', '-t', 'A', 'Escape');
-  if (agent !== 'opencode') return;
-  const pressAgain = () => world.cs('t', 'keys', '-t', 'A', 'Escape').then(() => false);
-  await until(() => turnsWith(mark)[0].end ?? pressAgain(), 'the turn to be interrupted');
 }
 
 describe.each([...AGENTS, 'opencode'])('%s', (agent) => {

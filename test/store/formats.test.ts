@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { FORMAT } from '../../src/protocol/version.js';
@@ -11,6 +11,7 @@ async function worldWith(format) {
   await world.cs('t', 'list');
   const { state_dir } = await world.daemon();
   await world.cs('daemon', 'stop');
+  rmSync(state_dir, { recursive: true });
   layOut(join(ROOT, `test/fixtures/state-${format}.json`), world, state_dir);
   return { world, stateDir: state_dir };
 }

@@ -1,11 +1,12 @@
 // usage: node test/store/record.mjs >test/fixtures/state-FORMAT.json
 // Makes one of everything that cs stores, ends it as a power cut would, and prints the files. Run it once for each format.
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { inDatabase } from '../support/database.mjs';
 import { connectedClient } from '../support/socket-client.mjs';
 import { until, World } from '../support/world.mjs';
-import { placesOf } from './fixture.mjs';
+import { dump, placesOf } from './fixture.mjs';
 
 const world = new World();
 const team = 'team_name = "crew"\n[[members]]\nhandle = "build"\nis_lead = true\n';
@@ -31,9 +32,12 @@ const places = Object.entries(placesOf(world, state_dir));
 const portable = (text) => places.reduce((result, [name, place]) => result.replaceAll(place, name), text);
 const files = [state_dir, world.work]
   .flatMap((dir) => readdirSync(dir, { recursive: true }).map((name) => join(dir, name)))
-  .filter((file) => statSync(file).isFile())
+  .filter((file) => statSync(file).isFile() && !file.includes('messages.db'))
   .map((file) => [portable(file), portable(readFileSync(file, 'utf8'))]);
-console.log(JSON.stringify({ recordedAt: Date.now(), files: Object.fromEntries(files) }, null, 2));
+const copy = join(world.root, 'copy');
+cpSync(state_dir, copy, { recursive: true });
+const database = inDatabase(copy, dump).map(portable);
+console.log(JSON.stringify({ recordedAt: Date.now(), files: Object.fromEntries(files), database }, null, 2));
 
 survey.kill();
 client.close();

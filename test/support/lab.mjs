@@ -1,9 +1,10 @@
 // For code that runs inside the lab (test/lab/README.md), where the real agents talk to the mock model.
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { readJsonLines, until, World } from './world.mjs';
 
 export const AGENTS = ['claude', 'codex', 'gemini'];
+export const ALL_AGENTS = [...AGENTS, 'opencode'];
 
 /** Its workspace is the directory that every agent already trusts. */
 export function labWorld(env = {}) {
@@ -37,3 +38,46 @@ export function turnsWith(mark) {
 
 export const untilTurns = (mark, count) =>
   until(() => turnsWith(mark).length >= count && turnsWith(mark), `${count} turns marked ${mark}`, 120_000);
+
+/** Every request that the mock has had with `text` in it, as JSON. */
+export const requestsWith = (text) =>
+  readFileSync(join(process.env.LAB_ROOT, 'requests.jsonl'), 'utf8')
+    .split('\n')
+    .filter((line) => line.includes(text));
+
+/** The agent meets its vendor's usage limit for the next hour, or until the returned function is called. */
+export function raiseLimit(agent) {
+  const file = join(dirname(process.env.LAB_LOG), `limit.${agent}`);
+  writeFileSync(file, String(Math.floor(Date.now() / 1000) + 3600));
+  return () => rmSync(file, { force: true });
+}
+
+/** For each agent, the directive for a tool call that it makes without asking. */
+export const HARMLESS_CALL = {
+  claude: '[[tool Bash {"command":"true"}]]',
+  codex: '[[tool exec_command {"cmd":"true"}]]',
+  gemini: '[[tool list_directory {"dir_path":"."}]]',
+  opencode: '[[tool glob {"pattern":"*.none"}]]',
+};
+
+export const compactCommand = (agent) => (agent === 'gemini' ? '/compress' : '/compact');
+
+/** As a person would: `cs` never sees the text. */
+export async function personSubmits(world, name, text) {
+  const { pane } = await world.tab(name);
+  const hasDraft = async () => (await world.json('explain', name)).signals.composer === 'holds a draft';
+  await world.tmux('set-buffer', '--', text, ';', 'paste-buffer', '-d', '-p', '-r', '-t', pane);
+  await until(hasDraft, `${text} in the composer`);
+  await until(async () => {
+    if (!(await hasDraft())) return true;
+    await world.tmux('send-keys', '-t', pane, 'Enter');
+  }, `${text} to be submitted`);
+}
+
+/** Opencode interrupts on the second Escape, and loses count 5 s after any earlier one, even another turn's. */
+export async function interrupt(world, agent, mark, name = 'A') {
+  await world.cs('t', 'keys', '-t', name, 'Escape');
+  if (agent !== 'opencode') return;
+  const pressAgain = () => world.cs('t', 'keys', '-t', name, 'Escape').then(() => false);
+  await until(() => turnsWith(mark)[0].end ?? pressAgain(), 'the turn to be interrupted');
+}

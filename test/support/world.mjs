@@ -38,6 +38,8 @@ export class World {
     this.root = realpathSync(mkdtempSync('/tmp/cs-'));
     this.home = join(this.root, 'home');
     this.work = work ?? join(this.root, 'work');
+    /** The `cs` that it runs, which a test of upgrades changes. */
+    this.program = CS;
     this.socket = join(this.root, 'tmux');
     for (const dir of [this.home, this.work]) mkdirSync(dir, { recursive: true });
     this.env = {
@@ -59,7 +61,7 @@ export class World {
 
   /** Starts `cs` and never rejects. The options are execa's. */
   run(args, options = {}) {
-    return execa(process.execPath, [CS, ...args], this.#options(options));
+    return execa(process.execPath, [this.program, ...args], this.#options(options));
   }
 
   /** Runs `cs`, which must succeed, and returns what it printed. */

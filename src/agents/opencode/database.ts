@@ -11,8 +11,6 @@ const READ_ONLY_QUERY = `const { CS_DATABASE, CS_QUERY } = process.env;
 const database = new (require('bun:sqlite').Database)(CS_DATABASE, { readonly: true });
 await Bun.write(Bun.stdout, JSON.stringify(database.query(CS_QUERY).all()));`;
 
-export const sqlText = (text: string): string => `'${text.replaceAll("'", "''")}'`;
-
 async function databaseOf(agent: AgentProcess): Promise<string> {
   const open = (await openFiles(agent.pids)).find((file) => /\/opencode[^/]*\.db$/.test(file));
   return open ?? join(agentDir(agent, 'XDG_DATA_HOME', '.local/share'), 'opencode', 'opencode.db');

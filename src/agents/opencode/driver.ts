@@ -5,8 +5,8 @@ import { fingerprint, promptStart, shownLast } from '../fingerprint.js';
 import { type Argv, MCP_ARGV, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
 import type { AgentProcess } from '../process.js';
 import { isOver, worksOf } from '../work.js';
-import { query, sqlText } from './database.js';
-import { eventsOf, messagesQuery, type Row } from './transcript.js';
+import { query } from './database.js';
+import { eventsOf, messagesQuery, type Row, sqlText } from './transcript.js';
 
 interface Session {
   id: string;

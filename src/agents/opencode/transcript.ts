@@ -1,5 +1,4 @@
 import { type ConversationEvent, failureEvent, type Happening } from '../events.js';
-import { sqlText } from './database.js';
 
 /** One message, with the parts of it that matter. Both are JSON. */
 export interface Row {
@@ -28,6 +27,8 @@ interface Message {
   error?: { name: string; data?: { message?: string; statusCode?: number } };
   parts: Part[];
 }
+
+export const sqlText = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
 /** The prompts from `since` on, and the answers that had not ended by then. */
 export const messagesQuery = (session: string, since: number): string => `

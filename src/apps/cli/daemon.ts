@@ -1,9 +1,8 @@
 import { askRunningDaemon } from '../../client/status.js';
-import { CsError } from '../../protocol/errors.js';
 import { tmuxSocket } from '../../protocol/paths.js';
 import { type CommonOptions, group, leaf, type Register } from './support/command.js';
 import { table } from './support/output.js';
-import { fail, report } from './support/result.js';
+import { report } from './support/result.js';
 
 export const daemon: Register = (parent) => {
   const daemon = group(parent, 'daemon', { summary: 'See or stop the background process, which any command starts' });
@@ -14,7 +13,7 @@ export const daemon: Register = (parent) => {
       const facts = Object.entries(status ?? {}).filter(([, value]) => String(value));
       const text = status ? table(facts.map(([key, value]) => [key, String(value)])) : 'not running';
       report(options, { running: status !== undefined, pid: null, ...status }, text);
-      if (!status) fail(new CsError('failed', 'the daemon is not running'), { quietly: true });
+      if (!status) process.exitCode = 1;
     },
   );
 

@@ -31,11 +31,15 @@ export class Database {
     rmSync(`${file}.lock`, { recursive: true, force: true });
     this.reserve = `${file}.reserve`;
     this.hasReserve = existsSync(this.reserve);
+    const isNew = !existsSync(file);
     this.connection = new sqlite.Database(file);
     try {
+      this.exec('pragma locking_mode = exclusive');
+      // Setting it is a write, and the daemon must be able to start on a full disk.
+      if (isNew) this.exec('pragma auto_vacuum = incremental');
       // A commit is not synced, as that would stop every queue for its duration. `flush` does it off the event loop.
-      this.connection.exec(`pragma locking_mode = exclusive; pragma auto_vacuum = incremental; pragma journal_mode = wal;
-        pragma synchronous = normal; pragma cache_size = -${CACHE_KIB}; pragma journal_size_limit = ${LARGEST_IDLE_LOG_BYTES}`);
+      this.exec(`pragma journal_mode = wal; pragma synchronous = normal;
+        pragma cache_size = -${CACHE_KIB}; pragma journal_size_limit = ${LARGEST_IDLE_LOG_BYTES}`);
     } catch (error) {
       this.connection.close();
       throw this.explained(error);

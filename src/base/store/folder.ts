@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readdirSync, readFileSync, renameSync, rmSy
 import { open } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type * as z from 'zod';
-import { CsError } from '../../protocol/errors.js';
+import { CsError, errorCode } from '../../protocol/errors.js';
 import { FORMAT } from '../../protocol/version.js';
 import { report } from '../system/diagnostics.js';
 import { parseJson } from '../system/expected.js';
@@ -48,6 +48,17 @@ export function moveAside(stateDir: string, file: string, name = basename(file))
 export function keepAside(stateDir: string, name: string, content: string): void {
   makePrivateDir(damagedDir(stateDir));
   writeAtomically(join(damagedDir(stateDir), name), content);
+}
+
+function readStored(file: string): Buffer {
+  try {
+    return readFileSync(file);
+  } catch (error) {
+    throw new CsError(
+      'failed',
+      `cannot read ${file} (${errorCode(error)}); it was left as it is, so mend that and try again`,
+    );
+  }
 }
 
 /** A crash or a full disk can cut the last line short. */
@@ -103,7 +114,7 @@ export class RecordFolder<Item extends { id: string }> {
   /** Every record but a message reads the same in formats 1 and 2. */
   load(id: string): Item | undefined {
     const file = this.fileOf(id);
-    const stored = lastWholeRevision(readFileSync(file, 'utf8'));
+    const stored = lastWholeRevision(readStored(file).toString());
     const format = typeof stored?.format === 'number' ? stored.format : 0;
     if (format > FORMAT) throw newerFormat(file, format);
     const { data, error } = this.schema.safeParse(stored);

@@ -1,0 +1,30 @@
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import { newWorld, ROOT } from '../support/index.js';
+
+const check = (...args) =>
+  execa(process.execPath, [join(ROOT, 'scripts/check-layers.mjs'), ...args], { reject: false });
+
+test('the check of the layers names an upward import, a sideways one, a circle and a stray folder', async () => {
+  const world = newWorld();
+  const imports = {
+    'base/up': '../core/tabs/a',
+    'client/across': '../terminal/log',
+    'terminal/log': '../base/up',
+    'core/tabs/a': '../queue/b',
+    'core/queue/c': '../tabs/d',
+    'stray/e': './e',
+  };
+  for (const [file, imported] of Object.entries(imports))
+    world.file(`src/${file}.ts`, `import type { X } from '${imported}.js';`);
+  const { exitCode, stderr } = await check(join(world.root, 'src'));
+  expect([exitCode, ...stderr.split('\n').sort()]).toEqual([
+    1,
+    'base/up.ts imports core/tabs/a.ts, which is not below it',
+    expect.stringMatching(/^circle: core\/\w+ -> core\/\w+ -> core\/\w+$/),
+    'circle: stray/e.ts -> stray/e.ts',
+    'client/across.ts imports terminal/log.ts, which is not below it',
+    'stray/e.ts is in no layer',
+  ]);
+});
