@@ -36,6 +36,7 @@ export interface Line {
 
 type Events = ReturnType<LineParser<Line>>;
 
+const ENDINGS = ['turn-end', 'interrupt', 'error', 'limit'];
 const STOPS_BY_ITSELF = ['end_turn', 'stop_sequence', 'refusal'];
 
 const tagged = (text: string, tag: string) => text.match(new RegExp(`<${tag}>(.*?)</${tag}>`, 's'))?.[1];
@@ -56,7 +57,15 @@ class Parser {
   /** Subagents whose report waits in claude's own queue. */
   private readonly reporting = new Set<string>();
 
+  private inTurn = true;
+
   parse(line: Line): Events {
+    const events = this.eventsOf(line);
+    for (const { type } of events) this.inTurn = type === 'prompt' || (this.inTurn && !ENDINGS.includes(type));
+    return events;
+  }
+
+  private eventsOf(line: Line): Events {
     const { type, attachment } = line;
     if (line.isSidechain) return [];
     if (type === 'assistant') return [...this.command.splice(0), ...this.assistant(line)];
@@ -82,7 +91,7 @@ class Parser {
     if (/^<(local-command-|bash-std)/.test(text)) return [];
     const command = commandIn(text);
     this.command = command ? [{ type: 'prompt', by: 'user', text: command, at: Date.parse(timestamp ?? '') }] : [];
-    return command ? [] : this.prompt(text, origin?.kind, promptSource === 'queued');
+    return command ? [] : this.prompt(text, origin?.kind, promptSource === 'queued' && this.inTurn);
   }
 
   private prompt(text: string, origin: string | undefined, joins: boolean): Events {
@@ -95,8 +104,8 @@ class Parser {
     const subagents = ids.filter((id) => !id.startsWith('b'));
     if (subagents.length === 0) return [{ type: 'prompt', by: 'agent', about: 'other', joins: true }];
     return subagents.flatMap((id): Happening[] => [
-      { type: 'subagent-ended', id },
       { type: 'prompt', by: 'agent', about: { subagent: id }, joins: true },
+      { type: 'subagent-ended', id },
     ]);
   }
 

@@ -52,8 +52,8 @@ function promptEvents({ parts }: Message, joins: boolean): Happening[] {
   const [id] = taskIn(textOf(parts));
   if (id) {
     return [
-      { type: 'subagent-ended', id },
       { type: 'prompt', by: 'agent', about: { subagent: id }, joins },
+      { type: 'subagent-ended', id },
     ];
   }
   // It asks itself to continue after a compaction. The only other such prompt is for a person's `!` command.
