@@ -38,6 +38,12 @@ const answered = (reply, more) => ({ type: 'answered', reply, source: 'transcrip
 const failed = (reason, more) => ({ type: 'failed', reason, ...more });
 
 test.each([
+  [
+    'a prompt that was only just handed back',
+    [{ type: 'interrupt' }],
+    { rest: { backInComposer: true }, intoTurn: true },
+    undefined,
+  ],
   ['a turn that has ended', [OURS, says('Done.'), END], {}, answered('Done.')],
   ['the same, with the agent still busy', [OURS, says('Done.'), END], { agentBusy: true }, undefined],
   [
@@ -81,7 +87,7 @@ test.each([
   [
     'the same, handed back',
     [{ type: 'interrupt' }],
-    { rest: { backInComposer: true }, intoTurn: true },
+    { rest: { forMs: 1000, backInComposer: true }, intoTurn: true },
     failed('interrupted', { seenByModel: false }),
   ],
 ])('%s', (_, happenings, { rest, ...facts }, expected) => {

@@ -39,7 +39,7 @@ test.for(['codex', 'claude'])(
       await untilTurns(mark, 1);
 
       // These delays wait for nothing. They spread the paste, the dialog and the Escape over each other.
-      const lead = 250 * random() - 130;
+      const lead = random() < 0.3 ? 250 * random() - 130 : 80 * random() - 20;
       const [{ messages }] = await Promise.all([
         delay(Math.max(0, lead)).then(() => client.poke('A', `urgent ${urgent}`, { now: true })),
         delay(Math.max(0, -lead)).then(() => release(mark)),

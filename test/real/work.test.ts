@@ -1,5 +1,3 @@
-// `ask` prints the final reply to its own message, or fails, or says that it is unsure.
-import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { until } from '../support/index.js';
@@ -19,7 +17,8 @@ import {
 } from '../support/lab.mjs';
 import { connectMcp } from '../support/mcp.mjs';
 
-const lastSaid = () => modelEvents().findLast(({ said }) => said).said;
+/** What the mock says when it is asked to go on, as opposed to before a tool call or in a summary. */
+const CONTINUATION = /^(Reply \d+|Carried on|Second thought)\.$/;
 const clean = (stdout) => ({ exitCode: 0, stdout, stderr: '' });
 
 function ownWorld(env) {
@@ -63,15 +62,15 @@ describe.each(ALL_AGENTS)('%s', (agent) => {
 
   test('the work lasts as long as its subagent, and the next message waits for it', async () => {
     const mark = newMark();
-    const asked = ask(world, 'A', `${mark} [[subagent 3000]]`);
-    await until(() => modelEvents().at(-1).text?.startsWith('look ') || lastSaid() === 'Started a helper.');
-    await untilTurns(mark, 1);
+    // Its duration tells this test's subagent from any other in the log.
+    const ms = 3000 + ALL_AGENTS.indexOf(agent);
+    const asked = ask(world, 'A', `${mark} [[subagent ${ms}]]`);
+    await untilTurns(`look [[sleep ${ms}]]`, 1);
     const next = world.run(['ask', 'A', `${mark} next [[say Next.]]`]);
     // Codex is not woken by its subagent's report.
     expect(await asked).toMatchObject(clean(agent === 'codex' ? 'Started a helper.' : 'Final report.'));
     expect((await next).stdout).toBe('Next.');
-    const helperEnded = modelEvents().findLast(({ said }) => said === 'Findings of the helper.').time;
-    expect(helperEnded).toBeGreaterThan(turnsWith(mark)[0].time);
+    const helperEnded = turnsWith(`look [[sleep ${ms}]]`)[0].end.time;
     expect(turnsWith(`${mark} next`)[0].time).toBeGreaterThan(helperEnded);
     expect(Date.parse((await receiptWith(mark)).finished_at)).toBeGreaterThanOrEqual(helperEnded);
   });
@@ -115,7 +114,8 @@ describe.each(ALL_AGENTS)('%s', (agent) => {
     const mark = newMark();
     const { exitCode, stdout, stderr } = await ask(world, 'A', `${mark} [[usage 990000]] ${HARMLESS_CALL[agent]}`);
     await world.cs('t', 'wait', '-t', 'A');
-    expect({ exitCode, stdout, stderr }).toEqual(clean(lastSaid()));
+    expect({ exitCode, stdout, stderr }).toEqual(clean(expect.stringMatching(CONTINUATION)));
+    await world.untilScreen((await world.tab('A')).pane, stdout);
     await world.cs('t', 'w', '-t', 'A', '--submit', 'auto', compactCommand(agent));
     expect(await ask(world, 'A', '[[say After it.]]')).toMatchObject(clean('After it.'));
     const { turns } = await world.json('history', 'A', '-n', '2');
@@ -210,12 +210,12 @@ test.for(['claude', 'gemini'])('%s: a hook that makes the turn go on is part of 
   const script = `grep -q '"stop_hook_active":true' && exit 0; sleep 1; echo 'go on [[say Second thought.]]' >&2; exit 2`;
   const hooks = [{ hooks: [{ type: 'command', command: `sh ${world.file('hook.sh', script)}` }] }];
   const settings = JSON.stringify({ hooks: agent === 'claude' ? { Stop: hooks } : { AfterAgent: hooks } });
-  world.file(join(world.work, `.${agent}/settings.json`), settings);
-  onTestFinished(() => rmSync(join(world.work, `.${agent}`), { recursive: true }));
-  await world.open('A', '--command', agent);
+  // A folder of its own, as other tests' agents would run the hook too.
+  const dir = join(world.work, `hooked-${agent}`);
+  world.file(join(dir, `.${agent}/settings.json`), settings);
+  await world.open('A', dir, '--command', agent);
   const { stdout } = await ask(world, 'A', '[[say First thought.]]');
-  await world.cs('t', 'wait', '-t', 'A');
-  expect([stdout, stdout === 'First thought.']).toEqual([lastSaid(), false]);
+  expect(stdout).toMatch(CONTINUATION);
 });
 
 test('claude: a background shell is not part of the work', async () => {
@@ -233,8 +233,12 @@ test('claude: a conversation that Left has sent to the background is still read,
   await world.cs('ask', 'A', before);
   await world.cs('t', 'keys', '-t', 'A', 'Left');
   await world.untilScreen(pane, 'esc to return');
-  await world.cs('t', 'keys', '-t', 'A', 'Escape');
-  await until(async () => !(await world.screen(pane)).includes('esc to return'));
+  // The list ignores Escape until the conversation has moved.
+  const inList = async () => (await world.screen(pane)).includes('esc to return');
+  await until(async () => {
+    await world.cs('t', 'keys', '-t', 'A', 'Escape');
+    return until(async () => !(await inList()), 'the list to close', 5000);
+  });
   const long = Array.from({ length: 2000 }, (_, index) => `word${index}`).join(' ');
   expect(await ask(world, 'A', `${after} [[say ${long}]]`)).toMatchObject(clean(long));
   await world.cs('t', 'restart', '-t', 'A', '--resume');

@@ -26,6 +26,8 @@ const attempt = z.object({
   submittedAt: z.number().optional(),
   /** How the composer showed it. */
   echo: z.string().optional(),
+  /** The agent took it, and kept a copy in the composer. */
+  copyRemains: z.boolean().optional(),
   /** What was left unsent, by a write that is no prompt. */
   leaves: ownText.optional(),
   deliveredAt: z.number().optional(),

@@ -12,7 +12,7 @@ export type MessageEvent =
   | { type: 'submitted'; logOffset: number; echo?: string }
   /** A program that is no agent has it. */
   | { type: 'written'; leaves: OwnText }
-  | { type: 'taken' }
+  | { type: 'taken'; copyRemains?: boolean }
   /** Its prompt was found in a conversation. */
   | { type: 'recorded'; prompt: NonNullable<Attempt['prompt']> }
   | { type: 'answered'; reply: string; source: 'transcript' | 'screen'; shared: boolean; usage?: Usage }
@@ -65,6 +65,8 @@ export function transition(message: Message, event: MessageEvent, at: number): M
     attempt: message.attempt && { ...message.attempt, ...progress },
   });
   const { phase } = message;
+  // It can be a whole screen, and is kept only for finding the text in the composer again.
+  const echo = message.attempt?.copyRemains ? message.attempt.echo : undefined;
 
   switch (event.type) {
     case 'began':
@@ -76,15 +78,15 @@ export function transition(message: Message, event: MessageEvent, at: number): M
     case 'written':
       return to({ is: 'delivered', at }, { deliveredAt: at, leaves: event.leaves });
     case 'taken':
-      return to({ is: 'working' }, { deliveredAt: at });
+      return to({ is: 'working' }, { deliveredAt: at, copyRemains: event.copyRemains });
     case 'recorded':
       return to(phase, { prompt: event.prompt, seenByModel: true });
     case 'answered': {
       const { source, shared, usage } = event;
-      return to({ is: 'answered', at, source, shared, usage }, { seenByModel: true, echo: undefined });
+      return to({ is: 'answered', at, source, shared, usage }, { seenByModel: true, echo });
     }
     case 'ended':
-      return to({ is: 'delivered', at, reason: event.reason }, { echo: undefined });
+      return to({ is: 'delivered', at, reason: event.reason }, { echo });
     case 'failed': {
       const { reason, usage, seenByModel } = event;
       return to({ is: 'failed', at, reason, usage }, seenByModel === undefined ? {} : { seenByModel });

@@ -10,6 +10,12 @@ import { afterTyping, NOTHING } from './own-text.js';
 import { type Target, targetIn } from './target.js';
 import { followInAgent, hasSettled, takingUntil, turnHasStarted, type Write } from './write-watch.js';
 
+function mayRemain(message: Message): boolean {
+  const { phase, attempt } = message;
+  if (!isForAgent(message) || phase.is === 'typing' || phase.is === 'working') return false;
+  return phase.is === 'answered' || phase.is === 'delivered' ? !!attempt?.copyRemains : true;
+}
+
 /** What the queue has typed into one tab, and whether the tab has reacted: the memory that the gate decides with. */
 export class InputTracker {
   own = NOTHING;
@@ -67,15 +73,14 @@ export class InputTracker {
 
   memory(): Memory {
     const last = this.lastMessage;
-    const mayRemain =
-      last && isForAgent(last) && !['typing', 'working', 'delivered', 'answered'].includes(last.phase.is);
     const echoPending = this.write?.expects === 'text';
     return {
       own: this.own,
       unsettled: this.unsettled && !echoPending,
       echoPending,
       takingUntil: this.write && takingUntil(this.write),
-      leftover: mayRemain ? { id: last.id, body: this.textOf(last), echo: lastAttempt(last)?.echo } : undefined,
+      leftover:
+        last && mayRemain(last) ? { id: last.id, body: this.textOf(last), echo: lastAttempt(last)?.echo } : undefined,
     };
   }
 

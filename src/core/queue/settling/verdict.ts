@@ -6,6 +6,9 @@ import type { Finding } from './finding.js';
 /** Agents write their transcripts a moment after their screens. */
 export const TRANSCRIPT_LAG_MS = 3000;
 
+/** A prompt that was handed back may yet prove to have started a turn of its own. */
+const HANDED_BACK_MS = 1000;
+
 /** The agent has stopped, or gone, since the last thing that its conversation shows for the message. */
 export interface Rest {
   forMs: number;
@@ -56,7 +59,7 @@ function ofUnrecorded({ intoTurn, finding }: Evidence, rest: Rest): MessageEvent
   const patient = finding && rest.forMs < TRANSCRIPT_LAG_MS;
   // It waited in the agent's own queue, and was handed back when the turn ahead of it was cut short.
   if (rest.backInComposer && intoTurn && finding?.turnCutShort)
-    return { type: 'failed', reason: 'interrupted', seenByModel: false };
+    return rest.forMs < HANDED_BACK_MS ? undefined : { type: 'failed', reason: 'interrupted', seenByModel: false };
   if (rest.backInComposer && !(intoTurn && patient)) return { type: 'failed', reason: 'interrupted' };
   if (patient) return undefined;
   if (rest.agentGone) return { type: 'failed', reason: 'exited' };
