@@ -15,6 +15,7 @@ const EVENTS = {
   submitted: { logOffset: 5 },
   written: { leaves: { text: '', exact: true } },
   taken: {},
+  'copy-seen': {},
   recorded: { prompt: { conversation: 'c', at: 2 } },
   answered: { reply: 'Yes.', source: 'transcript', shared: false },
   ended: {},

@@ -17,7 +17,7 @@ export async function releasedCs() {
     const building = mkdtempSync(`${dir}-`);
     await execa('sh', ['-ec', 'git archive "$0" | tar -x -C "$1"', COMMIT, building], { cwd: ROOT });
     symlinkSync(join(ROOT, 'node_modules'), join(building, 'node_modules'));
-    await execa(process.execPath, [join(building, 'scripts/build.mjs')]);
+    await execa(process.execPath, ['scripts/build.mjs'], { cwd: building });
     // Another test file may have built it meanwhile.
     if (existsSync(dir)) rmSync(building, { recursive: true });
     else renameSync(building, dir);

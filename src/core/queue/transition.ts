@@ -12,7 +12,9 @@ export type MessageEvent =
   | { type: 'submitted'; logOffset: number; echo?: string }
   /** A program that is no agent has it. */
   | { type: 'written'; leaves: OwnText }
-  | { type: 'taken'; copyRemains?: boolean }
+  | { type: 'taken' }
+  /** Codex may both start a turn for a prompt and hand it back, when that meets the end of an earlier turn. */
+  | { type: 'copy-seen' }
   /** Its prompt was found in a conversation. */
   | { type: 'recorded'; prompt: NonNullable<Attempt['prompt']> }
   | { type: 'answered'; reply: string; source: 'transcript' | 'screen'; shared: boolean; usage?: Usage }
@@ -37,6 +39,7 @@ const POSSIBLE_IN: Record<MessageEvent['type'], Phase['is'][]> = {
   submitted: ['typing'],
   written: ['typing'],
   taken: ['typing'],
+  'copy-seen': ['working'],
   recorded: ['typing', 'working'],
   answered: ['working'],
   ended: ['working'],
@@ -78,7 +81,9 @@ export function transition(message: Message, event: MessageEvent, at: number): M
     case 'written':
       return to({ is: 'delivered', at }, { deliveredAt: at, leaves: event.leaves });
     case 'taken':
-      return to({ is: 'working' }, { deliveredAt: at, copyRemains: event.copyRemains });
+      return to({ is: 'working' }, { deliveredAt: at });
+    case 'copy-seen':
+      return to(phase, { copyRemains: true });
     case 'recorded':
       return to(phase, { prompt: event.prompt, seenByModel: true });
     case 'answered': {

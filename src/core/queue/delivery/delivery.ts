@@ -101,7 +101,7 @@ export class Delivery {
     if ('giveUp' in move || chords > 0) {
       // An agent may take a prompt between two looks, and put it back in the composer when its turn is cut short.
       const finding = await this.lookUp(message, snapshot);
-      if (finding?.work) return this.taken(true, !!target?.reading.composer?.text);
+      if (finding?.work) return this.taken(true);
       if (finding?.turnCutShort && 'chord' in move)
         return this.note({ type: 'failed', reason: 'interrupted', seenByModel: false });
     }
@@ -132,8 +132,8 @@ export class Delivery {
     return kind === 'shell' ? [...pieces, { text: ENTER }] : pieces;
   }
 
-  private taken(turnStarted: boolean, copyRemains?: boolean): Pause {
-    this.note({ type: 'taken', copyRemains });
+  private taken(turnStarted: boolean): Pause {
+    this.note({ type: 'taken' });
     if (this.message.phase.is === 'working') this.input.watchTurn(this.message, turnStarted);
     return AT_ONCE;
   }

@@ -31,6 +31,11 @@ interface Watch {
   delegated?: boolean;
 }
 
+function isInComposer({ attempt }: Message, text: string, { target }: Look): boolean {
+  const composer = target?.reading.composer;
+  return !!composer && !!squeeze(text) && holdsAgain(composer, text, attempt?.echo);
+}
+
 /** Reads the outcome of each message that one tab's agent has taken. */
 export class Settler {
   private watches = new Map<string, Watch>();
@@ -93,6 +98,8 @@ export class Settler {
     if (isCommand(message, text)) return !input.awaitsEffect || superseded ? { type: 'ended' } : undefined;
 
     if (!superseded) this.followRest(watch, look);
+    if (input.lastMessage?.id === message.id && !message.attempt?.copyRemains && isInComposer(message, text, look))
+      input.services.ledger.record(message, { type: 'copy-seen' });
     const { intoTurn = false, prompt } = message.attempt ?? {};
     const agentBusy = look.target?.reading.activity === 'busy';
     const gapMs = agentBusy && !watch.rest && (prompt || intoTurn) ? BUSY_READ_MS : 0;
@@ -138,7 +145,7 @@ export class Settler {
       forMs: this.input.services.clock.now() - rest.since,
       agentGone: !target,
       total: reports.some(({ coversSubagents, activity }) => coversSubagents && activity === 'idle'),
-      backInComposer: !!composer && !!squeeze(text) && holdsAgain(composer, text, message.attempt?.echo),
+      backInComposer: isInComposer(message, text, rest.latest),
       onScreen: () =>
         outcomeOnScreen(composer?.above ?? snapshot.observation.screen.rows, text, target?.profile.screen),
     };
