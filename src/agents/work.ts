@@ -56,8 +56,7 @@ class Attribution {
         this.produced(event.at, { turn: 'running' });
         break;
       case 'subagent-started':
-        this.starters.set(event.id, this.served);
-        for (const work of this.served) work.subagents.add(event.id);
+        this.delegated(event.id, event.at);
         break;
       case 'subagent-ended':
         for (const work of this.starters.get(event.id) ?? [])
@@ -110,10 +109,22 @@ class Attribution {
     return going.length > 0 ? going : [this.open(event.at)];
   }
 
-  private produced(at: number, changes: Partial<Work>): void {
-    // Whatever set this off, it was not a prompt whose turn is over.
+  /** Whatever sets something off between turns, it is not a prompt whose turn is over. */
+  private causesAt(at: number): Work[] {
     if (this.served.every(({ turn }) => turn === 'ended')) this.served = [this.open(at)];
-    for (const work of this.served) Object.assign(work, changes, { lastAt: at, begun: true });
+    return this.served;
+  }
+
+  /** One that is given more to do while it runs works for both prompts. */
+  private delegated(id: string, at: number): void {
+    const waiting = this.starters.get(id)?.filter(({ subagents }) => subagents.has(id)) ?? [];
+    const starters = [...new Set([...waiting, ...this.causesAt(at)])];
+    this.starters.set(id, starters);
+    for (const work of starters) work.subagents.add(id);
+  }
+
+  private produced(at: number, changes: Partial<Work>): void {
+    for (const work of this.causesAt(at)) Object.assign(work, changes, { lastAt: at, begun: true });
   }
 
   /** `failure` befalls only what has not had its answer. */

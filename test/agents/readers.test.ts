@@ -150,6 +150,33 @@ test('a long transcript is read from near its cursor, and not from its start', a
   expect([events.length, parsed < 500]).toEqual([100, true]);
 });
 
+const prompt = (text) => ({ type: 'prompt', by: 'user', text });
+const turn = (...happenings) => [...happenings, { type: 'turn-end' }];
+const says = (text) => ({ type: 'text', text, final: true });
+const [STARTED, ENDED] = ['subagent-started', 'subagent-ended'].map((type) => ({ type, id: 'x' }));
+
+test('a subagent that a later prompt gives more to do ends for both', () => {
+  const events = [...turn(prompt('a'), STARTED, says('A.')), ...turn(prompt('b'), STARTED, says('B.'))];
+  expect([events, [...events, ENDED]].map((all) => prompted(all).map(isOver))).toEqual([
+    [false, false],
+    [true, true],
+  ]);
+});
+
+test('a goal that a person sets between turns is not the work of the last prompt', () => {
+  const forGoal = { type: 'prompt', by: 'agent', about: { subagent: 'x' } };
+  expect(
+    prompted([...turn(prompt('a'), says('A.')), STARTED, ...turn(forGoal, says('Goal.')), ENDED]).map(summary),
+  ).toEqual(['A.']);
+});
+
+test('opencode goes on after a tool call, even when the provider has said `stop`', () => {
+  const rows = readJsonLines(fixture('opencode'));
+  const stopping = rows.map((row) => ({ ...row, data: row.data.replace('"tool-calls"', '"stop"') }));
+  expect(stopping).not.toEqual(rows);
+  expect(eventsOf(stopping)).toEqual(eventsOf(rows));
+});
+
 test("codex's commentary, cut off by a person's prompt, is not a reply", () => {
   const parse = codex();
   const item = (fields) => ({ type: 'item_completed', item: fields });

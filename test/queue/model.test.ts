@@ -112,6 +112,7 @@ test('each message is heard at most once and in order, and its receipt is true',
   const dir = mkdtempSync(join(tmpdir(), 'cs-model-'));
   const store = Object.assign(new SqliteStore(dir), { flush: async () => {} });
   onTestFinished(() => {
+    delete DRIVERS.simulated;
     store.close();
     rmSync(dir, { recursive: true });
   });

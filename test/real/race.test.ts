@@ -34,6 +34,8 @@ test.for(['codex', 'claude'])(
 
     for (let round = 0; round < ROUNDS; round++) {
       if (round % 20 === 19) await world.cs('t', 'restart', '-t', 'A');
+      // A later Enter falls between codex's tool call and its dialog, which is otherwise seldom hit.
+      world.config(round % 2 ? `[agents.${agent}]\nsubmit_delay = "120ms"\n` : '');
       const [mark, urgent] = [newMark(), newMark()];
       await client.poke('A', `[[await ${mark}]] [[run touch ${mark}]]`);
       await untilTurns(mark, 1);

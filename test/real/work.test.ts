@@ -260,6 +260,18 @@ test('codex: a plan is in the reply, which does not wait for the question that f
   expect(await world.screen(pane)).toContain('Implement this plan?');
 });
 
+test('codex: work ends with its process, even if another has taken its place', async () => {
+  const world = ownWorld();
+  const mark = newMark();
+  await world.open('A', '--command', 'codex; codex');
+  const id = await world.cs('poke', 'A', `[[tool spawn_agent {"message":"[[await ${mark}]]"}]] [[say Started.]]`);
+  await until(async () => (await world.json('explain', 'A')).signals.subagents && turnsWith(mark).length === 2);
+  const pids = (await world.json('explain', 'A')).signals.program.match(/(?<=pid )\d+/g);
+  for (const pid of pids.slice(1).reverse()) process.kill(Number(pid), 'SIGKILL');
+  const { stderr } = await world.run(['queue', 'wait', id, '--reply', '--timeout', '1m']);
+  expect(stderr).toContain('failed (exited)');
+});
+
 test('codex: a goal keeps the work going over its turns', async () => {
   const world = ownWorld();
   const mark = newMark();

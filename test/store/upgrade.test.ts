@@ -1,5 +1,5 @@
 // What the last release of format 1 stored, and what it still runs, after an upgrade to this checkout.
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { execa } from 'execa';
@@ -166,6 +166,21 @@ test('a damaged file is set aside and reported, and the rest loads', async () =>
   expect((await world.json('queue', 'list')).messages).toMatchObject([{ id: whole }]);
   expect((await world.daemon()).damaged).toEqual([expect.stringContaining(broken)]);
   expect(readdirSync(join(state_dir, 'messages'))).toContain(`${broken}.body`);
+});
+
+test('a text that cannot be read fails its message, and nothing else', async () => {
+  const world = releasedWorld();
+  const { pane } = await world.standin('A');
+  await world.tmux('copy-mode', '-t', pane);
+  const id = await world.cs('poke', 'A', 'unreadable');
+  const body = join((await world.daemon()).state_dir, 'messages', `${id}.body`);
+  await world.cs('daemon', 'stop');
+  rmSync(body);
+  mkdirSync(body);
+  await world.tmux('copy-mode', '-q', '-t', pane);
+  world.program = CS;
+  expect((await world.run(['queue', 'wait', id])).stderr).toContain('failed (text-unreadable)');
+  expect([world.prompts('A'), (await world.daemon()).damaged]).toEqual([[], [expect.stringContaining(id)]]);
 });
 
 test.for([

@@ -41,7 +41,9 @@ export class World {
     /** The `cs` that it runs, which a test of upgrades changes. */
     this.program = CS;
     this.socket = join(this.root, 'tmux');
-    for (const dir of [this.home, this.work]) mkdirSync(dir, { recursive: true });
+    // Without that folder, fish spends seconds reading every man page.
+    for (const dir of [join(this.home, '.local/share/fish/generated_completions'), this.work])
+      mkdirSync(dir, { recursive: true });
     this.env = {
       PATH: process.env.PATH,
       HOME: this.home,
@@ -97,9 +99,10 @@ export class World {
   }
 
   async tab(name) {
-    return Object.values((await this.json('t', 'list', '--all')).groups)
-      .flat()
-      .find((tab) => tab.name === name);
+    const { tabs } = (await this.#askDaemon('tabs.list', { all: true })) ?? {};
+    return (tabs ?? Object.values((await this.json('t', 'list', '--all')).groups).flat()).find(
+      (tab) => tab.name === name,
+    );
   }
 
   /** Waits until the tab has every one of `fields`, such as `{ hold: 'dialog' }`. */
@@ -107,9 +110,12 @@ export class World {
     const check = async () => {
       const tab = await this.tab(name);
       if (Object.entries(fields).every(([key, value]) => tab[key] === value)) return tab;
-      throw new Error(`${JSON.stringify(tab)}\n${await this.cs('explain', name)}\n${await this.screen(tab.pane)}`);
     };
-    return until(check, `${name} to have ${JSON.stringify(fields)}`);
+    return until(check, `${name} to have ${JSON.stringify(fields)}`).catch(async (error) => {
+      const tab = await this.tab(name);
+      const facts = tab && [JSON.stringify(tab), await this.cs('explain', name), await this.screen(tab.pane)];
+      throw new Error([error.message, ...(facts ?? [])].join('\n'), { cause: error.cause });
+    });
   }
 
   async screen(pane) {
@@ -150,7 +156,28 @@ export class World {
   }
 
   async daemon() {
-    return JSON.parse((await this.run(['daemon', 'status', '--json'])).stdout);
+    const status = await this.#askDaemon('daemon.status');
+    return status ? { running: true, ...status } : JSON.parse((await this.run(['daemon', 'status', '--json'])).stdout);
+  }
+
+  /**
+   * For polling and tidying up, which would otherwise take a third of the tests' processes. It resolves when the
+   * connection has closed, and with nothing when no daemon answered.
+   */
+  #askDaemon(method, params = {}) {
+    return new Promise((resolve) => {
+      let answer = '';
+      const socket = connect(`${this.env.CS_TMUX_SOCKET}.cs/daemon.sock`).setEncoding('utf8');
+      const caller = { cwd: this.work, user: 'tester' };
+      socket.write(`${JSON.stringify({ id: 'world', method, params, caller, protocol: 1 })}\n`);
+      socket.on('data', (text) => {
+        answer += text;
+        if (answer.endsWith('\n') && method !== 'daemon.stop') socket.destroy();
+      });
+      socket
+        .on('error', () => {})
+        .on('close', () => resolve(answer.endsWith('\n') ? JSON.parse(answer).result : undefined));
+    });
   }
 
   /** Kills the daemon with SIGKILL, and waits until its supervisor has started another. */
@@ -175,7 +202,7 @@ export class World {
 
   async destroy() {
     await this.killServer();
-    await this.run(['daemon', 'stop']);
+    if (!(await this.#askDaemon('daemon.stop'))) await this.run(['daemon', 'stop']);
     rmSync(this.root, { recursive: true, force: true, maxRetries: 10 });
   }
 }

@@ -11,6 +11,7 @@ interface Part {
   type: string;
   text?: string;
   synthetic?: number;
+  byProvider?: number;
   /** Of a tool call: the start of its output, or its error. */
   result?: string;
 }
@@ -34,6 +35,7 @@ export const sqlText = (text: string): string => `'${text.replaceAll("'", "''")}
 export const messagesQuery = (session: string, since: number): string => `
   select id, json_remove(data, '$.summary.diffs') as data,
     (select json_group_array(json_object('type', type, 'synthetic', json_extract(data, '$.synthetic'),
+        'byProvider', json_extract(data, '$.metadata.providerExecuted'),
         'text', case type when 'text' then json_extract(data, '$.text') end,
         'result', substr(coalesce(json_extract(data, '$.state.error'), json_extract(data, '$.state.output')), 1, 200)))
       from (select data, json_extract(data, '$.type') as type from part where message_id = message.id order by id)) as parts
@@ -60,6 +62,8 @@ function promptEvents({ parts }: Message, joins: boolean): Happening[] {
   return [{ type: 'prompt', by: 'agent', about: /^The following tool/.test(textOf(parts)) ? 'other' : 'last-turn' }];
 }
 
+const isOwnTool = ({ type, byProvider }: Part) => type === 'tool' && !byProvider;
+
 function endingOf({ error, parts, finish, time }: Message): Happening[] {
   const denied = parts.some(({ result }) =>
     /^The user (rejected permission.*tool call\.$|dismissed)/.test(result ?? ''),
@@ -67,7 +71,9 @@ function endingOf({ error, parts, finish, time }: Message): Happening[] {
   // An answer that was never completed, and is followed by another, died with its process.
   if (denied || !time.completed || error?.name === 'MessageAbortedError') return [{ type: 'interrupt' }];
   if (error) return [failureEvent(`${error.data?.statusCode} ${error.data?.message}`)];
-  return finish && finish !== 'tool-calls' && finish !== 'unknown' ? [{ type: 'turn-end' }] : [];
+  // Some providers say `stop` after a tool call, and opencode goes on all the same.
+  const goesOn = !finish || finish === 'tool-calls' || finish === 'unknown' || parts.some(isOwnTool);
+  return goesOn ? [] : [{ type: 'turn-end' }];
 }
 
 function answerEvents(message: Message): Happening[] {

@@ -8,6 +8,7 @@ import { MESSAGE_STATES, type MessageView } from '../../protocol/views.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import { selectTabs } from '../tabs/select.js';
 import { workspaceOf } from '../tabs/workspace.js';
+import { lastAttempt } from './message.js';
 import type { Queues } from './queues.js';
 import type { Heading } from './store/store.js';
 
@@ -37,7 +38,9 @@ async function chosenIds(
   };
 
   const queued = states.includes('queued') ? registry.all().flatMap((tab) => ledger.queued(tab.id)) : [];
-  const waiting = queued.filter((message) => selected(message) && message.queuedAt >= (since ?? 0));
+  const waiting = queued.filter(
+    (message) => selected(message) && (lastAttempt(message)?.beganAt ?? message.queuedAt) >= (since ?? 0),
+  );
   const waitingIds = new Set(waiting.map(({ id }) => id));
   const past: Pick<Heading, 'id' | 'seq'>[] = [];
   const scan = {

@@ -15,6 +15,8 @@ const attempt = z.object({
   id: z.string(),
   /** Also the cursor from which the conversation is read. */
   beganAt: z.number(),
+  /** The agent's process, where that is known. */
+  pid: z.number().optional(),
   /** What raw writes had typed, and is submitted with it. */
   precededBy: z.string(),
   /** The text was in the composer already. */
@@ -32,7 +34,7 @@ const attempt = z.object({
   leaves: ownText.optional(),
   deliveredAt: z.number().optional(),
   /** Where the agent recorded it. */
-  prompt: z.object({ conversation: z.string(), at: z.number() }).optional(),
+  prompt: z.object({ conversation: z.string(), at: z.number(), mixed: z.boolean().optional() }).optional(),
   seenByModel: z.boolean().nullable(),
 });
 

@@ -63,6 +63,7 @@ export class Delivery {
       pretyped: content === 'leftover' || (isForAgent(message) && body.length === 0),
       intoTurn: target?.reading.activity === 'busy' || memory.unsettled,
       logOffset: snapshot.logEnd,
+      pid: snapshot.agent?.process.pid,
     };
     this.message = input.services.ledger.commit(message, { type: 'began', attempt });
     if (this.message.phase.is !== 'typing' || attempt.pretyped) return AT_ONCE;

@@ -51,7 +51,7 @@ export class Placements {
       readers.set(id, read);
       candidates.push({ id, standing, events: await read() });
     }
-    return findIn(candidates, {
+    const finding = findIn(candidates, {
       text: this.textOf(message),
       beganAt,
       promptAt: prompt?.at,
@@ -62,6 +62,7 @@ export class Placements {
           .byPromptTime(at)
           .some((other) => other.id !== message.id && other.attempt?.prompt?.conversation === conversation),
     });
+    return prompt?.mixed ? { ...finding, mixed: true } : finding;
   }
 
   private async conversationsFor(
@@ -84,6 +85,8 @@ export class Placements {
     const excluding = others.filter(({ id }) => intoTurn || !overdue || rivals.includes(id));
     const taken = excluding.map(({ record }) => record.conversation?.id);
     const contested = rivals.some((id) => !this.registry.get(id)?.record.conversation?.id);
+    // One that waits in its agent's own queue is recorded late, so what turns up elsewhere is the rival's.
+    if (contested && intoTurn && bound) return own(bound);
     const standing = contested ? 'contested' : 'free';
     return [
       ...own(bound),

@@ -31,6 +31,10 @@ interface Watch {
   delegated?: boolean;
 }
 
+/** The agent that took the message has exited, even if another runs in its place. */
+const isGone = ({ attempt }: Message, { target, snapshot: { agent } }: Look): boolean =>
+  !target || (!!agent && (attempt?.pid ?? agent.process.pid) !== agent.process.pid);
+
 function isInComposer({ attempt }: Message, text: string, { target }: Look): boolean {
   const composer = target?.reading.composer;
   return !!composer && !!squeeze(text) && holdsAgain(composer, text, attempt?.echo);
@@ -71,7 +75,10 @@ export class Settler {
     const finding = await services.placements.find(message, source);
     const { work, conversation } = finding ?? {};
     if (!work || !conversation || message.attempt?.prompt?.conversation === conversation) return finding;
-    services.ledger.record(message, { type: 'recorded', prompt: { conversation, at: work.startedAt } });
+    services.ledger.record(message, {
+      type: 'recorded',
+      prompt: { conversation, at: work.startedAt, mixed: finding?.mixed },
+    });
     if (!finding?.mixed && finding?.isLatest) tab.bindTo(conversation, snapshot);
     return finding;
   }
@@ -97,7 +104,7 @@ export class Settler {
     const superseded = this.isSuperseded(message, watch);
     if (isCommand(message, text)) return !input.awaitsEffect || superseded ? { type: 'ended' } : undefined;
 
-    if (!superseded) this.followRest(watch, look);
+    if (!superseded) this.followRest(message, watch, look);
     if (input.lastMessage?.id === message.id && !message.attempt?.copyRemains && isInComposer(message, text, look))
       input.services.ledger.record(message, { type: 'copy-seen' });
     const { intoTurn = false, prompt } = message.attempt ?? {};
@@ -119,7 +126,7 @@ export class Settler {
     watch.delegated = (work?.subagents.size ?? 0) > 0;
     // An agent looks idle between the turns that it has queued.
     watch.released = rest?.total && !watch.delegated && !this.working().some(({ attempt }) => attempt?.intoTurn);
-    const outcome = verdictOn({ intoTurn, finding, agentBusy: agentBusy && !superseded, rest });
+    const outcome = verdictOn({ intoTurn, finding, agentBusy: agentBusy && !superseded && !rest, rest });
     if (outcome && finding?.conversation) input.tab.noteContext(finding.conversation, finding.contextTokens);
     return outcome;
   }
@@ -130,9 +137,9 @@ export class Settler {
     return rest !== undefined && !!last && last.id !== message.id && !last.attempt?.intoTurn;
   }
 
-  private followRest(watch: Watch, look: Look): void {
+  private followRest(message: Message, watch: Watch, look: Look): void {
     const { snapshot, target } = look;
-    const resting = !target || (target.reading.activity === 'idle' && !this.input.awaitsEffect);
+    const resting = isGone(message, look) || (target?.reading.activity === 'idle' && !this.input.awaitsEffect);
     watch.rest = resting ? { since: snapshot.tick, ...watch.rest, latest: look } : undefined;
     if (!resting) watch.released = false;
   }
@@ -143,7 +150,7 @@ export class Settler {
     const { composer, reports = [] } = target?.reading ?? {};
     return {
       forMs: this.input.services.clock.now() - rest.since,
-      agentGone: !target,
+      agentGone: isGone(message, rest.latest),
       total: reports.some(({ coversSubagents, activity }) => coversSubagents && activity === 'idle'),
       backInComposer: isInComposer(message, text, rest.latest),
       onScreen: () =>

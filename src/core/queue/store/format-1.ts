@@ -1,10 +1,10 @@
 // Format 1 kept each message as three files in messages/: ID.json, ID.body and ID.reply.
 
-import { readdirSync, readFileSync, unlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { flush, newerFormat, RecordFolder, writeAtomically } from '../../../base/store/folder.js';
-import { missing, parseJson, unless } from '../../../base/system/expected.js';
+import { flush, moveAside, newerFormat, RecordFolder, writeAtomically } from '../../../base/store/folder.js';
+import { outOfReach, parseJson, unless } from '../../../base/system/expected.js';
 import { makePrivateDir, readText } from '../../../base/system/files.js';
 import { FORMAT } from '../../../protocol/version.js';
 import { MESSAGE_STATES } from '../../../protocol/views.js';
@@ -81,8 +81,14 @@ export async function closeToFormat1(stateDir: string): Promise<void> {
 export async function migrateFormat1(stateDir: string, store: MessageStore): Promise<void> {
   const folder = new RecordFolder(stateDir, 'messages', migrated);
 
+  /** A text that cannot be read is set aside, and its message fails with that cause if it is still to be typed. */
+  const unread = new Set<string>();
+  const beside = (name: string) => {
+    const bytes = unless(outOfReach, () => readFileSync(join(folder.dir, name)));
+    if (!bytes && existsSync(join(folder.dir, name))) unread.add(name);
+    return bytes;
+  };
   function* messages(ids: string[]): Generator<Imported> {
-    const beside = (name: string) => unless(missing, () => readFileSync(join(folder.dir, name)));
     for (const id of ids) {
       const message = folder.load(id);
       if (message) yield { message, body: beside(`${id}.body`), reply: beside(`${id}.reply`)?.toString() };
@@ -97,6 +103,8 @@ export async function migrateFormat1(stateDir: string, store: MessageStore): Pro
   // The text of a damaged record stays, for whoever mends it.
   for (const name of readdirSync(folder.dir)) {
     const id = name.match(/^(\w+)\.(json|body|reply)(\.tmp)?$/)?.[1];
-    if (id && name !== MARKER && !folder.wasSetAside(id)) unlinkSync(join(folder.dir, name));
+    if (!id || name === MARKER || folder.wasSetAside(id)) continue;
+    if (unread.has(name)) moveAside(stateDir, join(folder.dir, name), `messages-${name}`);
+    else unlinkSync(join(folder.dir, name));
   }
 }

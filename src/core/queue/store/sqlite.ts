@@ -40,14 +40,21 @@ function progressOf(message: Message): Values {
   };
 }
 
+/** Touches what every start reads. Checking the whole file would make the start grow with it. */
+function probe(database: Database): void {
+  database.all('select record from messages where open');
+  database.all('select max(seq) from messages');
+  database.all('select max(request_id) from messages');
+  database.all('select max(tab_id) from messages where typed_at is not null');
+}
+
 function openWithSchema(file: string): Database {
   const database = new Database(file);
   try {
     const format = database.all<{ user_version: number }>('pragma user_version')[0]?.user_version ?? 0;
     if (format > FORMAT) throw newerFormat(file, format);
     if (format === 0) database.amend(() => database.exec(SCHEMA));
-    // What every start reads.
-    database.all('select record from messages where open');
+    probe(database);
     return database;
   } catch (error) {
     database.close();
