@@ -89,6 +89,7 @@ await Promise.all([
     outfile: 'dist/cli.cjs',
     plugins: [separateBundles, leanCommander],
   }),
+  build({ ...common, entryPoints: ['src/daemon/start.ts'], format: 'cjs', outfile: 'dist/daemon-start.cjs' }),
   build({
     ...common,
     entryPoints: BUNDLES,

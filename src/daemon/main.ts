@@ -1,41 +1,32 @@
-// usage: daemon.mjs TMUX_SOCKET. templates/supervisor.sh runs it, and reads its exit code.
-
-import { writeFileSync } from 'node:fs';
+// usage: daemon.mjs TMUX_SOCKET
+// Runs start.ts from V8's code cache, as the first command after a login or a crash waits for it.
+import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { setFlagsFromString } from 'node:v8';
-import { isAgentMarker } from '../agents/drivers.js';
-import { logTo, report } from '../base/system/diagnostics.js';
-import { toWireError } from '../protocol/errors.js';
-import { startErrorFile } from '../protocol/paths.js';
+import { Script } from 'node:vm';
+import { outOfReach, refusedBySystem, unless } from '../base/system/expected.js';
+
+/** By then it has run most of what any start does, and only that is cached. */
+const WARM_MS = 2000;
 
 // By default V8 lets the heap grow to four times what is in use before it collects.
 setFlagsFromString('--heap-growing-percent=30');
 // Optimising SQLite's code would take 40 MB more. This must be set before it is loaded.
 setFlagsFromString('--liftoff-only');
 
-// The tmux server would pass them on to the panes that people open.
-for (const name of Object.keys(process.env).filter(isAgentMarker)) delete process.env[name];
+const filename = `${__dirname}/daemon-start.cjs`;
+const cacheFile = `${__dirname}/daemon-${process.version}-${process.arch}.cache`;
+const cachedData = unless(outOfReach, () => readFileSync(cacheFile));
+const script = new Script(`(function (require, __dirname) {${readFileSync(filename, 'utf8')}\n})`, {
+  filename,
+  cachedData,
+});
 
-const COULD_NOT_START = 3;
-const CRASHED = 70;
-
-const [tmuxSocket = ''] = process.argv.slice(2);
-let ready = false;
-
-function fail(error: unknown): never {
-  try {
-    if (ready) report('crashed', error);
-    else writeFileSync(startErrorFile(tmuxSocket), toWireError(error).message, { mode: 0o600 });
-  } finally {
-    process.exit(ready ? CRASHED : COULD_NOT_START);
-  }
+function saveCache(): void {
+  writeFileSync(`${cacheFile}.${process.pid}`, script.createCachedData());
+  renameSync(`${cacheFile}.${process.pid}`, cacheFile);
 }
+// An installation that cannot be written to is only a little slower.
+if (!cachedData) setTimeout(() => unless(refusedBySystem, saveCache), WARM_MS).unref();
 
-process.on('uncaughtException', fail);
-process.on('unhandledRejection', (error) => report('unhandled', error));
-
-const { runDaemon } = await import('./daemon.js').catch(fail);
-await runDaemon(tmuxSocket, (core) => {
-  ready = true;
-  logTo(core.dirs.state);
-}).catch(fail);
-process.exit(0);
+script.runInThisContext()(createRequire(filename), __dirname);

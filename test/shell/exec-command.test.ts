@@ -28,8 +28,18 @@ test("streams a command's output while it runs, and exits with its code", async 
 });
 
 test('streams all of 50 MB, across rotations of the log', async () => {
-  const { exec } = await shellWorld();
-  const { exitCode, stdout, stderr } = await exec("seq -f '%0999.0f' 1 50000");
+  const { exec, world } = await shellWorld();
+  // A reader may fall 16 MiB behind, so each 10 MB is printed once the stream has passed the middle of the last.
+  const running = exec(
+    "for n in 0 1 2 3 4; do until [ $n = 0 ] || [ -e read$n ]; do sleep 0.02; done; seq -f '%0999.0f' $((n * 10000 + 1)) $((n * 10000 + 10000)); done",
+  );
+  let bytes = 0;
+  running.stdout.on('data', (chunk) => {
+    const [before, after] = [bytes, bytes + chunk.length].map((count) => Math.round(count / 1e7));
+    bytes += chunk.length;
+    if (after > before) world.file(`work/read${after}`, '');
+  });
+  const { exitCode, stdout, stderr } = await running;
   expect({ exitCode, stderr, length: stdout.length }).toEqual({ exitCode: 0, stderr: '', length: 50_000_000 });
   expect(stdout.split('\n').findIndex((line, index) => Number(line) !== index + 1)).toBe(50_000);
 });
