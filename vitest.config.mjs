@@ -11,8 +11,8 @@ export default defineConfig({
     // Most tests wait more than they compute. A real agent computes, and those tests set their own number.
     maxWorkers: 5,
     projects: [
-      project('main', ['test/**/*.test.{ts,tsx}'], ['test/real/**', 'test/stress/**', 'test/install/**'], 180_000),
-      project('install', ['test/install/**/*.test.ts'], [], 600_000),
+      project('main', ['test/**/*.test.{ts,tsx}'], ['test/real/**', 'test/stress/**', 'test/long/**'], 180_000),
+      project('long', ['test/long/**/*.test.ts'], [], 600_000),
       project('agents', ['test/real/**/*.test.ts'], [], 400_000),
       project('stress', ['test/stress/**/*.test.ts'], [], 1_200_000),
     ],
