@@ -12,6 +12,8 @@ import { type MessageEvent, transition } from './transition.js';
 type Requeue = Omit<MessageEvent & { type: 'requeued' }, 'type' | 'seq'>;
 
 const PRUNED_AT_ONCE = 500;
+/** After a power cut, what arrived must not be waiting again, nor a reply be lost. A sync any sooner slows the typing. */
+const SYNCED: MessageEvent['type'][] = ['written', 'taken', 'answered'];
 
 /** It came to nothing, and not because anyone decided against it. */
 const hasLapsed = ({ phase }: Message) =>
@@ -96,8 +98,7 @@ export class Ledger {
       this.unsaved.delete(behind.id);
     }
     this.store.update(after, event.type === 'answered' ? event.reply : undefined);
-    // After a power cut, a message that was typed must not be waiting again, nor a reply be lost.
-    if (event.type === 'began' || event.type === 'answered') inBackground('syncing the messages', this.store.flush());
+    if (SYNCED.includes(event.type)) inBackground('syncing the messages', this.store.flush());
     return this.apply(after, before);
   }
 

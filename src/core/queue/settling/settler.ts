@@ -13,6 +13,8 @@ import { type Rest, TRANSCRIPT_LAG_MS, verdictOn } from './verdict.js';
 
 /** The most often that a conversation is read while its agent works, once the prompt has been found in it. */
 const BUSY_READ_MS = 350;
+/** Reading any sooner would take the processor from an agent that is making its request. */
+const FIRST_READ_MS = 100;
 /** How often it is read while a prompt or an ending is expected at any moment. */
 const EXPECTANT_MS = 20;
 
@@ -23,6 +25,7 @@ interface Look {
 
 /** What has been seen of one message's work. None of it is stored, as a new daemon can see it again. */
 interface Watch {
+  since: number;
   readAt: number;
   lastEventAt?: number;
   rest?: { since: number; latest: Look };
@@ -86,7 +89,7 @@ export class Settler {
   async review(snapshot: Snapshot): Promise<void> {
     const { input } = this;
     const working = this.working();
-    const unwatched = (): Watch => ({ readAt: Number.NEGATIVE_INFINITY });
+    const unwatched = (): Watch => ({ since: snapshot.tick, readAt: Number.NEGATIVE_INFINITY });
     this.watches = new Map(working.map(({ id }) => [id, this.watches.get(id) ?? unwatched()]));
     const look = { snapshot, target: working.length > 0 ? input.targetIn(snapshot) : undefined };
     for (const message of working) {
@@ -110,7 +113,8 @@ export class Settler {
     const { intoTurn = false, prompt } = message.attempt ?? {};
     const agentBusy = look.target?.reading.activity === 'busy';
     const gapMs = agentBusy && !watch.rest && (prompt || intoTurn) ? BUSY_READ_MS : 0;
-    if (clock.now() - watch.readAt < gapMs) return undefined;
+    const justBegun = !watch.rest && clock.now() - watch.since < FIRST_READ_MS;
+    if (justBegun || clock.now() - watch.readAt < gapMs) return undefined;
     const finding = await this.lookUp(message, look.snapshot);
     watch.readAt = clock.now();
 
