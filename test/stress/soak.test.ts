@@ -104,7 +104,7 @@ test('thirty tabs under random abuse lose nothing and leave nothing behind', asy
   const { pid, state_dir } = await world.daemon();
   const files = () => [state_dir, `${world.socket}.cs`].flatMap((dir) => readdirSync(dir, { recursive: true }));
   const leftovers = async () => ({
-    files: files().filter((name) => /\.(tmp|mcp)$|^\d+\.sock$|^(tabs|chunks|execs)\//.test(name)),
+    files: files().filter((name) => /\.(tmp|mcp)$|^\d+\.sock$|^(tabs|pastes|execs)\//.test(name)),
     buffers: await world.tmux('list-buffers'),
     processes: (await processesOf(world)).filter((line) => !/^tmux|daemon\.mjs|^cat$|^\/bin\/sh$/.test(line)),
     descriptors: Math.max(0, (await descriptorsOf(pid)) - descriptorsAtRest),

@@ -1,9 +1,9 @@
-import { closeSync, existsSync, fsync, openSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { promisify } from 'node:util';
 import sqlite from 'node-sqlite3-wasm';
 import { CsError } from '../../protocol/errors.js';
 import { refusedBySystem, unless } from '../system/expected.js';
+import { flush } from './folder.js';
 
 export type Values = Record<string, sqlite.SQLiteValue>;
 
@@ -22,7 +22,6 @@ export class Database {
   private readonly statements = new Map<string, sqlite.Statement>();
   private readonly reserve: string;
   private hasReserve: boolean;
-  private log: number | undefined;
   private syncing: Promise<void> | undefined;
   private nextSync: Promise<void> | undefined;
 
@@ -110,8 +109,7 @@ export class Database {
       this.nextSync ??= this.syncing.then(again, again);
       return this.nextSync;
     }
-    this.log ??= openSync(`${this.file}-wal`, 'r');
-    this.syncing = promisify(fsync)(this.log).finally(() => {
+    this.syncing = flush([`${this.file}-wal`]).finally(() => {
       this.syncing = undefined;
     });
     return this.syncing;
@@ -119,7 +117,6 @@ export class Database {
 
   close(): void {
     for (const statement of this.statements.values()) statement.finalize();
-    if (this.log !== undefined) closeSync(this.log);
     this.connection.close();
   }
 
