@@ -92,7 +92,7 @@ export interface Profile {
   quietMs: number;
   /** How long it may take to show a paste, or to take it after the chord. */
   stallMs: number;
-  /** How long its screen may be blank between a prompt and its turn. */
+  /** How long it may show no sign of work between a prompt and its turn. */
   blankMs: number;
   /** Added when `cs` launches the agent. */
   args: string[];

@@ -38,6 +38,7 @@ const answered = (reply, more) => ({ type: 'answered', reply, source: 'transcrip
 const failed = (reason, more) => ({ type: 'failed', reason, ...more });
 
 test.each([
+  ['an agent that is slow to start on a prompt', [OURS], { rest: { forMs: 29_000, blankMs: 30_000 } }, undefined],
   [
     'a prompt that was only just handed back',
     [{ type: 'interrupt' }],

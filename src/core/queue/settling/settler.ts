@@ -155,6 +155,7 @@ export class Settler {
     return {
       forMs: this.input.services.clock.now() - rest.since,
       agentGone: isGone(message, rest.latest),
+      blankMs: target?.profile.blankMs,
       total: reports.some(({ coversSubagents, activity }) => coversSubagents && activity === 'idle'),
       backInComposer: isInComposer(message, text, rest.latest),
       onScreen: () =>

@@ -16,6 +16,8 @@ export interface Rest {
   /** By the agent's own word, not even a subagent is running. */
   total: boolean;
   backInComposer: boolean;
+  /** How long this agent may show nothing between recording a prompt and starting on it. */
+  blankMs?: number;
   onScreen(): Outcome | undefined;
 }
 
@@ -49,6 +51,7 @@ function ofRecorded(work: Work, finding: Finding, { intoTurn, agentBusy, rest }:
   if (rest.backInComposer && !work.begun) return { type: 'failed', reason: 'interrupted', seenByModel: null };
   if (rest.forMs < TRANSCRIPT_LAG_MS || (delegated && !rest.total && !rest.agentGone)) return undefined;
   if (rest.agentGone) return { type: 'failed', reason: 'exited', usage };
+  if (!work.begun && rest.forMs < (rest.blankMs ?? 0)) return undefined;
   // A conversation that has the prompt and no reply outweighs any reply on the screen.
   const shown = rest.onScreen();
   const reason = shown && 'failure' in shown ? shown.failure : 'interrupted';
