@@ -45,6 +45,7 @@ export const profileSettings = z
     submit: z.string().regex(/^[^\0]+$/, 'must be the bytes that submit, such as "\\r"'),
     submit_delay: duration,
     command_suffix: z.string().regex(/^[^\0]*$/),
+    fresh: z.string().regex(/^\/[^\0\n]+$/, 'must be a command of the agent, such as "/clear"'),
     settle: duration,
     quiet: duration,
     stall: duration,
@@ -88,6 +89,8 @@ export interface Profile {
   submitDelayMs: number;
   /** Pasted after a one-line slash command, to keep the agent's menu of commands shut. */
   commandSuffix?: string;
+  /** Its command for a new conversation. */
+  fresh?: string;
   settleMs: number;
   quietMs: number;
   /** How long it may take to show a paste, or to take it after the chord. */
@@ -124,6 +127,7 @@ function compile(name: string, settings: Settings): Profile {
     adapter: settings.adapter ?? 'none',
     submit: settings.submit ?? '\r',
     submitDelayMs: settings.submit_delay ?? (prompt ? 0 : 150),
+    fresh: settings.fresh,
     commandSuffix: settings.command_suffix,
     settleMs: settings.settle ?? 1000,
     quietMs: settings.quiet ?? 1500,

@@ -5,6 +5,8 @@ import type { MessageView, TabView } from './views.js';
 /** Why a tab cannot go on without a person. */
 export type Need = 'dialog' | 'hold' | 'survey';
 
+export const NOTIFY_REASONS = ['dialog', 'hold', 'survey', 'failed', 'exited', 'rate-limit', 'loop', 'done'] as const;
+
 export interface WatchedTab extends TabView {
   state_since: string;
   needs: Need | null;

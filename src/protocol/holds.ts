@@ -1,4 +1,18 @@
-export type Hold = 'starting' | 'busy' | 'dialog' | 'draft' | 'stuck' | 'copy-mode' | 'no-agent' | 'unrecognized';
+/** What the gate sees in the pane. */
+export type GateHold =
+  | 'starting'
+  | 'busy'
+  | 'dialog'
+  | 'draft'
+  | 'stuck'
+  | 'copy-mode'
+  | 'no-agent'
+  | 'unrecognized'
+  | 'typing'
+  | 'elsewhere';
+/** What keeps a message from the gate, whatever the pane shows. */
+export type QueueHold = 'rate-limit' | 'paused' | 'scheduled' | 'loop';
+export type Hold = GateHold | QueueHold;
 
 interface HoldRule {
   cause: string;
@@ -11,6 +25,7 @@ interface HoldRule {
 }
 
 const ON_A_PERSON = { needsPerson: 'always', passedByNow: false, pollMs: 500 } as const;
+const ON_A_CLOCK = { needsPerson: 'never', passedByNow: false, pollMs: 1000 } as const;
 
 /** All that is known of each reason for a message to wait. */
 export const HOLDS: Record<Hold, HoldRule> = {
@@ -54,6 +69,35 @@ export const HOLDS: Record<Hold, HoldRule> = {
     passedByNow: true,
     cause: "the screen is none that the agent's profile knows",
     release: 'bring the agent back to its composer, or extend its profile in the config',
+  },
+  typing: {
+    cause: 'someone is typing in the tab, or has just interrupted it',
+    release: 'wait for them to stop',
+    needsPerson: 'never',
+    passedByNow: false,
+    pollMs: 200,
+  },
+  elsewhere: {
+    ...ON_A_PERSON,
+    cause: "the agent shows something other than its conversation's composer, or is suspended",
+    release: 'go back to the composer',
+  },
+
+  'rate-limit': {
+    ...ON_A_CLOCK,
+    cause: 'the agent has met a usage limit',
+    release: 'wait for the reset, or try sooner with `cs queue resume`',
+  },
+  scheduled: {
+    ...ON_A_CLOCK,
+    cause: 'its time has not come',
+    release: 'wait, or send it sooner with `cs queue retry ID`',
+  },
+  paused: { ...ON_A_CLOCK, cause: 'the queue is paused', release: 'go on with `cs queue resume`' },
+  loop: {
+    ...ON_A_PERSON,
+    cause: 'agents have sent each other so many messages that they may be going in circles',
+    release: 'let them go on with `cs queue resume`, or stop them with `cs queue clear`',
   },
 };
 

@@ -27,6 +27,8 @@ export interface TabView {
   exit_code: number | null;
   /** How much of the model's context the conversation filled at its last request. */
   context_tokens: number | null;
+  /** At a usage limit: when its queue goes on. Null too for a limit that only a person can lift. */
+  resumes_at: string | null;
 }
 
 export const MESSAGE_STATES = [
@@ -62,6 +64,10 @@ export interface MessageView {
   usage: Usage | null;
   /** The agent answered it and another prompt as one, so the reply may be to either. */
   shared: boolean;
+  /** When a usage limit, a pause between tries, `--in` or `--at` lets it go on. */
+  resumes_at: string | null;
+  /** How many prompts the agent was given for it: its text, and each request to carry on. */
+  turns: number;
 }
 
 /** One prompt of a conversation, and all that the agent did for it. */

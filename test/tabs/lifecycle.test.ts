@@ -36,6 +36,7 @@ test("a tab has its identity and the caller's environment, less what would misle
     },
     ...{ queue_depth: 0, cwd: world.work, workspace: world.work, node: 'local', created_by: null, exit_code: null },
     context_tokens: null,
+    resumes_at: null,
   });
   const seen = await dumped(world.work);
   expect(seen).toMatchObject({ SECRET: secret, A: 'b=c', GIT_SSH_COMMAND: 'ssh', TMUX_PANE: '%1' });

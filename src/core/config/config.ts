@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { loadProfiles, type Profile, profileSettings } from '../../agents/profile.js';
 import { describeProblem, parseToml } from '../../base/toml.js';
 import { CsError } from '../../protocol/errors.js';
+import { NOTIFY_REASONS } from '../../protocol/events.js';
 import { variables, withoutNul } from '../../protocol/methods/define.js';
 import { configFile, expandHome } from '../../protocol/paths.js';
 
@@ -16,6 +17,7 @@ const preset = z.strictObject({
   working_dir: withoutNul.optional(),
   node: z.string().optional(),
   prompt: z.string().optional(),
+  restart: z.boolean().optional(),
 });
 
 const node = z.strictObject({
@@ -30,6 +32,10 @@ const settings = z.strictObject({
   log_keep_mib: z.number().min(0.01).max(4096).default(16),
   mcp_env: z.boolean().default(true),
   notify_command: z.string().optional(),
+  notify_on: z.array(z.enum(NOTIFY_REASONS)).default(NOTIFY_REASONS.filter((reason) => reason !== 'done')),
+  persist: z.boolean().default(false),
+  loop_limit: z.int().min(0).default(20),
+  loop_budget: z.int().min(0).default(500),
   presets: z.record(z.string(), preset).default({}),
   nodes: z.record(z.string(), node).default({}),
   agents: z.record(z.string(), profileSettings).default({}),

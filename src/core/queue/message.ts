@@ -77,6 +77,8 @@ export const messageRequest = z.object({
   now: z.boolean().optional(),
   dedupeKey: z.string().optional(),
   expiresAt: z.number().optional(),
+  /** It is not typed before then. */
+  notBefore: z.number().optional(),
 });
 
 export const messageRecord = messageRequest.extend({

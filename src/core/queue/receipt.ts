@@ -1,5 +1,5 @@
 import { isoTime, type MessageView } from '../../protocol/views.js';
-import { type Message, stateOf } from './message.js';
+import { isOpen, type Message, stateOf } from './message.js';
 
 /** What a receipt says that needs neither the message's texts nor its tab. */
 export type Outline = Omit<MessageView, 'text' | 'reply' | 'reply_source' | 'hold' | 'behind'>;
@@ -26,5 +26,7 @@ export function outlineOf(message: Message): Outline {
     seen_by_model: seenByModel(message),
     usage: ('usage' in phase && phase.usage) || null,
     shared: phase.is === 'answered' && phase.shared,
+    resumes_at: timeOrNull(isOpen(message) ? message.notBefore : null),
+    turns: message.earlierAttempts.concat(attempt ?? []).filter((one) => one.deliveredAt).length,
   };
 }

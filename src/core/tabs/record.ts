@@ -75,6 +75,13 @@ export const tabRecord = z.object({
   /** The need that was last announced, so that a new daemon does not announce it again. */
   announced: z.string().optional(),
 
+  /** When a person paused its queue. */
+  pausedAt: z.number().optional(),
+  /** The usage limit that its agent last met, until a turn succeeds. With no `resumesAt`, only a person can lift it. */
+  limit: z.object({ since: z.number(), resumesAt: z.number().optional(), times: z.number() }).optional(),
+  /** Its agent is started again when it dies. `deaths` counts the quick ones in a row. */
+  restart: z.object({ deaths: z.number(), gaveUp: z.boolean().optional() }).optional(),
+
   /** It was stopped over MCP, as opposed to ending by itself. */
   terminatedAt: z.number().optional(),
   /** `settled` means that the tmux server outlived the exit, so no shutdown caused it. */

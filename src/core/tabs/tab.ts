@@ -4,7 +4,7 @@ import type { RecordFolder } from '../../base/store/folder.js';
 import { Topic } from '../../base/system/async.js';
 import { report } from '../../base/system/diagnostics.js';
 import type { TabView } from '../../protocol/views.js';
-import { LOCAL } from '../../protocol/views.js';
+import { isoTime, LOCAL } from '../../protocol/views.js';
 import { OutputLog } from '../../terminal/log/output-log.js';
 import type { PaneRef } from '../../terminal/tmux/panes.js';
 import { conversationOf, movedTo } from './conversation-source.js';
@@ -136,6 +136,7 @@ export class Tab {
       created_by: record.createdBy ?? null,
       exit_code: record.exit?.code ?? null,
       context_tokens: record.conversation?.contextTokens ?? null,
+      resumes_at: record.limit?.resumesAt ? isoTime(record.limit.resumesAt) : null,
     };
   }
 }
