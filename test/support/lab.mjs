@@ -45,10 +45,14 @@ export const requestsWith = (text) =>
     .split('\n')
     .filter((line) => line.includes(text));
 
-/** The agent meets its vendor's usage limit for the next hour, or until the returned function is called. */
-export function raiseLimit(agent) {
-  const file = join(dirname(process.env.LAB_LOG), `limit.${agent}`);
-  writeFileSync(file, String(Math.floor(Date.now() / 1000) + 3600));
+/**
+ * The agent meets its vendor's usage limit until the returned function is called, and is told that it resets in
+ * `seconds`. With a `mark`, only in the conversations that have that word.
+ */
+export function raiseLimit(agent, { mark, seconds = 3600, kind = 'hourly' } = {}) {
+  const file = join(dirname(process.env.LAB_LOG), ['limit', agent, mark ?? []].flat().join('.'));
+  const now = Math.ceil(Date.now() / 1000);
+  writeFileSync(file, `${now + 3600} ${kind} ${now + seconds}`);
   return () => rmSync(file, { force: true });
 }
 
