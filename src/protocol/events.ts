@@ -3,18 +3,25 @@ import type { SurveyView } from './surveys.js';
 import type { MessageView, TabView } from './views.js';
 
 /** Why a tab cannot go on without a person. */
-export type Need = 'dialog' | 'hold' | 'survey';
+export type Need = 'dialog' | 'hold' | 'survey' | 'rate-limit' | 'loop' | 'exited';
+
+/** What has happened in a tab since a person last looked at it. */
+export type Mark = 'failed' | 'unread';
 
 export const NOTIFY_REASONS = ['dialog', 'hold', 'survey', 'failed', 'exited', 'rate-limit', 'loop', 'done'] as const;
+
+export type NotifyReason = (typeof NOTIFY_REASONS)[number];
 
 export interface WatchedTab extends TabView {
   state_since: string;
   needs: Need | null;
   notify: boolean;
+  /** A node of an earlier release gives none. */
+  mark: Mark | null;
 }
 
 export interface Notification {
-  reason: Need;
+  reason: NotifyReason;
   /** One line, for a person. */
   text: string;
   tab: WatchedTab;

@@ -80,7 +80,7 @@ test('a dialog is announced once by message, bell and command, and in the segmen
   const notified = notifications(world);
   const name = '#[x]#(id)##%Y;';
   const home = await world.open('home');
-  await world.standin(name);
+  const asker = await world.standin(name);
   await world.tmux('set', '-g', 'status-format[0]', '<#{@cs-status}>');
   const client = await attached(world, home.pane);
   const received = world.file('received', '');
@@ -99,6 +99,8 @@ test('a dialog is announced once by message, bell and command, and in the segmen
   await until(() => world.prompts(name).length === 2);
   await world.untilTab(name, { state: 'blocked' });
   await world.cs('t', 'keys', '-t', name, 'Enter');
+  await client.shows('<2 idle, 1 unread>');
+  await world.tmux('select-window', '-t', asker.pane);
   await client.shows('<2 idle>');
   await until(() => notified().length >= 2);
   expect(notified()).toHaveLength(2);

@@ -99,6 +99,7 @@ const TABLE = {
   'tabs.adopt': ['owner', () => ({ all: true })],
   'tabs.locate': ['owner', shell],
   'tabs.notify': ['owner', ({ shell }) => ({ name: shell, on: false })],
+  'tabs.seen': ['owner', shell],
   'presets.list': ['owner', none],
   'files.write': ['owner', () => ({ path: 'note', content: 'words' })],
   'files.read': ['owner', () => ({ path: 'note' })],

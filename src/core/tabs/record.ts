@@ -74,6 +74,8 @@ export const tabRecord = z.object({
   notify: z.boolean().optional(),
   /** The need that was last announced, so that a new daemon does not announce it again. */
   announced: z.string().optional(),
+  /** What has happened here since a person last looked: how many messages failed, the first at `since`, and whether work finished. */
+  unseen: z.object({ failures: z.number(), since: z.number(), finished: z.boolean() }).optional(),
 
   /** When a person paused its queue. */
   pausedAt: z.number().optional(),

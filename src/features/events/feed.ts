@@ -8,6 +8,7 @@ import type { Change, MessageNews, WatchedTab } from '../../protocol/events.js';
 import type { SurveyView } from '../../protocol/surveys.js';
 import { isoTime } from '../../protocol/views.js';
 import type { Surveys } from '../surveys/surveys.js';
+import { markOf } from './marks.js';
 import { Needs } from './needs.js';
 
 /** Whom a change concerns, which decides who may hear of it. */
@@ -46,7 +47,13 @@ export class Feed {
 
   view(tab: Tab): WatchedTab {
     const notify = tab.record.notify ?? tab.record.createdBy === undefined;
-    return { ...tab.view(), state_since: isoTime(tab.stateSince), needs: this.needs.of(tab), notify };
+    return {
+      ...tab.view(),
+      state_since: isoTime(tab.stateSince),
+      needs: this.needs.of(tab),
+      notify,
+      mark: markOf(tab),
+    };
   }
 
   news(message: Message): MessageNews {

@@ -10,6 +10,7 @@ import type { Params } from '../../protocol/methods/index.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
 import type { Surveys } from '../surveys/surveys.js';
 import type { Concerned, Feed } from './feed.js';
+import type { Marks } from './marks.js';
 import { streamPreview } from './preview.js';
 
 /** A reader who has stopped reading must not fill the daemon's memory. */
@@ -21,11 +22,19 @@ interface Services {
   tmux: Tmux;
   surveys: Surveys;
   feed: Feed;
+  marks: Marks;
 }
 
 const timed = (change: Change): TimedChange => ({ time: new Date().toISOString(), ...change });
 
-export function eventHandlers({ registry, queues, tmux, surveys, feed }: Services): Handlers<typeof eventMethods> {
+export function eventHandlers({
+  registry,
+  queues,
+  tmux,
+  surveys,
+  feed,
+  marks,
+}: Services): Handlers<typeof eventMethods> {
   function filterFor(
     { selector, all }: Params<'events.watch'>,
     call: Call<TimedChange>,
@@ -79,6 +88,12 @@ export function eventHandlers({ registry, queues, tmux, surveys, feed }: Service
     'tabs.notify'({ name, on }, call) {
       const tab = selectTab(registry, call, name);
       tab.save({ notify: on });
+      return feed.view(tab);
+    },
+
+    'tabs.seen'({ name }, call) {
+      const tab = selectTab(registry, call, name);
+      marks.clear(tab);
       return feed.view(tab);
     },
   };

@@ -26,7 +26,11 @@ export class Needs {
 
   apartFromSurveys(tab: Tab): Exclude<Need, 'survey'> | null {
     if (!tab.live) return null;
+    const { limit, restart } = tab.record;
+    if (restart?.gaveUp) return 'exited';
+    if (limit && !limit.resumesAt) return 'rate-limit';
     if (tab.status.state === 'blocked') return 'dialog';
+    if (tab.status.hold === 'loop') return 'loop';
     return this.holds.get(tab)?.long ? 'hold' : null;
   }
 

@@ -55,7 +55,7 @@ export class Notifier {
     // A new daemon knows nothing until it has looked.
     if (occasion === announced || (tab.live && !tab.observer.last)) return;
     tab.note({ announced: occasion });
-    if (!need || !this.feed.view(tab).notify) return;
+    if ((need !== 'dialog' && need !== 'hold') || !this.feed.view(tab).notify) return;
     const cause =
       need === 'dialog' ? 'is waiting at a dialog' : `has a message held: ${HOLDS[tab.status.hold ?? 'busy'].cause}`;
     this.announce(tab, need, `${tab.name} ${cause}`);

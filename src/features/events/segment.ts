@@ -8,6 +8,8 @@ import type { Feed } from './feed.js';
 
 /** Setting an option redraws every client. */
 const SHORTEST_GAP_MS = 250;
+/** A limit runs out with no change to tell of it. */
+const LIMIT_POLL_MS = 5000;
 const LONGEST_NAME = 16;
 
 function whoNeeds([first, ...others]: WatchedTab[]): string {
@@ -18,18 +20,31 @@ function whoNeeds([first, ...others]: WatchedTab[]): string {
   return `${drawnLiteral(name)} needs you`;
 }
 
-function segmentOf(tabs: WatchedTab[]): string {
-  const needy = whoNeeds(tabs.filter(({ needs }) => needs));
-  const inState = (...states: string[]) => tabs.filter((tab) => !tab.needs && states.includes(tab.state)).length;
-  const counts = Object.entries({
+const isLimited = ({ resumes_at }: WatchedTab) => resumes_at !== null && Date.parse(resumes_at) > Date.now();
+
+const counted = (counts: Record<string, number>) =>
+  Object.entries(counts).flatMap(([label, count]) => (count > 0 ? `${count} ${label}` : []));
+
+/** What is urgent comes first, as tmux cuts the end off. Marks are counted on top of the states. */
+export function segmentOf(tabs: WatchedTab[]): string {
+  const count = (test: (tab: WatchedTab) => boolean) => tabs.filter(test).length;
+  const inState = (...states: string[]) => count((tab) => !tab.needs && !isLimited(tab) && states.includes(tab.state));
+  const urgent = [
+    whoNeeds(tabs.filter(({ needs }) => needs && needs !== 'loop')),
+    ...counted({ looping: count(({ needs }) => needs === 'loop'), failed: count(({ mark }) => mark === 'failed') }),
+  ].filter(Boolean);
+  const rest = counted({
+    limited: count((tab) => !tab.needs && isLimited(tab)),
     busy: inState('busy', 'starting'),
     idle: inState('idle'),
     unknown: inState('unknown'),
     exited: inState('exited'),
     queued: tabs.reduce((sum, tab) => sum + tab.queue_depth, 0),
+    unread: count(({ mark }) => mark === 'unread'),
   });
-  const parts = counts.flatMap(([label, count]) => (count > 0 ? `${count} ${label}` : []));
-  return [needy && `#[reverse] ${needy} #[noreverse]`, parts.join(', ')].filter(Boolean).join(' ');
+  return [urgent.length > 0 && `#[reverse] ${urgent.join(', ')} #[noreverse]`, rest.join(', ')]
+    .filter(Boolean)
+    .join(' ');
 }
 
 /** Keeps `@cs-status` true, so that the status line starts no process to draw it. */
@@ -42,12 +57,13 @@ export async function keepSegment(feed: Feed, registry: TabRegistry, tmux: Tmux,
   for (let shown: string | undefined; !stop.aborted; ) {
     stale = false;
     const tabs = registry.live();
-    const segment = segmentOf(tabs.map((tab) => feed.view(tab)));
+    const views = tabs.map((tab) => feed.view(tab));
+    const segment = segmentOf(views);
     // A new server has none of the old one's options.
     const wanted = `${tabs[0]?.record.server} ${segment}`;
     if (wanted !== shown) await setSegment(tmux, segment).catch((error) => report('setting the status segment', error));
     shown = wanted;
     await pause(SHORTEST_GAP_MS, stop);
-    if (!stale) await pause(Number.POSITIVE_INFINITY, stop, feed.changes.on);
+    if (!stale) await pause(views.some(isLimited) ? LIMIT_POLL_MS : Number.POSITIVE_INFINITY, stop, feed.changes.on);
   }
 }

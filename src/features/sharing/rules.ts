@@ -73,6 +73,7 @@ export const RULES: { [M in MethodName]: GuestRule<M> | 'owner' } = {
   'tabs.close': 'owner',
   'tabs.locate': 'owner',
   'tabs.notify': 'owner',
+  'tabs.seen': 'owner',
   'presets.list': 'owner',
   'files.read': 'owner',
   'files.write': 'owner',

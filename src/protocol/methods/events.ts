@@ -8,4 +8,6 @@ export const eventMethods = {
   /** Emits the tab's screen and messages, now and as they change, until it is gone. */
   'tabs.preview': method(z.object({ name })).returns<null, Preview>(),
   'tabs.notify': method(z.object({ name, on: z.boolean() })).returns<WatchedTab>(),
+  /** A person has looked at the tab, which clears its mark. */
+  'tabs.seen': method(z.object({ name })).returns<WatchedTab>(),
 };

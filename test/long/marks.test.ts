@@ -1,0 +1,34 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { attachClient } from '../support/attached-client.mjs';
+import { newWorld, until } from '../support/index.js';
+import { connectedClient } from '../support/socket-client.mjs';
+
+test('a failure and finished work are marked until someone looks, also after a new daemon', async () => {
+  const world = newWorld();
+  const segmentIs = (wanted) =>
+    until(async () => (await world.tmux('show', '-gv', '@cs-status')).replace(/#\[\w+\]/g, '|') === wanted, wanted);
+  const [a, b] = await Promise.all([world.standin('A'), world.standin('B')]);
+  const failed = await world.cs('poke', 'A', '[[fail 500]]');
+  await world.cs('ask', 'B', 'work');
+  await segmentIs('| 1 failed | 2 idle, 1 unread');
+
+  await world.tmux('set', '-gu', '@cs-status');
+  await world.killDaemon();
+  await segmentIs('| 1 failed | 2 idle, 1 unread');
+
+  const terminal = await attachClient(world, b.pane);
+  onTestFinished(() => terminal.close());
+  await segmentIs('| 1 failed | 2 idle');
+  const client = await connectedClient(world);
+  onTestFinished(() => client.close());
+  expect(await client.call('tabs.notify', { name: 'A', on: true })).toMatchObject({ mark: 'failed' });
+  expect(await client.call('tabs.seen', { name: 'A' })).toMatchObject({ name: 'A', mark: null });
+  await segmentIs('2 idle');
+
+  // B is being watched, so its work leaves no mark.
+  await world.cs('ask', 'B', 'more');
+  await world.cs('queue', 'retry', failed);
+  await segmentIs('| 1 failed | 2 idle');
+  await world.tmux('select-window', '-t', a.pane);
+  await segmentIs('2 idle');
+});
