@@ -38,7 +38,7 @@ test('the bindings and the menu work from a cs whose path needs quoting', async 
   await person.hides('┌');
   await person.press('C-b', 'A');
   await person.shows(/┌[\s\S]*cat[\s\S]*quit/);
-  await person.press('q');
+  await person.press('Enter');
   await person.hides('┌');
   expect(existsSync(join(world.work, 'ran'))).toBe(false);
 });

@@ -24,10 +24,10 @@ function openPrompt(argv: readonly string[], escapePath: (text: string) => strin
   return `run-shell -b ${word(`${escapePath(shellJoin([...argv]))} prompt --client #{q:client_name} --pane #{pane_id} 2>&1`)}`;
 }
 
-/** Through `run-shell -C`, as a popup's own command takes no formats. It stays open to show a failure. */
+/** Through `run-shell -C`, as a popup's own command takes no formats. It stays open to show a failure. 3.2 has no `-e`. */
 function popup(argv: readonly string[], size: string): string {
   const command = literal(argv.map(word).join(' '));
-  return `run-shell -bC ${word(`display-popup -EE ${size} -d '##{pane_current_path}' -e TMUX_PANE=#{pane_id} ${command}`)}`;
+  return `run-shell -bC ${word(`display-popup -EE ${size} -d '##{pane_current_path}' env TMUX_PANE=#{pane_id} ${command}`)}`;
 }
 
 function menu(argv: readonly string[]): string[] {

@@ -10,6 +10,9 @@ const octal = (byte: number) => `\\${byte.toString(8).padStart(3, '0')}`;
 const quote = (word: string) =>
   `"${word.replace(/[^ !#%-[\]-}]+/g, (run) => [...Buffer.from(run)].map(octal).join(''))}"`;
 
+/** A `command-alias` replaces only the very name that it lists, and tmux takes any unambiguous start of a name. */
+export const unaliased = (name: string): string => name.slice(0, -1);
+
 /** One line: tmux drops the rest of it when a command fails. */
 export function toScript(commands: Command[]): string {
   const render = (argument: Argument) => (typeof argument === 'string' ? quote(argument) : `{ ${toScript(argument)} }`);

@@ -3,6 +3,7 @@ import { csArgv } from '../../../base/system/installation.js';
 import { CsError } from '../../../protocol/errors.js';
 import type { WatchedTab } from '../../../protocol/events.js';
 import { LOCAL } from '../../../protocol/views.js';
+import { inPopup } from '../../../terminal/tmux/in-popup.js';
 import { on } from './board.js';
 import type { Session } from './session.js';
 
@@ -21,7 +22,7 @@ export async function jumpTo({ terminal, quit }: Session, { node, session_id }: 
   );
   if (failed && stderr) throw new CsError('failed', stderr.replace(/^cs: /, ''));
   // A popup would cover the tab that was asked for.
-  if (process.env.TMUX && !process.env.TMUX_PANE) quit();
+  if (await inPopup()) quit();
 }
 
 const dropping = ({ queue_depth }: WatchedTab) => (queue_depth > 0 ? `, dropping ${queue_depth} queued` : '');
