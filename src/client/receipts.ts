@@ -32,6 +32,9 @@ const REASONS: Record<Reason, [cause: string, remedy?: string | Remedy]> = {
   'no-reply-seen': ['the turn ended with no reply that cs could read', SEE_THE_TAB],
 };
 
+/** A newer node may know more reasons. */
+export const causeOf = (reason: Reason): string => REASONS[reason]?.[0] ?? reason;
+
 /** Why a message did not get as far as was wanted; undefined when it did. */
 export function shortfall(message: MessageView, wanted: Stage): CsError | undefined {
   if (wanted === 'reply' ? message.state === 'answered' : message.delivered_at) return undefined;

@@ -6,7 +6,8 @@ import { report } from '../../../base/system/diagnostics.js';
 import { parseJson, unless } from '../../../base/system/expected.js';
 import { FORMAT } from '../../../protocol/version.js';
 import { isOpen, lastAttempt, type Message, messageRecord, stateOf } from '../message.js';
-import type { Heading, Imported, MessageStore, Scan } from './store.js';
+import type { Heading, Imported, MessageStore, Scan, Summaries } from './store.js';
+import { SqliteSummaries } from './summaries.js';
 
 const FILE_NAME = 'messages.db';
 
@@ -63,6 +64,7 @@ function openWithSchema(file: string): Database {
 }
 
 export class SqliteStore implements MessageStore {
+  readonly summaries: Summaries;
   private readonly database: Database;
 
   constructor(private readonly stateDir: string) {
@@ -73,6 +75,7 @@ export class SqliteStore implements MessageStore {
       for (const part of [file, `${file}-wal`].filter(existsSync)) moveAside(stateDir, part);
     }
     this.database = opened ?? openWithSchema(file);
+    this.summaries = new SqliteSummaries(this.database);
   }
 
   insert(message: Message, body: Buffer): void {

@@ -1,5 +1,6 @@
+import type { Reason } from '../../../protocol/reasons.js';
 import type { MessageState } from '../../../protocol/views.js';
-import type { Message } from '../message.js';
+import type { Message, Phase } from '../message.js';
 
 /** Enough of a message to choose among very many. */
 export type Heading = Pick<Message, 'id' | 'seq' | 'tabId' | 'tab' | 'group' | 'workspace'>;
@@ -19,8 +20,43 @@ export interface Imported {
   reply: string | undefined;
 }
 
+export interface Period {
+  since: number;
+  until: number;
+}
+
+/** The messages of one tab that ended in one way, and their tokens. */
+export interface Tally extends Omit<Heading, 'id' | 'seq'> {
+  state: MessageState;
+  reason: Reason | null;
+  count: number;
+  input: number;
+  output: number;
+  /** Empty for those that succeeded. */
+  ids: string[];
+}
+
+/** An ended message, with the start of its texts. `at` and `row` are its place among the others. */
+export interface Brief extends Pick<Message, 'id' | 'tabId'> {
+  at: number;
+  row: number;
+  state: MessageState;
+  facts: [kind: Message['kind'], from: string, deliveredAt: number | null, phase: Phase];
+  body: string | null;
+  reply: string | null;
+}
+
+/** Of the messages that ended in a period. */
+export interface Summaries {
+  tallies(period: Period): Tally[];
+  /** In the order they ended. Of those that ended at `since` itself, only the ones after `afterRow`. */
+  briefs(tabIds: string[], period: Period, afterRow: number, count: number, characters: number): Brief[];
+}
+
 /** Where messages and their texts are kept. A write that fails throws, and changes nothing. */
 export interface MessageStore {
+  readonly summaries: Summaries;
+
   insert(message: Message, body: Buffer): void;
   update(message: Message, reply?: string): void;
   /** All or none, leaving alone those that are there already. They are on disk when it returns. */
