@@ -1,6 +1,7 @@
 import { systemClock } from '../base/system/clock.js';
 import { makePrivateDir } from '../base/system/files.js';
 import { ConfigFile } from '../core/config/config.js';
+import { inputForAnswer } from '../core/queue/answering.js';
 import { Enqueuer } from '../core/queue/enqueuer.js';
 import { Ledger } from '../core/queue/ledger.js';
 import { Queues } from '../core/queue/queues.js';
@@ -9,6 +10,7 @@ import { closeToFormat1, migrateFormat1 } from '../core/queue/store/format-1.js'
 import { SqliteStore } from '../core/queue/store/sqlite.js';
 import { Waits } from '../core/queue/waits.js';
 import { Adoption } from '../core/tabs/adoption.js';
+import { Dialogs } from '../core/tabs/dialog.js';
 import { Lifecycle } from '../core/tabs/lifecycle.js';
 import { Monitor } from '../core/tabs/monitor.js';
 import { TabRegistry } from '../core/tabs/registry.js';
@@ -45,7 +47,22 @@ export async function createCore(tmux: Tmux, stopping: AbortSignal) {
   });
   const waits = new Waits(registry);
   const enqueuer = new Enqueuer(registry, queues, waits, config);
-  return { tmux, config, clock, dirs, stopping, registry, lifecycle, adoption, monitor, queues, waits, enqueuer };
+  const dialogs = new Dialogs(tmux, (tab) => inputForAnswer(tab, queues.workerOf(tab)));
+  return {
+    dialogs,
+    tmux,
+    config,
+    clock,
+    dirs,
+    stopping,
+    registry,
+    lifecycle,
+    adoption,
+    monitor,
+    queues,
+    waits,
+    enqueuer,
+  };
 }
 
 export type Core = Awaited<ReturnType<typeof createCore>>;

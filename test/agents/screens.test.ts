@@ -16,7 +16,18 @@ const EXPECTED = {
   idle: ['idle', 'idle-fresh', 'idle-suggestion', 'startup', 'after-denial', 'after-error', 'after-interrupt'],
   busy: ['waiting', 'generating', 'tool-running', 'busy-queued'],
   draft: ['half-typed', 'half-typed-cursor-at-start', 'pasted'],
-  dialog: ['permission', 'permission-with-pasted-text', 'trust', 'startup-dialog', 'hooks-review'],
+  dialog: [
+    'permission',
+    'permission-with-pasted-text',
+    'trust',
+    'startup-dialog',
+    'hooks-review',
+    'permission-narrow',
+    'question',
+    'question-narrow',
+    'question-several',
+    'limit',
+  ],
 };
 
 describe.each(readdirSync(SCREENS))('recorded screens of %s', (agent) => {
