@@ -117,6 +117,7 @@ test.each([
   const clearing = new Clearing({
     lastMessage: { id: 'm1', phase: { is: 'failed' } },
     typedAt: 0,
+    attendance: { holds: () => false },
     targetIn: targetOf,
     textOf: () => body,
     memory: () => ({ ...NO_MEMORY, leftover: { id: 'm1', body } }),

@@ -12,6 +12,8 @@ export function checkSize(bytes: number): void {
 
 const pokePrefix = (from: string) => `[from ${from}] `;
 
+export const looksLikePoke = (prompt: string): boolean => /^\[from .+?\] /.test(prompt);
+
 /** A last word that would make Enter open a picker or break the line. */
 const ARMED_ENDING = /(\\|(^|\s)[@$:]\S*)$/;
 

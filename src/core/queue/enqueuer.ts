@@ -150,6 +150,8 @@ export class Enqueuer {
       ...{ tabId: tab.id, tab: name, group, workspace, from, guest: call.guest, requestId: call.id, kind },
       agent: content.as === 'verbatim' && kind === 'verbatim' && content.submit !== 'auto' ? content.submit : undefined,
       now: request.now,
+      byPerson: request.byPerson,
+      first: (request.byPerson && this.queues.workerOf(tab).input.attendance.waitsAfterInterrupt) || undefined,
       dedupeKey: request.dedupeKey,
       expiresAt: request.ttlMs === undefined ? undefined : Date.now() + request.ttlMs,
     };

@@ -75,6 +75,10 @@ export const messageRequest = z.object({
   /** The profile that `--submit` named. */
   agent: z.string().optional(),
   now: z.boolean().optional(),
+  /** Nothing passes it: a retry of what is stuck in the composer, or what a person has to say after an interrupt. */
+  first: z.boolean().optional(),
+  /** It comes from one of `cs`'s own screens. */
+  byPerson: z.boolean().optional(),
   dedupeKey: z.string().optional(),
   expiresAt: z.number().optional(),
   /** It is not typed before then. */
@@ -86,8 +90,6 @@ export const messageRecord = messageRequest.extend({
   /** Its place in the queue. */
   seq: z.number(),
   queuedAt: z.number(),
-  /** A retry of the message that is stuck in the composer, which nothing else can pass. */
-  first: z.boolean().optional(),
   /** Another request repeated it, so no one sender may withdraw it. */
   repeated: z.boolean().optional(),
   phase,

@@ -162,7 +162,7 @@ export class Observer {
     return capture(tmux, this.tab.ref, ['-e', '-S', '-1']);
   }
 
-  private async interpret({ pane, text }: Capture, at: number, tick: number): Promise<Snapshot> {
+  private async interpret({ pane, text, keyAt }: Capture, at: number, tick: number): Promise<Snapshot> {
     const { record } = this.tab;
     const foreground = pane.dead ? [] : await foregroundProcesses(pane.pid);
     const screen = { rows: parseRows(text), cursor: { x: pane.cursorX, y: pane.cursorY, visible: pane.cursorVisible } };
@@ -171,6 +171,7 @@ export class Observer {
       at,
       tick,
       pane,
+      keyAt,
       foreground,
       observation,
       logEnd: this.signals.offset,

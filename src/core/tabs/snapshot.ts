@@ -17,6 +17,8 @@ export interface Snapshot {
   at: number;
   tick: number;
   pane: Pane;
+  /** The second in which someone whose active pane this is last pressed a key. */
+  keyAt?: number;
   foreground: ProcessInfo[];
   observation: Observation;
   logEnd: number;

@@ -22,6 +22,8 @@ export class Tab {
   stateSince = Date.now();
   /** A message's subagents are running, which its agent may not show. */
   delegating = false;
+  /** When `cs terminal keys` last pressed any. */
+  scriptedKeysAt = 0;
   private readonly life = new AbortController();
 
   constructor(

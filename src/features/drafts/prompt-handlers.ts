@@ -96,7 +96,8 @@ export function promptHandlers(services: PromptServices): Handlers<typeof prompt
 
     async 'prompt.submit'({ name, text }, call) {
       const { workspace } = selectTab(registry, call, name).record;
-      const { messages } = await enqueuer.send({ selector: { name }, content: { as: 'whatever-runs', text } }, call);
+      const content = { as: 'whatever-runs', text } as const;
+      const { messages } = await enqueuer.send({ selector: { name }, content, byPerson: true }, call);
       try {
         history.add(workspace, text);
       } catch (error) {

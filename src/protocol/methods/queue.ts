@@ -18,6 +18,8 @@ export const send = z.object({
   content,
   from: name.optional(),
   now: z.boolean().optional(),
+  /** A person wrote it in one of `cs`'s own screens. */
+  byPerson: z.boolean().optional(),
   ttlMs: milliseconds.optional(),
   coalesce: z.boolean().optional(),
   dedupeKey: z.string().min(1).max(1000).optional(),

@@ -16,6 +16,8 @@ export interface Typing {
   pieces: Piece[];
   /** The foreground command that the gate saw; nothing is typed into another. */
   command: string;
+  /** As the gate saw it, where someone is at the pane: nothing is typed after a key that it has not seen. */
+  sessionActivity?: string;
   /** Set on the pane with the paste, which is skipped if it is there already: a record that outlives the daemon. */
   stamp?: { option: '@cs-pasted' | '@cs-submitted'; value: string };
 }
@@ -55,10 +57,11 @@ function paste(
   tmux: Tmux,
   ref: PaneRef,
   buffers: (Piece & { name: string; file: string })[],
-  { command, stamp }: Typing,
+  { command, sessionActivity, stamp }: Typing,
 ) {
   const exact = tmux.program.release >= SANITISING_RELEASE ? ['-r', '-S'] : ['-r'];
   const guard = [...TAKES_INPUT, equals('pane_current_command', command)];
+  if (sessionActivity) guard.push(equals('session_activity', sessionActivity));
   if (stamp) guard.push(not(equals(stamp.option, stamp.value)));
 
   // Loading lets other clients run, so it comes before the guard and not inside it.

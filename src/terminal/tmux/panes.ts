@@ -1,4 +1,4 @@
-import { all, type Command, equals, when } from './script.js';
+import { all, type Command, equals, not, when } from './script.js';
 import { NoServerError, type Tmux } from './tmux.js';
 
 /** Pane ids start again with each server, so a pane is a tab's only while its `@cs-id` says so. */
@@ -35,6 +35,8 @@ const FIELDS = {
   cursorY: ['cursor_y', Number],
   cursorVisible: ['cursor_flag', flag],
   width: ['pane_width', Number],
+  /** It changes with each second in which a key is pressed anywhere in the session. */
+  sessionActivity: ['session_activity', text],
   /** The last attempts to have been pasted and submitted here. */
   pasted: ['@cs-pasted', text],
   submitted: ['@cs-submitted', text],
@@ -100,19 +102,26 @@ export interface Capture {
   pane: Pane;
   /** With colours and styles, unless `flags` said otherwise. */
   text: string;
+  /** The last key of any client whose active pane this is, rounded down to the second. Attaching counts as one. */
+  keyAt?: number;
 }
+
+const CAN_TYPE = all(not('#{client_readonly}'), not('#{client_control_mode}'));
 
 /** The pane's facts and its screen at one instant; undefined when it is gone. */
 export async function capture(tmux: Tmux, ref: PaneRef, flags = ['-e']): Promise<Capture | undefined> {
   const output = await query(
     tmux,
     when(ref.pane, isOurs(ref), [
+      ['list-clients', '-F', `#{?${all(equals('pane_id', ref.pane), CAN_TYPE)},#{client_activity},0}`],
       ['display-message', '-p', '-t', ref.pane, PANE_FORMAT],
       ['capture-pane', '-p', '-t', ref.pane, ...flags],
     ]),
   );
-  const end = output.indexOf('\n');
-  return end < 0 ? undefined : { pane: parsePane(output.slice(0, end)), text: output.slice(end + 1) };
+  const [head, clients = '', facts = ''] = output.match(/^((?:\d+\n)*)([^\n]*)\n/) ?? [];
+  if (!head) return undefined;
+  const keyAt = 1000 * Math.max(...clients.split('\n').map(Number)) || undefined;
+  return { pane: parsePane(facts), text: output.slice(head.length), keyAt };
 }
 
 interface Guard {

@@ -62,6 +62,7 @@ export class ComposeScreen implements Screen {
     const request = {
       selector: { name: tab.session_id },
       content: { as: 'whatever-runs', text: this.editor.text },
+      byPerson: true,
     } as const;
     const [message] = (await session.client.call('queue.send', request, on(tab.node))).messages;
     this.editor = editorOf();

@@ -51,6 +51,7 @@ export class Clearing {
       this.giveUp();
       return false;
     }
+    if (input.attendance.holds(head ?? {}, snapshot, target)) return false;
     const { x, y } = snapshot.observation.screen.cursor;
     const shown = [x, y, composer.text].join();
     if (shown === underWay?.shown && tick - underWay.pressedAt < REPEAT_MS) {

@@ -94,6 +94,7 @@ export class Delivery {
       chords,
       turnStarted,
       reacted,
+      keyPressed: input.attendance.isTyping(message, snapshot),
     };
 
     const move = this.submission.next(pasted, snapshot, target);

@@ -3,13 +3,13 @@ import { HOLDS, type Hold } from '../../../protocol/holds.js';
 import { squeeze } from '../../../protocol/text.js';
 import { QUIET_MS, type Snapshot } from '../../tabs/snapshot.js';
 import { isForAgent, type Message, type OwnText } from '../message.js';
+import type { Waiter } from './attendance.js';
 import type { Target } from './target.js';
 
 /** A program that is no agent and never goes quiet holds a message for this long. */
 const LONGEST_NOISE_MS = 5000;
 
-export interface Candidate extends Pick<Message, 'kind' | 'now'> {
-  id?: string;
+export interface Candidate extends Pick<Message, 'kind' | 'now'>, Waiter {
   /** How long it has been at the head of the queue. */
   waitedMs: number;
   /** A later chunk of a stream, whose own echo is not a reason to wait. */
@@ -25,6 +25,8 @@ export interface Memory {
   echoPending: boolean;
   /** Until then, an agent that shows no turn may still be taking the last prompt. */
   takingUntil?: number;
+  /** A person at the pane has the keyboard. */
+  attended?: boolean;
   /** The last message typed, if it may still be in the composer. */
   leftover?: { id: string; body: string; echo?: string };
 }
@@ -46,9 +48,11 @@ function agentHolds(candidate: Candidate, target: Target, memory: Memory): Hold[
   if (activity === 'busy' || memory.unsettled || (memory.echoPending && !adding)) holds.push('busy');
 
   const content = composer ? contentOf(composer, target, memory) : 'empty';
-  if (content === 'leftover' && memory.leftover?.id !== candidate.id) holds.push('stuck');
+  // A prompt that their interrupt handed back is the person's to edit.
+  if (content === 'leftover' && memory.leftover?.id !== candidate.id && !memory.attended) holds.push('stuck');
   const ownInTheWay = candidate.kind === 'poke' && (content === 'own' || memory.echoPending);
   if ((content === 'draft' && !adding) || ownInTheWay) holds.push('draft');
+  if (memory.attended) holds.push('typing');
   return holds;
 }
 

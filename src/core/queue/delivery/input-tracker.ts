@@ -5,7 +5,9 @@ import type { Tab } from '../../tabs/tab.js';
 import { isCommand } from '../body.js';
 import { isForAgent, lastAttempt, type Message } from '../message.js';
 import type { QueueServices } from '../services.js';
+import { Attendance } from './attendance.js';
 import { type Candidate, contentOf, holdFor, type Memory } from './gate.js';
+import { lastTurn } from './last-turn.js';
 import { afterTyping, NOTHING } from './own-text.js';
 import { type Target, targetIn } from './target.js';
 import { followInAgent, hasSettled, takingUntil, turnHasStarted, type Write } from './write-watch.js';
@@ -18,6 +20,7 @@ function mayRemain(message: Message): boolean {
 
 /** What the queue has typed into one tab, and whether the tab has reacted: the memory that the gate decides with. */
 export class InputTracker {
+  readonly attendance: Attendance;
   own = NOTHING;
   /** A look that began before this tick shows the pane as it no longer is. */
   typedAt = Number.NEGATIVE_INFINITY;
@@ -32,6 +35,12 @@ export class InputTracker {
     /** Whether the agent may still be working on a message, whatever its screen shows. */
     private readonly workGoesOn: () => boolean,
   ) {
+    this.attendance = new Attendance({
+      tab,
+      clock: services.clock,
+      queued: () => services.ledger.queued(tab.id),
+      lastTurn: (snapshot, target) => lastTurn(snapshot, target, tab.record, this.lastMessage),
+    });
     const last = this.lastMessage;
     this.own = last?.attempt?.leaves ?? NOTHING;
     if (last?.phase.is === 'working') this.watchTurn(last);
@@ -68,7 +77,14 @@ export class InputTracker {
   }
 
   holdFor(candidate: Candidate & Pick<Message, 'agent'>, snapshot: Snapshot): Hold | undefined {
-    return holdFor(candidate, snapshot, this.targetFor(candidate, snapshot), this.memory());
+    const target = this.targetFor(candidate, snapshot);
+    const attended = !!target && !candidate.continuing && this.attendance.holds(candidate, snapshot, target);
+    return holdFor(candidate, snapshot, target, { ...this.memory(), attended });
+  }
+
+  /** Lets the messages go that wait for a person to speak first. */
+  endWaitAfterInterrupt(): void {
+    this.attendance.endWaitAfterInterrupt();
   }
 
   memory(): Memory {
@@ -85,8 +101,10 @@ export class InputTracker {
   }
 
   async type(snapshot: Snapshot, pieces: Piece[], stamp?: Typing['stamp']): Promise<boolean> {
+    const { command } = snapshot.pane;
+    const sessionActivity = snapshot.keyAt === undefined ? undefined : snapshot.pane.sessionActivity;
     try {
-      return await this.services.type(this.tab.ref, { pieces, command: snapshot.pane.command, stamp });
+      return await this.services.type(this.tab.ref, { pieces, command, sessionActivity, stamp });
     } finally {
       this.typedAt = this.services.clock.now();
     }
@@ -125,9 +143,12 @@ export class InputTracker {
     this.followDraft(snapshot, target);
     const { write } = this;
     if (write && target) followInAgent(write, snapshot, target, this.tab.observer.signals.announcements);
-    if (write && !hasSettled(write, snapshot, target, this.own)) return;
-    if (write || snapshot.shell?.line?.empty || target?.reading.composer?.empty) this.takeLineAsItIs(snapshot, target);
-    this.write = undefined;
+    if (!write || hasSettled(write, snapshot, target, this.own)) {
+      if (write || snapshot.shell?.line?.empty || target?.reading.composer?.empty)
+        this.takeLineAsItIs(snapshot, target);
+      this.write = undefined;
+    }
+    this.attendance.observe(snapshot, target, this.unsettled);
   }
 
   /** After a restart, nothing that was typed is there any more. */

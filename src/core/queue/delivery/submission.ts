@@ -24,6 +24,8 @@ export interface Pasted {
   turnStarted: boolean;
   /** The agent has drawn something since the first chord. */
   reacted: boolean;
+  /** A person has pressed a key that the screen may not show yet. */
+  keyPressed: boolean;
 }
 
 /** A composer that keeps something else for this long is not merely half drawn. */
@@ -55,8 +57,9 @@ export class Submission {
         : snapshot.pane.inMode || snapshot.pane.inputOff
           ? 'copy-mode'
           : undefined;
+    const yielding = pasted.keyPressed && shown === 'ours' ? 'typing' : undefined;
     this.sawDialog ||= blocked === 'dialog';
-    const key = [pasted.chords, shown, blocked, reading.composer?.text].join();
+    const key = [pasted.chords, shown, blocked, yielding, reading.composer?.text].join();
     if (key !== this.view.key) this.view = { key, since: snapshot.tick };
     const steadyMs = Math.max(0, snapshot.tick - this.view.since);
     const after = (ms: number, move: Move): Move =>
@@ -65,7 +68,7 @@ export class Submission {
         : { wait: Math.min(POLL_MS, ms - steadyMs), hold: steadyMs >= SLOW_MS ? 'busy' : undefined };
 
     if (pasted.chords === 0) {
-      if (blocked) return { wait: POLL_MS, hold: blocked };
+      if (blocked || yielding) return { wait: POLL_MS, hold: blocked ?? yielding };
       if (shown === 'ours') return after(profile.submitDelayMs, { chord: 1 });
       if (shown === 'other') return after(STEADY_MS, { giveUp: 'unconfirmed', reason: 'composer-changed' });
       return after(this.sawDialog ? STEADY_MS : profile.stallMs, { giveUp: 'unconfirmed', reason: 'no-echo' });
@@ -76,7 +79,7 @@ export class Submission {
     if (shown === 'nothing') return after(STEADY_MS / 4, { taken: true });
     if (shown === 'other') return after(STEADY_MS, { giveUp: 'unconfirmed', reason: 'composer-changed' });
     if (!reading.composer || !squeeze(pasted.expected)) return after(CHORD_PATIENCE_MS, { taken: true });
-    if (blocked) return { wait: POLL_MS, hold: blocked };
+    if (blocked || yielding) return { wait: POLL_MS, hold: blocked ?? yielding };
     // A stalled agent would read a second chord in the picker that the command opens.
     const patience = pasted.isCommand && !pasted.reacted ? profile.stallMs : CHORD_PATIENCE_MS;
     if (pasted.isCommand && pasted.chords > 1) return after(patience, { giveUp: 'failed', reason: 'rejected' });
