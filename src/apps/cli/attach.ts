@@ -1,6 +1,7 @@
 import { CsError } from '../../protocol/errors.js';
 import { enclosingTmuxSocket } from '../../protocol/paths.js';
 import { LOCAL } from '../../protocol/views.js';
+import { unaliased } from '../../terminal/tmux/script.js';
 import { type Command, type CommonOptions, clientOf, leaf, type Register } from './support/command.js';
 
 export const attach: Register = (parent) =>
@@ -20,19 +21,8 @@ export const attach: Register = (parent) =>
     if (!inside && !process.stdin.isTTY)
       throw new CsError('failed', 'attaching needs a terminal; use `cs terminal scrollback` to read a tab');
     const { spawnSync } = await import('node:child_process');
-    const go = [
-      'select-window',
-      '-t',
-      pane,
-      ';',
-      'select-pane',
-      '-t',
-      pane,
-      ';',
-      inside ? 'switch-client' : 'attach-session',
-      '-t',
-      pane,
-    ];
+    const steps = ['select-window', 'select-pane', inside ? 'switch-client' : 'attach-session'];
+    const go = steps.flatMap((step) => [';', unaliased(step), '-t', pane]).slice(1);
     if (node) {
       // ssh may not pass on a locale, without which tmux draws no UTF-8.
       process.exitCode = (await import('../../features/nodes/main.js')).runInTerminal(node, [

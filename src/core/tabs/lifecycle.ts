@@ -139,6 +139,7 @@ export class Lifecycle {
         await this.release(tab, opening);
         await this.openPane(tab, opening, panes, pane);
         const notes = [
+          ...this.surroundings.tmux.takeConfNotes(),
           name !== before.name && `"${before.name}" is now "${name}", as a newer tab has its name`,
           opening.obstacle && `"${name}" has begun a new conversation: ${opening.obstacle}`,
           opening.endsWith !== undefined && `"${name}" had exited, and was not run again`,
@@ -215,8 +216,8 @@ export class Lifecycle {
       argv: launch.argv,
       sink: this.sinkOf(tab),
     };
-    const pane = await openWindow(this.surroundings.tmux, plan);
-    this.launched(tab, launch, { pane: pane.pane, server: serverOf(pane), logStart });
+    const place = await openWindow(this.surroundings.tmux, plan);
+    this.launched(tab, launch, { ...place, logStart });
   }
 
   private async sessionFor(workspace: string, panes: BriefPane[], callerPane?: string): Promise<WindowPlan['session']> {

@@ -1,6 +1,6 @@
 import { execa } from 'execa';
 import type { AttachedClient } from './clients.js';
-import { toScript } from './script.js';
+import { toScript, unaliased } from './script.js';
 import type { Tmux } from './tmux.js';
 
 export interface PopupPlan {
@@ -28,7 +28,7 @@ export async function showPopup(tmux: Tmux, { client, size, above, argv }: Popup
     ...['--', ...argv],
   ];
   // Not `tmux.run`, which shares its process with other commands and gives up on a slow one.
-  const { exitCode, stderr } = await execa(tmux.program.path, [...tmux.flags, 'source-file', '-'], {
+  const { exitCode, stderr } = await execa(tmux.program.path, [...tmux.flags, unaliased('source-file'), '-'], {
     input: `${toScript([command])}\n`,
     reject: false,
   });

@@ -9,10 +9,10 @@ export interface TmuxProgram {
   release: number;
 }
 
-const OLDEST_RELEASE = 303;
+const OLDEST_RELEASE = 302;
 /** Cron's PATH lacks the folders that Homebrew and local builds use. */
 const CRON_PATH = /^\/usr\/bin:\/bin(:|$)/;
-const INSTALL = 'install tmux 3.3 or newer (`apt-get install tmux` or `brew install tmux`)';
+const INSTALL = 'install tmux 3.2a or newer (`apt-get install tmux` or `brew install tmux`)';
 
 export async function findTmux(searchPath = process.env.PATH || '/usr/bin:/bin'): Promise<TmuxProgram> {
   const path = findProgram(

@@ -7,7 +7,7 @@ export type Command = Argument[];
 const octal = (byte: number) => `\\${byte.toString(8).padStart(3, '0')}`;
 
 /** Octal escapes leave the parser nothing to expand or split, and make the script plain ASCII. */
-const quote = (word: string) =>
+export const quote = (word: string): string =>
   `"${word.replace(/[^ !#%-[\]-}]+/g, (run) => [...Buffer.from(run)].map(octal).join(''))}"`;
 
 /** A `command-alias` replaces only the very name that it lists, and tmux takes any unambiguous start of a name. */
@@ -16,7 +16,7 @@ export const unaliased = (name: string): string => name.slice(0, -1);
 /** One line: tmux drops the rest of it when a command fails. */
 export function toScript(commands: Command[]): string {
   const render = (argument: Argument) => (typeof argument === 'string' ? quote(argument) : `{ ${toScript(argument)} }`);
-  return commands.map((command) => command.map(render).join(' ')).join(' ; ');
+  return commands.map(([name, ...rest]) => [unaliased(String(name)), ...rest].map(render).join(' ')).join(' ; ');
 }
 
 /**
@@ -35,6 +35,8 @@ export const equals = (variable: string, value: string): string =>
 export const not = (condition: string): string => `#{?${condition},0,1}`;
 
 export const all = (...conditions: string[]): string => conditions.reduce((left, right) => `#{&&:${left},${right}}`);
+
+export const print = (format: string): Command => ['display-message', '-p', format];
 
 export const when = (pane: string, condition: string, then: Command[], otherwise?: Command[]): Command => [
   ...['if-shell', '-F', '-t', pane, condition],

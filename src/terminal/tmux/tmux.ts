@@ -1,8 +1,9 @@
 import { CsError } from '../../protocol/errors.js';
 import { oneLine, randomId } from '../../protocol/text.js';
-import { Launcher } from './launcher.js';
+import { unlessHooked, withoutHooks } from './hooks.js';
+import { type Finished, Launcher } from './launcher.js';
 import type { TmuxProgram } from './program.js';
-import { type Command, toScript } from './script.js';
+import { type Command, print, unaliased } from './script.js';
 
 export class NoServerError extends CsError {
   constructor() {
@@ -11,7 +12,7 @@ export class NoServerError extends CsError {
 }
 
 interface Job {
-  script: string;
+  commands: Command[];
   resolve(output: string): void;
   reject(error: Error): void;
 }
@@ -19,11 +20,14 @@ interface Job {
 const NO_SERVER =
   /no server running|error connecting to .*\((No such file|Connection refused)|server exited|lost server/;
 const IDLE_LAUNCHERS = 4;
+const SOURCE = unaliased('source-file');
+const CONF_FAULT = /^.+:\d+: /;
 
 /** Runs commands on one tmux server. Calls made in the same instant share a process, and still fail separately. */
 export class Tmux {
   private batch: Job[] = [];
   private idle: Launcher[] = [];
+  private readonly confFaults: string[] = [];
 
   constructor(
     readonly program: TmuxProgram,
@@ -38,35 +42,36 @@ export class Tmux {
   /** Returns what the commands print. They run back to back, and stop at the first that fails. */
   run(...commands: Command[]): Promise<string> {
     return new Promise((resolve, reject) => {
-      if (this.batch.push({ script: toScript(commands), resolve, reject }) > 1) return;
-      setImmediate(() => this.executeOrReject(this.batch.splice(0), []));
+      if (this.batch.push({ commands, resolve, reject }) > 1) return;
+      setImmediate(() => {
+        const jobs = this.batch.splice(0);
+        this.execute(jobs).catch((error) => jobs.map((job) => job.reject(error)));
+      });
     });
   }
 
-  /** As `run`, starting the server if there is none. */
-  runStarting(...commands: Command[]): Promise<string> {
-    return new Promise((resolve, reject) => {
-      this.executeOrReject([{ script: toScript(commands), resolve, reject }], ['start-server', ';']);
-    });
+  /** Runs commands, starting the server if there is none. It is for the caller to tell whether they worked. */
+  async runStarting(...commands: Command[]): Promise<Finished> {
+    const begun = randomId(16);
+    // The end of a source-file prints the faults of tmux.conf, which would otherwise cover the first pane.
+    const first = [unaliased('start-server'), ';', SOURCE, '/dev/null', ';'];
+    const { stdout, stderr } = await this.source(withoutHooks([[print(begun)], commands]), first);
+    const [faults = '', output = ''] = stdout.split(`${begun}\n`);
+    this.confFaults.push(...faults.split('\n').filter((line) => CONF_FAULT.test(line)));
+    return { stdout: output, stderr };
   }
 
-  private executeOrReject(jobs: Job[], first: string[]): void {
-    this.execute(jobs, first).catch((error) => jobs.map((job) => job.reject(error)));
+  /** What tmux had against its configuration when it was started from here. Each is given out once. */
+  takeConfNotes(): string[] {
+    return this.confFaults.splice(0).map((fault) => `tmux cannot use ${fault}; correct or remove that line`);
   }
 
-  private async execute(jobs: Job[], first: string[]): Promise<void> {
+  private async execute(jobs: Job[]): Promise<void> {
     const nonce = randomId(16);
-    const [succeeded, ended] = [`${nonce}+`, `${nonce}.`];
-    const script = jobs.map((job) => `${job.script} ; display-message -p ${succeeded}\ndisplay-message -p ${ended}\n`);
-
-    this.idle = this.idle.filter(({ usable }) => usable);
-    const launcher = this.idle.pop() ?? new Launcher();
-    const { stdout, stderr } = await launcher.run(
-      [this.program.path, ...this.flags, ...first, 'source-file', '-'],
-      script.join(''),
-    );
-    if (this.idle.length < IDLE_LAUNCHERS) this.idle.push(launcher);
-    else launcher.close();
+    const [succeeded, ended, hooked] = [`${nonce}+`, `${nonce}.`, `${nonce}!`];
+    const lines = jobs.flatMap(({ commands }) => [[...commands, print(succeeded)], [print(ended)]]);
+    const plain = await this.source(unlessHooked(lines, [print(hooked)]));
+    const { stdout, stderr } = plain.stdout.startsWith(hooked) ? await this.source(withoutHooks(lines)) : plain;
 
     const outputs = stdout.split(`${ended}\n`);
     jobs.forEach((job, index) => {
@@ -75,5 +80,14 @@ export class Tmux {
       else if (NO_SERVER.test(stderr)) job.reject(new NoServerError());
       else job.reject(new CsError('failed', `tmux: ${oneLine(stderr.trim() || 'no answer')}`));
     });
+  }
+
+  private async source(script: string, first: string[] = []): Promise<Finished> {
+    this.idle = this.idle.filter(({ usable }) => usable);
+    const launcher = this.idle.pop() ?? new Launcher();
+    const finished = await launcher.run([this.program.path, ...this.flags, ...first, SOURCE, '-'], script);
+    if (this.idle.length < IDLE_LAUNCHERS) this.idle.push(launcher);
+    else launcher.close();
+    return finished;
   }
 }

@@ -1,7 +1,9 @@
 import { join as shellJoin } from 'shlex';
 import { CsError } from '../../protocol/errors.js';
-import { PANE_FORMAT, type Pane, type PaneRef, parsePane, runIfOurs } from './panes.js';
-import { type Command, literal, not, timeLiteral, when } from './script.js';
+import { oneLine } from '../../protocol/text.js';
+import { anyHook } from './hooks.js';
+import { type PaneRef, runIfOurs } from './panes.js';
+import { all, type Command, literal, not, print, timeLiteral, when } from './script.js';
 import type { Tmux } from './tmux.js';
 
 /** The size of a session that nobody has attached to yet. */
@@ -33,25 +35,62 @@ const setOption = (target: string, option: string, value: string): Command => [
   value,
 ];
 
-/** All in one invocation, so that the log has the first byte and an instant exit is caught. */
-export async function openWindow(tmux: Tmux, plan: WindowPlan): Promise<Pane> {
+/** Hooks that tmux runs by itself once a window has been made, and that may pipe its pane or type into it. */
+const EVENT_HOOKS = anyHook(['session-created', 'window-linked']);
+const WOULD_EXIT = all('#{exit-unattached}', not('#{S:#{?session_attached,1,}}'));
+const PLACEHOLDER = ['sleep', '30'];
+
+const either = (condition: string, then: Command[], otherwise: Command[]): Command => [
+  ...['if-shell', '-F', condition],
+  then,
+  otherwise,
+];
+
+/** Follows the program's start in the same invocation, so that the log has the first byte and an instant exit is caught. */
+const claim = (target: string, plan: WindowPlan): Command[] => [
+  setOption(target, '@cs-id', plan.tabId),
+  setOption(target, 'remain-on-exit', 'on'),
+  // The user's hook could remove the pane with its exit code, or run its command again.
+  ['set-hook', '-p', '-t', target, 'pane-died', ''],
+  // Agents say in the title whether they are working. Older versions lack the option.
+  ['set-option', '-pq', '-t', target, 'allow-set-title', 'on'],
+  pipeTo(target, plan.sink),
+  ['display-message', '-p', '-t', target, `opened #{pane_id} #{pid}@#{start_time}`],
+  ['rename-window', '-t', target, '--', literal(plan.name)],
+];
+
+/** Returns the pane, and its server as `serverOf` names it. */
+export async function openWindow(tmux: Tmux, plan: WindowPlan): Promise<{ pane: string; server: string }> {
   const { session, tabId } = plan;
   const target = `${'id' in session ? session.id : `=${session.newName}`}:=${tabId}`;
-  const create =
-    'id' in session ? ['new-window', '-t', `${session.id}:`] : ['new-session', '-s', session.newName, ...DETACHED_SIZE];
-  const output = await tmux.runStarting(
-    [...create, '-d', '-n', tabId, '-c', literal(plan.cwd), '--', ...plan.argv],
-    setOption(target, '@cs-id', tabId),
-    setOption(target, 'remain-on-exit', 'on'),
-    pipeTo(target, plan.sink),
-    // A user's destroy-unattached would end a detached session at once.
-    ...('id' in session ? [] : [['set-option', '-t', target, 'destroy-unattached', 'off']]),
-    ['display-message', '-p', '-t', target, PANE_FORMAT],
-    ['rename-window', '-t', target, '--', literal(plan.name)],
-  );
-  const pane = parsePane(output.trimEnd().split('\n').at(-1) ?? '');
-  if (pane.tabId !== tabId) throw new CsError('failed', 'tmux did not open the window; `cs doctor` may say why');
-  return pane;
+  const window = (argv: string[]) => ['-d', '-n', tabId, '-c', literal(plan.cwd), '--', ...argv];
+  const create = (argv: string[]): Command[] =>
+    'id' in session
+      ? [['new-window', '-t', `${session.id}:`, ...window(argv)]]
+      : [
+          ['new-session', '-s', session.newName, ...DETACHED_SIZE, ...window(argv)],
+          // A user's destroy-unattached would end a detached session at once.
+          ['set-option', '-t', target, 'destroy-unattached', 'off'],
+        ];
+  const reserve = [...create(PLACEHOLDER), ['display-message', '-p', '-t', target, 'reserved #{pane_id}']];
+  const open = either(EVENT_HOOKS, reserve, [...create(plan.argv), ...claim(target, plan)]);
+  const { stdout, stderr } = await tmux.runStarting(either(WOULD_EXIT, [print('unattached')], [open]));
+  if (stdout.startsWith('unattached')) {
+    throw new CsError(
+      'failed',
+      'tmux has `exit-unattached on`, and would end the tab at once as nobody is attached; attach first, or take that out of tmux.conf',
+    );
+  }
+
+  // The hooks have had their turn with the placeholder, and the program starts after them.
+  const [, reserved] = stdout.match(/^reserved (%\d+)$/m) ?? [];
+  const output = reserved
+    ? await tmux.run(['respawn-pane', '-k', '-t', reserved, '--', ...plan.argv], ...claim(reserved, plan))
+    : stdout;
+  const [, pane, server] = output.match(/^opened (%\d+) (\S+)$/m) ?? [];
+  if (pane && server) return { pane, server };
+  const cause = oneLine(stderr.trim()) || 'no answer';
+  throw new CsError('failed', `tmux did not open the window (${cause}); see whether it does without your tmux.conf`);
 }
 
 export async function sessionNames(tmux: Tmux): Promise<string[]> {

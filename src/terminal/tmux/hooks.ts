@@ -1,0 +1,31 @@
+// Keeps the user's `after-` hooks from running after the commands of cs, where they could split, type, print or wait.
+import { type Command, quote, toScript } from './script.js';
+
+/** tmux has this hook, and never runs it itself. */
+const SPARE_HOOK = 'after-queue';
+/** These do on the user's behalf what the user might, and nothing after them depends on what a hook does. */
+const LEFT_HOOKED = new Set(['select-window', 'select-pane', 'kill-pane']);
+
+/** A format that is empty unless one of the hooks is set. Before tmux 3.5 it sees only a hook's first entry. */
+export const anyHook = (hooks: string[]): string => hooks.map((hook) => `#{${hook}}#{${hook}[0]}`).join('');
+
+const namesIn = (commands: Command[]): string[] =>
+  commands.flatMap(([name, ...rest]) => [String(name), ...rest.filter(Array.isArray).flatMap(namesIn)]);
+
+/** A script of `lines`, which runs `instead` if any of their commands has a hook. */
+export function unlessHooked(lines: Command[][], instead: Command[]): string {
+  const names = [...new Set(namesIn(lines.flat()))].filter((name) => !LEFT_HOOKED.has(name));
+  const hooked = quote(anyHook(names.map((name) => `after-${name}`)));
+  return [`%if ${hooked}`, toScript(instead), '%else', ...lines.map(toScript), '%endif\n'].join('\n');
+}
+
+/** A script of `lines` that runs as a hook, since a hook's commands set off no others. It makes every client redraw. */
+export function withoutHooks(lines: Command[][]): string {
+  const script = toScript([
+    // First, so that it is gone before a command can wait and let another client run it again.
+    ['set-hook', '-g', SPARE_HOOK, toScript([['set-hook', '-gu', SPARE_HOOK]])],
+    ...lines.map((line) => ['set-hook', '-ga', SPARE_HOOK, toScript(line)]),
+    ['set-hook', '-R', SPARE_HOOK],
+  ]);
+  return `${script}\n`;
+}
