@@ -55,7 +55,7 @@ export class Tmux {
     const begun = randomId(16);
     // The end of a source-file prints the faults of tmux.conf, which would otherwise cover the first pane.
     const first = [unaliased('start-server'), ';', SOURCE, '/dev/null', ';'];
-    const { stdout, stderr } = await this.source(withoutHooks([[print(begun)], commands]), first);
+    const { stdout, stderr } = await this.source(withoutHooks(this.program, [[print(begun)], commands]), first);
     const [faults = '', output = ''] = stdout.split(`${begun}\n`);
     this.confFaults.push(...faults.split('\n').filter((line) => CONF_FAULT.test(line)));
     return { stdout: output, stderr };
@@ -71,7 +71,9 @@ export class Tmux {
     const [succeeded, ended, hooked] = [`${nonce}+`, `${nonce}.`, `${nonce}!`];
     const lines = jobs.flatMap(({ commands }) => [[...commands, print(succeeded)], [print(ended)]]);
     const plain = await this.source(unlessHooked(lines, [print(hooked)]));
-    const { stdout, stderr } = plain.stdout.startsWith(hooked) ? await this.source(withoutHooks(lines)) : plain;
+    const { stdout, stderr } = plain.stdout.startsWith(hooked)
+      ? await this.source(withoutHooks(this.program, lines))
+      : plain;
 
     const outputs = stdout.split(`${ended}\n`);
     jobs.forEach((job, index) => {

@@ -1,7 +1,7 @@
 import { join as shellJoin } from 'shlex';
 import { CsError } from '../../protocol/errors.js';
 import { oneLine } from '../../protocol/text.js';
-import { anyHook } from './hooks.js';
+import { anyHook, hooksNeedSession } from './hooks.js';
 import { type PaneRef, runIfOurs } from './panes.js';
 import { all, type Command, literal, not, print, timeLiteral, when } from './script.js';
 import type { Tmux } from './tmux.js';
@@ -39,6 +39,7 @@ const setOption = (target: string, option: string, value: string): Command => [
 const EVENT_HOOKS = anyHook(['session-created', 'window-linked']);
 const WOULD_EXIT = all('#{exit-unattached}', not('#{S:#{?session_attached,1,}}'));
 const PLACEHOLDER = ['sleep', '30'];
+const OPENED = /^opened (%\d+) (\S+)$/m;
 
 const either = (condition: string, then: Command[], otherwise: Command[]): Command => [
   ...['if-shell', '-F', condition],
@@ -62,18 +63,29 @@ const claim = (target: string, plan: WindowPlan): Command[] => [
 /** Returns the pane, and its server as `serverOf` names it. */
 export async function openWindow(tmux: Tmux, plan: WindowPlan): Promise<{ pane: string; server: string }> {
   const { session, tabId } = plan;
-  const target = `${'id' in session ? session.id : `=${session.newName}`}:=${tabId}`;
-  const window = (argv: string[]) => ['-d', '-n', tabId, '-c', literal(plan.cwd), '--', ...argv];
+  const inSession = `${'id' in session ? session.id : `=${session.newName}`}:`;
+  const window = (argv: string[]) => [
+    '-dP',
+    '-F',
+    'made #{pane_id}',
+    '-n',
+    tabId,
+    '-c',
+    literal(plan.cwd),
+    '--',
+    ...argv,
+  ];
   const create = (argv: string[]): Command[] =>
     'id' in session
-      ? [['new-window', '-t', `${session.id}:`, ...window(argv)]]
+      ? [['new-window', '-t', inSession, ...window(argv)]]
       : [
           ['new-session', '-s', session.newName, ...DETACHED_SIZE, ...window(argv)],
           // A user's destroy-unattached would end a detached session at once.
-          ['set-option', '-t', target, 'destroy-unattached', 'off'],
+          ['set-option', '-q', '-t', inSession, 'destroy-unattached', 'off'],
         ];
-  const reserve = [...create(PLACEHOLDER), ['display-message', '-p', '-t', target, 'reserved #{pane_id}']];
-  const open = either(EVENT_HOOKS, reserve, [...create(plan.argv), ...claim(target, plan)]);
+  const atOnce = [...create(plan.argv), ...claim(`${inSession}=${tabId}`, plan)];
+  const hooked = hooksNeedSession(tmux.program) ? '1' : EVENT_HOOKS;
+  const open = either(hooked, create(PLACEHOLDER), atOnce);
   const { stdout, stderr } = await tmux.runStarting(either(WOULD_EXIT, [print('unattached')], [open]));
   if (stdout.startsWith('unattached')) {
     throw new CsError(
@@ -83,11 +95,12 @@ export async function openWindow(tmux: Tmux, plan: WindowPlan): Promise<{ pane: 
   }
 
   // The hooks have had their turn with the placeholder, and the program starts after them.
-  const [, reserved] = stdout.match(/^reserved (%\d+)$/m) ?? [];
-  const output = reserved
-    ? await tmux.run(['respawn-pane', '-k', '-t', reserved, '--', ...plan.argv], ...claim(reserved, plan))
-    : stdout;
-  const [, pane, server] = output.match(/^opened (%\d+) (\S+)$/m) ?? [];
+  const [, made] = stdout.match(/^made (%\d+)$/m) ?? [];
+  const output =
+    made && !OPENED.test(stdout)
+      ? await tmux.run(['respawn-pane', '-k', '-t', made, '--', ...plan.argv], ...claim(made, plan))
+      : stdout;
+  const [, pane, server] = output.match(OPENED) ?? [];
   if (pane && server) return { pane, server };
   const cause = oneLine(stderr.trim()) || 'no answer';
   throw new CsError('failed', `tmux did not open the window (${cause}); see whether it does without your tmux.conf`);
