@@ -1,10 +1,26 @@
 import { defineConfig } from 'vitest/config';
 
 // Deadlines are generous because tests wait on conditions; a passing run never comes near them.
-const project = (name, include, exclude, testTimeout) => ({
+const project = (name, include, exclude, testTimeout, more) => ({
   define: { CS_VERSION: '"test"', CS_BUILT_AT: '0' },
-  test: { name, isolate: false, include, exclude, testTimeout, hookTimeout: 120_000 },
+  test: { name, isolate: false, include, exclude, testTimeout, hookTimeout: 120_000, ...more },
 });
+
+/** These depend most on what tmux does, and are run again on other versions of it. */
+const ON_EVERY_TMUX = [
+  'test/long/tmux-conf.test.ts',
+  'test/tabs/lifecycle.test.ts',
+  'test/queue/raw.test.ts',
+  'test/people/{init-tmux,prompt,survey}.test.ts',
+  'test/teams/teams.test.ts',
+];
+
+const withPackage = (spec) =>
+  project(`versions ${spec}`, ON_EVERY_TMUX, [], 180_000, {
+    provide: { spec },
+    globalSetup: 'test/versions/install.ts',
+    setupFiles: 'test/versions/first-on-path.ts',
+  });
 
 export default defineConfig({
   test: {
@@ -16,6 +32,7 @@ export default defineConfig({
       project('agents', ['test/real/**/*.test.ts'], [], 400_000),
       project('stress', ['test/stress/**/*.test.ts'], [], 1_200_000),
       project('versions', ['test/versions/**/*.test.ts'], [], 600_000),
+      ...['tmux=3.2a', 'tmux=3.4', 'tmux'].map(withPackage),
     ],
   },
 });

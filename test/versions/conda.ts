@@ -2,7 +2,7 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { ROOT } from '../support/index.js';
+import { ROOT } from '../support/world.mjs';
 
 const NO_MICROMAMBA =
   'these tests need micromamba on the PATH; install it with your package manager (`brew install micromamba`), or as the Mamba manual describes';

@@ -49,7 +49,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
       try {
         const promptId = plan.prompt ? await firstMessage.queue(tab, plan.prompt, call) : null;
         if (request.focus) await focusPane(tmux, tab.ref);
-        return { tab: tab.view(), promptId };
+        return { tab: tab.view(), promptId, notes: tmux.takeConfNotes() };
       } catch (error) {
         await lifecycle.close(tab);
         throw error;

@@ -51,7 +51,7 @@ export class Teams {
         team_name: plan.name,
         host,
         members: seated.map(latest),
-        warnings: [...plan.warnings, ...warnings],
+        warnings: [...this.services.tmux.takeConfNotes(), ...plan.warnings, ...warnings],
       };
     });
   }

@@ -22,7 +22,7 @@ export const newTab = z.object({
 export type NewTab = z.infer<typeof newTab>;
 
 export const tabMethods = {
-  'tabs.new': method(newTab, namesNoTab).returns<{ tab: TabView; promptId: string | null }>(),
+  'tabs.new': method(newTab, namesNoTab).returns<{ tab: TabView; promptId: string | null; notes?: string[] }>(),
   'tabs.adopt': method(
     z.object({
       pane: withoutNul.optional(),

@@ -5,7 +5,7 @@ import { type Command, quote, toScript } from './script.js';
 /** tmux has this hook, and never runs it itself. */
 const SPARE_HOOK = 'after-queue';
 /** These do on the user's behalf what the user might, and nothing after them depends on what a hook does. */
-const LEFT_HOOKED = new Set(['select-window', 'select-pane', 'kill-pane']);
+const LEFT_HOOKED = new Set(['select-window', 'select-pane', 'copy-mode', 'kill-pane']);
 
 /** A format that is empty unless one of the hooks is set. Before tmux 3.5 it sees only a hook's first entry. */
 export const anyHook = (hooks: string[]): string => hooks.map((hook) => `#{${hook}}#{${hook}[0]}`).join('');

@@ -55,13 +55,17 @@ const EVERY_FIELD = Object.keys(FIELDS) as (keyof Pane)[];
 
 const formatOf = (keys: readonly (keyof Pane)[]) => keys.map((key) => `#{${FIELDS[key][0]}}`).join('\t');
 
-function parse<Key extends keyof Pane>(keys: readonly Key[], line: string): Pick<Pane, Key> {
-  const values = line.split('\t');
+/** This release alone prints a backslash before whatever looks like a shell variable. */
+const ESCAPING_RELEASE = 304;
+
+function parse<Key extends keyof Pane>(tmux: Tmux, keys: readonly Key[], line: string): Pick<Pane, Key> {
+  const exact = tmux.program.release === ESCAPING_RELEASE ? line.replace(/\\(?=\$[A-Za-z_{])/g, '') : line;
+  const values = exact.split('\t');
   return Object.fromEntries(keys.map((key, at) => [key, FIELDS[key][1](values[at] ?? '')])) as Pick<Pane, Key>;
 }
 
-export const PANE_FORMAT = formatOf(EVERY_FIELD);
-export const parsePane = (line: string): Pane => parse(EVERY_FIELD, line);
+const PANE_FORMAT = formatOf(EVERY_FIELD);
+const parsePane = (tmux: Tmux, line: string): Pane => parse(tmux, EVERY_FIELD, line);
 
 /** A pid alone can come round again after a reboot. */
 export const serverOf = (pane: BriefPane): string => `${pane.server}@${pane.serverStart}`;
@@ -80,7 +84,7 @@ async function list<Key extends keyof Pane>(tmux: Tmux, keys: readonly Key[]): P
   // list-panes fails on a server that has no session.
   const output = await query(tmux, ['if-shell', '-F', '#{S:1}', [['list-panes', '-a', '-F', formatOf(keys)]]]);
   const lines = output.split('\n').filter(Boolean);
-  return lines.map((line) => parse(keys, line));
+  return lines.map((line) => parse(tmux, keys, line));
 }
 
 export const listPanes = (tmux: Tmux): Promise<Pane[]> => list(tmux, EVERY_FIELD);
@@ -95,7 +99,7 @@ export async function findPane(tmux: Tmux, target: string): Promise<Pane | undef
     ['display-message', '-p', '-t', target, PANE_FORMAT],
   ];
   const output = await tmux.run(...commands).catch(() => '');
-  return output ? parsePane(output.replace(/\n$/, '')) : undefined;
+  return output ? parsePane(tmux, output.replace(/\n$/, '')) : undefined;
 }
 
 export interface Capture {
@@ -108,11 +112,19 @@ export interface Capture {
 
 const CAN_TYPE = all(not('#{client_readonly}'), not('#{client_control_mode}'));
 
+/** tmux covers a pane with what a `run-shell` printed, which looks like scrolling and stays until someone presses a key. */
+const UNSEEN_NOTICE = all(
+  equals('pane_mode', 'view-mode'),
+  equals('pane_in_mode', '1'),
+  not('#{window_active_clients}'),
+);
+
 /** The pane's facts and its screen at one instant; undefined when it is gone. */
 export async function capture(tmux: Tmux, ref: PaneRef, flags = ['-e']): Promise<Capture | undefined> {
   const output = await query(
     tmux,
     when(ref.pane, isOurs(ref), [
+      when(ref.pane, UNSEEN_NOTICE, [['copy-mode', '-q', '-t', ref.pane]]),
       ['list-clients', '-F', `#{?${all(equals('pane_id', ref.pane), CAN_TYPE)},#{client_activity},0}`],
       ['display-message', '-p', '-t', ref.pane, PANE_FORMAT],
       ['capture-pane', '-p', '-t', ref.pane, ...flags],
@@ -121,7 +133,7 @@ export async function capture(tmux: Tmux, ref: PaneRef, flags = ['-e']): Promise
   const [head, clients = '', facts = ''] = output.match(/^((?:\d+\n)*)([^\n]*)\n/) ?? [];
   if (!head) return undefined;
   const keyAt = 1000 * Math.max(...clients.split('\n').map(Number)) || undefined;
-  return { pane: parsePane(facts), text: output.slice(head.length), keyAt };
+  return { pane: parsePane(tmux, facts), text: output.slice(head.length), keyAt };
 }
 
 interface Guard {

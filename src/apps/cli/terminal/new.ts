@@ -1,5 +1,6 @@
 import { CsError } from '../../../protocol/errors.js';
 import { type Command, clientOf, collect, leaf, type Register, type SelectorOptions } from '../support/command.js';
+import { note } from '../support/output.js';
 import { report } from '../support/result.js';
 
 interface Options extends SelectorOptions {
@@ -51,6 +52,7 @@ export const newTab: Register = (parent) =>
         worktree,
         focus,
       };
-      const { tab } = await clientOf(command).call('tabs.new', request);
+      const { tab, notes = [] } = await clientOf(command).call('tabs.new', request);
       report(options, tab, tab.name);
+      notes.forEach(note);
     });
