@@ -86,3 +86,15 @@ export function readDialog(screen: Screen, { screen: rules }: Profile): Dialog |
     bottom,
   };
 }
+
+const CHECKBOX = /^\[.?\] /u;
+const FREE_TEXT = /^(Type something|Type your own|Enter a custom value)/;
+
+/** Why arrows and Enter cannot choose the option at `index`, if they cannot. */
+export function whyNotChosen({ options, selected }: Dialog, index: number): string | undefined {
+  const label = options[index];
+  if (label === undefined) return options.length > 0 ? 'it has no such option' : 'its dialog has no list of options';
+  if (selected === undefined) return 'the keyboard is not on its options (unsent text may have it)';
+  if (CHECKBOX.test(label)) return 'its dialog takes several choices';
+  return FREE_TEXT.test(label) ? 'that option takes text' : undefined;
+}

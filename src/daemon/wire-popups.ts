@@ -1,3 +1,4 @@
+import { dialogHandlers } from '../features/dialogs/handlers.js';
 import { Drafts } from '../features/drafts/drafts.js';
 import { draftHandlers } from '../features/drafts/handlers.js';
 import { PromptHistory } from '../features/drafts/history.js';
@@ -20,6 +21,7 @@ export function wirePopups(core: Core, surveys: Surveys) {
   const surveysWaiting = { count: (name: string) => presenter.surveysFor(name).length, onChange: presenter.changed.on };
   return {
     ...surveyHandlers({ registry, surveys, presenter, popups }),
+    ...dialogHandlers(core),
     ...draftHandlers(registry, drafts),
     ...promptHandlers({ ...core, drafts, prompts, surveysWaiting, history: new PromptHistory(dirs.state) }),
   };

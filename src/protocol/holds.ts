@@ -46,7 +46,7 @@ export const HOLDS: Record<Hold, HoldRule> = {
   dialog: {
     ...ON_A_PERSON,
     cause: 'the agent is showing a dialog',
-    release: 'answer it in the tab, or with `cs terminal keys`',
+    release: 'answer it in the tab, or with `cs dialog answer`',
   },
   draft: { ...ON_A_PERSON, cause: 'unsent text is in the tab', release: 'send or clear that text' },
   stuck: {

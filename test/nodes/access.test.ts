@@ -9,19 +9,26 @@ import { twoMachines } from './support.js';
 const links = {};
 const base64 = (text) => Buffer.from(text).toString('base64');
 
-/** Three tabs, and what a request can name in them. A poke at `cat` stays queued, as no agent runs there. */
+/** Four tabs, and what a request can name in them. A poke at `cat` stays queued, as no agent runs there. */
 function place(group) {
-  const [shell, reader, victim] = ['shell', 'reader', 'victim'].map((name) => `${group}-${name}`);
+  const [shell, reader, victim, agent] = ['shell', 'reader', 'victim', 'agent'].map((name) => `${group}-${name}`);
   const send = async (content) =>
     (await links.owner.call('queue.send', { selector: { name: reader }, content })).messages[0].id;
   const surveys = async () => (await links.owner.call('surveys.list')).surveys.map(({ id }) => id);
   return {
-    ...{ group, shell, reader, victim },
+    ...{ group, shell, reader, victim, agent },
     waiting: () => send({ as: 'poke', text: `${group}-words` }),
     async cancelled() {
       return (await links.owner.call('queue.cancel', { id: await this.waiting() })).id;
     },
     exec: async () => (await links.owner.call('shell.exec', { name: shell, command: 'true' })).exec,
+    async dialog() {
+      const selector = { name: agent };
+      const open = async () => (await links.owner.call('dialogs.list', { selector })).dialogs[0]?.id;
+      if (!(await open()))
+        await links.owner.call('queue.send', { selector, content: { as: 'poke', text: '[[ask May I?]]' } });
+      return until(open);
+    },
     async survey() {
       const before = await surveys();
       const question = { body: `${group}-question`, options: ['Yes'], followup: true, park: true };
@@ -35,14 +42,15 @@ const shared = place('shared');
 const secret = place('secret');
 const gone = async () => 'nothing';
 // One letter off, so that a hint would lead to the secret tabs if it could.
-const absent = { ...place('sekret'), waiting: gone, cancelled: gone, exec: gone, survey: gone };
+const absent = { ...place('sekret'), waiting: gone, cancelled: gone, exec: gone, survey: gone, dialog: gone };
 
 const machines = twoMachines(async ({ there, sshd }) => {
   for (const name of ['edit', 'view', 'stranger']) await sshd.addGuest(name);
   // The stranger's line stays in authorized_keys.
   await there.cs('share', 'remove', 'stranger');
   for (const key of ['owner', 'edit', 'view', 'stranger']) links[key] = await rawLink(sshd, key);
-  for (const { group, shell, reader, victim } of [shared, secret]) {
+  for (const { group, shell, reader, victim, agent } of [shared, secret]) {
+    await links.owner.call('tabs.new', { name: agent, group, command: there.standinCommand(agent) });
     await links.owner.call('tabs.new', { name: shell, group });
     for (const name of [reader, victim]) await links.owner.call('tabs.new', { name, group, command: 'echo up; cat' });
   }
@@ -80,6 +88,7 @@ const TABLE = {
   'queue.explain': ['view', shell],
   'history.read': ['view', shell, /no agent has run/],
   'surveys.list': ['view', none],
+  'dialogs.list': ['view', selecting('agent')],
   'surveys.watch': ['view', none],
   'events.watch': ['view', selecting('shell')],
 
@@ -93,6 +102,7 @@ const TABLE = {
   'tabs.keys': ['edit', selecting('victim', { keys: ['Enter'] })],
   'tabs.terminate': ['edit', ({ victim }) => ({ name: victim })],
   'tabs.restart': ['edit', selecting('victim')],
+  'dialogs.answer': ['edit', async (place) => ({ id: await place.dialog(), number: 1 })],
   'surveys.answer': ['edit', async (place) => ({ id: await place.survey(), index: 1 })],
 
   'tabs.new': ['owner', () => ({ name: 'new', command: 'cat' })],

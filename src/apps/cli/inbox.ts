@@ -1,3 +1,4 @@
+import { openDialogs } from '../../client/dialogs.js';
 import type { SurveyView } from '../../protocol/surveys.js';
 import { LOCAL } from '../../protocol/views.js';
 import { type Command, type CommonOptions, clientOf, leaf, type Register, wholeNumber } from './support/command.js';
@@ -20,9 +21,9 @@ function rowOf({ id, from, tab, title, body, options, node = LOCAL }: SurveyView
 
 export const inbox: Register = (parent) => {
   const command = leaf(parent, 'inbox', {
-    summary: 'List the open surveys, or answer them on this terminal',
+    summary: 'List the open surveys, or answer surveys and dialogs on this terminal',
     details:
-      'It has those of every node too. On a terminal it shows each in turn; piped, or with --list or --json, it lists them.',
+      'It has those of every node too. On a terminal it shows each in turn; piped, or with --list or --json, it lists the surveys alone.',
     examples: ['cs inbox', 'cs inbox --json', 'cs inbox answer s1a2b3c4 2'],
     remote: true,
   })
@@ -34,9 +35,12 @@ export const inbox: Register = (parent) => {
       for (const { name, status, problem } of options.node ? [] : await client.call('nodes.list', {}))
         if (status !== 'online')
           note(`node "${name}" is ${status}, so its surveys are missing${problem ? `: ${problem}` : ''}`);
-      if (surveys.length === 0 && !options.json) return note('no survey is open');
-      if (!options.json && !options.list && process.stdin.isTTY && process.stdout.isTTY)
-        return (await import('../screens/survey/main.js')).answerSurveys(client);
+      const listDialogs = () => openDialogs(client, options.node);
+      const answersHere = !options.json && !options.list && process.stdin.isTTY && process.stdout.isTTY;
+      if (answersHere && (surveys.length > 0 || (await listDialogs()).length > 0))
+        return (await import('../screens/survey/main.js')).answerQuestions(client, { listDialogs });
+      if (surveys.length === 0 && !options.json)
+        return note(`no survey is open${answersHere ? ', and no dialog' : ''}`);
       report(options, surveys, table([['ID', 'FROM', 'TAB', 'QUESTION', 'OPTIONS'], ...surveys.map(rowOf)]));
     });
 

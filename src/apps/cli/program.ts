@@ -5,6 +5,7 @@ import { completion } from './completion/command.js';
 import { daemon } from './daemon.js';
 import { dash } from './dash.js';
 import { demo } from './demo/command.js';
+import { dialog } from './dialog.js';
 import { doctor } from './doctor/command.js';
 import { events } from './events.js';
 import { explain } from './explain.js';
@@ -77,7 +78,7 @@ export function createProgram(): Command {
   const tabCommands = [newTab, adopt, list, write, keys, wait, scrollback, restart, close, exec, log, survey, team];
   for (const register of tabCommands) register(terminal);
   const topCommands = [
-    ...[poke, ask, queue, history, explain, attach, mcp, prompt, inbox, init, completion],
+    ...[poke, ask, queue, history, explain, attach, mcp, prompt, inbox, dialog, init, completion],
     ...[dash, events, restore, node, share, link, doctor, daemon, demo],
   ];
   for (const register of topCommands) register(program);

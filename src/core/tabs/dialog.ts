@@ -1,36 +1,51 @@
-import { type Dialog, readDialog } from '../../agents/dialog.js';
+import { type Dialog, whyNotChosen } from '../../agents/dialog.js';
 import { KeyedMutex, pause } from '../../base/system/async.js';
 import { CsError } from '../../protocol/errors.js';
-import { randomId, squeeze } from '../../protocol/text.js';
+import { HOLDS } from '../../protocol/holds.js';
 import { type } from '../../terminal/tmux/input.js';
+import { onScreen } from '../../terminal/tmux/on-screen.js';
+import { equals } from '../../terminal/tmux/script.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
-import type { Snapshot } from './snapshot.js';
+import { conversationOf, type Seen, type Showing, Showings } from './showings.js';
 import type { Tab } from './tab.js';
 
-/** One showing of a dialog. Its id is kept only in memory, so none outlives the daemon. */
-export interface Showing extends Dialog {
-  id: string;
-}
+export type { Showing };
 
 /** Takes the right to type into a tab, and returns what gives it back. Undefined while something else is typing. */
 export type TakeInput = (tab: Tab) => (() => void) | undefined;
 
-interface Seen {
-  showing: Showing;
-  snapshot: Snapshot;
-  blockedSince: number;
+const POLL_MS = 25;
+/** For an agent to react to a key, for a person to stop typing, or for a delivery to end. */
+const PATIENCE_MS = 10_000;
+/** Someone else's key may have answered the dialog, and the agent has this long to show it. */
+const AFTER_KEY_MS = 1000;
+/** A client's keys are timed to the second. */
+const KEY_ROUNDING_MS = 1000;
+
+function keyTowards({ selected = 0, across }: Dialog, index: number): string {
+  if (selected === index) return '\r';
+  const [back, forth] = across ? 'DC' : 'AB';
+  return `\x1b[${selected < index ? forth : back}`;
 }
 
-const KEYS = { down: '\x1b[B', up: '\x1b[A', right: '\x1b[C', left: '\x1b[D', enter: '\r' };
-const POLL_MS = 25;
-/** For an agent to react to one key. */
-const REACTION_MS = 10_000;
+const othersAreTyping = (tab: Tab, { snapshot: { at, keyAt = 0 } }: Seen) =>
+  at < Math.max(keyAt + KEY_ROUNDING_MS, tab.scriptedKeysAt) + AFTER_KEY_MS;
 
-const contentOf = ({ text, options }: Dialog) => squeeze([text, ...options].join(''));
+/** The first value that `check` gives, or undefined when patience has run out. */
+async function until<T>(check: () => T | Promise<T>): Promise<T | undefined> {
+  for (const end = performance.now() + PATIENCE_MS; performance.now() < end; await pause(POLL_MS)) {
+    const value = await check();
+    if (value) return value;
+  }
+  return undefined;
+}
 
-/** The only place where `cs` reads a tab's dialog for an answer, and gives one. */
+const notChosen = (tab: Tab, why: string, remedy: string) =>
+  new CsError('failed', `nothing was chosen in "${tab.name}", as ${why}; ${remedy}`);
+
+/** The only place where `cs` answers a dialog. */
 export class Dialogs {
-  private readonly seen = new WeakMap<Tab, Seen>();
+  private readonly showings = new Showings();
   private readonly answering = new KeyedMutex();
 
   constructor(
@@ -39,76 +54,84 @@ export class Dialogs {
   ) {}
 
   /** The dialog that the tab shows now. */
-  read(tab: Tab): Promise<Showing | undefined> {
-    return this.answering.run(tab.id, async () => (await this.look(tab))?.showing);
+  async read(tab: Tab): Promise<Showing | undefined> {
+    const seen = await this.showings.look(tab);
+    return seen && { ...seen.dialog, id: seen.id };
   }
 
-  /** Chooses the option at `index` in the showing `id`, and returns when that has closed. Otherwise it throws. */
-  choose(tab: Tab, id: string, index: number): Promise<void> {
+  /** Whether `id` is the showing that was last read in the tab. */
+  isIn(tab: Tab, id: string): boolean {
+    return this.showings.idIn(tab) === id;
+  }
+
+  /** Chooses the option at `index` in the showing `id`, and returns its label once that has closed. Otherwise it throws. */
+  choose(tab: Tab, id: string, index: number, signal?: AbortSignal): Promise<string> {
     return this.answering.run(tab.id, async () => {
-      const giveBack = await this.until(() => this.takeInput(tab));
-      if (!giveBack) throw new CsError('failed', `a message is being typed into "${tab.name}"; answer again`);
+      const giveBack = await until(() => this.takeInput(tab));
+      if (!giveBack) throw notChosen(tab, 'a message is being typed there', 'answer again');
       try {
-        await this.answer(tab, id, index);
+        const chosenAt = await this.selectAndEnter(tab, id, index, signal);
+        await this.seeItClose(tab, chosenAt).finally(() => this.isIn(tab, id) && this.showings.retire(tab));
+        return chosenAt.dialog.options[index] ?? '';
       } finally {
         giveBack();
       }
     });
   }
 
-  private async answer(tab: Tab, id: string, index: number): Promise<void> {
-    const lookAgain = async () => {
-      const seen = await this.look(tab);
-      if (seen?.showing.id === id) return seen;
-      throw new CsError('failed', `that dialog of "${tab.name}" has closed, so nothing was chosen`);
-    };
-    const stuck = new CsError('failed', `the dialog of "${tab.name}" does not take that choice; answer it in the tab`);
-    const entered = await this.until(async () => {
-      const seen = await lookAgain();
-      const { selected, across, options } = seen.showing;
-      if (selected === undefined || options[index] === undefined) throw stuck;
-      if (selected === index) return this.press(tab, seen, KEYS.enter);
-      const [back, forth] = across ? [KEYS.left, KEYS.right] : [KEYS.up, KEYS.down];
-      if (!(await this.press(tab, seen, selected < index ? forth : back))) return false;
-      if (!(await this.until(async () => (await lookAgain()).showing.selected !== selected))) throw stuck;
-      return false;
-    });
-    if (!entered) throw stuck;
-    const closed = await this.until(async () => (await this.look(tab))?.showing.id !== id);
-    if (closed) return;
-    this.seen.delete(tab);
-    throw new CsError(
-      'failed',
-      `the option was chosen, but the dialog of "${tab.name}" has not closed; look at the tab`,
-    );
-  }
-
-  private press(tab: Tab, { snapshot }: Seen, key: string): Promise<boolean> {
-    return type(this.tmux, tab.ref, { pieces: [{ text: key }], command: snapshot.pane.command });
-  }
-
-  private async look(tab: Tab): Promise<Seen | undefined> {
-    const snapshot = await tab.observer.look();
-    const { agent } = snapshot ?? {};
-    const dialog =
-      snapshot && agent?.reading.activity === 'dialog' && readDialog(snapshot.observation.screen, agent.profile);
-    const before = this.seen.get(tab);
-    this.seen.delete(tab);
-    if (!dialog) return undefined;
-    const same = before && tab.stateSince === before.blockedSince && contentOf(before.showing) === contentOf(dialog);
-    const seen = {
-      showing: { ...dialog, id: same ? before.showing.id : `d${randomId(7)}` },
-      snapshot,
-      blockedSince: tab.stateSince,
-    };
-    this.seen.set(tab, seen);
-    return seen;
-  }
-
-  private async until<T>(check: () => T | Promise<T>): Promise<T> {
-    for (const end = performance.now() + REACTION_MS; ; await pause(POLL_MS)) {
-      const value = await check();
-      if (value || performance.now() > end) return value;
+  /** One key for each look, so that Enter is pressed only on the option that is seen to be selected. */
+  private async selectAndEnter(tab: Tab, id: string, index: number, signal?: AbortSignal): Promise<Seen> {
+    const deaf = notChosen(tab, 'its dialog does not follow the arrow keys', 'answer it in the tab');
+    for (let keys = 0; ; keys++) {
+      const seen = await this.pressTowards(tab, id, index, signal);
+      const { selected, options } = seen.dialog;
+      if (selected === index) return seen;
+      const moved = await until(async () => (await this.stillUp(tab, id)).dialog.selected !== selected);
+      if (!moved || keys > 2 * options.length) throw deaf;
     }
+  }
+
+  /** Returns the look by which it pressed. */
+  private async pressTowards(tab: Tab, id: string, index: number, signal?: AbortSignal): Promise<Seen> {
+    const pressedAt = await until(async () => {
+      const seen = await this.stillUp(tab, id);
+      signal?.throwIfAborted();
+      const obstacle = whyNotChosen(seen.dialog, index);
+      if (obstacle) throw notChosen(tab, obstacle, 'answer it in the tab');
+      const { inMode, inputOff } = seen.snapshot.pane;
+      if (inMode || inputOff) throw notChosen(tab, HOLDS['copy-mode'].cause, HOLDS['copy-mode'].release);
+      return !othersAreTyping(tab, seen) && (await this.press(tab, seen, keyTowards(seen.dialog, index))) && seen;
+    });
+    if (!pressedAt) throw notChosen(tab, 'someone is typing there', 'leave the dialog to them, or answer again');
+    return pressedAt;
+  }
+
+  private async stillUp(tab: Tab, id: string): Promise<Seen> {
+    const seen = await this.showings.look(tab);
+    if (seen?.id === id) return seen;
+    throw notChosen(tab, 'that dialog has closed', '`cs dialog list` shows those that are open');
+  }
+
+  /** In the instant that it types, tmux checks that the dialog is on the screen and that no other key has come. */
+  private press(tab: Tab, { dialog, snapshot: { pane, keyAt, observation } }: Seen, key: string): Promise<boolean> {
+    const rows = observation.screen.rows.slice(dialog.top, dialog.bottom + 1).map(({ text }) => text);
+    return type(this.tmux, tab.ref, {
+      pieces: [{ text: key }],
+      command: pane.command,
+      sessionActivity: keyAt ? pane.sessionActivity : undefined,
+      conditions: [onScreen(rows), equals('@cs-keys', pane.keyed)],
+    });
+  }
+
+  private async seeItClose(tab: Tab, chosenAt: Seen): Promise<void> {
+    const enteredAt = Date.now();
+    const closed = await until(async () => {
+      const now = await this.showings.look(tab);
+      if (now?.id !== chosenAt.id) return true;
+      // Its twin may have been waiting behind it.
+      return now.snapshot.at > enteredAt + AFTER_KEY_MS && conversationOf(now) !== conversationOf(chosenAt);
+    });
+    if (!closed)
+      throw new CsError('failed', `Enter was pressed in "${tab.name}", but its dialog is still up; look at the tab`);
   }
 }

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { stoppable } from '../../base/system/stoppable.js';
 import type { Ledger } from '../../core/queue/ledger.js';
+import type { Dialogs } from '../../core/tabs/dialog.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
-import { type Asker, selectTabs } from '../../core/tabs/select.js';
+import { type Asker, selectTabs, visibleTabs } from '../../core/tabs/select.js';
 import { CsError } from '../../protocol/errors.js';
 import type { GuestLogin } from '../../protocol/frames.js';
 import type { Call } from '../../protocol/handlers.js';
@@ -18,6 +19,7 @@ interface Services {
   registry: TabRegistry;
   ledger: Ledger;
   surveys: Surveys;
+  dialogs: Dialogs;
 }
 
 const onlyOwner = (what: string) => new CsError('forbidden', `a guest may not ${what}; ask the machine's owner`);
@@ -82,10 +84,12 @@ export class Guard {
     }
   }
 
-  /** A message or survey that is not shared is left out, so that its handler answers as for one that does not exist. */
+  /** A message, survey or dialog that is not shared is left out, so that its handler answers as for one that does not exist. */
   private tabsIn(reach: Reach, asker: Asker): string[] {
-    const { registry, ledger, surveys } = this.services;
+    const { registry, ledger, surveys, dialogs } = this.services;
     if ('selector' in reach) return selectTabs(registry, asker, reach.selector).map(({ id }) => id);
+    if ('dialog' in reach)
+      return visibleTabs(registry, asker).flatMap((tab) => (dialogs.isIn(tab, reach.dialog) ? tab.id : []));
     const ids =
       'survey' in reach ? [surveys.get(reach.survey)?.tabs[0].id] : reach.messages.map((id) => ledger.get(id)?.tabId);
     return ids.filter((id): id is string => id !== undefined && asker.canSee(id));

@@ -3,7 +3,7 @@ import type { MethodName, Params, Result } from '../../protocol/methods/index.js
 import type { Access } from '../../protocol/methods/nodes.js';
 
 /** What a request acts on. */
-export type Reach = { selector: Selector } | { messages: string[] } | { survey: string };
+export type Reach = { selector: Selector } | { messages: string[] } | { survey: string } | { dialog: string };
 
 export interface GuestRule<M extends MethodName = MethodName> {
   needs: Access;
@@ -27,6 +27,7 @@ export const RULES: { [M in MethodName]: GuestRule<M> | 'owner' } = {
   'tabs.list': { needs: 'view' },
   'queue.list': { needs: 'view' },
   'surveys.list': { needs: 'view' },
+  'dialogs.list': { needs: 'view' },
   'subshells.list': {
     needs: 'view',
     shown: (subshells, accessTo) => subshells.map((one) => ({ ...one, access: accessTo(one.id) ?? 'view' })),
@@ -60,6 +61,7 @@ export const RULES: { [M in MethodName]: GuestRule<M> | 'owner' } = {
   'shell.exec': { needs: 'edit', reach: named },
   'shell.wait': { needs: 'edit', reach: named },
   'shell.interrupt': { needs: 'edit', reach: named },
+  'dialogs.answer': { needs: 'edit', reach: ({ id }) => ({ dialog: id }) },
   'surveys.answer': {
     needs: 'edit',
     reach: ({ id }) => ({ survey: id }),

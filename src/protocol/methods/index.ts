@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { daemonMethods } from './daemon.js';
+import { dialogMethods } from './dialogs.js';
 import { draftMethods, promptMethods } from './drafts.js';
 import { eventMethods } from './events.js';
 import { execMethods } from './exec.js';
@@ -24,6 +25,7 @@ export const methods = {
   ...subshellMethods,
   ...fileMethods,
   ...surveyMethods,
+  ...dialogMethods,
   ...draftMethods,
   ...promptMethods,
   ...teamMethods,

@@ -18,6 +18,8 @@ export interface Typing {
   command: string;
   /** As the gate saw it, where someone is at the pane: nothing is typed after a key that it has not seen. */
   sessionActivity?: string;
+  /** Formats that must hold as well. */
+  conditions?: string[];
   /** Set on the pane with the paste, which is skipped if it is there already: a record that outlives the daemon. */
   stamp?: { option: '@cs-pasted' | '@cs-submitted'; value: string };
 }
@@ -57,10 +59,10 @@ function paste(
   tmux: Tmux,
   ref: PaneRef,
   buffers: (Piece & { name: string; file: string })[],
-  { command, sessionActivity, stamp }: Typing,
+  { command, sessionActivity, conditions = [], stamp }: Typing,
 ) {
   const exact = tmux.program.release >= SANITISING_RELEASE ? ['-r', '-S'] : ['-r'];
-  const guard = [...TAKES_INPUT, equals('pane_current_command', command)];
+  const guard = [...TAKES_INPUT, equals('pane_current_command', command), ...conditions];
   if (sessionActivity) guard.push(equals('session_activity', sessionActivity));
   if (stamp) guard.push(not(equals(stamp.option, stamp.value)));
 

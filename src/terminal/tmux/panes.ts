@@ -40,6 +40,8 @@ const FIELDS = {
   /** The last attempts to have been pasted and submitted here. */
   pasted: ['@cs-pasted', text],
   submitted: ['@cs-submitted', text],
+  /** The last request to have pressed keys here. */
+  keyed: ['@cs-keys', text],
   command: [free('pane_current_command'), text],
   cwd: [free('pane_current_path'), text],
   title: [free('pane_title'), text],

@@ -1,4 +1,8 @@
+import type { Notice } from '../kit/notice.js';
+
 const QUIET_MS = 500;
+
+export const KEYS_IGNORED: Notice = { text: 'Keys count again after a pause.', tone: 'warning' };
 
 /** Says whether keys may answer: only after a pause, so that those meant for something else do not. */
 export class Arming {

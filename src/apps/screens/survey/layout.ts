@@ -20,7 +20,11 @@ export function surveyHeader({ title, from, tab }: SurveyView, waiting: number, 
 }
 
 /** The options, and the follow-up after them. With no `selected`, they are greyed. */
-export function choiceLines({ options, followup }: SurveyView, selected: number | undefined, size: Viewport): Line[] {
+export function choiceLines(
+  { options, followup }: Pick<SurveyView, 'options' | 'followup'>,
+  selected: number | undefined,
+  size: Viewport,
+): Line[] {
   const labels = [...options.map(sanitisedLine), ...(followup ? ['Write an answer…'] : [])];
   const draw = (rowsFor: (index: number) => number) =>
     labels.flatMap((label, index) => {

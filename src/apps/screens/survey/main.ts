@@ -2,12 +2,12 @@
 
 import { bundlePath } from '../../../base/system/installation.js';
 import { Client } from '../../../client/client.js';
-import { answerSurveys } from './session.js';
+import { answerQuestions } from './session.js';
 
-export { answerSurveys };
+export { answerQuestions };
 
 const [, program, tmuxSocket, tmuxClient] = process.argv;
 if (program === bundlePath('survey-screen')) {
-  await answerSurveys(new Client({ tmuxSocket }), tmuxClient);
+  await answerQuestions(new Client({ tmuxSocket }), { tmuxClient });
   process.exit();
 }

@@ -7,8 +7,9 @@ import { type Input, nameOf } from '../kit/keys.js';
 import { renderMarkdown } from '../kit/markdown.js';
 import { type Notice, noticeLines, noticeOf } from '../kit/notice.js';
 import { type Hint, hintLine, Page, textColumns } from '../kit/page.js';
+import { Scroller } from '../kit/scroller.js';
 import { type Line, span } from '../kit/styled.js';
-import { Arming } from './arming.js';
+import { Arming, KEYS_IGNORED } from './arming.js';
 import { choiceLines, gapIn, surveyHeader, surveyHints } from './layout.js';
 
 export interface SurveyHost {
@@ -32,10 +33,10 @@ export class SurveyScreen implements Screen {
   waiting = 0;
   private readonly arming: Arming;
   private readonly editorView = new EditorView();
+  private readonly scroller = new Scroller();
   private answer: EditorState = editorOf();
   private mode: 'unseen' | 'choosing' | 'writing' | 'answered' = 'unseen';
   private selected = 0;
-  private top = 0;
   private notice: Notice | undefined;
   private body = { columns: 0, lines: [] as Line[] };
   private viewport: Viewport = { columns: 80, rows: 1 };
@@ -81,10 +82,8 @@ export class SurveyScreen implements Screen {
     const footer = [...gapIn(size), ...choices, ...notice];
     const rows = Math.max(1, size.rows - header.length - footer.length - 1);
     this.viewport = { columns, rows };
-    this.top = Math.max(0, Math.min(this.top, lines.length - rows));
     footer.push(surveyHints(this.survey, lines.length > rows, this.host.leave !== undefined, size));
-    const scroll = { start: this.top, end: this.top + rows, total: lines.length };
-    return <Page {...{ size, header, footer, scroll }} body={lines.slice(scroll.start, scroll.end)} />;
+    return <Page {...{ size, header, footer }} {...this.scroller.draw(lines, rows)} />;
   }
 
   private editorPage(size: Viewport, heading: Line[], notice: Line[]): ReactElement {
@@ -101,8 +100,8 @@ export class SurveyScreen implements Screen {
   private async choose(key: string): Promise<void> {
     const { options, followup } = this.survey;
     if (key === 'C-c' && this.host.leave) return this.host.leave();
-    if (this.scroll(key)) return;
     if (!this.arming.armed) return this.ignore();
+    if (this.scroller.handle(key)) return;
     const count = options.length + (followup ? 1 : 0);
     if (['Up', 'C-p', 'BTab'].includes(key)) this.selected = (this.selected + count - 1) % count;
     else if (['Down', 'C-n', 'Tab'].includes(key)) this.selected = (this.selected + 1) % count;
@@ -117,15 +116,7 @@ export class SurveyScreen implements Screen {
   /** A key that means nothing here shows that the person is typing somewhere else. */
   private ignore(): void {
     this.arming.disarm();
-    this.notice = { text: 'Keys count again after a pause.', tone: 'warning' };
-  }
-
-  private scroll(key: string): boolean {
-    const [page, all] = [Math.max(1, this.viewport.rows - 1), this.body.lines.length];
-    const steps = { PageUp: -page, PageDown: page, 'C-u': -page, 'C-d': page, k: -1, j: 1, Home: -all, End: all };
-    if (!Object.hasOwn(steps, key) || !this.arming.armed || all <= this.viewport.rows) return false;
-    this.top += steps[key as keyof typeof steps];
-    return true;
+    this.notice = KEYS_IGNORED;
   }
 
   private async pick(index: number): Promise<void> {

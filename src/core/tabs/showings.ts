@@ -1,0 +1,114 @@
+import { activityOfState, activityOfTitle } from '../../agents/classify.js';
+import { type Dialog, readDialog } from '../../agents/dialog.js';
+import type { Profile } from '../../agents/profile.js';
+import { textOf } from '../../agents/screen.js';
+import { KeyedMutex, pause } from '../../base/system/async.js';
+import { randomId, squeeze } from '../../protocol/text.js';
+import type { Snapshot } from './snapshot.js';
+import type { Tab } from './tab.js';
+
+/** One showing of a dialog. Its id is kept only in memory, so none outlives the daemon. */
+export interface Showing extends Dialog {
+  id: string;
+}
+
+interface Sight {
+  dialog: Dialog;
+  snapshot: Snapshot;
+  profile: Profile;
+  blockedSince: number;
+}
+
+export interface Seen extends Sight {
+  id: string;
+}
+
+/** The screen, the log and an agent's reports each tell of a new dialog at their own time. */
+const SETTLE_MS = 150;
+const MOST_SETTLING_LOOKS = 6;
+/** More output than this between two looks is not searched, and counts as a change. */
+const LONGEST_SEARCH = 8 << 20;
+
+const CARET_SHOWN = '\x1b[?25h';
+const TITLE = /\x1b\][02];([^\x07\x1b]*)/g;
+const STATE = /\x1b\]7501;(?:[^\x07\x1b]*:)?state=(\w+)/g;
+
+const contentOf = ({ dialog: { text, options, descriptions } }: Sight) =>
+  squeeze([text, ...options, ...descriptions].join(''));
+
+const ownWordOf = ({ snapshot: { agent } }: Sight) =>
+  [agent?.process.pid, ...(agent?.reading.reports ?? []).map(({ at }) => at ?? '')].join('');
+
+/** Without its timers and spinners. */
+export const conversationOf = ({ dialog, snapshot }: Sight): string =>
+  textOf(snapshot.observation.screen.rows.slice(0, dialog.top)).replace(/\P{L}/gu, '');
+
+/** A dialog can close, and its twin open, between two looks. The output in between then has the composer or a turn. */
+function outputShowsGap(tab: Tab, before: Sight, { snapshot, profile }: Sight): boolean {
+  const from = before.snapshot.logEnd;
+  if (snapshot.logEnd - from > LONGEST_SEARCH) return true;
+  const output = tab.log.read(from, snapshot.logEnd - from).bytes.toString();
+  const titled = activityOfTitle(snapshot.pane.title, profile);
+  return (
+    (!!profile.screen?.cursorVisible && !snapshot.pane.cursorVisible && output.includes(CARET_SHOWN)) ||
+    [...output.matchAll(TITLE)].some(([, title = '']) => activityOfTitle(title, profile) !== titled) ||
+    [...output.matchAll(STATE)].some(([, state = '']) => activityOfState(state) !== 'dialog')
+  );
+}
+
+/** Twins that wait in line follow each other with no gap. Only the conversation over them shows that one was answered. */
+const mayHaveBeenAnswered = (before: Sight, now: Sight) =>
+  (now.snapshot.pane.keyed !== before.snapshot.pane.keyed || now.snapshot.keyAt !== before.snapshot.keyAt) &&
+  conversationOf(now) !== conversationOf(before);
+
+const continues = (tab: Tab, before: Sight, now: Sight) =>
+  now.blockedSince === before.blockedSince &&
+  contentOf(now) === contentOf(before) &&
+  ownWordOf(now) === ownWordOf(before) &&
+  !mayHaveBeenAnswered(before, now) &&
+  !outputShowsGap(tab, before, now);
+
+async function sightOf(tab: Tab): Promise<Sight | undefined> {
+  const snapshot = await tab.observer.look();
+  if (snapshot?.agent?.reading.activity !== 'dialog') return undefined;
+  const { profile } = snapshot.agent;
+  const dialog = readDialog(snapshot.observation.screen, profile);
+  return dialog && { dialog, snapshot, profile, blockedSince: tab.stateSince };
+}
+
+/** Tells each showing of a dialog from the next. In doubt it gives a new id, which makes an answer to the old one fail. */
+export class Showings {
+  private readonly seen = new WeakMap<Tab, Seen>();
+  private readonly looking = new KeyedMutex();
+
+  /** As of the last look. */
+  idIn(tab: Tab): string | undefined {
+    return this.seen.get(tab)?.id;
+  }
+
+  look(tab: Tab): Promise<Seen | undefined> {
+    return this.looking.run(tab.id, async () => {
+      const seen = await this.settled(tab, this.seen.get(tab));
+      if (seen) this.seen.set(tab, seen);
+      else this.seen.delete(tab);
+      return seen;
+    });
+  }
+
+  /** Whatever the tab shows next gets a new id. */
+  retire(tab: Tab): Promise<unknown> {
+    return this.looking.run(tab.id, async () => this.seen.delete(tab));
+  }
+
+  private async settled(tab: Tab, known: Seen | undefined): Promise<Seen | undefined> {
+    for (let looks = 1, earlier: Sight | undefined; ; looks++) {
+      const now = await sightOf(tab);
+      if (!now) return undefined;
+      if (known && continues(tab, known, now)) return { ...now, id: known.id };
+      if (looks === MOST_SETTLING_LOOKS || (earlier && continues(tab, earlier, now)))
+        return { ...now, id: `d${randomId(7)}` };
+      earlier = now;
+      await pause(SETTLE_MS);
+    }
+  }
+}
