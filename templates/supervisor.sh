@@ -1,5 +1,5 @@
 # usage: sh supervisor.sh NODE ARGUMENT...
-# Runs the daemon again when it crashes (70) or is killed by a signal. Any other exit is final.
+# Runs the daemon again when it crashes or asks for that (70), or is killed by a signal. Any other exit is final.
 node=$1
 shift
 while :; do

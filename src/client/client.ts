@@ -1,6 +1,6 @@
 import { pause } from '../base/system/async.js';
 import { CsError, isCsError } from '../protocol/errors.js';
-import { type Caller, Disconnected, LinkCut } from '../protocol/frames.js';
+import { type Caller, Disconnected, LinkCut, type Request } from '../protocol/frames.js';
 import type { Event, Input, MethodName, Result } from '../protocol/methods/index.js';
 import { tmuxSocket } from '../protocol/paths.js';
 import { randomId } from '../protocol/text.js';
@@ -16,6 +16,8 @@ export interface ClientOptions {
   /** Replaces what would be read from this process. */
   caller?: Partial<Caller>;
   node?: string;
+  /** For each request, as it is made. */
+  expiresAt?(): Request['expiresAt'];
 }
 
 export interface Options<M extends MethodName> extends CallOptions<Event<M>> {
@@ -47,11 +49,12 @@ export class Client {
   ): Promise<Result<M>> {
     const node = options.node ?? this.options.node;
     const envelope = { id: randomId(16), method, caller: this.caller, protocol: PROTOCOL, builtAt: BUILT_AT, node };
+    const expiresAt = this.options.expiresAt?.();
     for (let resent = false, quickLosses = 0; ; ) {
       const connection = await this.connect();
       const began = Date.now();
       try {
-        const request = { ...envelope, resent, params: typeof params === 'function' ? params() : params };
+        const request = { ...envelope, resent, expiresAt, params: typeof params === 'function' ? params() : params };
         return (await connection.request(request, options)) as Result<M>;
       } catch (error) {
         if (isCsError(error, 'restarting')) {

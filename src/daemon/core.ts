@@ -1,5 +1,4 @@
 import { systemClock } from '../base/system/clock.js';
-import { makePrivateDir } from '../base/system/files.js';
 import { ConfigFile } from '../core/config/config.js';
 import { inputForAnswer } from '../core/queue/answering.js';
 import { Enqueuer } from '../core/queue/enqueuer.js';
@@ -14,14 +13,13 @@ import { Dialogs } from '../core/tabs/dialog.js';
 import { Lifecycle } from '../core/tabs/lifecycle.js';
 import { Monitor } from '../core/tabs/monitor.js';
 import { TabRegistry } from '../core/tabs/registry.js';
-import { runtimeDir, stateDir } from '../protocol/paths.js';
+import { runtimeDir } from '../protocol/paths.js';
 import { discardPastes, type } from '../terminal/tmux/input.js';
 import type { Tmux } from '../terminal/tmux/tmux.js';
 
 /** Tabs and their queues, on which every other feature stands. `stopping` is aborted when the daemon leaves. */
-export async function createCore(tmux: Tmux, stopping: AbortSignal) {
-  const dirs = { state: stateDir(tmux.socket), runtime: runtimeDir(tmux.socket) };
-  makePrivateDir(dirs.state);
+export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSignal) {
+  const dirs = { state: stateDir, runtime: runtimeDir(tmux.socket) };
   const config = new ConfigFile();
   const clock = systemClock;
   const surroundings = { tmux, config, clock };

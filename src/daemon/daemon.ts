@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
-import { existsSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { pause } from '../base/system/async.js';
 import { inBackground } from '../base/system/diagnostics.js';
+import { checkPrivateDir, makePrivateDir } from '../base/system/files.js';
 import { CsError } from '../protocol/errors.js';
 import type { Dispatch } from '../protocol/handlers.js';
 import { daemonSocket, runtimeDir } from '../protocol/paths.js';
@@ -10,8 +10,10 @@ import { BUILT_AT } from '../protocol/version.js';
 import { findTmux } from '../terminal/tmux/program.js';
 import { Tmux } from '../terminal/tmux/tmux.js';
 import { type Core, createCore } from './core.js';
+import { Footing } from './footing.js';
 import { takeLock } from './lock.js';
 import { serve } from './session.js';
+import { StateLock } from './state-lock.js';
 import { wire } from './wiring.js';
 
 /** With no tmux server and no client, the daemon stays this long in case another command follows. */
@@ -20,28 +22,42 @@ const LINGER_MS = 8000;
 const LINGER_FOR_NODES_MS = 10 * 60 * 1000;
 const LONGEST_GOODBYE_MS = 10_000;
 const PRUNE_EVERY_MS = 60 * 60 * 1000;
+const SOCKET_LOST = new CsError('restarting', "the daemon's socket was removed");
 
-/** Runs the daemon of one tmux server until it has reason to leave. Returns at once if there already is one. */
-export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => void): Promise<void> {
+/**
+ * Runs the daemon of one tmux server until it has reason to leave. Returns at once if there already is one.
+ * `again` asks for a successor, which makes the socket anew, so that queues go on with nobody there to run a command.
+ */
+export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => void): Promise<'again' | 'done'> {
   const server = createServer();
   const clients = new Set<Socket>();
+  makePrivateDir(runtimeDir(tmuxSocket));
+  checkPrivateDir(runtimeDir(tmuxSocket));
   const publish = await takeLock(server, runtimeDir(tmuxSocket));
-  if (!publish) return;
+  if (!publish) return 'done';
 
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   const stop = () => stopping.abort();
-  const core = await createCore(new Tmux(await findTmux(), tmuxSocket), stopping.signal);
+  const tmux = new Tmux(await findTmux(), tmuxSocket);
+  const state = await StateLock.take(tmux);
+  const core = await createCore(tmux, state.dir, stopping.signal);
+  const footing = new Footing(state);
   await core.lifecycle.reconcile();
-  const dispatch = wire(core, stop);
+  const dispatch = wire(core, { stop, fault: () => footing.stateFault()?.message });
 
   let lastNodeCallAt = 0;
   const guarded: Dispatch = (request, channel) => {
     if (request.node || request.method === 'nodes.add') lastNodeCallAt = Date.now();
+    if (request.method.startsWith('daemon.')) return dispatch(request, channel);
     // A newer cs on another machine is no reason to give way: it could not take this one's place.
-    if (!channel.peer && (request.builtAt ?? 0) > BUILT_AT && !request.method.startsWith('daemon.')) stop();
-    if (!stopping.signal.aborted || request.method === 'daemon.stop') return dispatch(request, channel);
-    return Promise.reject(new CsError('restarting', 'the daemon is stopping; run the command again'));
+    if (!channel.peer && (request.builtAt ?? 0) > BUILT_AT) stop();
+    if (stopping.signal.aborted)
+      return Promise.reject(new CsError('restarting', 'the daemon is stopping; run the command again'));
+    // It lay in the socket while this process was stopped.
+    if (!channel.peer && Date.now() > (request.expiresAt ?? Number.POSITIVE_INFINITY))
+      return Promise.reject(new CsError('timeout', 'its caller had given up, so nothing was done'));
+    return footing.guard(() => dispatch(request, channel));
   };
   let lastClientAt = Date.now();
   server.on('connection', (socket) => {
@@ -53,8 +69,7 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
     serve(socket, guarded);
   });
 
-  const socketFile = daemonSocket(tmuxSocket);
-  publish(socketFile);
+  publish(daemonSocket(tmuxSocket));
   onReady(core);
   core.queues.start();
   core.monitor.start(stopping.signal);
@@ -63,10 +78,11 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   setInterval(prune, PRUNE_EVERY_MS);
   core.monitor.swept.on((serverAnswers) => {
     const staysUntil = Math.max(lastClientAt + LINGER_MS, lastNodeCallAt + LINGER_FOR_NODES_MS);
-    const unneeded = !serverAnswers && clients.size === 0 && Date.now() > staysUntil;
-    // With its socket gone nobody can reach it, and the next command would start a second one.
-    if (unneeded || !existsSync(socketFile)) stop();
+    if (!serverAnswers && clients.size === 0 && Date.now() > staysUntil) stop();
   });
+  footing.socketLost.on(() => stopping.abort(SOCKET_LOST));
+  footing.stateLost.on(() => inBackground('ending the queues', core.queues.leave()));
+  footing.watch(daemonSocket(tmuxSocket));
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, stop);
 
   await pause(Number.POSITIVE_INFINITY, stopping.signal);
@@ -76,4 +92,6 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   ]).catch(() => {});
   // Lets the answer to `daemon.stop` out.
   await pause(0);
+  const isNeeded = core.registry.live().length > 0 && !footing.stateFault();
+  return stopping.signal.reason === SOCKET_LOST && isNeeded ? 'again' : 'done';
 }

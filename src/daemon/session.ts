@@ -24,6 +24,7 @@ const clientFrame = z.union([
     protocol: z.number(),
     builtAt: z.number().optional(),
     resent: z.boolean().optional(),
+    expiresAt: z.number().optional(),
     node: z.string().optional(),
     caller: z.object({
       cwd: path,

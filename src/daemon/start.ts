@@ -11,7 +11,7 @@ import { runDaemon } from './daemon.js';
 for (const name of Object.keys(process.env).filter(isAgentMarker)) delete process.env[name];
 
 const COULD_NOT_START = 3;
-const CRASHED = 70;
+const START_AGAIN = 70;
 
 const [tmuxSocket = ''] = process.argv.slice(2);
 let ready = false;
@@ -21,7 +21,7 @@ function fail(error: unknown): never {
     if (ready) report('crashed', error);
     else writeFileSync(startErrorFile(tmuxSocket), toWireError(error).message, { mode: 0o600 });
   } finally {
-    process.exit(ready ? CRASHED : COULD_NOT_START);
+    process.exit(ready ? START_AGAIN : COULD_NOT_START);
   }
 }
 
@@ -31,4 +31,4 @@ process.on('unhandledRejection', (error) => report('unhandled', error));
 runDaemon(tmuxSocket, (core) => {
   ready = true;
   logTo(core.dirs.state);
-}).then(() => process.exit(0), fail);
+}).then((end) => process.exit(end === 'again' ? START_AGAIN : 0), fail);

@@ -18,7 +18,12 @@ import { wirePopups } from './wire-popups.js';
 import { wireSubshells } from './wire-subshells.js';
 import { wireTeams } from './wire-teams.js';
 
-function daemonHandlers({ tmux, dirs, registry }: Core, stop: () => void): Handlers<typeof daemonMethods> {
+interface Process {
+  stop(): void;
+  fault(): string | undefined;
+}
+
+function daemonHandlers({ tmux, dirs, registry }: Core, { stop, fault }: Process): Handlers<typeof daemonMethods> {
   const startedAt = new Date().toISOString();
   return {
     'daemon.status': () => ({
@@ -29,6 +34,7 @@ function daemonHandlers({ tmux, dirs, registry }: Core, stop: () => void): Handl
       state_dir: dirs.state,
       tabs: registry.live().length,
       damaged: damagedFiles(dirs.state),
+      fault: fault(),
     }),
     'daemon.stop'() {
       stop();
@@ -50,11 +56,11 @@ function firstMessage({ enqueuer }: Core): TabServices['firstMessage'] {
   };
 }
 
-export function wire(core: Core, stop: () => void): Dispatch {
+export function wire(core: Core, own: Process): Dispatch {
   const surveys = new Surveys(core.dirs.state, core.registry, core.stopping);
   const nodes = wireNodes(core, surveys);
   const handlers = {
-    ...daemonHandlers(core, stop),
+    ...daemonHandlers(core, own),
     ...tabHandlers({ ...core, firstMessage: firstMessage(core) }),
     ...queueHandlers(core),
     ...historyHandlers(core),

@@ -33,6 +33,8 @@ export interface Request {
   builtAt?: number;
   /** The first try may have been carried out. */
   resent?: boolean;
+  /** When its caller will have given up, in epoch milliseconds. It is not begun after that. */
+  expiresAt?: number;
   /** Carry the request out on this other machine. */
   node?: string;
 }

@@ -1,5 +1,5 @@
 import { realpathSync } from 'node:fs';
-import { homedir, hostname } from 'node:os';
+import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 
 type Env = NodeJS.ProcessEnv;
@@ -29,7 +29,7 @@ export function tmuxSocket(env: Env = process.env): string {
 }
 
 /** FNV-1a, because loading node:crypto would slow every command. */
-function shortHash(text: string): string {
+export function shortHash(text: string): string {
   let hash = 0xcbf29ce484222325n;
   for (const byte of Buffer.from(text)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
   return hash.toString(36);
@@ -52,11 +52,8 @@ function xdgDir(value: string | undefined, fallback: string): string {
 
 export const configFile = (): string => join(xdgDir(process.env.XDG_CONFIG_HOME, '.config'), 'config.toml');
 
-/** Keyed by host too, as a home directory may be shared between machines. */
-export function stateDir(socket: string): string {
-  const host = hostname().split('.')[0];
-  return join(xdgDir(process.env.XDG_STATE_HOME, '.local/state'), `${host}-${shortHash(socket)}`);
-}
+/** Holds a state folder for each machine and tmux socket. */
+export const stateRoot = (): string => xdgDir(process.env.XDG_STATE_HOME, '.local/state');
 
 export function expandHome(path: string): string {
   return path === '~' || path.startsWith('~/') ? join(homedir(), path.slice(1)) : path;

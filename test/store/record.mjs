@@ -32,7 +32,7 @@ const places = Object.entries(placesOf(world, state_dir));
 const portable = (text) => places.reduce((result, [name, place]) => result.replaceAll(place, name), text);
 const files = [state_dir, world.work]
   .flatMap((dir) => readdirSync(dir, { recursive: true }).map((name) => join(dir, name)))
-  .filter((file) => statSync(file).isFile() && !file.includes('messages.db'))
+  .filter((file) => statSync(file).isFile() && !/messages\.db|\/owner\//.test(file))
   .map((file) => [portable(file), portable(readFileSync(file, 'utf8'))]);
 const copy = join(world.root, 'copy');
 cpSync(state_dir, copy, { recursive: true });

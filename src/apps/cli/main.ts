@@ -2,6 +2,7 @@ import { CommanderError } from 'commander';
 import { CsError } from '../../protocol/errors.js';
 import { createProgram, shortcutProgram } from './program.js';
 import { closeClients } from './support/command.js';
+import { overdue, startDeadline } from './support/deadline.js';
 import { expandPrefixes } from './support/prefixes.js';
 import { fail, printResult } from './support/result.js';
 
@@ -15,9 +16,15 @@ function usageError({ code, message }: CommanderError): CsError {
 
 async function main(words: string[]): Promise<void> {
   const shortcut = shortcutProgram(words);
+  let hung = false;
   try {
     const program = shortcut ?? createProgram();
-    await program.parseAsync(expandPrefixes(words, program), { from: 'user' });
+    program.hook('preAction', (_, command) => startDeadline(command.getOptionValue('timeout')));
+    const cutOff = overdue.then((cause) => {
+      hung = true;
+      throw cause;
+    });
+    await Promise.race([program.parseAsync(expandPrefixes(words, program), { from: 'user' }), cutOff]);
   } catch (error) {
     if (!(error instanceof CommanderError)) fail(error);
     // With no command, the help has been printed.
@@ -25,9 +32,11 @@ async function main(words: string[]): Promise<void> {
   }
   // By the words, as the parser may have stopped before it reached the flag.
   printResult(words.slice(0, words.includes('--') ? words.indexOf('--') : undefined).includes('--json'));
-  // These write straight to their descriptors, so there is nothing to flush.
-  if (shortcut) process.exit();
+  // Commands write straight to their descriptors, so there is nothing to flush.
+  if (shortcut || hung) process.exit();
   closeClients();
+  // A daemon that is slow to start would keep the process.
+  void overdue.then(() => process.exit());
 }
 
 void main(process.argv.slice(2));

@@ -27,6 +27,15 @@ export function pause(ms: number, signal?: AbortSignal, subscribe?: Subscription
   });
 }
 
+/** What `work` gives, or undefined once `ms` have passed. It is left running. */
+export function within<T>(ms: number | undefined, work: Promise<T>): Promise<T | undefined> {
+  if (ms === undefined) return work;
+  return new Promise((resolve, reject) => {
+    const timer = startTimer(ms, () => resolve(undefined));
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
 type Subscription = (wake: () => void) => () => void;
 
 /** A subscription for `pause` that wakes on any of these. */

@@ -1,10 +1,11 @@
-// Linux answers from /proc in microseconds; elsewhere `ps` and `lsof` give the same facts.
-
-import { existsSync, readlinkSync } from 'node:fs';
+import { readlinkSync } from 'node:fs';
 import { basename } from 'node:path';
 import { execa } from 'execa';
 import { refusedBySystem, unless } from './expected.js';
-import { listDir, readText } from './files.js';
+import { listDir } from './files.js';
+import { argumentsOf, type Entry, hasProc, processTable } from './process-table.js';
+
+export { processEnvironment } from './process-table.js';
 
 export interface ProcessInfo {
   pid: number;
@@ -12,57 +13,10 @@ export interface ProcessInfo {
   argv: string[];
 }
 
-interface Entry extends ProcessInfo {
-  terminalGroup: number;
-  children: number[];
-}
-
-type Table = (pid: number) => Entry | undefined;
-
-const hasProc = existsSync(`/proc/self/task/${process.pid}/children`) && !process.env.CS_NO_PROC;
-
-const readProc = (pid: number, file: string) => readText(`/proc/${pid}/${file}`);
-
-function procEntry(pid: number): Entry | undefined {
-  const stat = readProc(pid, 'stat');
-  if (!stat) return undefined;
-  const [state, , group, , , terminalGroup] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  if (state === 'Z') return undefined;
-  const children = listDir(`/proc/${pid}/task`).flatMap(
-    (task) => readProc(pid, `task/${task}/children`)?.match(/\d+/g) ?? [],
-  );
-  return {
-    pid,
-    group: Number(group),
-    terminalGroup: Number(terminalGroup),
-    argv: (readProc(pid, 'cmdline') ?? '').replace(/\0+$/, '').split('\0'),
-    children: children.map(Number),
-  };
-}
-
-let pendingPs: Promise<Table> | undefined;
-
-async function readPs(): Promise<Table> {
-  // Tabs looked at in the same instant share one listing.
-  await new Promise(setImmediate);
-  pendingPs = undefined;
-  const columns = ['pid', 'ppid', 'pgid', 'tpgid', 'state', 'args'].flatMap((column) => ['-o', `${column}=`]);
-  const { stdout } = await execa('ps', ['-A', '-ww', ...columns]);
-  const rows = stdout.split('\n').map((line) => line.trim().split(/\s+/));
-  const entries = new Map<number, Entry>();
-  for (const [pid, , group, terminalGroup, state, ...argv] of rows) {
-    const entry = { pid: Number(pid), group: Number(group), terminalGroup: Number(terminalGroup), argv, children: [] };
-    if (!state?.startsWith('Z')) entries.set(entry.pid, entry);
-  }
-  for (const [pid, parent] of rows) if (pid !== parent) entries.get(Number(parent))?.children.push(Number(pid));
-  return (pid) => entries.get(pid);
-}
-
 async function processTree(root: number): Promise<Entry[]> {
-  if (!hasProc) pendingPs ??= readPs();
-  const table = (await pendingPs) ?? procEntry;
-  const tree = [table(root)].filter((entry) => entry !== undefined);
-  for (const entry of tree) tree.push(...entry.children.map(table).filter((child) => child !== undefined));
+  const table = await processTable();
+  const tree = [table.get(root)].filter((entry) => entry !== undefined);
+  for (const entry of tree) tree.push(...entry.children.map(table.get).filter((child) => child !== undefined));
   return tree;
 }
 
@@ -71,13 +25,13 @@ export async function foregroundProcesses(panePid: number): Promise<ProcessInfo[
   const tree = await processTree(panePid);
   return tree
     .filter((entry) => entry.group === tree[0]?.terminalGroup)
-    .map(({ pid, group, argv }) => ({ pid, group, argv }));
+    .map((entry) => ({ pid: entry.pid, group: entry.group, argv: argumentsOf(entry) }));
 }
 
-/** Empty where the system does not tell. */
-export function processEnvironment(pid: number): Record<string, string> {
-  const pairs = (hasProc && readProc(pid, 'environ')?.split('\0')) || [];
-  return Object.fromEntries(pairs.map((pair) => [pair.slice(0, pair.indexOf('=')), pair.slice(pair.indexOf('=') + 1)]));
+/** Those of `pids` that exist, or else every process. */
+export async function processesAmong(pids?: number[]): Promise<Entry[]> {
+  const table = await processTable();
+  return (pids ?? table.pids()).flatMap((pid) => table.get(pid) ?? []);
 }
 
 export async function openFiles(pids: number[]): Promise<string[]> {

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { mentionsAgent } from '../../agents/identify.js';
 import type { Profile } from '../../agents/profile.js';
-import { Topic } from '../../base/system/async.js';
+import { Topic, within } from '../../base/system/async.js';
 import { CsError, toWireError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
 import type { Params } from '../../protocol/methods/index.js';
@@ -66,6 +66,8 @@ export class Enqueuer {
     const looking = resting ? lookAt(chosen.map(({ tab }) => tab)).catch(() => chosen) : Promise.resolve(chosen);
     if (resting) await setImmediate().then(() => setImmediate());
 
+    // Its sender may have given up while tmux did not answer.
+    if (request.answerWithinMs !== undefined) call.signal.throwIfAborted();
     const messages: Message[] = [];
     const warnings: string[] = [];
     const refused: Sent['refused'] = [];
@@ -79,7 +81,7 @@ export class Enqueuer {
         refused.push(toWireError(error));
       }
     }
-    await Promise.all([this.queues.ledger.store.flush(), this.dispatch(looking)]);
+    await Promise.all([this.queues.ledger.store.flush(), within(request.answerWithinMs, this.dispatch(looking))]);
     const views = messages.map((message) => this.queues.view(this.queues.ledger.get(message.id) ?? message));
     return { messages: views, skipped, refused, warnings };
   }

@@ -118,11 +118,13 @@ export function execHandlers({ registry, waits, tmux, execs }: Services): Handle
   }
 
   return {
-    async 'shell.exec'({ name, command, stream = false, fromByte, timeoutMs = Infinity, maxHoldMs }, call) {
+    async 'shell.exec'({ name, command, stream = false, fromByte, timeoutMs = Infinity, ...limits }, call) {
+      const { maxHoldMs, answerWithinMs = Infinity } = limits;
+      const latest = Date.now() + answerWithinMs;
       const tab = selectTab(registry, call, name);
       const exec = await execs.start(tab, command, Math.max(timeoutMs, LEAST_START_MS), call);
       const streamer = new Streamer(exec, call, stream, stream ? fromByte : undefined);
-      return finish(exec, { deadline: exec.record.typedAt + timeoutMs, maxHoldMs, streamer }, call);
+      return finish(exec, { deadline: Math.min(exec.record.typedAt + timeoutMs, latest), maxHoldMs, streamer }, call);
     },
 
     'shell.wait': ({ name, exec, timeoutMs = Infinity, maxHoldMs }, call) =>

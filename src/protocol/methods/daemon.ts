@@ -10,6 +10,8 @@ export interface DaemonStatus {
   tabs: number;
   /** Files that could not be read, in the place they were moved to. */
   damaged: string[];
+  /** Why it refuses every other request. */
+  fault?: string;
 }
 
 export const daemonMethods = {

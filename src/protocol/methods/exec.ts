@@ -34,6 +34,8 @@ export const execMethods = {
       command: shellCommand,
       stream: z.boolean().optional(),
       fromByte: byteOffset.optional(),
+      /** Shortens `timeoutMs` for a command that was slow to begin. */
+      answerWithinMs: milliseconds.optional(),
       ...waiting,
     }),
   ).returns<ExecResult, ExecProgress>(),

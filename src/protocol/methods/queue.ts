@@ -25,6 +25,8 @@ export const send = z.object({
   dedupeKey: z.string().min(1).max(1000).optional(),
   /** The caller will wait on it, so a wait that could never end is refused before anything is queued. */
   awaits: z.boolean().optional(),
+  /** By then the caller gets the ids, whether or not tmux has answered, so that it can take them back. */
+  answerWithinMs: milliseconds.optional(),
 });
 export type Send = z.infer<typeof send>;
 

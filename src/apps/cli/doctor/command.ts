@@ -12,4 +12,6 @@ export const doctor: Register = (parent) =>
     report(options, { checks }, table(checks.map(({ status, name, detail }) => [status, name, detail])));
     const fault = checks.find(({ status }) => status === 'fail');
     if (fault) fail(new CsError('failed', `${fault.name}: ${fault.detail}`), { quietly: true });
+    // Once the result is out, whatever has hung is not waited for.
+    setImmediate(() => process.exit());
   });

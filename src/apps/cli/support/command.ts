@@ -1,9 +1,9 @@
 import { Command, InvalidArgumentError } from 'commander';
-import { startTimer } from '../../../base/system/async.js';
 import { Client } from '../../../client/client.js';
 import { DURATION_FORMS, parseDuration } from '../../../protocol/duration.js';
 import { CsError } from '../../../protocol/errors.js';
 import type { Selector } from '../../../protocol/methods/define.js';
+import { requestExpiry } from './deadline.js';
 
 /** Adds one command to its parent. */
 export type Register = (parent: Command) => void;
@@ -102,7 +102,7 @@ const clients: Client[] = [];
 export function clientOf(command: Command): Client {
   const inherited = (key: 'C' | 'node', from: Command | null = command): string | undefined =>
     from ? (from.getOptionValue(key) ?? inherited(key, from.parent)) : undefined;
-  const client = new Client({ workspace: inherited('C'), node: inherited('node') });
+  const client = new Client({ workspace: inherited('C'), node: inherited('node'), expiresAt: requestExpiry });
   clients.push(client);
   return client;
 }
@@ -111,17 +111,5 @@ export function closeClients(): void {
   for (const client of clients) client.close();
 }
 
-/** Aborts on `--timeout`, saying `whenLate`, and on Ctrl-C, so that a blocked command can tidy up. */
-export function giveUpSignal({ timeout }: BlockingOptions, whenLate: string): AbortSignal {
-  const controller = new AbortController();
-  if (timeout !== undefined) {
-    startTimer(timeout, () =>
-      controller.abort(new CsError('timeout', `timed out after ${timeout / 1000} s; ${whenLate}`)),
-    ).unref();
-  }
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
-    process.once(signal, () => controller.abort(new CsError('interrupted', 'interrupted')));
-  return controller.signal;
-}
-
+export { giveUpSignal } from './deadline.js';
 export { Command };

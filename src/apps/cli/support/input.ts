@@ -1,5 +1,6 @@
 import { CsError } from '../../../protocol/errors.js';
 import { MAX_MESSAGE_BYTES } from '../../../protocol/limits.js';
+import { readingInput } from './deadline.js';
 
 /** Reads standard input to its end, giving up as soon as it is over `limit` bytes. */
 export async function readStdin(
@@ -8,12 +9,14 @@ export async function readStdin(
 ): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of process.stdin) {
-    size += chunk.length;
-    if (size > limit)
-      throw new CsError('usage', `standard input is over the limit of ${limit / 1024 / 1024} MiB; ${remedy}`);
-    chunks.push(chunk);
-  }
+  await readingInput(async () => {
+    for await (const chunk of process.stdin) {
+      size += chunk.length;
+      if (size > limit)
+        throw new CsError('usage', `standard input is over the limit of ${limit / 1024 / 1024} MiB; ${remedy}`);
+      chunks.push(chunk);
+    }
+  });
   return Buffer.concat(chunks);
 }
 

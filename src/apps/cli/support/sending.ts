@@ -14,6 +14,7 @@ import {
   giveUpSignal,
   withBlocking,
 } from './command.js';
+import { answerWithinMs } from './deadline.js';
 import { note } from './output.js';
 import { failWith, report } from './result.js';
 
@@ -60,7 +61,15 @@ export async function queue(
   options: MessageOptions,
 ): Promise<Sent> {
   const { from, now, ttl: ttlMs, coalesce, dedupeKey } = options;
-  const sent = await client.call('queue.send', { ...request, from, now, ttlMs, coalesce, dedupeKey });
+  const sent = await client.call('queue.send', {
+    ...request,
+    from,
+    now,
+    ttlMs,
+    coalesce,
+    dedupeKey,
+    answerWithinMs: answerWithinMs(),
+  });
   if (sent.skipped.length > 0) note(`skipped, as no agent runs there: ${sent.skipped.join(', ')}`);
   for (const warning of sent.warnings ?? []) note(`warning: ${warning}`);
   report(options, { messages: sent.messages }, []);

@@ -11,6 +11,7 @@ import {
   TAB_NAME,
   withBlocking,
 } from '../support/command.js';
+import { allowForTidying, answerWithinMs } from '../support/deadline.js';
 import { readStdinText } from '../support/input.js';
 import { report } from '../support/result.js';
 import { printText } from './log.js';
@@ -19,6 +20,9 @@ interface Options extends CommonOptions, BlockingOptions {
   tabName: string;
   killOnTimeout?: boolean;
 }
+
+/** The most that the daemon takes to stop a command. */
+const STOPPING_MS = 4000;
 
 export const exec: Register = (parent) =>
   withBlocking(
@@ -45,11 +49,16 @@ export const exec: Register = (parent) =>
         last = progress;
         printText(progress);
       };
-      const params = () => ({ name, command, timeoutMs, maxHoldMs, stream: !json, fromByte: last?.nextByte });
+      const request = { name, command, timeoutMs, maxHoldMs, stream: !json };
+      const params = () => ({ ...request, answerWithinMs: answerWithinMs(), fromByte: last?.nextByte });
+      const interrupt = (id: string) => {
+        allowForTidying(STOPPING_MS);
+        return client.call('shell.interrupt', { name, exec: id });
+      };
       const signal = giveUpSignal({}, '');
 
       const result = await client.call('shell.exec', params, { onEvent, signal }).catch(async (error) => {
-        if (last && signal.aborted) await client.call('shell.interrupt', { name, exec: last.exec });
+        if (last && signal.aborted) await interrupt(last.exec);
         // Exit 1 would pass for the command's own.
         throw !last && isCsError(error, 'no-match') ? new CsError('not-run', error.problem, error.remedy) : error;
       });
@@ -59,7 +68,7 @@ export const exec: Register = (parent) =>
         process.exitCode = result.exitCode;
         return;
       }
-      const stopped = options.killOnTimeout && (await client.call('shell.interrupt', { name, exec: id })).ended;
+      const stopped = options.killOnTimeout && (await interrupt(id)).ended;
       const fate = stopped
         ? 'the command was stopped'
         : 'the command is still running; `cs terminal keys` with C-c stops it';

@@ -1,0 +1,15 @@
+import { onTestFinished } from 'vitest';
+
+/** Sends SIGSTOP. Returns the function that resumes the process, which the end of the test calls too. */
+export function stopProcess(pid) {
+  const resume = () => {
+    try {
+      process.kill(pid, 'SIGCONT');
+    } catch (error) {
+      if (error.code !== 'ESRCH') throw error;
+    }
+  };
+  process.kill(pid, 'SIGSTOP');
+  onTestFinished(resume);
+  return resume;
+}
