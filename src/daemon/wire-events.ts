@@ -2,19 +2,34 @@ import { inBackground } from '../base/system/diagnostics.js';
 import { Feed } from '../features/events/feed.js';
 import { eventHandlers } from '../features/events/handlers.js';
 import { Marks } from '../features/events/marks.js';
+import { MessageAlerts } from '../features/events/message-alerts.js';
 import { Notifier } from '../features/events/notifier.js';
 import { keepSegment } from '../features/events/segment.js';
+import { TabAlerts } from '../features/events/tab-alerts.js';
+import { reportHandlers } from '../features/report/handlers.js';
+import { Timelines } from '../features/report/timelines.js';
 import type { Surveys } from '../features/surveys/surveys.js';
 import type { Handlers } from '../protocol/handlers.js';
 import type { eventMethods } from '../protocol/methods/events.js';
+import type { reportMethods } from '../protocol/methods/report.js';
 import type { Core } from './core.js';
 
-export function wireEvents(core: Core, surveys: Surveys): Handlers<typeof eventMethods> {
-  const { registry, queues, tmux, stopping } = core;
+/** All that tells a person what has happened: events, marks, notifications, the status segment and the report. */
+export function wireEvents(core: Core, surveys: Surveys): Handlers<typeof eventMethods & typeof reportMethods> {
+  const { registry, queues, tmux, monitor, dirs, stopping } = core;
   const feed = new Feed(registry, queues, surveys);
   const marks = new Marks(registry, queues.ledger, tmux);
   inBackground('keeping the marks', marks.keep(stopping));
-  new Notifier(feed, core).start();
   inBackground('keeping the status segment', keepSegment(feed, registry, tmux, stopping));
-  return eventHandlers({ ...core, surveys, feed, marks });
+
+  const notifier = new Notifier(feed, core);
+  new MessageAlerts(registry, queues.ledger, feed, notifier, new TabAlerts(registry, queues.ledger, feed, notifier));
+
+  const timelines = new Timelines(dirs.state, registry);
+  monitor.swept.on(() => timelines.save());
+  stopping.addEventListener('abort', () => timelines.save({ leaving: true }));
+  return {
+    ...eventHandlers({ ...core, surveys, feed, marks }),
+    ...reportHandlers({ registry, queues, surveys, needs: feed.needs, timelines }),
+  };
 }

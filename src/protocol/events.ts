@@ -24,6 +24,10 @@ export interface Notification {
   reason: NotifyReason;
   /** One line, for a person. */
   text: string;
+  /** The same, always with the project and what is asked. */
+  summary: string;
+  /** The name of the workspace's folder. */
+  project: string;
   tab: WatchedTab;
 }
 

@@ -24,7 +24,7 @@ export async function medians(rounds, tasks, between = () => {}) {
 
 /** A task that runs a whole process in `world`, and throws if it fails. */
 export const wholeProcess = (world, program, args) => () => {
-  const { status, stderr } = spawnSync(program, args, { env: world.env, cwd: world.work });
+  const { status, stderr } = spawnSync(program, args, { env: world.env, cwd: world.work, maxBuffer: 2 ** 26 });
   if (status !== 0) throw new Error(`${program} ${args.join(' ')} exited ${status}: ${stderr}`);
 };
 

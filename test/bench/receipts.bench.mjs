@@ -1,15 +1,28 @@
 import { copyReceipt, withDatabase } from '../support/database.mjs';
 import { CS, World } from '../support/world.mjs';
-import { median, medians, residentMb, timed, wholeProcess } from './measure.mjs';
+import { inWorld, median, medians, residentMb, timed, wholeProcess } from './measure.mjs';
 
 const RECEIPTS = 100_000;
+const REPORTED = 10_000;
 
 async function startOf(world) {
   await world.cs('daemon', 'stop');
   return timed(wholeProcess(world, process.execPath, [CS, 't', 'l']));
 }
 
+async function reportIn(world) {
+  await world.standin('agent');
+  const [{ id }] = (await world.json('ask', 'agent', 'hello')).messages;
+  await withDatabase(world, (database) => copyReceipt(database, id, REPORTED, 3000));
+  if (!(await world.cs('report')).includes(`${REPORTED + 1} answered`)) throw new Error('the report lacks receipts');
+  const node = (...args) => wholeProcess(world, process.execPath, args);
+  const [value, baseline] = await medians(21, [node(CS, 'report'), node('-e', '0')]);
+  return { measure: '10,000 receipts: `cs report`', value, baseline, against: '`node -e 0`', target: 10 };
+}
+
 export default async function* () {
+  yield await inWorld(new World(), reportIn);
+
   const [empty, full] = [new World(), new World()];
   try {
     for (const world of [empty, full]) await world.standin('agent');

@@ -67,6 +67,12 @@ const selecting =
   (tab, more = {}) =>
   (place) => ({ selector: { name: place[tab] }, ...more });
 const anExec = async (place) => ({ name: place.shell, exec: await place.exec() });
+async function aPage(place) {
+  await place.cancelled();
+  const { tabs } = await links.owner.call('tabs.list', { all: true });
+  const id = tabs.find(({ name }) => name === place.reader)?.session_id ?? 'nothing';
+  return { tabs: [id], from: { at: 0, row: 0 }, until: Date.now() };
+}
 const team = () => ({ dir: 'no-team' });
 
 /** The least access that each method takes, written out apart from the product's own table, and a valid request. */
@@ -87,6 +93,9 @@ const TABLE = {
   'queue.wait': ['view', async (place) => ({ ids: [await place.cancelled()], until: 'delivery' })],
   'queue.explain': ['view', shell],
   'history.read': ['view', shell, /no agent has run/],
+  'report.overview': ['view', selecting('reader', { sinceMs: 60_000 })],
+  'report.endings': ['view', async (place) => ({ ...(await aPage(place)), characters: 80 })],
+  'report.receipts': ['view', aPage],
   'surveys.list': ['view', none],
   'dialogs.list': ['view', selecting('agent')],
   'surveys.watch': ['view', none],

@@ -17,6 +17,7 @@ import { link, node } from './node.js';
 import { poke } from './poke.js';
 import { prompt } from './prompt.js';
 import { queue } from './queue/command.js';
+import { report } from './report/command.js';
 import { restore } from './restore.js';
 import { share } from './share.js';
 import { Command, group, type Register, withWorkspace } from './support/command.js';
@@ -79,7 +80,7 @@ export function createProgram(): Command {
   for (const register of tabCommands) register(terminal);
   const topCommands = [
     ...[poke, ask, queue, history, explain, attach, mcp, prompt, inbox, dialog, init, completion],
-    ...[dash, events, restore, node, share, link, doctor, daemon, demo],
+    ...[dash, report, events, restore, node, share, link, doctor, daemon, demo],
   ];
   for (const register of topCommands) register(program);
   return program;

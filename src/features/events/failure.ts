@@ -1,9 +1,22 @@
-import type { Message } from '../../core/queue/message.js';
+import { type Message, stateOf } from '../../core/queue/message.js';
+import type { TabRecord } from '../../core/tabs/record.js';
+import type { Reason } from '../../protocol/reasons.js';
+import type { MessageState } from '../../protocol/views.js';
 
-/** When it came to nothing. Undefined if it did not, or if a person ended it by cancelling it or by ending its tab. */
-export function failedAt({ phase, queuedAt }: Message): number | undefined {
-  if (phase.is !== 'failed' && phase.is !== 'unconfirmed' && phase.is !== 'expired' && phase.is !== 'dropped')
-    return undefined;
-  const wanted = 'reason' in phase && (phase.reason === 'restart' || phase.reason === 'close');
-  return wanted ? undefined : (phase.at ?? queuedAt);
+const INTERRUPTED_BY_KEY = 130;
+
+/** It came to nothing, and not because a person cancelled it or ended its tab. */
+export const isFailure = (state: MessageState, reason: Reason | null | undefined): boolean =>
+  ['failed', 'unconfirmed', 'expired', 'dropped'].includes(state) && reason !== 'restart' && reason !== 'close';
+
+export const reasonOf = ({ phase }: Message): Reason | undefined => ('reason' in phase ? phase.reason : undefined);
+
+/** Undefined unless it is a failure. */
+export function failedAt(message: Message): number | undefined {
+  const { phase, queuedAt } = message;
+  return 'at' in phase && isFailure(stateOf(message), reasonOf(message)) ? (phase.at ?? queuedAt) : undefined;
 }
+
+/** Its agent has ended, and nobody asked it to. */
+export const hasDied = ({ agent, exit, terminatedAt }: TabRecord): boolean =>
+  !!agent && !!exit && !terminatedAt && exit.code !== 0 && exit.code !== INTERRUPTED_BY_KEY;

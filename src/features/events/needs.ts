@@ -37,7 +37,8 @@ export class Needs {
   private time(tab: Tab): void {
     const { hold } = tab.status;
     const running = this.holds.get(tab);
-    if (!tab.live || !mayNeedPerson(hold) || hold === 'dialog') {
+    const relaunching = tab.record.restart && tab.record.exit;
+    if (!tab.live || !mayNeedPerson(hold) || hold === 'dialog' || hold === 'loop' || relaunching) {
       clearTimeout(running?.timer);
       this.holds.delete(tab);
     } else if (!running) {

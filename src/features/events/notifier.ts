@@ -3,96 +3,123 @@ import { writeFile } from 'node:fs/promises';
 import { execa } from 'execa';
 import { inBackground } from '../../base/system/diagnostics.js';
 import type { ConfigFile } from '../../core/config/config.js';
-import type { Queues } from '../../core/queue/queues.js';
-import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
-import type { Need, Notification } from '../../protocol/events.js';
-import { HOLDS } from '../../protocol/holds.js';
-import type { SurveyView } from '../../protocol/surveys.js';
-import { oneLine } from '../../protocol/text.js';
+import type { Notification, NotifyReason, WatchedTab } from '../../protocol/events.js';
 import { findAudience } from '../../terminal/tmux/clients.js';
 import { showMessage } from '../../terminal/tmux/status-line.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
+import { Bursts } from './bursts.js';
 import type { Feed } from './feed.js';
+import { projectOf, quoted, type Wording } from './wording.js';
 
 const COMMAND_PATIENCE_MS = 30_000;
-const LONGEST_QUESTION = 120;
+/** Work is waiting for the person, so these are gathered only briefly. */
+const PRESSING: NotifyReason[] = ['dialog', 'hold', 'survey'];
+const QUIET_MS = { pressing: 1000, other: 3000 };
+/** Scripts may compare the `text` of these, which therefore stays as short as it always was. */
+const WITH_SHORT_TEXT: NotifyReason[] = ['dialog', 'hold', 'survey'];
+const MOST_NAMED = 5;
 
 /** A stopped terminal must not stop the daemon, nor become its own. */
 const ring = (tty: string) =>
   writeFile(tty, '\x07', { flag: constants.O_WRONLY | constants.O_NONBLOCK | constants.O_NOCTTY });
 
-interface Services {
-  registry: TabRegistry;
-  queues: Queues;
-  tmux: Tmux;
-  config: ConfigFile;
+export interface News extends Wording {
+  tab: Tab;
+  /** The tab as it was then, if that may be over by the time it is told. */
+  view?: WatchedTab;
+  /** Whom the sentence is about, if not the tab. */
+  subject?: string;
+  /** A popup says it already. */
+  onScreen?: boolean;
 }
 
-/** Tells people, once, each time that a tab comes to need one. */
+/** Is asked when its burst ends, and gives nothing if there is no longer anything to tell. */
+export type Teller = () => News | undefined;
+
+/** Tells people, by every means, once for each burst. */
 export class Notifier {
+  private readonly bursts = new Bursts<NotifyReason, Teller>(
+    (reason) => (PRESSING.includes(reason) ? QUIET_MS.pressing : QUIET_MS.other),
+    (reason, tellers) =>
+      this.announce(
+        reason,
+        tellers.flatMap((teller) => teller() ?? []),
+      ),
+  );
+
   constructor(
     private readonly feed: Feed,
-    private readonly services: Services,
-  ) {}
-
-  start(): void {
-    // Not from within the change itself, which every listener should hear of first.
-    const review = (tab: Tab) => queueMicrotask(() => this.review(tab));
-    this.services.registry.changed.on(review);
-    this.feed.needs.overdue.on(review);
-    this.feed.changes.on(({ change }) => {
-      if (change.event === 'survey.opened') queueMicrotask(() => this.announceSurvey(change.survey));
-    });
+    private readonly services: { tmux: Tmux; config: ConfigFile; stopping: AbortSignal },
+  ) {
+    services.stopping.addEventListener('abort', () => this.bursts.endAll());
   }
 
-  private review(tab: Tab): void {
-    const { announced } = tab.record;
-    const need = this.feed.needs.apartFromSurveys(tab);
-    const [head] = this.services.queues.ledger.queued(tab.id);
-    const held = head && `hold ${head.id}`;
-    const occasion = need === 'dialog' ? need : need === 'hold' || announced === held ? held : undefined;
-    // A new daemon knows nothing until it has looked.
-    if (occasion === announced || (tab.live && !tab.observer.last)) return;
-    tab.note({ announced: occasion });
-    if ((need !== 'dialog' && need !== 'hold') || !this.feed.view(tab).notify) return;
-    const cause =
-      need === 'dialog' ? 'is waiting at a dialog' : `has a message held: ${HOLDS[tab.status.hold ?? 'busy'].cause}`;
-    this.announce(tab, need, `${tab.name} ${cause}`);
+  isOn(reason: NotifyReason): boolean {
+    return this.services.config.readOrLastGood().notify_on.includes(reason);
   }
 
-  private announceSurvey({ tab_id, from, title, body, parked }: SurveyView): void {
-    const tab = this.services.registry.get(tab_id);
-    if (!tab || !(parked || this.feed.view(tab).notify)) return;
-    const question = oneLine((title ?? body).trim().slice(0, LONGEST_QUESTION));
-    this.announce(tab, 'survey', `${from} asks: ${question}`, !parked);
+  isPending(reason: NotifyReason, key: string): boolean {
+    return this.bursts.get(reason, key) !== undefined;
   }
 
-  /** `onScreen` means that a popup says it already. */
-  private announce(tab: Tab, reason: Need, text: string, onScreen = false): void {
-    const notification = { reason, text, tab: this.feed.view(tab) };
-    this.feed.tell({ event: 'notification', ...notification }, tab.record);
-    inBackground('notifying', this.tellClients(tab, onScreen ? undefined : text));
-    inBackground('notify_command', this.runCommand(notification));
+  /** It replaces what is pending under the same key. */
+  raise(reason: NotifyReason, key: string, teller: Teller): void {
+    this.bursts.add(reason, key, teller);
   }
 
-  private async tellClients(tab: Tab, text: string | undefined): Promise<void> {
+  private announce(reason: NotifyReason, burst: News[]): void {
+    if (!this.isOn(reason)) return;
+    const notifications = burst.map((news) => this.notificationOf(reason, news));
+    // A line for each tab, as a reader may follow only one, or be a guest who may see only one.
+    for (const [index, { tab }] of burst.entries()) {
+      const notification = notifications[index];
+      if (notification) this.feed.tell({ event: 'notification', ...notification }, tab.record);
+    }
+    const [first, ...others] = notifications;
+    if (!first) return;
+    const summary = first.summary + alsoOf(first, others);
+    inBackground('notifying', this.tellClients(burst, summary));
+    inBackground('notify_command', this.runCommand({ ...first, summary, others }));
+  }
+
+  private notificationOf(reason: NotifyReason, { tab, view, subject = tab.name, what, detail }: News): Notification {
+    const [start, end] = [`${quoted(subject)} ${what}`, detail ? `: ${detail}` : ''];
+    const project = projectOf(tab);
+    const summary = `${start} in ${project}${end}`;
+    const text = !WITH_SHORT_TEXT.includes(reason) ? summary : reason === 'dialog' ? start : start + end;
+    return { reason, text, summary, project, tab: view ?? this.feed.view(tab) };
+  }
+
+  private async tellClients(burst: News[], summary: string): Promise<void> {
     const { tmux } = this.services;
     for (const { name, pane } of (await findAudience(tmux)).clients) {
       inBackground('ringing the bell', ring(name));
       // A message freezes the screen, which is no help to someone who is looking at that very tab.
-      if (text && pane !== tab.record.pane) inBackground('showing a message', showMessage(tmux, name, `cs: ${text}`));
+      if (burst.some(({ tab, onScreen }) => !onScreen && pane !== tab.record.pane))
+        inBackground('showing a message', showMessage(tmux, name, `cs: ${summary}`));
     }
   }
 
-  private async runCommand(notification: Notification): Promise<void> {
+  private async runCommand(notification: Notification & { others: Notification[] }): Promise<void> {
     const command = this.services.config.readOrLastGood().notify_command;
     if (!command) return;
     await execa('/bin/sh', ['-c', command], {
       input: `${JSON.stringify({ time: new Date().toISOString(), event: 'notification', ...notification })}\n`,
-      env: { CS_NOTIFICATION: notification.text },
+      env: { CS_NOTIFICATION: notification.summary },
       stdout: 'ignore',
       timeout: COMMAND_PATIENCE_MS,
+      // It may be the last thing that a daemon does.
+      cleanup: false,
     });
   }
+}
+
+function alsoOf(first: Notification, others: Notification[]): string {
+  if (others.length === 0) return '';
+  const names = others.map(
+    ({ tab, project }) => quoted(tab.name) + (project === first.project ? '' : ` in ${project}`),
+  );
+  const unnamed = names.splice(MOST_NAMED).length;
+  return ` (also ${names.join(', ')}${unnamed > 0 ? ` and ${unnamed} more` : ''})`;
 }

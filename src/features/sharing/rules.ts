@@ -26,6 +26,9 @@ export const RULES: { [M in MethodName]: GuestRule<M> | 'owner' } = {
   'nodes.find': { needs: 'view' },
   'tabs.list': { needs: 'view' },
   'queue.list': { needs: 'view' },
+  'report.overview': { needs: 'view' },
+  'report.endings': { needs: 'view' },
+  'report.receipts': { needs: 'view' },
   'surveys.list': { needs: 'view' },
   'dialogs.list': { needs: 'view' },
   'subshells.list': {

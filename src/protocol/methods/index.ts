@@ -9,6 +9,7 @@ import { historyMethods } from './history.js';
 import { logMethods } from './log.js';
 import { nodeMethods } from './nodes.js';
 import { queueMethods } from './queue.js';
+import { reportMethods } from './report.js';
 import { restoreMethods } from './restore.js';
 import { subshellMethods } from './subshells.js';
 import { surveyMethods } from './surveys.js';
@@ -31,6 +32,7 @@ export const methods = {
   ...teamMethods,
   ...restoreMethods,
   ...eventMethods,
+  ...reportMethods,
   ...nodeMethods,
 };
 

@@ -36,7 +36,7 @@ const WIDE =
   /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Emoji_Presentation}\u3000-\u30ff\uff01-\uff60]/gu;
 
 /** Near enough for a table, without loading a width library on every start. */
-const columnsOf = (text: string) =>
+export const columnsOf = (text: string): number =>
   /^[ -~]*$/.test(text) ? text.length : [...text.replace(/\p{M}/gu, '').replace(WIDE, '  ')].length;
 
 /** Rows in aligned columns. A row of one cell is a heading and takes no part in the alignment. `widths` grow to fit, and may be used again. */

@@ -3,7 +3,7 @@ import { CsError } from '../../../protocol/errors.js';
 
 /** Promised for good, whatever commands are added. */
 const PINNED: Record<string, Record<string, string>> = {
-  cs: { t: 'terminal', h: 'help' },
+  cs: { t: 'terminal', h: 'help', r: 'restore', re: 'restore' },
   terminal: { n: 'new', w: 'write', l: 'list', r: 'restart' },
 };
 

@@ -23,6 +23,11 @@ export function streamMessages(messages: unknown[]): void {
   streamed = before + messages.length;
 }
 
+/** The keys that follow a streamed `messages`. */
+export function besideMessages(value: object): void {
+  result = { value };
+}
+
 /** Sets the exit code, unless an earlier failure has. */
 export function fail(error: unknown, { quietly = false } = {}): void {
   const { kind, message } = toWireError(error);
@@ -36,8 +41,10 @@ export function failWith(problems: unknown[]): void {
 }
 
 export function printResult(json: boolean): void {
-  if (streamed !== undefined)
-    print(`${streamed > 0 ? '\n  ' : ''}]${failure ? `,\n  "error": ${indented(failure, '  ')}` : ''}\n}`);
-  else if (failure && json) printJson({ messages: [], ...(result?.value as object), error: failure });
+  if (streamed !== undefined) {
+    const others = Object.entries({ ...(result?.value as object), ...(failure && { error: failure }) });
+    const rest = others.map(([key, value]) => `,\n  "${key}": ${indented(value, '  ')}`);
+    print(`${streamed > 0 ? '\n  ' : ''}]${rest.join('')}\n}`);
+  } else if (failure && json) printJson({ messages: [], ...(result?.value as object), error: failure });
   else if (result) printJson(result.value);
 }

@@ -1,0 +1,109 @@
+import type { Ending, Overview } from '../../../protocol/report.js';
+import { columnsOf } from '../support/output.js';
+import { cut, flattened, padded, wrapped } from './cells.js';
+import { dayOf, hourAndMinute, lengthOf, tokensOf } from './figures.js';
+import { causeOfEnding, type Entry, endedIn, labelsOf, sectionsOf, titleOf, verdictOf } from './sections.js';
+import { timelineOf } from './timeline.js';
+
+const INDENT = '  ';
+/** With less room than this beside its figures, a message's texts get a row of their own. */
+const NARROWEST_TEXTS = 70;
+/** Past this many, the top is out of sight by the time that the end is printed. */
+const LONG_LIST = 10;
+const STYLES = { bold: '1', alarm: '1;31' };
+
+/** The report as plain rows of at most `width` columns. Colour only repeats what the words say. */
+export class TextReport {
+  private readonly labels: Map<string, string>;
+  private readonly labelWidth: number;
+  private minute = { number: -1, day: '', clock: '' };
+
+  constructor(
+    private readonly overview: Overview,
+    private readonly width: number,
+    private readonly coloured: boolean,
+  ) {
+    const labels = [...labelsOf(overview)];
+    this.labelWidth = Math.min(Math.floor(width / 4), Math.max(3, ...labels.map(([, label]) => columnsOf(label))));
+    this.labels = new Map(labels.map(([id, label]) => [id, this.labelCell(label)]));
+  }
+
+  top(): string[] {
+    const { overview } = this;
+    const timeline = timelineOf(overview, this.labelWidth, this.width - INDENT.length).map((row) => INDENT + row);
+    const figures = this.figures('TIME', padded('TAB', this.labelWidth), 'ID', 'TOOK', 'IN/OUT');
+    return [
+      cut(titleOf(overview), this.width),
+      ...this.verdict(),
+      ...sectionsOf(overview).flatMap(({ title, urgent, entries }) => [
+        ...this.heading(title, urgent),
+        ...entries.flatMap((entry) => this.entry(entry)),
+      ]),
+      ...(timeline.length > 0 ? [...this.heading('Timeline'), ...timeline] : []),
+      ...(endedIn(overview) > 0 ? [...this.heading('Finished'), figures] : []),
+    ];
+  }
+
+  endings(endings: Ending[]): string[] {
+    const rows: string[] = [];
+    for (const [id, tabId, state, reason, at, tookMs, usage, text, reply] of endings) {
+      if (this.isNewDay(at)) rows.push(INDENT + this.minute.day);
+      const took = tookMs === null ? '-' : lengthOf(tookMs);
+      const figures = this.figures(this.minute.clock, this.labels.get(tabId) ?? '', id, took, tokensOf(usage));
+      const room = this.width - columnsOf(figures) - 2;
+      const bad = state !== 'answered' && state !== 'delivered';
+      const result = `${bad ? '✗' : '→'} ${reply === null ? causeOfEnding({ state, reason }) : flattened(reply)}`;
+      if (room >= NARROWEST_TEXTS) {
+        const textWidth = Math.floor(room * 0.4);
+        const asked = padded(cut(flattened(text), textWidth), textWidth);
+        rows.push(`${figures}  ${asked} ${cut(result, room - textWidth - 1)}`);
+      } else {
+        rows.push(room > 1 ? `${figures}  ${cut(flattened(text), room)}` : figures);
+        rows.push(`         ${cut(result, this.width - 9)}`);
+      }
+    }
+    return rows;
+  }
+
+  bottom(): string[] {
+    return endedIn(this.overview) > LONG_LIST ? ['', ...this.verdict()] : [];
+  }
+
+  private verdict(): string[] {
+    return wrapped(verdictOf(this.overview), this.width).map((row) => this.styled(row, 'bold'));
+  }
+
+  private isNewDay(at: number): boolean {
+    const number = Math.floor(at / 60_000);
+    const before = this.minute;
+    if (number !== before.number) this.minute = { number, day: dayOf(at), clock: hourAndMinute(at) };
+    return this.minute.day !== before.day;
+  }
+
+  private figures(time: string, label: string, id: string, took: string, tokens: string): string {
+    return `${INDENT}${time.padEnd(5)}  ${label}  ${id.padEnd(10)} ${took.padStart(6)} ${tokens.padStart(9)}`;
+  }
+
+  private heading(title: string, urgent = false): string[] {
+    return ['', this.styled(title.toUpperCase(), urgent ? 'alarm' : 'bold')];
+  }
+
+  private entry({ tab, text, remedy, examples = [], more = 0 }: Entry): string[] {
+    const room = this.width - INDENT.length - this.labelWidth - 2;
+    const rows = [
+      ...wrapped(flattened(text), room),
+      ...(remedy ? wrapped(flattened(remedy), room - 2).map((row, index) => `${index ? ' ' : '→'} ${row}`) : []),
+      ...examples.map((message) => cut(`${message.id}  ${flattened(message.text)}`, room)),
+      ...(more > 0 ? [`and ${more} more`] : []),
+    ];
+    return rows.map((row, index) => `${INDENT}${this.labelCell(index ? '' : tab)}  ${row}`);
+  }
+
+  private labelCell(label: string): string {
+    return padded(cut(label, this.labelWidth), this.labelWidth);
+  }
+
+  private styled(text: string, style: keyof typeof STYLES): string {
+    return this.coloured ? `\x1b[${STYLES[style]}m${text}\x1b[m` : text;
+  }
+}

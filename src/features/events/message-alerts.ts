@@ -1,0 +1,97 @@
+import type { Ledger } from '../../core/queue/ledger.js';
+import { isForAgent, isOpen, type Message } from '../../core/queue/message.js';
+import type { TabRegistry } from '../../core/tabs/registry.js';
+import type { Tab } from '../../core/tabs/tab.js';
+import { failedAt, reasonOf } from './failure.js';
+import type { Feed } from './feed.js';
+import { markOf } from './marks.js';
+import type { News, Notifier } from './notifier.js';
+import type { TabAlerts } from './tab-alerts.js';
+import { causeOfFailure, counted } from './wording.js';
+
+/** A long queue that fails one message at a time is a burst too, only slower. */
+const SAME_CAUSE_MS = 10 * 60 * 1000;
+
+interface Progress {
+  /** Ids of the failures that have yet to be told. */
+  untold: Set<string>;
+  lastTold?: { cause: string; at: number };
+  /** Since its queue was last empty. */
+  succeeded: number;
+  failed: number;
+}
+
+/** Raises a notification when messages fail, and when a queue has run dry. */
+export class MessageAlerts {
+  private readonly progress = new WeakMap<Tab, Progress>();
+
+  constructor(
+    registry: TabRegistry,
+    private readonly ledger: Ledger,
+    private readonly feed: Feed,
+    private readonly notifier: Notifier,
+    private readonly tabAlerts: TabAlerts,
+  ) {
+    ledger.changed.on(({ message, before }) => {
+      const tab = registry.get(message.tabId);
+      if (tab && before && isOpen(before) && !isOpen(message)) this.ended(tab, message, before);
+    });
+  }
+
+  private ended(tab: Tab, message: Message, before: Message): void {
+    const failed = failedAt(message) !== undefined;
+    const succeeded = before.phase.is === 'working' && ['answered', 'delivered'].includes(message.phase.is);
+    if (!(failed || succeeded) || !this.feed.view(tab).notify) return;
+    const progress = this.progress.get(tab) ?? { untold: new Set(), succeeded: 0, failed: 0 };
+    this.progress.set(tab, progress);
+    if (failed) this.failed(tab, message, progress);
+    else progress.lastTold = undefined;
+    if (!isForAgent(message)) return;
+    progress[failed ? 'failed' : 'succeeded']++;
+    if (this.ledger.open(tab.id).length === 0) this.notifier.raise('done', tab.id, () => this.done(tab, progress));
+  }
+
+  private failed(tab: Tab, message: Message, progress: Progress): void {
+    const reason = reasonOf(message);
+    // Someone did that, and knows.
+    if (reason === 'interrupted') return;
+    if (reason === 'exited' && isForAgent(message) && !tab.record.restart && this.notifier.isOn('exited')) {
+      this.tabAlerts.agentLeftWork(tab);
+      return;
+    }
+    progress.untold.add(message.id);
+    this.notifier.raise('failed', tab.id, () => this.failures(tab, progress));
+  }
+
+  private failures(tab: Tab, progress: Progress): News | undefined {
+    const { limit, restart } = tab.record;
+    const toldOtherwise = (message: Message) =>
+      (reasonOf(message) === 'rate-limit' && limit && this.notifier.isOn('rate-limit')) ||
+      (reasonOf(message) === 'exited' && restart?.gaveUp && this.notifier.isOn('exited'));
+    const messages = [...progress.untold].flatMap((id) => this.ledger.get(id) ?? []);
+    progress.untold.clear();
+    const failures = messages.filter((message) => failedAt(message) && !toldOtherwise(message));
+    const [cause, ...otherCauses] = new Set(failures.map(causeOfFailure));
+    if (!cause) return undefined;
+
+    const { lastTold } = progress;
+    const unseen = markOf(tab) === 'failed';
+    const same = otherCauses.length === 0 && lastTold?.cause === cause && Date.now() - lastTold.at < SAME_CAUSE_MS;
+    if (same && unseen) return undefined;
+    progress.lastTold = { cause, at: Date.now() };
+    const subject = `${counted(failures.length, 'message')} to ${tab.name}`;
+    return { tab, subject, what: 'failed', detail: [cause, ...otherCauses].join('; ') };
+  }
+
+  private done(tab: Tab, progress: Progress): News | undefined {
+    // A queue that has lost its agent has not run dry.
+    if (this.ledger.open(tab.id).length > 0 || !tab.live || !tab.status.agent) return undefined;
+    const { succeeded, failed } = progress;
+    Object.assign(progress, { succeeded: 0, failed: 0 });
+    return {
+      tab,
+      what: 'has finished its queue',
+      detail: `${succeeded} done${failed > 0 ? `, ${failed} failed` : ''}`,
+    };
+  }
+}

@@ -1,0 +1,126 @@
+import type { Ledger } from '../../core/queue/ledger.js';
+import type { TabRegistry } from '../../core/tabs/registry.js';
+import type { Tab } from '../../core/tabs/tab.js';
+import type { Need } from '../../protocol/events.js';
+import type { SurveyView } from '../../protocol/surveys.js';
+import { hasDied } from './failure.js';
+import type { Feed } from './feed.js';
+import type { News, Notifier } from './notifier.js';
+import { counted, questionOf, wordingOf } from './wording.js';
+
+/** A death from before the daemon kept count of them is no news. */
+const RECENT_MS = 10 * 60 * 1000;
+
+/** Something that lasts, and is told once. It is remembered for as long as its key stays. */
+interface Occasion {
+  reason: Exclude<Need, 'survey'>;
+  key: string;
+  due: boolean;
+}
+
+const toldOf = ({ record }: Tab): string[] => record.announced?.split(',') ?? [];
+
+function remember(tab: Tab, keys: string[]): void {
+  const announced = keys.join() || undefined;
+  if (announced !== tab.record.announced) tab.note({ announced });
+}
+
+/** Raises a notification each time that something begins in a tab. A new daemon does not repeat it. */
+export class TabAlerts {
+  /** The run of an agent that ended with work to do, however it exited. */
+  private readonly leftWork = new WeakMap<Tab, string>();
+
+  constructor(
+    private readonly registry: TabRegistry,
+    private readonly ledger: Ledger,
+    private readonly feed: Feed,
+    private readonly notifier: Notifier,
+  ) {
+    // Not from within the change itself, which every listener should hear of first.
+    const review = (tab: Tab) => queueMicrotask(() => this.review(tab));
+    for (const topic of [registry.changed, feed.needs.overdue]) topic.on(review);
+    registry.removed.on(({ tab }) => this.closed(tab));
+    feed.changes.on(({ change }) => change.event === 'survey.opened' && this.asked(change.survey));
+  }
+
+  agentLeftWork(tab: Tab): void {
+    this.leftWork.set(tab, runOf(tab));
+    this.review(tab);
+  }
+
+  private occasionsIn(tab: Tab): Occasion[] {
+    const { limit, restart, exit } = tab.record;
+    const need = this.feed.needs.apartFromSurveys(tab);
+    const [head] = tab.status.queueDepth > 0 ? this.ledger.queued(tab.id) : [];
+    const diedLately = hasDied(tab.record) && Date.now() - (exit?.at ?? 0) < RECENT_MS;
+    const died = restart ? !!restart.gaveUp : diedLately || this.leftWork.get(tab) === runOf(tab);
+    const occasions: (Occasion | false | undefined)[] = [
+      need === 'dialog' && { reason: 'dialog', key: 'dialog', due: true },
+      head && { reason: 'hold', key: `hold ${head.id}`, due: need === 'hold' },
+      head && { reason: 'loop', key: `loop ${head.id}`, due: need === 'loop' },
+      limit && { reason: 'rate-limit', key: `rate-limit ${limit.since} ${!limit.resumesAt}`, due: tab.live },
+      { reason: 'exited', key: `exited ${runOf(tab)}`, due: died && tab.live },
+    ];
+    return occasions.filter((occasion) => !!occasion);
+  }
+
+  private review(tab: Tab): void {
+    // A new daemon knows nothing until it has looked.
+    if (tab.closed.aborted || (tab.live && !tab.observer.last)) return;
+    const occasions = this.occasionsIn(tab);
+    const told = toldOf(tab).filter((key) => occasions.some((occasion) => occasion.key === key));
+    remember(tab, told);
+    for (const occasion of occasions)
+      if (occasion.due && !told.includes(occasion.key) && !this.notifier.isPending(occasion.reason, tab.id))
+        this.raise(tab, occasion);
+  }
+
+  private raise(tab: Tab, { reason, key }: Occasion): void {
+    const news = (): News => ({ tab, view: this.feed.view(tab), ...wordingOf(tab, reason) });
+    const atFirst = news();
+    // A loop is for the person to end, even among tabs that agents made.
+    const wanted = reason === 'loop' ? tab.record.notify !== false : atFirst.view?.notify;
+    if (!wanted) return void remember(tab, [...toldOf(tab), key]);
+    this.notifier.raise(reason, tab.id, () => {
+      const now = this.occasionsIn(tab).find((occasion) => occasion.reason === reason && occasion.due);
+      const repeats = reason === 'loop' && this.isLoopTold(tab);
+      // Only now, so that a daemon that is killed meanwhile leaves it to the next.
+      if (now) remember(tab, [...toldOf(tab), now.key]);
+      // A shutdown ends the programs just before their panes.
+      if (repeats || (reason === 'exited' && !tab.live)) return undefined;
+      return now ? news() : atFirst;
+    });
+  }
+
+  /** The tabs of one loop come to be held one after another. */
+  private isLoopTold({ record: { workspace } }: Tab): boolean {
+    const isTold = (tab: Tab) => toldOf(tab).some((key) => key.startsWith('loop '));
+    return this.registry.live().some((tab) => tab.record.workspace === workspace && isTold(tab));
+  }
+
+  private asked(survey: SurveyView): void {
+    const tab = this.registry.get(survey.tab_id);
+    const view = tab && this.feed.view(tab);
+    if (!tab || !(survey.parked || view?.notify)) return;
+    const news = {
+      tab,
+      view,
+      subject: survey.from,
+      what: 'asks',
+      detail: questionOf(survey),
+      onScreen: !survey.parked,
+    };
+    this.notifier.raise('survey', survey.id, () => news);
+  }
+
+  /** Its status is still that of before its messages were dropped. */
+  private closed(tab: Tab): void {
+    const { queueDepth } = tab.status;
+    if (queueDepth === 0 || tab.record.gone?.lost || !this.feed.view(tab).notify) return;
+    const news = { tab, what: 'was closed', detail: `${counted(queueDepth, 'message')} never went` };
+    this.notifier.raise('exited', tab.id, () => news);
+  }
+}
+
+/** An agent may be started many times from one shell. */
+const runOf = ({ record }: Tab) => `${record.launchedAt} ${record.agent?.pid}`;

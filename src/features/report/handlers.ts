@@ -1,0 +1,63 @@
+import { textOfBody } from '../../core/queue/body.js';
+import type { Brief } from '../../core/queue/store/store.js';
+import type { Call, Handlers } from '../../protocol/handlers.js';
+import { MAX_NAME_LENGTH } from '../../protocol/limits.js';
+import type { Params } from '../../protocol/methods/index.js';
+import type { reportMethods } from '../../protocol/methods/report.js';
+import type { Ending, Place } from '../../protocol/report.js';
+import type { MessageView } from '../../protocol/views.js';
+import { overviewOf, type Services } from './overview.js';
+
+/** A page keeps the queues waiting for a few milliseconds. */
+const ENDINGS_A_PAGE = 1000;
+const RECEIPTS_A_PAGE = 200;
+const CHARACTERS_A_PAGE = 512 * 1024;
+/** A poke's body starts with its sender's name. */
+const LONGEST_PREFIX = MAX_NAME_LENGTH + 10;
+
+const placeAfter = (brief: Brief | undefined): Place | undefined => brief && { at: brief.at, row: brief.row };
+
+function endingOf({ id, tabId, state, at, facts, body, reply }: Brief, characters: number): Ending {
+  const [kind, from, deliveredAt, phase] = facts;
+  const tookMs = deliveredAt && 'at' in phase && phase.at ? phase.at - deliveredAt : null;
+  const [reason, usage] = [('reason' in phase && phase.reason) || null, ('usage' in phase && phase.usage) || null];
+  const text = textOfBody({ kind, from }, body ?? '').slice(0, characters);
+  const said = state === 'answered' && reply !== null ? reply.slice(0, characters) : null;
+  return [id, tabId, state, reason, at, tookMs, usage, text, said];
+}
+
+export function reportHandlers(services: Services): Handlers<typeof reportMethods> {
+  const { queues } = services;
+  const briefsFor = ({ tabs, from, until }: Params<'report.receipts'>, call: Call, count: number, characters: number) =>
+    queues.ledger.store.summaries.briefs(
+      tabs.filter((id) => call.canSee(id)),
+      { since: from.at, until },
+      from.row,
+      count,
+      characters,
+    );
+
+  return {
+    'report.overview': (request, call) => overviewOf(request, call, services),
+
+    'report.endings'(request, call) {
+      const briefs = briefsFor(request, call, ENDINGS_A_PAGE, request.characters + LONGEST_PREFIX);
+      const endings = briefs.map((brief) => endingOf(brief, request.characters));
+      return { endings, next: placeAfter(briefs[ENDINGS_A_PAGE - 1]) };
+    },
+
+    'report.receipts'(request, call) {
+      const briefs = briefsFor(request, call, RECEIPTS_A_PAGE, 0);
+      const messages: MessageView[] = [];
+      let size = 0;
+      for (const brief of briefs) {
+        const message = queues.ledger.get(brief.id);
+        const view = message && queues.view(message);
+        if (view) messages.push(view);
+        size += (view?.text.length ?? 0) + (view?.reply?.length ?? 0);
+        if (size >= CHARACTERS_A_PAGE) return { messages, next: placeAfter(brief) };
+      }
+      return { messages, next: placeAfter(briefs[RECEIPTS_A_PAGE - 1]) };
+    },
+  };
+}

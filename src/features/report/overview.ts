@@ -1,0 +1,100 @@
+import type { Message } from '../../core/queue/message.js';
+import type { Queues } from '../../core/queue/queues.js';
+import type { Period, Tally } from '../../core/queue/store/store.js';
+import type { TabRegistry } from '../../core/tabs/registry.js';
+import { type Asker, lookAt, selectTabs } from '../../core/tabs/select.js';
+import type { Tab } from '../../core/tabs/tab.js';
+import { workspaceOf } from '../../core/tabs/workspace.js';
+import type { Params } from '../../protocol/methods/index.js';
+import type { Overview, ReportedTab } from '../../protocol/report.js';
+import { isoTime, LOCAL } from '../../protocol/views.js';
+import { isFailure } from '../events/failure.js';
+import { markOf } from '../events/marks.js';
+import type { Needs } from '../events/needs.js';
+import type { Surveys } from '../surveys/surveys.js';
+import { problemsOf } from './problems.js';
+import { within } from './spans.js';
+import type { Timeline, Timelines } from './timelines.js';
+
+export interface Services {
+  registry: TabRegistry;
+  queues: Queues;
+  surveys: Surveys;
+  needs: Needs;
+  timelines: Timelines;
+}
+
+type Known = Pick<Timeline, 'id' | 'name' | 'group' | 'workspace'>;
+
+const EXAMPLES = 3;
+const CLOSED = { state: 'closed' as const, hold: null, resumes_at: null, mark: null, problems: [] };
+
+/** How a tab that is not closed stands now. */
+function standingOf(tab: Tab, { queues, needs, surveys }: Services) {
+  const { state, resumes_at } = tab.view();
+  const { last } = tab.observer;
+  // A daemon that this command has started has yet to try the queue.
+  const hold = tab.status.hold ?? ((tab.live && last && queues.workerOf(tab).holdAt(last)) || null);
+  const problems = problemsOf(tab, needs.apartFromSurveys(tab), hold, surveys.list());
+  const gone = tab.record.gone && (tab.record.gone.lost ? ('lost' as const) : ('closed' as const));
+  return { state: gone ?? state, hold, resumes_at, mark: markOf(tab), problems };
+}
+
+function reported(known: Known, tallies: Tally[], line: Timeline | undefined, period: Period, services: Services) {
+  const { id, name, group, workspace } = known;
+  const tab = services.registry.get(id);
+  const sum = (kind: 'input' | 'output') => tallies.reduce((total, tally) => total + tally[kind], 0);
+  return {
+    ...{ session_id: id, name, group, workspace, node: LOCAL, agent: tab?.status.agent ?? line?.agent ?? null },
+    ...(tab ? standingOf(tab, services) : CLOSED),
+    outcomes: tallies.map(({ state, reason, count }) => ({ state, reason, count, failed: isFailure(state, reason) })),
+    usage: { input: sum('input'), output: sum('output') },
+    timeline: within(line?.spans ?? [], period.since, period.until).map(([from, to, state]) => ({
+      state,
+      from: isoTime(from),
+      to: isoTime(to),
+    })),
+  } satisfies ReportedTab;
+}
+
+export async function overviewOf(
+  { selector, all, sinceMs }: Params<'report.overview'>,
+  asker: Asker,
+  services: Services,
+): Promise<Overview> {
+  const { registry, queues, timelines } = services;
+  const { ledger } = queues;
+  const workspace = all || asker.caller.everywhere ? undefined : workspaceOf(asker.caller);
+  await lookAt(registry.live().filter((tab) => !tab.observer.last));
+
+  const lines = new Map(timelines.read(Date.now() - sinceMs).map((line) => [line.id, line]));
+  const until = Date.now();
+  const period = { since: Math.max(0, until - sinceMs), until };
+  const tallies = ledger.store.summaries.tallies(period);
+  // A closed tab is known by its receipts and its timeline. The later source has the truer name.
+  const sources: Known[] = [
+    ...tallies.map(({ tabId, tab, group, workspace }) => ({ id: tabId, name: tab, group, workspace })),
+    ...lines.values(),
+    ...registry.all().map(({ record }) => record),
+  ];
+  const visible = [...new Map(sources.map((one) => [one.id, one])).values()].filter(({ id }) => asker.canSee(id));
+  const { name, group } = selector;
+  const inWorkspace = (one: Known) => (workspace ?? one.workspace) === one.workspace;
+  const chosen = visible
+    .filter((one) => (group ?? one.group) === one.group)
+    .filter((one) => one.id === name || ((name ?? one.name) === one.name && inWorkspace(one)))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  if ((name || group) && chosen.length === 0)
+    chosen.push(...selectTabs(registry, asker, selector).map(({ record }) => record));
+
+  const talliesOf = ({ id }: Known) => tallies.filter(({ tabId }) => tabId === id);
+  const brief = (message: Message) => ({ ...queues.view(message, true), tab_id: message.tabId });
+  const failures = chosen.flatMap(talliesOf).filter(({ state, reason }) => isFailure(state, reason));
+  return {
+    ...period,
+    tabs: chosen.map((one) => reported(one, talliesOf(one), lines.get(one.id), period, services)),
+    failed: failures.flatMap(({ ids }) => ids.slice(0, EXAMPLES).flatMap((id) => ledger.get(id) ?? [])).map(brief),
+    left: chosen.flatMap(({ id }) => [...ledger.working(id), ...ledger.queued(id)]).map(brief),
+    elsewhere: name || group ? 0 : visible.filter((one) => !inWorkspace(one) && registry.get(one.id)).length,
+  };
+}
