@@ -46,20 +46,20 @@ export class TextReport {
 
   endings(endings: Ending[]): string[] {
     const rows: string[] = [];
+    const room = this.width - this.figures('', '', '', '', '').length - this.labelWidth - 2;
+    const textWidth = Math.floor(room * 0.4);
     for (const [id, tabId, state, reason, at, tookMs, usage, text, reply] of endings) {
       if (this.isNewDay(at)) rows.push(INDENT + this.minute.day);
       const took = tookMs === null ? '-' : lengthOf(tookMs);
       const figures = this.figures(this.minute.clock, this.labels.get(tabId) ?? '', id, took, tokensOf(usage));
-      const room = this.width - columnsOf(figures) - 2;
-      const bad = state !== 'answered' && state !== 'delivered';
-      const result = `${bad ? '✗' : '→'} ${reply === null ? causeOfEnding({ state, reason }) : flattened(reply)}`;
+      const sign = state === 'answered' || state === 'delivered' ? '→' : '✗';
+      const result = reply === null ? causeOfEnding({ state, reason }) : flattened(reply);
       if (room >= NARROWEST_TEXTS) {
-        const textWidth = Math.floor(room * 0.4);
         const asked = padded(cut(flattened(text), textWidth), textWidth);
-        rows.push(`${figures}  ${asked} ${cut(result, room - textWidth - 1)}`);
+        rows.push(`${figures}  ${asked} ${sign} ${cut(result, room - textWidth - 3)}`);
       } else {
-        rows.push(room > 1 ? `${figures}  ${cut(flattened(text), room)}` : figures);
-        rows.push(`         ${cut(result, this.width - 9)}`);
+        rows.push(`${figures}  ${cut(flattened(text), room)}`);
+        rows.push(`         ${sign} ${cut(result, this.width - 11)}`);
       }
     }
     return rows;
