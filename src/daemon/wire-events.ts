@@ -19,7 +19,7 @@ export function wireEvents(core: Core, surveys: Surveys): Handlers<typeof eventM
   const { registry, queues, tmux, monitor, dirs, stopping } = core;
   const feed = new Feed(registry, queues, surveys);
   const marks = new Marks(registry, queues.ledger, tmux);
-  inBackground('keeping the marks', marks.keep(stopping));
+  inBackground('keeping the marks', marks.keep(monitor.attended, stopping));
   inBackground('keeping the status segment', keepSegment(feed, registry, tmux, stopping));
 
   const notifier = new Notifier(feed, core);

@@ -19,6 +19,8 @@ const STATUS_MS = 500;
 export class Monitor {
   /** After each sweep, with whether a tmux server answered. */
   readonly swept = new Topic<boolean>();
+  /** After each sweep that found a client attached. */
+  readonly attended = new Topic();
 
   constructor(
     private readonly registry: TabRegistry,
@@ -94,6 +96,7 @@ export class Monitor {
       if (tab && pane.dead !== (tab.record.exit !== undefined)) await tab.observer.look();
       if (tab?.record.logged && !pane.piped && !pane.dead) await this.lifecycle.openSink(tab);
     }
+    if (panes.some(({ attached }) => attached)) this.attended.emit();
     this.swept.emit(panes.length > 0);
   }
 }

@@ -1,4 +1,4 @@
-import { pause, Topic } from '../../base/system/async.js';
+import { anyOf, pause, Topic } from '../../base/system/async.js';
 import { report } from '../../base/system/diagnostics.js';
 import type { Ledger } from '../../core/queue/ledger.js';
 import type { Message } from '../../core/queue/message.js';
@@ -11,8 +11,7 @@ import { failedAt } from './failure.js';
 
 /** Keeps the question of who is looking out of the way of a reply, and of the next message. */
 const AFTER_WORK_MS = 300;
-const ATTENDED_POLL_MS = 1000;
-const UNATTENDED_POLL_MS = 5000;
+const POLL_MS = 700;
 /** A terminal that has had no key for longer than this may have been left on for the night. */
 const PRESENT_MS = 30_000;
 /** An agent that was busy for less may only have redrawn itself. */
@@ -42,8 +41,8 @@ export class Marks {
     if (tab.record.unseen) tab.note({ unseen: undefined });
   }
 
-  /** tmux does not say when a client changes pane, so it is asked, but only while a tab is marked. */
-  async keep(stop: AbortSignal): Promise<void> {
+  /** tmux does not say when a client changes pane, so it is asked, but only while one is attached and a tab is marked. */
+  async keep(attended: Topic, stop: AbortSignal): Promise<void> {
     while (!stop.aborted) {
       const finished = [...this.finished];
       const anyMark = finished.length > 0 || this.registry.live().some(markOf);
@@ -55,9 +54,10 @@ export class Marks {
         else if (hasFinished && !markOf(tab)) tab.note({ unseen: { failures: 0, since: Date.now(), finished: true } });
       }
       for (const tab of finished) this.finished.delete(tab);
-      const pollMs = clients.length > 0 ? ATTENDED_POLL_MS : UNATTENDED_POLL_MS;
       const stillMarked = this.registry.live().some(markOf);
-      if (this.finished.size === 0) await pause(stillMarked ? pollMs : Number.POSITIVE_INFINITY, stop, this.news.on);
+      const pollMs = stillMarked && clients.length > 0 ? POLL_MS : Number.POSITIVE_INFINITY;
+      if (this.finished.size === 0)
+        await pause(pollMs, stop, stillMarked ? anyOf(this.news.on, attended.on) : this.news.on);
       await pause(AFTER_WORK_MS, stop);
     }
   }

@@ -50,7 +50,8 @@ function clockTime(at: number): string {
 
 function askedByDialog({ observer: { last } }: Tab): string | undefined {
   const dialog = last?.agent && readDialog(last.observation.screen, last.agent.profile);
-  return dialog && quoted(dialog.text);
+  // A long line was most likely wrapped, and a short one is a title, a command or a question.
+  return dialog && quoted(dialog.text.replace(/^(.{1,60})\n/gm, '$1 · '));
 }
 
 export function wordingOf(tab: Tab, need: Exclude<Need, 'survey'>, hold = tab.status.hold): Wording {

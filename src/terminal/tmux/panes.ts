@@ -20,6 +20,7 @@ const FIELDS = {
   pane: ['pane_id', text],
   tabId: ['@cs-id', text],
   session: ['session_id', text],
+  attached: ['session_attached', (value: string) => Number(value) > 0],
   server: ['pid', text],
   serverStart: ['start_time', text],
   pid: ['pane_pid', Number],
@@ -50,7 +51,7 @@ const FIELDS = {
 export type Pane = { [Key in keyof typeof FIELDS]: ReturnType<(typeof FIELDS)[Key][1]> };
 
 /** These need no system call in tmux, so asking for them in every pane is cheap. */
-const BRIEF = ['pane', 'tabId', 'session', 'server', 'serverStart', 'dead', 'piped'] as const;
+const BRIEF = ['pane', 'tabId', 'session', 'attached', 'server', 'serverStart', 'dead', 'piped'] as const;
 export type BriefPane = Pick<Pane, (typeof BRIEF)[number]>;
 
 const EVERY_FIELD = Object.keys(FIELDS) as (keyof Pane)[];
