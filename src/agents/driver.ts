@@ -16,6 +16,16 @@ export interface Clues {
   shown(): Promise<string>;
 }
 
+/** The dialog that an agent opens at a usage limit. */
+export interface LimitDialog {
+  /** The one option that `cs` may choose: it spends nothing, and keeps the model. */
+  stops: RegExp;
+  /** Tells it from another dialog with such an option. */
+  says(dialog: { text: string }): boolean;
+  /** The turn stands still behind it, and the conversation does not have the limit until it is answered. */
+  inTurn?: boolean;
+}
+
 /**
  * All that is particular to one kind of agent, apart from its profile. A driver reads what the agent writes for its own
  * use, so that nothing is added to the agent's config, and adopted ones work too.
@@ -27,6 +37,7 @@ export interface Driver {
   markerVariables: RegExp;
   grammar: Grammar;
   mcp: McpSupport;
+  limitDialog?: LimitDialog;
   report?(agent: AgentProcess): Report | undefined;
 
   /** The id of the conversation that a running agent is in. */

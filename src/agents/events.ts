@@ -1,11 +1,21 @@
 // What every agent's transcript is read into. Receipts and history are worked out from these alone.
 import type { Usage } from '../protocol/views.js';
 
+export interface LimitFacts {
+  resetsAt?: number;
+  /** The agent's words, for one that gives the reset in no other way. */
+  words?: string;
+  /** No reset will come, as when the credits have run out. */
+  needsPerson?: boolean;
+  /** A `continuation` may be about to follow. */
+  mayContinue?: boolean;
+}
+
 export type Happening =
   /** Typed into the composer. `joins` marks one that can enter a turn already under way. */
   | { type: 'prompt'; by: 'user'; text: string; joins?: boolean }
-  /** Made up by the agent: to go on with the last turn, to answer a subagent's report, or for a reason of its own. */
-  | { type: 'prompt'; by: 'agent'; about: 'last-turn' | 'other' | { subagent: string }; joins?: boolean }
+  /** Made up by the agent: to go on with the last turn or after a limit, to answer a subagent's report, or for another reason. */
+  | { type: 'prompt'; by: 'agent'; about: 'last-turn' | 'limit' | 'other' | { subagent: string }; joins?: boolean }
   /** One whole message of the model's. It is `final` when the model stopped there of its own accord. */
   | { type: 'text'; text: string; final: boolean }
   | { type: 'plan'; text: string }
@@ -13,7 +23,9 @@ export type Happening =
   /** Only for a subagent that outlasts its tool call. */
   | { type: 'subagent-started' | 'subagent-ended'; id: string }
   | { type: 'compaction'; tokensLeft?: number }
-  | { type: 'limit'; resetsAt?: number }
+  | ({ type: 'limit' } & LimitFacts)
+  /** The agent has set, or given up, a timer to go on by itself when its limit resets. */
+  | { type: 'continuation'; armed: boolean }
   | { type: 'error' | 'interrupt' | 'turn-end' }
   /** The agent took the last prompt back out of the conversation. */
   | { type: 'prompt-withdrawn' }
@@ -26,12 +38,17 @@ export type ConversationEvent = Happening & { at: number };
 /** Each call gives every event since the time that the reader was opened for, and reads only what is new. */
 export type Reader = () => Promise<ConversationEvent[]>;
 
+const OUT_OF_MONEY = /out of credits|credit balance|insufficient.(quota|balance|credits)|spend(ing)? (cap|limit)/i;
+
 export const isLimit = (errorText: string): boolean =>
   /\b429\b|rate.?limit|usage.?limit|quota|too many requests|resource.?exhausted/i.test(errorText);
 
 /** Only for text that the agent itself marks as an error, as a reply may quote one. */
-export const failureEvent = (errorText: string, resetsAt?: number): Happening =>
-  isLimit(errorText) ? { type: 'limit', resetsAt } : { type: 'error' };
+export function failureEvent(errorText: string, facts: LimitFacts = {}): Happening {
+  if (!facts.resetsAt && OUT_OF_MONEY.test(errorText) && isLimit(errorText))
+    return { type: 'limit', needsPerson: true };
+  return isLimit(errorText) ? { type: 'limit', ...facts } : { type: 'error' };
+}
 
 /** How much of its context the conversation fills; null when a compaction left that unknown, undefined with no news. */
 export function contextTokensAfter(events: ConversationEvent[]): number | null | undefined {

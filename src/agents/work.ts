@@ -24,17 +24,22 @@ export interface Work {
   begun: boolean;
   /** Its prompt is no longer in the conversation. */
   withdrawn: boolean;
+  /** It met a limit, after which the agent will go on with it, or is about to say whether it will. */
+  continuation?: 'armed' | 'undecided';
 }
 
 type Event<Type> = ConversationEvent & { type: Type };
 
-const FAILURES = { limit: 'rate-limit', error: 'api-error', interrupt: 'interrupted' } as const;
+const FAILURES = { error: 'api-error', interrupt: 'interrupted' } as const;
 
 /** Follows whom the agent is working for, event by event. */
 class Attribution {
   readonly works: Work[] = [];
   /** Those that the present turn is for. More than one once a prompt has joined it. */
   private served: Work[];
+  /** Those that have met a limit since the model last spoke. A continuation is for them all. */
+  private limited: Work[] = [];
+  private armed = false;
   private readonly starters = new Map<string, Work[]>();
 
   constructor(firstAt: number) {
@@ -63,6 +68,15 @@ class Attribution {
           if (work.subagents.delete(event.id) && !work.failure) work.lastAt = event.at;
         break;
       case 'limit':
+        this.endTurn(event.at, 'rate-limit');
+        this.limited = [
+          ...new Set([...this.limited, ...this.served.filter(({ failure }) => failure === 'rate-limit')]),
+        ];
+        this.expect(this.armed ? 'armed' : event.mayContinue ? 'undecided' : undefined);
+        break;
+      case 'continuation':
+        this.expect(event.armed ? 'armed' : undefined);
+        break;
       case 'error':
       case 'interrupt':
         this.endTurn(event.at, FAILURES[event.type]);
@@ -79,6 +93,11 @@ class Attribution {
           work.usage = { input: input + event.input, output: output + event.output };
         }
     }
+  }
+
+  private expect(continuation: Work['continuation']): void {
+    this.armed = continuation === 'armed';
+    for (const work of this.limited) work.continuation = continuation;
   }
 
   private open(at: number, prompt?: string): Work {
@@ -104,6 +123,11 @@ class Attribution {
   private askedFor(event: Event<'prompt'>): Work[] {
     if (event.by === 'user') return [this.open(event.at, event.text)];
     const { about } = event;
+    if (about === 'limit') {
+      this.expect(undefined);
+      for (const work of this.limited) work.failure = undefined;
+      return this.limited.length > 0 ? this.limited.splice(0) : [this.open(event.at)];
+    }
     const earlier = about === 'last-turn' ? this.served : about === 'other' ? [] : this.starters.get(about.subagent);
     const going = earlier?.filter(({ failure }) => !failure) ?? [];
     return going.length > 0 ? going : [this.open(event.at)];
@@ -124,6 +148,8 @@ class Attribution {
   }
 
   private produced(at: number, changes: Partial<Work>): void {
+    this.expect(undefined);
+    this.limited = [];
     for (const work of this.causesAt(at)) Object.assign(work, changes, { lastAt: at, begun: true });
   }
 

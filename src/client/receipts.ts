@@ -26,6 +26,11 @@ const REASONS: Record<Reason, [cause: string, remedy?: string | Remedy]> = {
     'the agent answered, but the reply could not be stored',
     { command: 'free some disk space; `cs history` has the reply', tool: 'read_history has the reply' },
   ],
+  'no-fresh': [
+    'its agent has no known command for a new conversation',
+    'set `fresh` in its profile, or send without --fresh',
+  ],
+  'not-carried-on': ['it was cut short, and cs cannot tell how much of it the agent has done'],
   'composer-changed': ['it was typed, but then the composer held something else, so it was left alone'],
   'no-echo': ['it was typed, but never showed in the composer'],
   'not-submitted': ['it is in the composer, but the agent did not take it'],
@@ -35,16 +40,33 @@ const REASONS: Record<Reason, [cause: string, remedy?: string | Remedy]> = {
 /** A newer node may know more reasons. */
 export const causeOf = (reason: Reason): string => REASONS[reason]?.[0] ?? reason;
 
+const localTime = (iso: string) =>
+  new Date(iso).toLocaleString('en-GB', { weekday: 'short', hour: '2-digit', minute: '2-digit' });
+
+function goesOnLater({ id, tab, resumes_at }: MessageView): CsError {
+  const when = resumes_at ? `after ${localTime(resumes_at)}` : 'when that is lifted';
+  return new CsError(
+    'rate-limit',
+    `${id} to "${tab}" has met a usage limit (rate-limit), and the work will go on ${when}`,
+    {
+      command: `do not send it again: \`cs queue wait ${id} --reply\` waits for it`,
+      tool: 'ask with the same text then, which gets its reply and sends nothing',
+    },
+  );
+}
+
 /** Why a message did not get as far as was wanted; undefined when it did. */
 export function shortfall(message: MessageView, wanted: Stage): CsError | undefined {
   if (wanted === 'reply' ? message.state === 'answered' : message.delivered_at) return undefined;
-  const { id, tab, state, reason, seen_by_model } = message;
+  const { id, tab, state, reason, seen_by_model, hold } = message;
+  if (hold === 'rate-limit' || (state === 'queued' && message.resumes_at)) return goesOnLater(message);
   // A newer node may know more reasons.
   const [cause, given] = reason ? (REASONS[reason] ?? [reason]) : [];
   const what =
     state === 'delivered' ? 'got no reply' : state === 'failed' || state === 'expired' ? state : `is ${state}`;
   const retry = `\`cs queue retry ${id}\` sends it again${seen_by_model ? ', though the model has had it once' : ''}`;
-  const remedy = given ?? (state === 'delivered' ? undefined : retry);
+  const sooner = reason === 'rate-limit' && message.resumes_at && `send again after ${localTime(message.resumes_at)}`;
+  const remedy = (sooner || given) ?? (state === 'delivered' ? undefined : retry);
   return new CsError(
     reason === 'rate-limit' ? 'rate-limit' : 'failed',
     `${id} to "${tab}" ${what}${cause ? ` (${reason}): ${cause}` : ''}`,
@@ -64,6 +86,8 @@ interface Waiting {
   signal: AbortSignal;
   maxHoldMs?: number;
   node?: string;
+  /** For `ask`: stop waiting for a message that meets a usage limit, unless it persists. */
+  leavesAtLimit?: boolean;
   /** Whether to take back, after this error, those that are still waiting and that no one else has sent too. */
   withdrawAfter?(error: unknown): boolean;
 }
@@ -77,9 +101,9 @@ export interface Waited {
 
 /** The wait of `ask`, `--wait`, `queue wait` and `ask_agent`. It never rejects, so that no receipt is lost with an error. */
 export async function awaitReceipts(client: Client, ids: string[], waiting: Waiting): Promise<Waited> {
-  const { until, signal, maxHoldMs, node, withdrawAfter } = waiting;
+  const { until, signal, maxHoldMs, node, leavesAtLimit, withdrawAfter } = waiting;
   try {
-    return await client.call('queue.wait', { ids, until, maxHoldMs }, { signal, node });
+    return await client.call('queue.wait', { ids, until, maxHoldMs, leavesAtLimit }, { signal, node });
   } catch (error) {
     const withdrawing = withdrawAfter?.(error);
     const asked = isCsError(error, 'link-lost') && !withdrawing ? [] : ids;

@@ -1,9 +1,12 @@
 import { systemClock } from '../base/system/clock.js';
 import { ConfigFile } from '../core/config/config.js';
 import { inputForAnswer } from '../core/queue/answering.js';
+import { looksLikePoke } from '../core/queue/body.js';
 import { Enqueuer } from '../core/queue/enqueuer.js';
 import { Ledger } from '../core/queue/ledger.js';
+import { LoopGuard } from '../core/queue/loop-guard.js';
 import { Queues } from '../core/queue/queues.js';
+import { Relauncher } from '../core/queue/relaunching.js';
 import { Placements } from '../core/queue/settling/placements.js';
 import { closeToFormat1, migrateFormat1 } from '../core/queue/store/format-1.js';
 import { SqliteStore } from '../core/queue/store/sqlite.js';
@@ -36,16 +39,30 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
 
   const ledger = new Ledger(store, clock);
   const placements = new Placements(ledger, registry, clock);
+  const dialogs: Dialogs = new Dialogs(tmux, (tab) => inputForAnswer(tab, queues.workerOf(tab)));
   const queues = new Queues(registry, {
     clock,
     config,
     ledger,
     placements,
+    catchUp: (tab) => lifecycle.conversations.catchUp(tab),
+    async choose(tab, text, wanted) {
+      const showing = await dialogs.read(tab);
+      const index = showing?.text === text ? showing.options.findIndex((label) => wanted.test(label)) : -1;
+      if (showing && index >= 0) await dialogs.choose(tab, showing.id, index);
+    },
     type: (pane, typing) => type(tmux, pane, typing),
   });
   const waits = new Waits(registry);
-  const enqueuer = new Enqueuer(registry, queues, waits, config);
-  const dialogs = new Dialogs(tmux, (tab) => inputForAnswer(tab, queues.workerOf(tab)));
+  const loops = new LoopGuard(clock);
+  const enqueuer = new Enqueuer(registry, queues, waits, config, loops);
+  const relauncher = new Relauncher(registry, lifecycle, ledger, clock);
+  lifecycle.conversations.news.on(({ tab, events }) => {
+    const typed = events.flatMap((event) => (event.type === 'prompt' && event.by === 'user' ? event : []));
+    const byHand = ({ text, at }: (typeof typed)[number]) =>
+      !looksLikePoke(text) && store.byPromptTime(at).length === 0;
+    if (typed.some(byHand)) loops.heardFromOutside(tab.record.workspace);
+  });
   return {
     dialogs,
     tmux,
@@ -60,6 +77,8 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
     queues,
     waits,
     enqueuer,
+    loops,
+    relauncher,
   };
 }
 

@@ -72,6 +72,7 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   publish(daemonSocket(tmuxSocket));
   onReady(core);
   core.queues.start();
+  core.relauncher.start();
   core.monitor.start(stopping.signal);
   const prune = () => inBackground('forgetting old receipts', core.queues.ledger.prune());
   prune();

@@ -12,9 +12,9 @@ import { Takeover } from './takeover.js';
 type AnyHandler = (params: unknown, call: Call<unknown>) => unknown;
 
 /** What another machine says of panes, tabs and directories is not about this one. A guest is believed in nothing. */
-function callerFrom({ guest }: Peer, { user, workspace }: Caller): Caller {
-  if (guest) return { cwd: '/', user: guest.name, everywhere: true };
-  return { cwd: homedir(), user, workspace, everywhere: !workspace };
+function callerFrom({ guest }: Peer, { user, workspace, isAgent }: Caller): Caller {
+  if (guest) return { cwd: '/', user: guest.name, isAgent, everywhere: true };
+  return { cwd: homedir(), user, isAgent, workspace, everywhere: !workspace };
 }
 
 /** Checks a request against the table of methods, and hands it to a node, to the guard or to the code behind it. */

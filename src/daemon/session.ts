@@ -36,6 +36,7 @@ const clientFrame = z.union([
       everywhere: z.boolean().optional(),
       anyNode: z.boolean().optional(),
       sshAgent: path.optional(),
+      isAgent: z.boolean().optional(),
     }),
   }),
   z.object({ cancel: z.string() }),

@@ -1,6 +1,7 @@
 import { damagedFiles } from '../base/store/folder.js';
 import { checkSize } from '../core/queue/body.js';
 import { queueHandlers } from '../core/queue/handlers.js';
+import { steeringHandlers } from '../core/queue/steering.js';
 import { type TabServices, tabHandlers } from '../core/tabs/handlers.js';
 import { fileHandlers } from '../features/files/handlers.js';
 import { historyHandlers } from '../features/history/handlers.js';
@@ -63,6 +64,7 @@ export function wire(core: Core, own: Process): Dispatch {
     ...daemonHandlers(core, own),
     ...tabHandlers({ ...core, firstMessage: firstMessage(core) }),
     ...queueHandlers(core),
+    ...steeringHandlers(core),
     ...historyHandlers(core),
     ...logHandlers(core.registry),
     ...fileHandlers,

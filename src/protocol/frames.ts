@@ -21,6 +21,8 @@ export interface Caller {
   anyNode?: boolean;
   /** From `SSH_AUTH_SOCK`, as the daemon's own may be from a login that has ended. */
   sshAgent?: string;
+  /** From another machine: `user` is a tab that runs an agent. */
+  isAgent?: boolean;
 }
 
 export interface Request {

@@ -25,7 +25,7 @@ interface HoldRule {
 }
 
 const ON_A_PERSON = { needsPerson: 'always', passedByNow: false, pollMs: 500 } as const;
-const ON_A_CLOCK = { needsPerson: 'never', passedByNow: false, pollMs: 1000 } as const;
+const ON_A_CLOCK = { needsPerson: 'never', passedByNow: false, pollMs: 2000 } as const;
 
 /** All that is known of each reason for a message to wait. */
 export const HOLDS: Record<Hold, HoldRule> = {

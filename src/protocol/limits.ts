@@ -7,6 +7,8 @@ export const MAX_AGENT_TABS = 32;
 export const MAX_NAME_LENGTH = 120;
 export const MAX_FRAME_BYTES = 64 * MIB;
 export const STREAM_CHUNK_BYTES = 16 * 1024;
+/** For `--in` and `--at`. */
+export const LONGEST_DELAY_MS = 366 * 24 * 60 * 60 * 1000;
 /** How long receipts and the leftovers of ended tabs are kept. */
 export const RETENTION_MS = 7 * 24 * 60 * 60 * 1000;
 /** A shutdown kills panes before the tmux server, so a pane's end counts only once the server has outlived it by this. */

@@ -2,10 +2,10 @@
 
 export const FAILED_REASONS = [
   ...['rate-limit', 'api-error', 'interrupted', 'rejected', 'exited', 'agent-running', 'line-too-long'],
-  ...['text-unreadable', 'reply-not-stored', 'restart', 'close', 'pane-gone'],
+  ...['text-unreadable', 'reply-not-stored', 'no-fresh', 'restart', 'close', 'pane-gone'],
 ] as const;
 export const UNCONFIRMED_REASONS = [
-  ...['composer-changed', 'no-echo', 'not-submitted', 'exited'],
+  ...['composer-changed', 'no-echo', 'not-submitted', 'not-carried-on', 'exited'],
   ...['restart', 'close', 'pane-gone'],
 ] as const;
 export const DROPPED_REASONS = ['restart', 'close', 'pane-gone'] as const;

@@ -35,7 +35,7 @@ function startDaemon(id, agent, virtual, store) {
   };
   const ignored = () => {};
   const tab = { id, live: true, record: { launchedAt: 0 }, status: {}, observer };
-  Object.assign(tab, { bindTo: ignored, noteContext: ignored, setDelegating: ignored });
+  Object.assign(tab, { bindTo: ignored, noteContext: ignored, noteLimit: ignored, setDelegating: ignored });
   tab.setStatus = (changes) => Object.assign(tab.status, changes);
 
   async function type(_, { pieces, stamp }) {
@@ -49,7 +49,7 @@ function startDaemon(id, agent, virtual, store) {
 
   const placements = new Placements(ledger, { get: () => tab, live: () => [tab] }, clock);
   const config = { readOrLastGood: () => ({ profiles: [profile] }) };
-  const worker = new TabWorker(tab, { clock, config, ledger, placements, type });
+  const worker = new TabWorker(tab, { clock, config, ledger, placements, type, catchUp: async () => {} });
   worker.kick();
   const crash = () => {
     alive = false;

@@ -127,10 +127,10 @@ export class SimulatedAgent {
     const report = () => {
       if (this.turn) return this.clock.after(70, report);
       this.helpers--;
+      // The report that begins claude's next turn is also its only word that the subagent has ended.
+      if (this.vouches) this.#write({ type: 'prompt', by: 'agent', about: { subagent: id } });
       this.#write({ type: 'subagent-ended', id });
-      if (!this.vouches) return;
-      this.#write({ type: 'prompt', by: 'agent', about: { subagent: id } });
-      this.#play(prompts, true);
+      if (this.vouches) this.#play(prompts, true);
     };
     this.clock.after(8000 * this.random(), report);
     return id;

@@ -288,8 +288,9 @@ test.for(['claude-pro', 'codex'])(
     await world.open('A', '--command', command);
     const quote = "You've hit your usage limit. API Error: 429";
     expect(await ask(world, 'A', `[[say ${quote}]]`)).toMatchObject({ exitCode: 0, stdout: quote });
-    onTestFinished(raiseLimit(command.replace('-pro', '')));
-    const { exitCode, stdout } = await ask(world, 'A', '--json', 'limited');
+    const mark = newMark();
+    onTestFinished(raiseLimit(command.replace('-pro', ''), { mark }));
+    const { exitCode, stdout } = await ask(world, 'A', '--json', mark);
     expect([exitCode, JSON.parse(stdout)]).toMatchObject([
       69,
       { error: { kind: 'rate-limit' }, messages: [{ seen_by_model: true }] },

@@ -34,6 +34,8 @@ export const claude: Driver = {
     lists: /^--(add-dir|(dis)?allowed(-t|T)ools|tools|mcp-config|betas|file)$/,
   },
 
+  limitDialog: { stops: /^Stop and wait/, says: ({ text }) => /^What do you want to do\?/m.test(text) },
+
   mcp: {
     settings: mcpServers,
     // Without the `=`, the flag would take the words after it too.

@@ -30,7 +30,7 @@ export interface Line {
   compactMetadata?: { postTokens?: number };
   pendingBackgroundAgentCount?: number;
   pendingWorkflowCount?: number;
-  /** Of a `queue-operation`. */
+  /** Of a `queue-operation` or a notice. */
   content?: string;
 }
 
@@ -46,6 +46,13 @@ function commandIn(text: string): string | undefined {
   if (text.startsWith('<bash-input>')) return `!${tagged(text, 'bash-input')}`;
   if (!text.startsWith('<command-')) return undefined;
   return `${tagged(text, 'command-name')} ${tagged(text, 'command-args') ?? ''}`.trim();
+}
+
+function continuationIn(notice = ''): Events {
+  if (/^Automatic continue (cancelled|stopped|was turned off)/.test(notice))
+    return [{ type: 'continuation', armed: false }];
+  const armed = /^(Usage limit reached|Claude Code will).* continu\w+ automatically/i.test(notice);
+  return armed ? [{ type: 'continuation', armed }] : [];
 }
 
 class Parser {
@@ -84,11 +91,12 @@ class Parser {
       this.running.add(id);
       return [{ type: 'subagent-started', id }];
     }
+    if (origin?.kind === 'auto-continuation') return [{ type: 'prompt', by: 'agent', about: 'limit' }];
     const text = textOfParts(message.content);
     if (isMeta && text.startsWith('Stop hook feedback')) return [{ type: 'prompt', by: 'agent', about: 'last-turn' }];
     if (!text || isCompactSummary || (isMeta && !origin)) return [];
     if (origin?.kind !== 'human' && text.startsWith('[Request interrupted')) return [{ type: 'interrupt' }];
-    if (/^<(local-command-|bash-std)/.test(text)) return [];
+    if (/^<(local-command-|bash-std)/.test(text)) return continuationIn(tagged(text, 'local-command-stdout'));
     const command = commandIn(text);
     this.command = command ? [{ type: 'prompt', by: 'user', text: command, at: Date.parse(timestamp ?? '') }] : [];
     return command ? [] : this.prompt(text, origin?.kind, promptSource === 'queued' && this.inTurn);
@@ -114,7 +122,8 @@ class Parser {
     const text = textOfParts(content);
     if (line.isApiErrorMessage) {
       const { resetsAt } = line.quotaLimits ?? {};
-      return [failureEvent(`${line.apiErrorStatus} ${line.error} ${text}`, resetsAt && resetsAt * 1000)];
+      const facts = resetsAt ? { resetsAt: resetsAt * 1000, mayContinue: true } : {};
+      return [failureEvent(`${line.apiErrorStatus} ${line.error} ${text}`, facts)];
     }
     // Claude fills in an answer of its own where a resumed conversation ends in a prompt.
     if (model === '<synthetic>') return [];
@@ -135,7 +144,10 @@ class Parser {
     return more.input > 0 || more.output > 0 ? [...events, { type: 'usage', ...more }] : events;
   }
 
-  private system({ subtype, compactMetadata, pendingBackgroundAgentCount, pendingWorkflowCount }: Line): Events {
+  private system(line: Line): Events {
+    const { subtype, content, compactMetadata, pendingBackgroundAgentCount, pendingWorkflowCount } = line;
+    if (subtype === 'informational') return continuationIn(content);
+    if (subtype === 'local_command') return continuationIn(tagged(content ?? '', 'local-command-stdout'));
     if (subtype === 'compact_boundary') return [{ type: 'compaction', tokensLeft: compactMetadata?.postTokens }];
     if (subtype !== 'turn_duration') return [];
     if (pendingBackgroundAgentCount || pendingWorkflowCount) return [{ type: 'turn-end' }];

@@ -83,7 +83,8 @@ class Parser {
       case 'turn_aborted':
         return [{ type: 'interrupt' }];
       case 'task_complete':
-        return [payload.error ? failureEvent(JSON.stringify(payload.error), this.resetsAt) : { type: 'turn-end' }];
+        if (!payload.error) return [{ type: 'turn-end' }];
+        return [failureEvent(JSON.stringify(payload.error), { resetsAt: this.resetsAt })];
       default:
         return [];
     }

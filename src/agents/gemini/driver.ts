@@ -32,6 +32,7 @@ export const gemini: Driver = {
     switches: /^(-[yds]|--(yolo|debug|sandbox|screen-reader|skip-trust|no-.*))$/,
     lists: /^(-e|--(extensions|include-directories|allowed-.*|(admin-)?policy))$/,
   },
+  limitDialog: { stops: /^Stop$/, says: ({ text }) => /^Usage\s+limit\s+reached/.test(text), inTurn: true },
   // It has no setting for one launch that an ordinary user may use.
   mcp: {
     settings: mcpServers,

@@ -12,6 +12,8 @@ export interface Line {
   tokens?: { input: number; output: number; thoughts?: number };
   $set?: { lastUpdated?: string; sessionId?: string };
   $patch?: { removeIds?: string[] };
+  /** That message and all after it were taken out. */
+  $rewindTo?: string;
 }
 
 type Events = ReturnType<LineParser<Line>>;
@@ -40,6 +42,7 @@ class Parser {
     const { unconfirmed } = this;
     this.unconfirmed = line.type === 'user' ? line : undefined;
     if (line.$set?.lastUpdated) return unconfirmed ? this.user(unconfirmed) : [];
+    if (line.$rewindTo) return line.$rewindTo === this.prompt.id ? [{ type: 'prompt-withdrawn' }] : [];
     if (line.$patch) return line.$patch.removeIds?.includes(this.prompt.id) ? this.withdrawal() : [];
     // A message of the model's that is written out again has parts in place of text.
     if (typeof line.content !== 'string' || line.type === 'user') return [];
@@ -73,7 +76,7 @@ class Parser {
 
   private notice({ type }: Line, text: string): Happening[] {
     if (text.startsWith('Agent execution blocked')) this.hookGoesOn = true;
-    if (type === 'error') return text.startsWith('[API Error') ? [failureEvent(text)] : [];
+    if (type === 'error') return text.startsWith('[API Error') ? [failureEvent(text, { words: text })] : [];
     if (/^(Request|User) cancell?ed/i.test(text)) return [...this.withdrawal(), { type: 'interrupt' }];
     return /^(Context|Chat history) compressed/.test(text) ? [{ type: 'compaction' }] : [];
   }

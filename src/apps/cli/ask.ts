@@ -14,7 +14,8 @@ export const ask: Register = (parent) =>
   withProseFlags(
     leaf(parent, 'ask [words...]', {
       summary: 'Poke an agent, wait until its work on that is over, and print its reply',
-      details: 'If it gives up, a message that has not been delivered is cancelled. A rate limit exits 69.',
+      details:
+        'If it gives up, a message that has not been delivered is cancelled. A usage limit exits 69, unless it persists.',
       examples: [
         "cs ask @@Worker 'which tests fail?'",
         "cs ask -g reviewers --timeout 10m --max-hold 1m 'is it safe to merge?'",
@@ -28,11 +29,13 @@ export const ask: Register = (parent) =>
       options,
       'a message that was still queued has been cancelled, unless it repeats another',
     );
-    const sent = await queue(client, { ...request, awaits: true }, options);
+    const sent = await queue(client, { ...request, awaits: true, asks: true }, options);
     const ids = sent.messages.map(({ id }) => id);
-    sent.messages.filter(({ hold }) => hold && HOLDS[hold].needsPerson === 'always').forEach(noteHold);
+    sent.messages
+      .filter(({ hold }) => hold && (HOLDS[hold].needsPerson === 'always' || hold === 'paused'))
+      .forEach(noteHold);
 
-    const waiting = { until: 'reply', signal, withdrawAfter: () => true } as const;
+    const waiting = { until: 'reply', signal, leavesAtLimit: true, withdrawAfter: () => true } as const;
     const { messages, error } = await waitAndReport(client, ids, options, waiting);
     if (!error) report(options, { messages }, replies(messages, options.tabGroup !== undefined));
   });

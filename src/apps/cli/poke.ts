@@ -1,5 +1,7 @@
+import { Option } from 'commander';
 import { type Command, clientOf, leaf, type Register } from './support/command.js';
 import { type ProseOptions, proseOf, withProseFlags } from './support/prose.js';
+import { delay, timeToCome } from './support/schedule.js';
 import { sendAndReport, WAIT_FLAG } from './support/sending.js';
 
 export const poke: Register = (parent) =>
@@ -17,6 +19,8 @@ export const poke: Register = (parent) =>
     }),
   )
     .option(...WAIT_FLAG)
+    .addOption(new Option('--in <duration>', 'hold it for this long, while others go').argParser(delay).conflicts('at'))
+    .option('--at <time>', 'hold it until HH:MM (the next one, local) or an ISO 8601 time', (text) => timeToCome(text))
     .action(async (words: string[], options: ProseOptions, command: Command) => {
       const client = clientOf(command);
       const { selector, content } = await proseOf(words, options, client);

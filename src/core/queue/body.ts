@@ -29,4 +29,5 @@ export function textOfBody({ kind, from }: Pick<Message, 'kind' | 'from'>, body:
 }
 
 /** `/compact` and `!ls` may start no turn, and leave nothing in a transcript. */
-export const isCommand = ({ kind }: Message, body: string): boolean => kind === 'verbatim' && /^\s*([/!]|$)/.test(body);
+export const isCommand = ({ kind, attempt }: Pick<Message, 'kind' | 'attempt'>, body: string): boolean =>
+  !!attempt?.clears || (kind === 'verbatim' && /^\s*([/!]|$)/.test(body));

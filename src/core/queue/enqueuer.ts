@@ -10,9 +10,12 @@ import type { ConfigFile } from '../config/config.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import { atRest, callerTab, lookAt, noMatch, type Seen, selectAndLook, selectTabs } from '../tabs/select.js';
 import type { Tab } from '../tabs/tab.js';
-import { bodyOf, checkSize, textOfBody } from './body.js';
-import type { Message } from './message.js';
+import { askedBefore } from './asking.js';
+import { bodyOf, checkSize, isCommand, textOfBody } from './body.js';
+import type { Exchange, LoopGuard } from './loop-guard.js';
+import { isForAgent, type Message } from './message.js';
 import type { Queues } from './queues.js';
+import { willRelaunch } from './relaunching.js';
 import type { Waits } from './waits.js';
 
 type Sender = Omit<Call, 'emit'>;
@@ -44,6 +47,7 @@ export class Enqueuer {
     private readonly queues: Queues,
     private readonly waits: Waits,
     private readonly config: ConfigFile,
+    private readonly loops: LoopGuard,
   ) {}
 
   async send(request: Send, call: Sender): Promise<Sent> {
@@ -126,6 +130,7 @@ export class Enqueuer {
   /** Runs one, or is launching one. */
   private hasAgent({ tab, snapshot }: Seen): boolean {
     const { command = '', agent } = tab.record;
+    if (willRelaunch(tab, this.queues.ledger) && tab.record.conversation) return true;
     const launching =
       !agent && mentionsAgent(command, this.config.readOrLastGood().profiles) && !snapshot.pane.dead && !snapshot.shell;
     return launching || this.queues.workerOf(tab).input.targetFor({ kind: 'raw' }, snapshot) !== undefined;
@@ -137,7 +142,13 @@ export class Enqueuer {
     const kind = kindOf(content, this.hasAgent(seen));
     if (tab.closed.aborted) throw noMatch(`"${tab.name}" was closed`);
     // A resend finds its message even if that message is what ended the program.
-    if (snapshot.pane.dead && !call.resent) throw hasExited(tab);
+    const { ledger } = this.queues;
+    if (snapshot.pane.dead && !call.resent && !willRelaunch(tab, ledger)) throw hasExited(tab);
+    const { profile } = snapshot.agent ?? {};
+    if (request.fresh && profile && !profile.fresh) {
+      const remedy = `set fresh under [agents.${profile.name}] in the config, or leave out --fresh`;
+      throw new CsError('failed', `no command is known that starts a new conversation in "${tab.name}"; ${remedy}`);
+    }
     if (kind === 'shell' && this.hasAgent(seen) && !call.resent) {
       throw new CsError('failed', `"${tab.name}" runs an agent, not a shell; use --submit auto, or \`cs poke\``);
     }
@@ -148,6 +159,13 @@ export class Enqueuer {
         ? Buffer.from(content.base64, 'base64')
         : Buffer.from(bodyOf(kind === 'raw' ? 'shell' : kind, content.text, from));
     const { name, group, workspace } = tab.record;
+    const left = request.asks ? askedBefore(tab, body, ledger) : undefined;
+    if (left) return { message: left, warning: `"${name}" has had this text as ${left.id}, so it is not sent again` };
+
+    const config = this.config.readOrLastGood();
+    const exchange = request.byPerson ? undefined : this.exchangeOf(tab, call);
+    const guarded = exchange && isForAgent({ kind }) ? exchange : undefined;
+    const notBefore = request.delayMs ? Date.now() + request.delayMs : request.notBefore;
     const asked = {
       ...{ tabId: tab.id, tab: name, group, workspace, from, guest: call.guest, requestId: call.id, kind },
       agent: content.as === 'verbatim' && kind === 'verbatim' && content.submit !== 'auto' ? content.submit : undefined,
@@ -155,14 +173,28 @@ export class Enqueuer {
       byPerson: request.byPerson,
       first: (request.byPerson && this.queues.workerOf(tab).input.attendance.waitsAfterInterrupt) || undefined,
       dedupeKey: request.dedupeKey,
-      expiresAt: request.ttlMs === undefined ? undefined : Date.now() + request.ttlMs,
+      expiresAt: request.ttlMs === undefined ? undefined : (notBefore ?? Date.now()) + request.ttlMs,
+      notBefore,
+      persist: (kind === 'poke' && (request.persist ?? config.persist)) || undefined,
+      fresh: (kind === 'poke' && request.fresh) || undefined,
+      command: (kind === 'verbatim' && isCommand({ kind }, body.toString())) || undefined,
+      sender: guarded?.sender,
+      looping: (guarded && this.loops.holds(guarded, ledger.queued(tab.id), config)) || undefined,
     };
-    const { ledger } = this.queues;
     const message = ledger.add(asked, body, request.coalesce);
+    if (!exchange) this.loops.heardFromOutside(workspace);
+    else if (guarded && message.requestId === call.id && !call.resent) this.loops.count(guarded);
     const first = request.dedupeKey && ledger.body(message);
     if (!first || textOfBody(message, first.toString()) === textOfBody(asked, body.toString())) return { message };
     const warning = `${message.id} to "${name}" has that --dedupe-key and another text, so this one was not sent; use a new key for a new text`;
     return { message, warning };
+  }
+
+  /** Undefined when a person or a script is calling. */
+  private exchangeOf({ id, record }: Tab, call: Sender): Exchange | undefined {
+    const from = callerTab(this.registry, call);
+    const sender = call.caller.isAgent ? `${call.guest ?? ''}@${call.caller.user}` : from?.status.agent && from.id;
+    return sender ? { sender, tabId: id, workspace: record.workspace } : undefined;
   }
 
   /** The hold is known before the acknowledgement, which says why a message waits. */

@@ -4,14 +4,17 @@ import type { queueMethods } from '../../protocol/methods/queue.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import { lookAt, noMatch, selectAndLook, selectTabs } from '../tabs/select.js';
 import type { Tab } from '../tabs/tab.js';
-import { type Enqueuer, hasExited } from './enqueuer.js';
+import { claim, isAtLimit, leaveAtLimit } from './asking.js';
+import { watchFailures } from './drain.js';
+import type { Enqueuer } from './enqueuer.js';
 import { explain } from './explain.js';
 import { listMessages } from './listing.js';
-import { isOpen, isQueued, type Message, stateOf } from './message.js';
+import { isOpen, isQueued, type Message, stateOf, wasDelivered } from './message.js';
 import { compilePattern, OutputSearch } from './output-match.js';
 import type { Queues } from './queues.js';
-import { canHappen } from './transition.js';
-import type { Waits } from './waits.js';
+import { willRelaunch } from './relaunching.js';
+import { findMessage, retry } from './retrying.js';
+import { stillThere, type Waits } from './waits.js';
 
 interface Services {
   registry: TabRegistry;
@@ -23,21 +26,7 @@ interface Services {
 export function queueHandlers({ registry, queues, enqueuer, waits }: Services): Handlers<typeof queueMethods> {
   const { ledger } = queues;
 
-  function find(id: string, call: Pick<Call, 'canSee'>): Message {
-    const message = ledger.get(id);
-    if (message && call.canSee(message.tabId)) return message;
-    throw new CsError(
-      'failed',
-      `no message "${id}"; receipts are kept for seven days, and \`cs queue list --done\` shows them`,
-    );
-  }
-
-  /** A wait on a tab that went with its server would last until someone restores it. */
-  function stillThere(tab: Tab): Tab {
-    if (tab.record.gone?.lost)
-      throw noMatch(`"${tab.name}" was lost with its tmux server; \`cs restore\` reopens it, queue and all`);
-    return tab;
-  }
+  const find = (id: string, call: Pick<Call, 'canSee'>) => findMessage(ledger, id, call);
 
   return {
     'queue.send': (request, call) => enqueuer.send(request, call),
@@ -48,17 +37,22 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
 
     'queue.show': ({ id }, call) => queues.view(find(id, call)),
 
-    async 'queue.wait'({ ids, until, maxHoldMs }, call) {
+    async 'queue.wait'({ ids, until, maxHoldMs, leavesAtLimit }, call) {
       const messages = new Map(ids.map((id) => [id, find(id, call)]));
-      const unfinished = until === 'reply' ? isOpen : isQueued;
+      const unfinished = until === 'reply' ? isOpen : (message: Message) => isQueued(message) && !wasDelivered(message);
+      function tabToWaitFor(message: Message): Tab | [] {
+        const tab = registry.get(message.tabId);
+        if (!tab || !unfinished(message)) return [];
+        if (!leavesAtLimit || !isAtLimit(message, tab)) return stillThere(tab, [message]);
+        // A guest who may only view can wait, but not for another's message in a way that ends it.
+        if (!call.guest || call.guest === message.guest) leaveAtLimit(message, tab, ledger);
+        queues.workerOf(tab).kick();
+        return [];
+      }
       await waits.until({
         call,
         maxHoldMs,
-        pending: () =>
-          [...messages.values()]
-            .filter(unfinished)
-            .flatMap(({ tabId }) => registry.get(tabId) ?? [])
-            .map(stillThere),
+        pending: () => [...messages.values()].flatMap(tabToWaitFor),
         wakeOn: (wake) =>
           ledger.changed.on(({ message }) => {
             if (!messages.has(message.id)) return;
@@ -66,12 +60,16 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
             wake();
           }),
       });
+      for (const message of messages.values()) {
+        const tab = registry.get(message.tabId);
+        if (tab && until === 'reply' && !isOpen(message)) claim(message, tab);
+      }
       return { messages: ids.map((id) => queues.view(find(id, call))) };
     },
 
     'queue.cancel'({ id, withdraw }, call) {
       const before = find(id, call);
-      if (withdraw && (before.phase.is !== 'waiting' || before.repeated)) return queues.view(before);
+      if (withdraw && (before.phase.is !== 'waiting' || before.repeated || before.setback)) return queues.view(before);
       if (before.phase.is === 'typing')
         throw new CsError(
           'failed',
@@ -92,19 +90,7 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
       const message = find(id, call);
       if (message.requestId === call.id) return queues.view(message);
       if (!seen) throw noMatch(`the tab of ${id} is closed; \`cs queue show ${id}\` has the text to send elsewhere`);
-      if (seen.snapshot.pane.dead) throw hasExited(seen.tab);
-      const worker = queues.workerOf(seen.tab);
-      if (isQueued(message)) {
-        if (now) ledger.commit(message, { type: 'hurried' });
-      } else if (canHappen(message, 'requeued')) {
-        const first =
-          worker.input.lastMessage?.id === id &&
-          worker.input.holdFor({ kind: 'poke', waitedMs: 0 }, seen.snapshot) === 'stuck';
-        ledger.requeue(message, { now, first, requestId: call.id });
-      } else throw new CsError('failed', `${id} was ${stateOf(message)}; to say it again, send a new message`);
-      seen.tab.setStatus({ hold: worker.holdAt(seen.snapshot) ?? null });
-      worker.kick();
-      return queues.view(find(id, call));
+      return queues.view(retry(queues, message, seen, { now, requestId: call.id }));
     },
 
     async 'queue.explain'({ name }, call) {
@@ -119,12 +105,13 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
       const searches =
         matches && new Map(tabs.map((tab) => [tab, new OutputSearch(tab, queues.workerOf(tab).input, matches)]));
       let left: Tab[] = tabs;
+      const failures = exit || searches ? () => [] : watchFailures(ledger, tabs);
 
       async function isDone(tab: Tab): Promise<boolean> {
         const wasBusy = queues.workerOf(tab).busy || queues.ledger.working(tab.id).length > 0;
         const snapshot = await stillThere(tab).observer.look();
         if (searches && snapshot && searches.get(tab)?.found(snapshot)) return true;
-        const ended = tab.closed.aborted || snapshot?.pane.dead === true;
+        const ended = tab.closed.aborted || (snapshot?.pane.dead === true && (!!exit || !willRelaunch(tab, ledger)));
         if (searches && ended)
           throw new CsError('failed', `"${tab.name}" ended without printing a match; see \`cs terminal scrollback\``);
         return (
@@ -149,7 +136,7 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
           return () => stops.map((stop) => stop());
         },
       });
-      return { tabs: tabs.map((tab) => tab.view()) };
+      return { tabs: tabs.map((tab) => tab.view()), failed: failures().map((message) => queues.view(message, true)) };
     },
   };
 }

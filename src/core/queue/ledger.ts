@@ -4,10 +4,11 @@ import { inBackground, report } from '../../base/system/diagnostics.js';
 import { CsError } from '../../protocol/errors.js';
 import { MAX_QUEUE_DEPTH, RETENTION_MS } from '../../protocol/limits.js';
 import { randomId } from '../../protocol/text.js';
-import { isOpen, isQueued, type Message, type MessageRequest } from './message.js';
+import { isCommand } from './body.js';
+import { isOpen, isQueued, lastAttempt, type Message, type MessageRequest, wasTurnedAway } from './message.js';
 import { inDeliveryOrder, overdue } from './scheduler.js';
 import type { MessageStore } from './store/store.js';
-import { type MessageEvent, transition } from './transition.js';
+import { canHappen, type MessageEvent, transition } from './transition.js';
 
 type Requeue = Omit<MessageEvent & { type: 'requeued' }, 'type' | 'seq'>;
 
@@ -16,8 +17,14 @@ const PRUNED_AT_ONCE = 500;
 const SYNCED: MessageEvent['type'][] = ['written', 'taken', 'answered'];
 
 /** It came to nothing, and not because anyone decided against it. */
-const hasLapsed = ({ phase }: Message) =>
-  phase.is === 'expired' || phase.is === 'dropped' || (phase.is === 'cancelled' && phase.reason === 'withdrawn');
+function hasLapsed(message: Message): boolean {
+  const { phase } = message;
+  const withdrawn = phase.is === 'cancelled' && phase.reason === 'withdrawn';
+  return phase.is === 'expired' || phase.is === 'dropped' || withdrawn || wasTurnedAway(message);
+}
+
+const goesAlike = (waiting: Message, { kind, fresh, notBefore }: MessageRequest) =>
+  !waiting.setback && waiting.kind === kind && !waiting.fresh === !fresh && waiting.notBefore === notBefore;
 
 /** Every message and receipt. Only the open ones are in memory. It knows nothing of tmux. */
 export class Ledger {
@@ -64,6 +71,11 @@ export class Ledger {
     return this.store.body(id, mostBytes);
   }
 
+  /** What its last try typed, which is not always its text. */
+  typed(message: Message): string {
+    return lastAttempt(message)?.said ?? this.body(message)?.toString() ?? '';
+  }
+
   /** The place after everything queued so far. */
   nextSeq(): number {
     return ++this.lastSeq;
@@ -71,14 +83,14 @@ export class Ledger {
 
   /** Stores a message, or returns the one that it repeats. Throws, leaving nothing, when it cannot be stored. */
   add(request: MessageRequest, body: Buffer, coalesce = false): Message {
-    const { tabId, requestId, dedupeKey, kind, now, expiresAt } = request;
+    const { tabId, requestId, dedupeKey, now, expiresAt, notBefore, looping } = request;
     const resent = this.current(this.store.byRequest(tabId, requestId));
     if (resent) return resent;
     const same = (other: Message) =>
-      other.phase.is === 'waiting' && other.kind === kind && this.body(other)?.equals(body);
+      other.phase.is === 'waiting' && goesAlike(other, request) && this.body(other)?.equals(body);
     const keyed = dedupeKey ? this.current(this.store.byKey(tabId, dedupeKey)) : undefined;
     const earlier = keyed ?? (coalesce ? this.queued(tabId).find(same) : undefined);
-    if (earlier && hasLapsed(earlier)) return this.requeue(earlier, { now, expiresAt });
+    if (earlier && hasLapsed(earlier)) return this.requeue(earlier, { now, expiresAt, notBefore, looping });
     if (earlier) return this.commit(earlier, { type: 'repeated', now, expiresAt });
 
     this.checkRoom(request);
@@ -121,6 +133,26 @@ export class Ledger {
     return this.commit(message, { type: 'requeued', seq: this.nextSeq(), ...changes });
   }
 
+  /** Throws, changing nothing, when the text cannot be stored. */
+  edit(message: Message, body: Buffer): Message {
+    if (!canHappen(message, 'edited')) return message;
+    this.store.replaceBody(message.id, body);
+    return this.record(message, { type: 'edited', command: isCommand({ kind: message.kind }, `${body}`) || undefined });
+  }
+
+  /** Gives waiting messages of one tab each other's places, so that they go in this order. All or none. */
+  reorder(messages: Message[]): void {
+    const places = messages.map(({ seq }) => seq).sort((a, b) => a - b);
+    const moved = messages.map((one, index) =>
+      transition(one, { type: 'moved', seq: places[index] ?? one.seq }, this.clock.wall()),
+    );
+    this.store.updateAll(moved);
+    for (const [index, message] of moved.entries()) {
+      this.unsaved.delete(message.id);
+      this.apply(message, messages[index]);
+    }
+  }
+
   expire(tabId: string): void {
     for (const message of overdue(this.open(tabId), this.clock.wall())) this.record(message, { type: 'expired' });
   }
@@ -135,8 +167,10 @@ export class Ledger {
     return stored && (this.unsaved.get(stored.id) ?? stored);
   }
 
-  private checkRoom({ tabId, tab }: MessageRequest): void {
-    if (this.open(tabId).filter(isQueued).length < MAX_QUEUE_DEPTH) return;
+  private checkRoom({ tabId, tab, looping }: MessageRequest): void {
+    // What a loop has piled up must not keep out a person's message.
+    const alike = this.open(tabId).filter((other) => isQueued(other) && !other.looping === !looping);
+    if (alike.length < MAX_QUEUE_DEPTH) return;
     throw new CsError(
       'queue-full',
       `the queue of "${tab}" is full (${MAX_QUEUE_DEPTH} messages); wait, or see \`cs queue list\` and cancel some`,

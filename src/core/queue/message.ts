@@ -10,6 +10,8 @@ export const ownText = z.object({
   continues: z.boolean().optional(),
 });
 
+const usage = z.object({ input: z.number(), output: z.number() }).optional();
+
 /** One try at typing a message. It is stored before anything is typed, and the stamps on the pane say how far it got. */
 const attempt = z.object({
   id: z.string(),
@@ -19,6 +21,9 @@ const attempt = z.object({
   pid: z.number().optional(),
   /** What raw writes had typed, and is submitted with it. */
   precededBy: z.string(),
+  /** What it typed in place of the message's text: a request to carry on, or the command for a new conversation. */
+  said: z.string().optional(),
+  clears: z.boolean().optional(),
   /** The text was in the composer already. */
   pretyped: z.boolean(),
   /** `--now` went into a turn, so a busy agent is no evidence that this message was taken. */
@@ -36,9 +41,23 @@ const attempt = z.object({
   /** Where the agent recorded it. */
   prompt: z.object({ conversation: z.string(), at: z.number(), mixed: z.boolean().optional() }).optional(),
   seenByModel: z.boolean().nullable(),
+  /** What its work waits for at a limit: the agent's own timer, or an answer to its dialog. */
+  stalled: z.enum(['timer', 'dialog']).optional(),
+  /** Of a try that was cut short. */
+  usage,
 });
 
-const usage = z.object({ input: z.number(), output: z.number() }).optional();
+/** What last cut short a message that persists. */
+const setback = z.object({
+  reason: z.enum(['rate-limit', 'api-error', 'exited', 'restart', 'pane-gone']),
+  at: z.number(),
+  retryAt: z.number().optional(),
+  /** The tries in a row in which the model did nothing. */
+  fruitless: z.number(),
+  /** The index in `earlierAttempts` of the first try since it was queued. */
+  firstTry: z.number(),
+});
+
 /** Null in a receipt of format 1, which did not keep it. */
 const at = z.number().nullable();
 
@@ -83,6 +102,13 @@ export const messageRequest = z.object({
   expiresAt: z.number().optional(),
   /** It is not typed before then. */
   notBefore: z.number().optional(),
+  persist: z.boolean().optional(),
+  fresh: z.boolean().optional(),
+  /** A command of the agent's, such as `/model`. */
+  command: z.boolean().optional(),
+  /** The agent that sent it, for the loop guard, which holds those that are `looping`. */
+  sender: z.string().optional(),
+  looping: z.boolean().optional(),
 });
 
 export const messageRecord = messageRequest.extend({
@@ -92,6 +118,13 @@ export const messageRecord = messageRequest.extend({
   queuedAt: z.number(),
   /** Another request repeated it, so no one sender may withdraw it. */
   repeated: z.boolean().optional(),
+  /** A person has set its place, which `now` then does not change. */
+  placed: z.boolean().optional(),
+  /** When the new conversation that it asked for was begun. */
+  clearedAt: z.number().optional(),
+  /** It has waited for a limit, so it is not given up at one. */
+  outlastsLimit: z.boolean().optional(),
+  setback: setback.optional(),
   phase,
   /** The try since it was last queued. */
   attempt: attempt.optional(),
@@ -103,6 +136,7 @@ export type MessageRequest = z.infer<typeof messageRequest>;
 export type Message = Readonly<z.infer<typeof messageRecord>>;
 export type Phase = z.infer<typeof phase>;
 export type Attempt = z.infer<typeof attempt>;
+export type Setback = z.infer<typeof setback>;
 export type OwnText = z.infer<typeof ownText>;
 
 export const isForAgent = ({ kind }: Pick<Message, 'kind'>): boolean => kind === 'poke' || kind === 'verbatim';
@@ -117,5 +151,22 @@ export const isQueued = (message: Message): boolean => stateOf(message) === 'que
 
 /** It has yet to reach its last phase. */
 export const isOpen = ({ phase }: Message): boolean => !('at' in phase);
+
+/** When its text first arrived, since it was last queued. */
+export function deliveredAt({ setback, attempt, earlierAttempts }: Message): number | undefined {
+  const earlier = setback ? earlierAttempts.slice(setback.firstTry) : [];
+  return (earlier.find((one) => one.deliveredAt) ?? attempt)?.deliveredAt;
+}
+
+export const wasDelivered = (message: Message): boolean => deliveredAt(message) !== undefined;
+
+export const isStalled = ({ phase, attempt }: Message): boolean => phase.is === 'working' && !!attempt?.stalled;
+
+/** An `ask` that left at a known limit, with nothing typed. */
+export const wasTurnedAway = ({ phase, attempt, setback }: Message): boolean =>
+  phase.is === 'failed' && phase.reason === 'rate-limit' && !attempt && !setback;
+
+export const hasSucceeded = ({ phase }: Message): boolean =>
+  phase.is === 'answered' || (phase.is === 'delivered' && !phase.reason);
 
 export const lastAttempt = (message: Message): Attempt | undefined => message.attempt ?? message.earlierAttempts.at(-1);

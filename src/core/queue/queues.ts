@@ -1,12 +1,13 @@
 import { CsError } from '../../protocol/errors.js';
 import type { DroppedReason } from '../../protocol/reasons.js';
-import type { MessageView } from '../../protocol/views.js';
+import { isoTime, type MessageView } from '../../protocol/views.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import type { Tab } from '../tabs/tab.js';
 import { textOfBody } from './body.js';
 import type { Ledger } from './ledger.js';
-import { isQueued, type Message } from './message.js';
+import { isQueued, isStalled, type Message } from './message.js';
 import { outlineOf } from './receipt.js';
+import { headOf, heldAside, heldInLine, waitsForLimit } from './scheduler.js';
 import type { QueueServices } from './services.js';
 import { TabWorker } from './worker.js';
 
@@ -23,7 +24,8 @@ export class Queues {
     private readonly services: QueueServices,
   ) {
     this.ledger = services.ledger;
-    registry.restarting.on((tab) => this.drop(tab, 'restart'));
+    registry.startingOver.on((tab) => this.drop(tab, 'restart'));
+    registry.restarting.on((tab) => this.drop(tab, 'restart', true));
     registry.removed.on(({ tab }) => this.drop(tab, 'close'));
     this.ledger.changed.on(({ message }) => this.showDepth(registry.get(message.tabId)));
   }
@@ -34,8 +36,10 @@ export class Queues {
       if (!this.registry.get(message.tabId)) this.abandon([message], 'close');
     }
     const follow = (tab: Tab) => {
-      let wasLive = false;
+      let [wasLive, limit] = [false, tab.record.limit];
       const check = () => {
+        if (limit !== tab.record.limit && tab.live) this.workerOf(tab).kick();
+        limit = tab.record.limit;
         if (tab.live === wasLive) return;
         wasLive = tab.live;
         if (tab.live) this.workerOf(tab).kick();
@@ -65,19 +69,39 @@ export class Queues {
     const { ledger } = this;
     const { phase, tabId } = message;
     const tab = this.registry.get(tabId);
-    const [head = message] = isQueued(message) ? ledger.queued(tabId) : [];
-    const behind = head.id === message.id ? null : head.id;
-    // Behind one that is being typed, a message waits for the turn that will follow.
-    const hold = tab?.live ? (tab.status.hold ?? (behind ? 'busy' : null)) : 'no-agent';
+    const { hold, behind, resumesAt } = this.standingOf(message, tab);
     const { id, tab: storedName, from, state, reason, queued_at, delivered_at, ...rest } = outlineOf(message);
     const text = textOfBody(message, ledger.body(message, brief ? EXCERPT_BYTES : undefined)?.toString() ?? '');
     return {
-      ...{ id, tab: tab?.name ?? storedName, from, text, state, hold: isQueued(message) ? hold : null, behind },
+      ...{ id, tab: tab?.name ?? storedName, from, text, state, hold, behind },
       ...{ reason, queued_at, delivered_at },
       reply: (phase.is === 'answered' && !brief ? ledger.store.reply(id) : undefined) ?? null,
       reply_source: phase.is === 'answered' ? phase.source : null,
       ...rest,
+      resumes_at: resumesAt ? isoTime(resumesAt) : hold === 'scheduled' ? rest.resumes_at : null,
     };
+  }
+
+  private standingOf(
+    message: Message,
+    tab: Tab | undefined,
+  ): Pick<MessageView, 'hold' | 'behind'> & { resumesAt?: number } {
+    const { resumesAt } = tab?.record.limit ?? {};
+    if (isStalled(message)) return { hold: 'rate-limit', behind: null, resumesAt };
+    const { phase } = message;
+    const metIt = phase.is === 'failed' && phase.reason === 'rate-limit' && tab?.limited;
+    if (!isQueued(message)) return { hold: null, behind: null, resumesAt: metIt ? resumesAt : undefined };
+    const wallTime = this.services.clock.wall();
+    const aside = heldAside(message, wallTime);
+    if (aside) return { hold: aside, behind: null };
+    const head = headOf(this.ledger.queued(message.tabId), wallTime) ?? message;
+    const behind = head.id === message.id ? null : head.id;
+    if (!tab?.live) return { hold: 'no-agent', behind };
+    const inLine = head.phase.is === 'waiting' ? heldInLine(head, tab, wallTime) : undefined;
+    // Behind one that is being typed, a message waits for the turn that will follow.
+    const atGate = tab.status.hold ?? (behind ? 'busy' : null);
+    const hold = inLine && !(inLine === 'rate-limit' && atGate === 'dialog') ? inLine : atGate;
+    return { hold, behind, resumesAt: waitsForLimit(message, tab, wallTime) ? resumesAt : undefined };
   }
 
   private showDepth(tab: Tab | undefined): void {
@@ -87,13 +111,12 @@ export class Queues {
 
   /** What is merely waiting stays, for `cs restore`. The stamps went with the pane, so an attempt can never be settled. */
   private paneIsGone(tab: Tab): void {
-    const typed = this.ledger.open(tab.id).filter(({ phase }) => phase.is !== 'waiting');
-    this.abandon(typed, 'pane-gone');
+    this.abandon(this.ledger.open(tab.id), 'pane-gone', true);
     this.forgetTyping(tab, 'its pane is gone');
   }
 
-  private drop(tab: Tab, reason: 'restart' | 'close'): void {
-    this.abandon(this.ledger.open(tab.id), reason);
+  private drop(tab: Tab, reason: 'restart' | 'close', keepsQueue = false): void {
+    this.abandon(this.ledger.open(tab.id), reason, keepsQueue);
     this.forgetTyping(tab, reason === 'restart' ? 'it was restarted' : 'it was closed');
   }
 
@@ -104,7 +127,7 @@ export class Queues {
     tab.setDelegating(false);
   }
 
-  private abandon(messages: Message[], reason: DroppedReason): void {
-    for (const message of messages) this.ledger.record(message, { type: 'abandoned', reason });
+  private abandon(messages: Message[], reason: DroppedReason, keepsQueue = false): void {
+    for (const message of messages) this.ledger.record(message, { type: 'abandoned', reason, keepsQueue });
   }
 }

@@ -3,8 +3,9 @@ import { CsError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
 import { HOLDS, type Hold, mayNeedPerson } from '../../protocol/holds.js';
 import type { TabRegistry } from '../tabs/registry.js';
-import { callerTab } from '../tabs/select.js';
+import { callerTab, noMatch } from '../tabs/select.js';
 import type { Tab } from '../tabs/tab.js';
+import type { Message } from './message.js';
 
 export interface Wait {
   call: Pick<Call, 'caller' | 'signal'>;
@@ -16,9 +17,17 @@ export interface Wait {
   maxHoldMs?: number;
 }
 
-function personalHold({ status }: Tab): Hold | undefined {
+function personalHold({ status, record }: Tab): Hold | undefined {
   if (status.state === 'blocked') return 'dialog';
+  if (status.hold === 'rate-limit' && !record.limit?.resumesAt) return status.hold;
   return mayNeedPerson(status.hold) ? status.hold : undefined;
+}
+
+/** A wait on a tab that went with its server would last until someone restores it. Only persisting is worth that. */
+export function stillThere(tab: Tab, awaited: Message[] = []): Tab {
+  if (tab.record.gone?.lost && !(awaited.length > 0 && awaited.every(({ persist }) => persist)))
+    throw noMatch(`"${tab.name}" was lost with its tmux server; \`cs restore\` reopens it, queue and all`);
+  return tab;
 }
 
 /** Every blocking call waits here, which is how a circle of them can be seen. */

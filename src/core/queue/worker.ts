@@ -12,9 +12,12 @@ import type { Candidate } from './delivery/gate.js';
 import { InputTracker } from './delivery/input-tracker.js';
 import { InputLease } from './delivery/lease.js';
 import { type Chunk, Streams } from './delivery/streams.js';
+import { LimitWatch } from './limit-watch.js';
 import type { Message } from './message.js';
-import { nextInput } from './scheduler.js';
+import { willRelaunch } from './relaunching.js';
+import { dueTimes, headOf, heldAside, heldInLine, nextInput } from './scheduler.js';
 import type { QueueServices } from './services.js';
+import { Recovery } from './settling/recovery.js';
 import { Settler } from './settling/settler.js';
 
 /** A look this young is as good as a new one. */
@@ -33,6 +36,8 @@ export class TabWorker {
   readonly rested = new Topic();
   private readonly settler: Settler;
   private readonly clearing: Clearing;
+  private readonly limits: LimitWatch;
+  private readonly recovery: Recovery;
   private running: Promise<void> | undefined;
   private nudge = new AbortController();
   private delivery: Delivery | undefined;
@@ -48,6 +53,8 @@ export class TabWorker {
     this.input = new InputTracker(tab, services, () => this.settler.holdsTheTab);
     this.settler = new Settler(this.input);
     this.clearing = new Clearing(this.input);
+    this.limits = new LimitWatch(this.input);
+    this.recovery = new Recovery(this.input);
     this.lease = new InputLease(services.clock);
     this.streams = new Streams(this.lease);
   }
@@ -77,10 +84,24 @@ export class TabWorker {
 
   /** The hold that the head of the queue meets at `snapshot`. */
   holdAt(snapshot: Snapshot): Hold | undefined {
-    const [head] = this.queued();
-    if (!head) return undefined;
-    if (head.phase.is === 'typing') return this.tab.status.hold ?? undefined;
+    const head = this.headOfQueue();
+    if (head?.phase.is === 'typing') return this.tab.status.hold ?? undefined;
+    const inQueue = this.holdInQueue(head, snapshot);
+    if (inQueue || !head) return inQueue;
+    if (willRelaunch(this.tab, this.services.ledger)) return 'starting';
     return this.lease.holder ? 'busy' : this.input.holdFor(this.candidate(head), snapshot);
+  }
+
+  private headOfQueue(): Message | undefined {
+    return headOf(this.queued(), this.services.clock.wall());
+  }
+
+  /** What keeps `head` from the gate, or with no head, all that waits. A dialog at a limit is the more pressing. */
+  private holdInQueue(head: Message | undefined, snapshot: Snapshot): Hold | undefined {
+    const wallTime = this.services.clock.wall();
+    const aside = head ? [] : this.queued().map((message) => heldAside(message, wallTime));
+    const hold = head ? heldInLine(head, this.tab, wallTime) : aside.includes('loop') ? 'loop' : aside[0];
+    return hold === 'rate-limit' && snapshot.agent?.reading.activity === 'dialog' ? 'dialog' : hold;
   }
 
   private queued(): Message[] {
@@ -147,16 +168,27 @@ export class TabWorker {
     if (typing) return this.deliver(typing, (delivery) => delivery.proceed(snapshot));
 
     if (snapshot.pane.dead) return this.afterExit();
-    const [head] = this.queued();
-    if (await this.clearing.step(snapshot, head)) return { wait: CLEARING_POLL_MS, hold: 'stuck' };
+    if (!(await this.limits.review(snapshot))) return { wait: 0, hold: this.tab.status.hold ?? undefined };
+    if (await this.clearing.step(snapshot, this.headOfQueue())) return { wait: CLEARING_POLL_MS, hold: 'stuck' };
+    const head = this.headOfQueue();
     if (this.delivery && this.delivery.message.id !== head?.id) this.endDelivery();
 
     const next = nextInput(head, this.streams.waiting, this.lease.holder);
+    const inQueue = !next || next === head ? this.holdInQueue(head, snapshot) : undefined;
+    if (inQueue && (next || this.streams.waiting.length === 0)) return this.pauseFor(inQueue, snapshot);
     if (!next && this.hasInput()) return { wait: Math.min(this.lease.remainingMs, HOLDS.busy.pollMs), hold: 'busy' };
     if (!next) return this.pauseFor(undefined, snapshot);
     const hold = this.input.holdFor(this.candidate(next), snapshot);
     if (hold) return this.pauseFor(hold, snapshot);
-    return 'stream' in next ? this.pour(next, snapshot) : this.deliver(next, (delivery) => delivery.begin(snapshot));
+    return 'stream' in next ? this.pour(next, snapshot) : this.begin(next, snapshot);
+  }
+
+  private async begin(message: Message, snapshot: Snapshot): Promise<Pause> {
+    const words = this.recovery.wordsFor(message, snapshot);
+    if (message.command) this.limits.commandGoes();
+    if (words) return this.deliver(message, (delivery) => delivery.begin(snapshot, words.said));
+    if (message.setback) await this.recovery.decide(message, message.setback, snapshot);
+    return AT_ONCE;
   }
 
   /** Returns whether the look is still good to type by. The next one then is, however slow reading may be. */
@@ -193,7 +225,10 @@ export class TabWorker {
   private pauseFor(hold: Hold | undefined, snapshot: Snapshot): Pause {
     const inTurn = (snapshot.agent?.reading.activity ?? 'idle') !== 'idle' || this.settler.holdsTheTab;
     const timed = !inTurn && (hold === 'busy' || this.input.awaitsEffect);
-    return { hold, wait: timed ? SETTLE_POLL_MS : HOLDS[hold ?? 'busy'].pollMs };
+    const wallTime = this.services.clock.wall();
+    const untilDue = dueTimes(this.queued(), this.tab).flatMap((at) => (at > wallTime ? at - wallTime : []));
+    const pollMs = this.input.awaitsEffect ? HOLDS.busy.pollMs : Number.POSITIVE_INFINITY;
+    return { hold, wait: Math.min(timed ? SETTLE_POLL_MS : HOLDS[hold ?? 'busy'].pollMs, pollMs, ...untilDue) };
   }
 
   private candidate(item: Message | Chunk): Candidate & Pick<Message, 'agent'> {
@@ -202,7 +237,8 @@ export class TabWorker {
     if (this.head.key !== key) this.head = { key, since: now };
     const waitedMs = now - this.head.since;
     if ('stream' in item) return { kind: 'raw', waitedMs, continuing: this.lease.holder === item.stream };
-    return { ...item, waitedMs };
+    // A new conversation is never begun in the middle of a turn.
+    return { ...item, waitedMs, now: item.now && !item.fresh };
   }
 
   private async pour(chunk: Chunk, snapshot: Snapshot): Promise<Pause> {
@@ -224,6 +260,7 @@ export class TabWorker {
     const { clock, ledger } = this.services;
     this.clearing.giveUp();
     this.streams.end(new CsError('failed', `"${this.tab.name}" has exited; restart it and send again`));
+    if (willRelaunch(this.tab, ledger)) return { wait: HOLDS['no-agent'].pollMs, hold: 'starting' };
     if (clock.wall() - (this.tab.record.exit?.at ?? 0) < SHUTDOWN_GRACE_MS)
       return { wait: HOLDS['no-agent'].pollMs, hold: 'no-agent' };
     for (const message of this.queued()) ledger.record(message, { type: 'failed', reason: 'exited' });

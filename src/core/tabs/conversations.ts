@@ -1,6 +1,6 @@
 import type { Clues } from '../../agents/driver.js';
-import { contextTokensAfter } from '../../agents/events.js';
-import { KeyedMutex, pause } from '../../base/system/async.js';
+import { type ConversationEvent, contextTokensAfter } from '../../agents/events.js';
+import { KeyedMutex, pause, Topic } from '../../base/system/async.js';
 import { inBackground } from '../../base/system/diagnostics.js';
 import { SHUTDOWN_GRACE_MS } from '../../protocol/limits.js';
 import { capture } from '../../terminal/tmux/panes.js';
@@ -15,6 +15,8 @@ const HISTORY_LINES = '-2000';
 
 /** Keeps in each tab's record which conversation its agent is in, as after a crash there is no agent left to ask. */
 export class Conversations {
+  /** What is new in a tab's conversation, whoever prompted it. */
+  readonly news = new Topic<{ tab: Tab; events: ConversationEvent[] }>();
   private readonly mutex = new KeyedMutex();
   private readonly lastRead = new WeakMap<Tab, { at: number; busy: boolean }>();
   private readonly due = new WeakMap<Tab, number>();
@@ -65,7 +67,12 @@ export class Conversations {
     });
   }
 
-  /** Keeps the size of the context true, whoever prompts the agent. */
+  async catchUp(tab: Tab): Promise<void> {
+    await this.read(tab);
+    await this.measure(tab);
+  }
+
+  /** Keeps the size of the context and the limit true, whoever prompts the agent. */
   private async measure(tab: Tab): Promise<void> {
     const { agent } = tab.observer.last ?? {};
     const source = agent && runningSource(agent);
@@ -79,6 +86,8 @@ export class Conversations {
     const last = events.at(-1);
     if (last) this.measured.set(tab, { id, at: last.at });
     tab.noteContext(id, contextTokensAfter(events));
+    tab.noteLimit(events);
+    if (before?.id === id) this.news.emit({ tab, events: events.filter(({ at }) => at > before.at) });
   }
 
   private async readUntilDue(tab: Tab): Promise<void> {

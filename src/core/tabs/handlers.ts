@@ -74,7 +74,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
 
     'tabs.get': async ({ name }, call) => (await selectAndLook(registry, call, { name }))[0].tab.view(),
 
-    async 'tabs.restart'({ selector, resume }, call) {
+    async 'tabs.restart'({ selector, resume, keepQueue }, call) {
       const tabs = (await selectAndLook(registry, call, selector)).map(({ tab }) => tab);
       const adopted = tabs.find((tab) => tab.record.adopted);
       if (adopted) {
@@ -83,7 +83,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
           `"${adopted.name}" is an adopted pane, which cs did not start; restart its program there yourself`,
         );
       }
-      await Promise.all(tabs.map((tab) => lifecycle.restart(tab, call.id, resume)));
+      await Promise.all(tabs.map((tab) => lifecycle.restart(tab, call.id, { resume, keepQueue })));
       return views(tabs);
     },
 

@@ -36,6 +36,11 @@ export interface Reopener {
   env?: Record<string, string>;
 }
 
+export interface Restart {
+  resume?: boolean | 'if possible';
+  keepQueue?: boolean;
+}
+
 export interface Reopened {
   resumed: boolean;
   /** Whatever did not come back as it was. */
@@ -107,17 +112,18 @@ export class Lifecycle {
     });
   }
 
-  async restart(tab: Tab, requestId: string, resume = false): Promise<void> {
+  async restart(tab: Tab, requestId: string, { resume, keepQueue }: Restart = {}): Promise<void> {
     if (tab.record.requestId === requestId) return;
     const { tmux, config } = this.surroundings;
     if (resume) await this.conversations.read(tab);
     const { profiles } = config.read();
     const opening = resume ? resuming(tab, profiles, this.recordsBeside(tab)) : beginning(tab.record, profiles);
-    if (opening.obstacle)
+    if (opening.obstacle && resume !== 'if possible')
       throw new CsError('failed', `"${tab.name}" cannot be resumed: ${opening.obstacle}; restart it without --resume`);
     // An agent may write to its conversation, or hold a lock on it, for as long as it takes to end.
     const launch = this.prepare(tab, opening, opening.resumed ? tab.observer.last?.agent?.process.group : undefined);
     await this.release(tab, opening);
+    if (!keepQueue) this.registry.startingOver.emit(tab);
     this.registry.restarting.emit(tab);
     await tab.observer.undisturbed(async () => {
       const logStart = tab.log.extent().end;
@@ -188,7 +194,7 @@ export class Lifecycle {
 
   private launched(tab: Tab, { hookedShell, opening }: Launch, changes: Partial<TabRecord>): void {
     const ended = opening.endsWith !== undefined;
-    const { terminatedAt } = tab.record;
+    const { terminatedAt, restart } = tab.record;
     tab.note({
       launchedAt: Date.now(),
       hookedShell,
@@ -198,6 +204,7 @@ export class Lifecycle {
       exit: undefined,
       terminatedAt: ended ? terminatedAt : undefined,
       gone: undefined,
+      restart: restart?.gaveUp && !ended ? { ...restart, deaths: 0, gaveUp: undefined } : restart,
       ...changes,
     });
     tab.observer.forget();

@@ -15,7 +15,7 @@ export const DEFAULT_GROUP = 'default';
 /** A request for a tab, checked and with its preset applied. Making one changes nothing. */
 export interface TabPlan
   extends Pick<TabRecord, 'name' | 'group' | 'workspace' | 'cwd' | 'command' | 'harness' | 'env' | 'createdBy'>,
-    Pick<TabRecord, 'worktree' | 'team' | 'mcpEnv'> {
+    Pick<TabRecord, 'worktree' | 'team' | 'mcpEnv' | 'restart'> {
   /** A name in use gets a suffix instead of being refused. */
   renameIfTaken: boolean;
   prompt?: string;
@@ -49,6 +49,9 @@ export function planTab(request: NewTab, caller: Caller, config: Config): TabPla
   checkAllowed(cwd, config.allow_dirs);
 
   const command = request.command?.trim() || (preset && commandOf(preset));
+  const restarts = request.restart ?? preset?.restart;
+  if (restarts && !command)
+    throw new CsError('usage', 'only a command is restarted when it dies, and this tab is a shell; give it a command');
   const harness = command ? profileStartedBy(command, config.profiles)?.name : undefined;
   const env = { ...inheritedByTab(request.callerEnv ?? process.env), ...preset?.env, ...request.env };
   const firstWord = basename(command?.match(/^[\w./-]+(?=\s|$)/)?.[0] ?? '').slice(0, MAX_NAME_LENGTH);
@@ -61,6 +64,7 @@ export function planTab(request: NewTab, caller: Caller, config: Config): TabPla
     command,
     harness,
     env,
+    restart: restarts ? { deaths: 0 } : undefined,
     prompt: promptOf(request, preset),
   };
 }

@@ -24,6 +24,20 @@ const conversation = z.object({
 
 export type Conversation = z.infer<typeof conversation>;
 
+const limit = z.object({
+  since: z.number(),
+  resumesAt: z.number().optional(),
+  /** How often in a row it was met with no reset to wait for. */
+  times: z.number(),
+  agent: z.string().optional(),
+  /** The agent will go on by itself after the reset. */
+  continues: z.boolean().optional(),
+  /** By a person, before its time. */
+  lifted: z.boolean().optional(),
+});
+
+export type Limit = z.infer<typeof limit>;
+
 export const tabRecord = z.object({
   id: z.string().regex(/^\w+$/),
   name: z.string(),
@@ -80,9 +94,18 @@ export const tabRecord = z.object({
   /** When a person paused its queue. */
   pausedAt: z.number().optional(),
   /** The usage limit that its agent last met, until a turn succeeds. With no `resumesAt`, only a person can lift it. */
-  limit: z.object({ since: z.number(), resumesAt: z.number().optional(), times: z.number() }).optional(),
+  limit: limit.optional(),
+  /** Messages whose `ask` left at a limit while the work went on, and whose reply nobody has fetched. */
+  unclaimed: z.array(z.string()).optional(),
   /** Its agent is started again when it dies. `deaths` counts the quick ones in a row. */
-  restart: z.object({ deaths: z.number(), gaveUp: z.boolean().optional() }).optional(),
+  restart: z
+    .object({
+      deaths: z.number(),
+      gaveUp: z.boolean().optional(),
+      /** Nobody asked for that, so it is done only for a message that persists. */
+      forPersisting: z.boolean().optional(),
+    })
+    .optional(),
 
   /** It was stopped over MCP, as opposed to ending by itself. */
   terminatedAt: z.number().optional(),

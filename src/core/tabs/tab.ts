@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import type { ConversationEvent } from '../../agents/events.js';
 import type { RecordFolder } from '../../base/store/folder.js';
 import { Topic } from '../../base/system/async.js';
 import { report } from '../../base/system/diagnostics.js';
@@ -8,6 +9,7 @@ import { isoTime, LOCAL } from '../../protocol/views.js';
 import { OutputLog } from '../../terminal/log/output-log.js';
 import type { PaneRef } from '../../terminal/tmux/panes.js';
 import { conversationOf, movedTo } from './conversation-source.js';
+import { limitAfter, limitEnd } from './limit.js';
 import { Observer, type Surroundings } from './observer.js';
 import type { Conversation, TabRecord } from './record.js';
 import { type Snapshot, type Status, stateOf } from './snapshot.js';
@@ -102,6 +104,16 @@ export class Tab {
       this.noteConversation({ ...conversation, contextTokens: tokens ?? undefined });
   }
 
+  noteLimit(events: ConversationEvent[]): void {
+    const limit = limitAfter(this.record.limit, events, this.record.conversation?.agent);
+    if (JSON.stringify(limit) !== JSON.stringify(this.record.limit)) this.note({ limit });
+  }
+
+  /** A usage limit holds it now. */
+  get limited(): boolean {
+    return Date.now() < limitEnd(this.record, this.status.agent);
+  }
+
   setDelegating(delegating: boolean): void {
     if (delegating === this.delegating) return;
     this.delegating = delegating;
@@ -130,7 +142,7 @@ export class Tab {
       pane: record.pane,
       agent: status.agent,
       state: status.state,
-      hold: status.hold,
+      hold: status.hold ?? (record.pausedAt ? 'paused' : this.limited ? 'rate-limit' : null),
       queue_depth: status.queueDepth,
       cwd: status.cwd,
       workspace: record.workspace,
@@ -138,7 +150,7 @@ export class Tab {
       created_by: record.createdBy ?? null,
       exit_code: record.exit?.code ?? null,
       context_tokens: record.conversation?.contextTokens ?? null,
-      resumes_at: record.limit?.resumesAt ? isoTime(record.limit.resumesAt) : null,
+      resumes_at: this.limited && record.limit?.resumesAt ? isoTime(record.limit.resumesAt) : null,
     };
   }
 }

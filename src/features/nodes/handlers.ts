@@ -92,7 +92,7 @@ export function nodeHandlers(links: Links, config: ConfigFile, registry: TabRegi
       return { name };
     },
 
-    'nodes.hello': (_, { guest }) => ({ version: VERSION, guest: guest ?? null }),
+    'nodes.hello': (_, { guest }) => ({ version: VERSION, guest: guest ?? null, unattended: true }),
 
     'nodes.find': ({ name }, call) =>
       visibleTabs(registry, call).flatMap((tab) => (tab.id === name || tab.name === name ? tab.id : [])),

@@ -18,6 +18,7 @@ export function withPresetApplied(request: NewTab, config: Config): NewTab {
     name: request.name ?? (request.byAgent ? request.preset : undefined),
     command: commandOf(preset),
     path: request.path || preset.working_dir,
+    restart: request.restart ?? preset.restart,
     env: { ...preset.env, ...request.env },
     prompt: promptOf(request, preset),
   };

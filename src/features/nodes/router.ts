@@ -57,9 +57,11 @@ export class Router {
     const { registry, config } = this.services;
     const { user, workspace, anyNode } = call.caller;
     // With --node, -C is a directory there. An MCP server's workspace is one here.
+    const from = callerTab(registry, call);
     const caller = {
       cwd: '/',
-      user: callerTab(registry, call)?.name ?? user,
+      user: from?.name ?? user,
+      isAgent: from?.status.agent ? true : undefined,
       workspace: anyNode ? undefined : workspace,
     };
     if (asked.method !== 'tabs.new') return forward(link, asked, { ...call, caller });

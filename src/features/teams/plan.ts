@@ -61,13 +61,13 @@ export function checkUnwritten({ dir, files }: TeamPlan): void {
 /** What a file can ask for that is not there on this machine. */
 async function problemsHere({ members }: Team, { caller, callerEnv, config }: Setting): Promise<Problem[]> {
   const branchable = new Set<string>();
-  for (const [index, { command, preset, worktree }] of members.entries()) {
+  for (const [index, { command, preset, restart, worktree }] of members.entries()) {
     let key = preset ? 'preset' : 'command';
     try {
       const node = preset && presetNamed(preset, config).node;
       if (node && node !== LOCAL)
         throw new CsError('failed', `it runs on the node "${node}"; a team is on one machine`);
-      const { cwd, env } = planTab({ command, preset, callerEnv }, caller, config);
+      const { cwd, env } = planTab({ command, preset, restart, callerEnv }, caller, config);
       key = 'worktree';
       if (!worktree || branchable.has(cwd)) continue;
       await checkBranchable(new Git(cwd, env));
@@ -82,9 +82,9 @@ async function problemsHere({ members }: Team, { caller, callerEnv, config }: Se
 function seatsOf(team: Team, dir: string): Pick<TeamPlan, 'host' | 'members'> {
   const group = team.tab_group ?? team.team_name;
   const members = team.members.map((member) => {
-    const { handle, command, preset, env, worktree, position } = member;
+    const { handle, command, preset, env, worktree, restart, position } = member;
     const identity = command || preset ? identityFor(member, team, dir) : undefined;
-    return { name: handle, group, command, preset, env, mcpEnv: team.mcp_env, worktree, position, identity };
+    return { name: handle, group, command, preset, env, mcpEnv: team.mcp_env, worktree, restart, position, identity };
   });
   return {
     host: { name: team.host_handle, host: true, group: group === DEFAULT_GROUP ? 'host' : DEFAULT_GROUP },

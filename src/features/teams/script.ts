@@ -13,6 +13,7 @@ function flagsOf({
   env = {},
   mcpEnv,
   worktree,
+  restart,
   position,
   identity,
 }: Seat): string[] {
@@ -26,6 +27,7 @@ function flagsOf({
     Object.entries(env).flatMap(([key, value]) => valued('env', `${key}=${value}`)),
     valued('mcp-env', mcpEnv?.toString()),
     worktree ? '--worktree' : [],
+    valued('restart', restart?.toString()),
     valued('position', position && `${position.row},${position.col}`),
     valued('identity', identity),
   ].flat();

@@ -19,6 +19,7 @@ const member = z.object({
     .max(MAX_ROLE_LENGTH, `is over ${MAX_ROLE_LENGTH} characters, which belong in the brief`)
     .optional(),
   worktree: z.boolean().default(false),
+  restart: z.boolean().optional(),
   env: variables.default({}),
   position: position.optional(),
 });

@@ -11,6 +11,7 @@ import { nodeMethods } from './nodes.js';
 import { queueMethods } from './queue.js';
 import { reportMethods } from './report.js';
 import { restoreMethods } from './restore.js';
+import { steeringMethods } from './steering.js';
 import { subshellMethods } from './subshells.js';
 import { surveyMethods } from './surveys.js';
 import { tabMethods } from './tabs.js';
@@ -20,6 +21,7 @@ export const methods = {
   ...daemonMethods,
   ...tabMethods,
   ...queueMethods,
+  ...steeringMethods,
   ...historyMethods,
   ...execMethods,
   ...logMethods,

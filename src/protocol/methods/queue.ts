@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import type { WireError } from '../errors.js';
+import { LONGEST_DELAY_MS } from '../limits.js';
 import { type Explanation, MESSAGE_STATES, type MessageView, type TabView } from '../views.js';
-import { continuesCommand, method, milliseconds, name, selector } from './define.js';
+import { continuesCommand, method, milliseconds, name, newerFlag, selector } from './define.js';
 
 export const content = z.discriminatedUnion('as', [
   z.object({ as: z.literal('raw'), base64: z.base64() }),
@@ -25,6 +26,14 @@ export const send = z.object({
   dedupeKey: z.string().min(1).max(1000).optional(),
   /** The caller will wait on it, so a wait that could never end is refused before anything is queued. */
   awaits: z.boolean().optional(),
+  /** The caller wants the reply, so one that it was kept from by a limit is not asked for again. */
+  asks: z.boolean().optional(),
+  /** Default: the config's, for a poke. */
+  persist: z.boolean().optional(),
+  fresh: z.boolean().optional(),
+  delayMs: milliseconds.max(LONGEST_DELAY_MS).optional(),
+  /** In epoch milliseconds. */
+  notBefore: z.int().min(0).max(8e15).optional(),
   /** By then the caller gets the ids, whether or not tmux has answered, so that it can take them back. */
   answerWithinMs: milliseconds.optional(),
 });
@@ -57,7 +66,9 @@ export type Listing = z.infer<typeof listing>;
 const id = z.string().max(100);
 
 export const queueMethods = {
-  'queue.send': method(send).returns<Sent>(),
+  'queue.send': method(send, ({ persist, fresh, delayMs, notBefore }) =>
+    newerFlag({ '--persist': persist, '--fresh': fresh, '--in': delayMs, '--at': notBefore }),
+  ).returns<Sent>(),
   /** One chunk of a stream, which is never stored; returns when every selected tab has it. No `base64` ends the stream. */
   'queue.stream': method(
     z.object({ selector, stream: id, base64: z.base64().optional(), maxHoldMs: milliseconds.optional() }),
@@ -68,7 +79,13 @@ export const queueMethods = {
   'queue.show': method(z.object({ id })).returns<MessageView>(),
   /** Returns when each message has got that far, or never will. */
   'queue.wait': method(
-    z.object({ ids: z.array(id), until: z.enum(['delivery', 'reply']), maxHoldMs: milliseconds.optional() }),
+    z.object({
+      ids: z.array(id),
+      until: z.enum(['delivery', 'reply']),
+      maxHoldMs: milliseconds.optional(),
+      /** Ends for a message at a usage limit, unless it persists, and fails it if it was never typed. */
+      leavesAtLimit: z.boolean().optional(),
+    }),
     continuesCommand,
   ).returns<{ messages: MessageView[] }>(),
   /** `withdraw` is for a sender who gives up: a message that is under way, or is another's too, is left as it is. */
@@ -82,5 +99,5 @@ export const queueMethods = {
       match: z.string().max(1000).optional(),
       maxHoldMs: milliseconds.optional(),
     }),
-  ).returns<{ tabs: TabView[] }>(),
+  ).returns<{ tabs: TabView[]; failed?: MessageView[] }>(),
 };

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { TabView } from '../views.js';
-import { method, name, namesNoTab, selector, variables, withoutNul } from './define.js';
+import { method, name, namesNoTab, newerFlag, selector, variables, withoutNul } from './define.js';
 
 export const newTab = z.object({
   /** Relative to the caller's directory. Default: the workspace's root. */
@@ -15,6 +15,7 @@ export const newTab = z.object({
   prompt: z.string().optional(),
   promptMode: z.enum(['append', 'replace']).optional(),
   worktree: z.boolean().optional(),
+  restart: z.boolean().optional(),
   focus: z.boolean().optional(),
   /** Made over MCP: it records its creator, and a name in use gets a suffix. */
   byAgent: z.boolean().optional(),
@@ -22,7 +23,11 @@ export const newTab = z.object({
 export type NewTab = z.infer<typeof newTab>;
 
 export const tabMethods = {
-  'tabs.new': method(newTab, namesNoTab).returns<{ tab: TabView; promptId: string | null; notes?: string[] }>(),
+  'tabs.new': method(newTab, ({ restart }) => ({ ...namesNoTab(), ...newerFlag({ '--restart': restart }) })).returns<{
+    tab: TabView;
+    promptId: string | null;
+    notes?: string[];
+  }>(),
   'tabs.adopt': method(
     z.object({
       pane: withoutNul.optional(),
@@ -35,7 +40,10 @@ export const tabMethods = {
   /** `lost` counts those that `cs restore` would reopen. */
   'tabs.list': method(z.object({ all: z.boolean().optional() })).returns<{ tabs: TabView[]; lost: number }>(),
   'tabs.get': method(z.object({ name })).returns<TabView>(),
-  'tabs.restart': method(z.object({ selector, resume: z.boolean().optional() })).returns<{ tabs: TabView[] }>(),
+  'tabs.restart': method(
+    z.object({ selector, resume: z.boolean().optional(), keepQueue: z.boolean().optional() }),
+    ({ keepQueue }) => newerFlag({ '--keep-queue': keepQueue }),
+  ).returns<{ tabs: TabView[] }>(),
   'tabs.close': method(z.object({ selector, kill: z.boolean().optional() })).returns<{
     tabs: TabView[];
     notes?: string[];

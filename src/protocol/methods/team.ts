@@ -16,6 +16,7 @@ export const seat = z.object({
   preset: z.string().optional(),
   env: variables.optional(),
   mcpEnv: z.boolean().optional(),
+  restart: z.boolean().optional(),
   worktree: z.boolean().optional(),
   position: position.optional(),
   identity: z.string().max(100_000).optional(),

@@ -1,19 +1,11 @@
 import type { MessageView } from '../../../protocol/views.js';
-import {
-  type BlockingOptions,
-  type Command,
-  type CommonOptions,
-  clientOf,
-  giveUpSignal,
-  group,
-  leaf,
-  type Register,
-  withBlocking,
-} from '../support/command.js';
+import { type Command, type CommonOptions, clientOf, group, leaf, type Register } from '../support/command.js';
 import { harmless, table } from '../support/output.js';
 import { report } from '../support/result.js';
-import { noteHold, waitAndReport } from '../support/sending.js';
+import { changeQueue } from './changes.js';
+import { editMessage } from './edit.js';
 import { listQueue, stateOf } from './list.js';
+import { waitForQueue } from './wait.js';
 
 function describe(message: MessageView): string[] {
   const { id, tab, from, queued_at, delivered_at, finished_at, seen_by_model, usage, text, reply } = message;
@@ -25,6 +17,8 @@ function describe(message: MessageView): string[] {
     queued: queued_at,
     delivered: delivered_at ?? '-',
     finished: finished_at ?? '-',
+    ...(message.resumes_at && { resumes: message.resumes_at }),
+    ...(message.turns > 1 && { turns: String(message.turns) }),
     'seen by model': typeof seen_by_model === 'boolean' ? (seen_by_model ? 'yes' : 'no') : 'unknown',
     tokens: usage ? `${usage.input} in, ${usage.output} out` : '-',
   });
@@ -33,7 +27,7 @@ function describe(message: MessageView): string[] {
 
 export const queue: Register = (parent) => {
   const queue = group(parent, 'queue', {
-    summary: 'See what is waiting and why, and what became of a message',
+    summary: 'See and change what is waiting, and see what became of a message',
     remote: true,
   });
 
@@ -46,38 +40,7 @@ export const queue: Register = (parent) => {
     },
   );
 
-  withBlocking(
-    leaf(queue, 'wait <id>', {
-      summary: 'Block until a message is delivered (exit 1 if it never will be)',
-      remote: true,
-    }),
-  )
-    .option('--reply', 'wait for its turn to end, and print the reply')
-    .action(async (id: string, options: CommonOptions & BlockingOptions & { reply?: boolean }, command: Command) => {
-      const until = options.reply ? 'reply' : 'delivery';
-      const signal = giveUpSignal(options, `\`cs queue show ${id}\` says where it stands`);
-      const { messages, error } = await waitAndReport(clientOf(command), [id], options, { until, signal });
-      for (const message of messages) {
-        const text = options.reply ? (message.reply ?? []) : message.state;
-        report(options, process.exitCode ? { ...message, messages } : message, error ? [] : text);
-      }
-    });
-
-  leaf(queue, 'cancel <id>', {
-    summary: 'Take back a waiting message, or clear one that is stuck in the composer',
-    remote: true,
-  }).action(async (id: string, options: CommonOptions, command: Command) =>
-    report(options, await clientOf(command).call('queue.cancel', { id }), id),
-  );
-
-  leaf(queue, 'retry <id>', {
-    summary: 'Send again a message that did not arrive; for one stuck in the composer, only its Enter',
-    remote: true,
-  })
-    .option('--now', 'go first, and past the holds busy, starting and unrecognized')
-    .action(async (id: string, options: CommonOptions & { now?: boolean }, command: Command) => {
-      const message = await clientOf(command).call('queue.retry', { id, now: options.now });
-      noteHold(message);
-      report(options, message, id);
-    });
+  waitForQueue(queue);
+  editMessage(queue);
+  changeQueue(queue);
 };

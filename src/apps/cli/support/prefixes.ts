@@ -4,6 +4,7 @@ import { CsError } from '../../../protocol/errors.js';
 /** Promised for good, whatever commands are added. */
 const PINNED: Record<string, Record<string, string>> = {
   cs: { t: 'terminal', h: 'help', r: 'restore', re: 'restore' },
+  queue: { c: 'cancel', r: 'retry', re: 'retry' },
   terminal: { n: 'new', w: 'write', l: 'list', r: 'restart' },
 };
 

@@ -15,7 +15,10 @@ export const withProseFlags = (command: Command): Command =>
     withAttach(
       command
         .usage('[options] (<name> | -g <group>) <text>')
-        .option('-g, --tab-group <group>', 'every agent of a group'),
+        .option('-g, --tab-group <group>', 'every agent of a group')
+        .option('--persist', 'see it through a usage limit, an API error, a crash and a reboot')
+        .option('--no-persist', 'do not, though the config says so')
+        .option('--fresh', 'start a new conversation first'),
     ),
   );
 

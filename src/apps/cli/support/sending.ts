@@ -17,6 +17,7 @@ import {
 import { answerWithinMs } from './deadline.js';
 import { note } from './output.js';
 import { failWith, report } from './result.js';
+import { timeOf } from './times.js';
 
 export interface MessageOptions extends CommonOptions, BlockingOptions {
   from?: string;
@@ -25,6 +26,10 @@ export interface MessageOptions extends CommonOptions, BlockingOptions {
   ttl?: number;
   coalesce?: boolean;
   dedupeKey?: string;
+  persist?: boolean;
+  fresh?: boolean;
+  in?: number;
+  at?: number;
 }
 
 function nonEmpty(key: string): string {
@@ -44,10 +49,13 @@ export const withMessageFlags = (command: Command): Command =>
 
 export const WAIT_FLAG = ['--wait', 'block until delivered (exit 1 if it is not)'] as const;
 
-export function noteHold({ tab, hold, behind }: MessageView): void {
+export function noteHold({ tab, hold, behind, resumes_at }: MessageView): void {
   if (!hold) return;
   const { cause, release, needsPerson } = HOLDS[hold];
-  if (needsPerson !== 'always') note(`queued for "${tab}", held (${hold}): ${cause}`);
+  if (resumes_at && needsPerson === 'never') note(`queued for "${tab}", held (${hold}) until ${timeOf(resumes_at)}`);
+  else if (hold === 'paused' || hold === 'rate-limit')
+    note(`queued for "${tab}", held (${hold}): ${cause}; ${release}`);
+  else if (needsPerson !== 'always') note(`queued for "${tab}", held (${hold}): ${cause}`);
   else if (!behind) note(`queued for "${tab}", held (${hold}): ${cause}; ${release}`);
   else
     note(
@@ -57,10 +65,10 @@ export function noteHold({ tab, hold, behind }: MessageView): void {
 
 export async function queue(
   client: Client,
-  request: Pick<Send, 'selector' | 'content' | 'awaits'>,
+  request: Pick<Send, 'selector' | 'content' | 'awaits' | 'asks'>,
   options: MessageOptions,
 ): Promise<Sent> {
-  const { from, now, ttl: ttlMs, coalesce, dedupeKey } = options;
+  const { from, now, ttl: ttlMs, coalesce, dedupeKey, persist, fresh, in: delayMs, at: notBefore } = options;
   const sent = await client.call('queue.send', {
     ...request,
     from,
@@ -68,6 +76,7 @@ export async function queue(
     ttlMs,
     coalesce,
     dedupeKey,
+    ...{ persist, fresh, delayMs, notBefore },
     answerWithinMs: answerWithinMs(),
   });
   if (sent.skipped.length > 0) note(`skipped, as no agent runs there: ${sent.skipped.join(', ')}`);

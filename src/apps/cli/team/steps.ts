@@ -7,11 +7,12 @@ import { report } from '../support/result.js';
 import { assignment } from '../terminal/new.js';
 import { reportTrouble, seatTable } from './report.js';
 
-interface Options extends CommonOptions, Omit<Seat, 'name' | 'group' | 'env' | 'mcpEnv'> {
+interface Options extends CommonOptions, Omit<Seat, 'name' | 'group' | 'env' | 'mcpEnv' | 'restart'> {
   tabName: string;
   tabGroup: string;
   env?: string[];
   mcpEnv?: string;
+  restart?: string;
 }
 
 function cell(text: string): Position {
@@ -30,12 +31,14 @@ export const openSeat: Register = (parent) =>
     .option('--env <name=value>', 'set a variable; may be repeated', collect)
     .addOption(new Option('--mcp-env <boolean>', 'whether it gets the CHAN_MCP_* variables').choices(['true', 'false']))
     .option('--worktree', 'give it a git worktree and branch')
+    .addOption(new Option('--restart <boolean>', 'whether it is relaunched when it dies').choices(['true', 'false']))
     .option('--position <row,col>', "its place in the team's grid", cell)
     .option('--identity <text>', 'its first message, which `begin` queues')
     .action(async (dir: string, options: Options, command: Command) => {
       const env = Object.fromEntries((options.env ?? []).map(assignment));
       const mcpEnv = options.mcpEnv === undefined ? undefined : options.mcpEnv === 'true';
-      const seat = { ...options, name: options.tabName, group: options.tabGroup, env, mcpEnv };
+      const restart = options.restart === undefined ? undefined : options.restart === 'true';
+      const seat = { ...options, name: options.tabName, group: options.tabGroup, env, mcpEnv, restart };
       const callerEnv = process.env as Record<string, string>;
       const seated = await clientOf(command).call('team.open', { dir, seat, callerEnv });
       report(options, seated, seatTable([seated]));

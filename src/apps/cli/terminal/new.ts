@@ -9,6 +9,7 @@ interface Options extends SelectorOptions {
   env?: string[];
   prompt?: string;
   worktree?: boolean;
+  restart?: boolean;
   focus?: boolean;
 }
 
@@ -35,9 +36,10 @@ export const newTab: Register = (parent) =>
     .option('--env <name=value>', 'set a variable; may be repeated', collect)
     .option('--prompt <text>', 'queue a first message')
     .option('--worktree', 'give it a git worktree and branch, which are never removed while they hold work')
+    .option('--restart', 'relaunch it when it dies, in its conversation and with its queue')
     .option('--focus', 'make it the current window')
     .action(async (path: string | undefined, options: Options, command: Command) => {
-      const { tabName, tabGroup, preset, prompt, worktree, focus } = options;
+      const { tabName, tabGroup, preset, prompt, worktree, restart, focus } = options;
       const env = Object.fromEntries((options.env ?? []).map(assignment));
       const callerEnv = process.env as Record<string, string>;
       const request = {
@@ -50,6 +52,7 @@ export const newTab: Register = (parent) =>
         callerEnv,
         prompt,
         worktree,
+        restart,
         focus,
       };
       const { tab, notes = [] } = await clientOf(command).call('tabs.new', request);

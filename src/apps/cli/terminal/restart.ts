@@ -19,10 +19,12 @@ export const restart: Register = (parent) =>
     }),
   )
     .option('--resume', "continue each agent's own conversation")
-    .action(async (options: SelectorOptions & { resume?: boolean }, command: Command) => {
+    .option('--keep-queue', 'keep what is waiting, and carry on a message that persists')
+    .action(async (options: SelectorOptions & { resume?: boolean; keepQueue?: boolean }, command: Command) => {
       const { tabs } = await clientOf(command).call('tabs.restart', {
         selector: selectorOf(options),
         resume: options.resume,
+        keepQueue: options.keepQueue,
       });
       report(
         options,

@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import { shortfall } from '../../../client/receipts.js';
 import {
   type BlockingOptions,
   type Command,
@@ -11,6 +12,7 @@ import {
   withBlocking,
   withSelector,
 } from '../support/command.js';
+import { note } from '../support/output.js';
 import { report } from '../support/result.js';
 
 interface Options extends SelectorOptions, BlockingOptions {
@@ -38,5 +40,7 @@ export const wait: Register = (parent) =>
         maxHoldMs: options.maxHold,
       };
       const signal = giveUpSignal(options, '`cs explain NAME` says what a tab is doing');
-      report(options, await clientOf(command).call('tabs.wait', request, { signal }), []);
+      const { tabs, failed = [] } = await clientOf(command).call('tabs.wait', request, { signal });
+      report(options, { tabs }, []);
+      for (const message of failed) note(shortfall(message, 'reply')?.message ?? message.id);
     });

@@ -17,7 +17,11 @@ interface Queued {
   nodeId: string;
 }
 
-async function queue(id: string, request: Pick<Send, 'content' | 'awaits'>, context: Context): Promise<Queued> {
+async function queue(
+  id: string,
+  request: Pick<Send, 'content' | 'awaits' | 'asks'>,
+  context: Context,
+): Promise<Queued> {
   const { id: name, nodeId } = await subshellNamed(id, context);
   const [message] = (await context.client.call('queue.send', { selector: { name }, ...request })).messages;
   if (message) return { message, nodeId };
@@ -44,6 +48,7 @@ async function waitFor(
   const { messages, error } = await awaitReceipts(context.client, [id], {
     ...onNode(nodeId),
     until,
+    leavesAtLimit: withdraws,
     signal: AbortSignal.any([context.signal, late]),
     withdrawAfter: (cause) => withdraws && (context.signal.aborted || isCsError(cause, 'failed')),
   });
@@ -102,7 +107,7 @@ export const messageTools: Tool[] = [
       timeout_ms: timeoutMs(),
     }),
     async run({ id, text, wait, timeout_ms }, context) {
-      const queued = await queue(id, { content: { as: 'poke', text }, awaits: wait }, context);
+      const queued = await queue(id, { content: { as: 'poke', text }, awaits: wait, asks: wait }, context);
       const { message, nodeId } = queued;
       if (message.hold === 'no-agent') {
         await withdraw(context.client, message.id, onNode(nodeId).node);

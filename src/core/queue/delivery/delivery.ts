@@ -33,7 +33,7 @@ export const isPasted = ({ phase, attempt }: Message, { pane }: Snapshot): boole
 /** Takes one message from the gate until the tab has it, a step for each look. */
 export class Delivery {
   private readonly submission = new Submission();
-  private readonly body: Buffer | undefined;
+  private body: Buffer | undefined;
 
   constructor(
     /** As it was when it last changed by this delivery's doing. */
@@ -42,21 +42,32 @@ export class Delivery {
     /** What the conversation says of it, where there is one to read. */
     private readonly lookUp: (message: Message, snapshot: Snapshot) => Promise<Finding | undefined>,
   ) {
-    this.body = input.services.ledger.body(message);
+    const { said } = message.attempt ?? {};
+    this.body = said === undefined ? input.services.ledger.body(message) : Buffer.from(said);
   }
 
-  /** The gate has let the message through. */
-  async begin(snapshot: Snapshot): Promise<Pause> {
-    const { message, input, body } = this;
-    if (!body) return this.note({ type: 'failed', reason: 'text-unreadable' });
+  /** The gate has let the message through. `carryOn` is typed in place of its text. */
+  async begin(snapshot: Snapshot, carryOn?: string): Promise<Pause> {
+    const { message, input } = this;
     const target = input.targetFor(message, snapshot);
+    const clears = !carryOn && message.fresh && (message.clearedAt ?? -1) < input.tab.record.launchedAt;
+    const said = clears ? target?.profile.fresh : carryOn;
+    if (clears && !said) return this.note({ type: 'failed', reason: 'no-fresh' });
+    const text = input.services.ledger.body(message);
+    if (!text) return this.note({ type: 'failed', reason: 'text-unreadable' });
+    const body = said === undefined ? text : Buffer.from(said);
+    this.body = body;
     if (message.kind === 'shell' && target) return this.note({ type: 'failed', reason: 'agent-running' });
     if (!target && (await wouldTruncate(snapshot.pane.tty, body)))
       return this.note({ type: 'failed', reason: 'line-too-long' });
 
+    // It was edited or moved meanwhile, or the program was replaced.
+    if (input.services.ledger.get(message.id) !== message || snapshot.tick < input.typedAt) return PANE_CHANGED;
     const memory = input.memory();
     const content = target?.reading.composer && contentOf(target.reading.composer, target, memory);
+    if (content === 'leftover' && memory.leftover?.body !== body.toString()) return { wait: 500, hold: 'stuck' };
     const attempt = {
+      ...{ said, clears: clears || undefined },
       // Kept across a crash, as the dead daemon's tmux process may yet paste under that id.
       id: message.attempt?.id ?? randomId(),
       precededBy: content === 'own' ? input.own.text : '',
@@ -125,10 +136,10 @@ export class Delivery {
   }
 
   private pieces(bytes: Buffer, snapshot: Snapshot, target: Target | undefined): Piece[] {
-    const { kind } = this.message;
+    const { kind, attempt } = this.message;
     // These shells know no bracketed paste, but a program that was killed may have left it on.
     const bracketed = kind !== 'raw' && !['sh', 'dash'].includes(snapshot.shell?.name ?? '');
-    const suffix = kind === 'verbatim' && target?.profile.commandSuffix;
+    const suffix = (kind === 'verbatim' || attempt?.clears) && target?.profile.commandSuffix;
     if (suffix && SHORT_SLASH_COMMAND.test(bytes.toString())) return [{ text: `${bytes}${suffix}`, bracketed }];
     const pieces = bytes.length > 0 ? [{ bytes, bracketed }] : [];
     return kind === 'shell' ? [...pieces, { text: ENTER }] : pieces;

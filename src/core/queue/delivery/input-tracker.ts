@@ -62,7 +62,7 @@ export class InputTracker {
   }
 
   textOf(message: Message): string {
-    return this.services.ledger.body(message)?.toString() ?? '';
+    return this.services.ledger.typed(message);
   }
 
   targetIn(snapshot: Snapshot, named = this.lastMessage?.agent): Target | undefined {
@@ -153,6 +153,7 @@ export class InputTracker {
 
   /** After a restart, nothing that was typed is there any more. */
   reset(): void {
+    this.typedAt = this.services.clock.now();
     this.own = NOTHING;
     this.write = undefined;
     this.lastWrite = undefined;

@@ -14,6 +14,8 @@ export interface Finding {
   /** A turn has been interrupted, or has failed, since it was typed. */
   turnCutShort: boolean;
   contextTokens?: number | null;
+  /** Of the conversation that has its prompt. */
+  events?: ConversationEvent[];
 }
 
 export interface Candidate {
@@ -62,6 +64,7 @@ export function findIn(candidates: Candidate[], { text, beganAt, promptAt, mayBe
     mixed: found !== exact || found?.candidate.standing === 'contested',
     isLatest: found?.isLatest ?? false,
     contextTokens: found && contextTokensAfter(found.candidate.events),
+    events: found?.candidate.events,
     turnCutShort: own.some(({ type, at }) => at >= beganAt && CUTS_SHORT.includes(type)),
   };
 }

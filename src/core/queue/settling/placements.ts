@@ -107,6 +107,6 @@ export class Placements {
   }
 
   private textOf(message: Message): string {
-    return `${message.attempt?.precededBy ?? ''}${this.ledger.body(message) ?? ''}`;
+    return `${message.attempt?.precededBy ?? ''}${this.ledger.typed(message)}`;
   }
 }

@@ -1,7 +1,9 @@
 import { holdsAgain } from '../../../agents/composer.js';
 import { outcomeOnScreen } from '../../../agents/screen-outcome.js';
+import type { Work } from '../../../agents/work.js';
 import { squeeze } from '../../../protocol/text.js';
 import { type ConversationSource, runningSource, storedSource } from '../../tabs/conversation-source.js';
+import { limitEnd, limitMet } from '../../tabs/limit.js';
 import type { Snapshot } from '../../tabs/snapshot.js';
 import { isCommand } from '../body.js';
 import type { InputTracker } from '../delivery/input-tracker.js';
@@ -9,6 +11,7 @@ import type { Target } from '../delivery/target.js';
 import type { Message } from '../message.js';
 import type { MessageEvent } from '../transition.js';
 import type { Finding } from './finding.js';
+import { stallOf } from './stall.js';
 import { type Rest, TRANSCRIPT_LAG_MS, verdictOn } from './verdict.js';
 
 /** The most often that a conversation is read while its agent works, once the prompt has been found in it. */
@@ -17,6 +20,8 @@ const BUSY_READ_MS = 350;
 const FIRST_READ_MS = 100;
 /** How often it is read while a prompt or an ending is expected at any moment. */
 const EXPECTANT_MS = 20;
+/** While a limit has stopped the work, perhaps for hours. */
+const STALLED_MS = 2000;
 
 interface Look {
   snapshot: Snapshot;
@@ -43,6 +48,12 @@ function isInComposer({ attempt }: Message, text: string, { target }: Look): boo
   return !!composer && !!squeeze(text) && holdsAgain(composer, text, attempt?.echo);
 }
 
+/** Anything else may be a limit, which the next message must not be typed into, and only the transcript can tell. */
+function endedWell(rest: Rest): boolean {
+  const shown = rest.onScreen();
+  return !!shown && 'reply' in shown && !/limit|credit/i.test(shown.reply.slice(-600));
+}
+
 /** Reads the outcome of each message that one tab's agent has taken. */
 export class Settler {
   private watches = new Map<string, Watch>();
@@ -57,7 +68,8 @@ export class Settler {
   /** How soon the next review could find something that the tab's output would not announce. */
   get pollMs(): number {
     const now = this.input.services.clock.now();
-    const waits = this.working().map(({ id }) => {
+    const waits = this.working().map(({ id, attempt }) => {
+      if (attempt?.stalled) return STALLED_MS;
       const { rest, delegated } = this.watches.get(id) ?? {};
       const restedMs = rest ? now - rest.since : Number.POSITIVE_INFINITY;
       return restedMs < TRANSCRIPT_LAG_MS && !delegated ? EXPECTANT_MS + restedMs / 10 : BUSY_READ_MS;
@@ -76,7 +88,8 @@ export class Settler {
     const source = this.sourceAt(snapshot);
     if (!source || isCommand(message, this.input.textOf(message))) return undefined;
     const finding = await services.placements.find(message, source);
-    const { work, conversation } = finding ?? {};
+    const { work, conversation, events } = finding ?? {};
+    if (events) tab.noteLimit(events);
     if (!work || !conversation || message.attempt?.prompt?.conversation === conversation) return finding;
     services.ledger.record(message, {
       type: 'recorded',
@@ -128,11 +141,35 @@ export class Settler {
 
     const rest = this.restOf(message, text, watch);
     watch.delegated = (work?.subagents.size ?? 0) > 0;
+    if (work && this.standsStill(message, work, look)) {
+      watch.released = false;
+      return undefined;
+    }
     // An agent looks idle between the turns that it has queued.
-    watch.released = rest?.total && !watch.delegated && !this.working().some(({ attempt }) => attempt?.intoTurn);
+    const alone = !watch.delegated && !this.working().some(({ attempt }) => attempt?.intoTurn);
+    watch.released = rest?.total && alone && (watch.released || endedWell(rest));
     const outcome = verdictOn({ intoTurn, finding, agentBusy: agentBusy && !superseded && !rest, rest });
+    if (outcome?.type === 'answered' && input.tab.record.limit && !work) input.tab.note({ limit: undefined });
     if (outcome && finding?.conversation) input.tab.noteContext(finding.conversation, finding.contextTokens);
+    if (outcome?.type === 'failed' && outcome.reason === 'rate-limit' && !work?.failure)
+      this.noteLimitOnScreen(message);
     return outcome;
+  }
+
+  private standsStill(message: Message, work: Work, look: Look): boolean {
+    const { tab, services } = this.input;
+    if (!work.continuation && !message.attempt?.stalled) return false;
+    const timer = { wallTime: services.clock.wall(), limitEnd: limitEnd(tab.record), agentGone: isGone(message, look) };
+    const { waits, events } = stallOf(message.attempt?.stalled, work, timer);
+    for (const event of events) services.ledger.record(message, event);
+    return waits;
+  }
+
+  /** A screen is weak evidence, so it is believed only where messages would otherwise be sent into the limit. */
+  private noteLimitOnScreen(message: Message): void {
+    const { tab, services } = this.input;
+    if (services.ledger.queued(tab.id).length > 0 || message.persist)
+      tab.note({ limit: limitMet(tab.record.limit, {}, services.clock.wall(), tab.status.agent ?? undefined) });
   }
 
   /** A later message was given to the agent once it was free, so what the tab shows now is about that one. */

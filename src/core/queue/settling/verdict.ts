@@ -33,9 +33,9 @@ export interface Evidence {
 const seenByModel = ({ withdrawn, begun, failure }: Work) =>
   !withdrawn || (begun || failure === 'interrupted' ? null : false);
 
-function outcomeOf(work: Work, { mixed }: Finding): MessageEvent {
-  const { failure, usage, shared } = work;
-  if (failure) return { type: 'failed', reason: failure, seenByModel: seenByModel(work), usage };
+export function outcomeOf(work: Work, { mixed }: Finding): MessageEvent {
+  const { failure, usage, shared, begun } = work;
+  if (failure) return { type: 'failed', reason: failure, seenByModel: seenByModel(work), usage, progressed: begun };
   return { type: 'answered', reply: replyOf(work), source: 'transcript', shared: shared || mixed, usage };
 }
 
@@ -50,12 +50,18 @@ function ofRecorded(work: Work, finding: Finding, { intoTurn, agentBusy, rest }:
   // Claude, interrupted before it has said anything, puts the prompt back and goes on from before it.
   if (rest.backInComposer && !work.begun) return { type: 'failed', reason: 'interrupted', seenByModel: null };
   if (rest.forMs < TRANSCRIPT_LAG_MS || (delegated && !rest.total && !rest.agentGone)) return undefined;
-  if (rest.agentGone) return { type: 'failed', reason: 'exited', usage };
+  if (rest.agentGone) return { type: 'failed', reason: 'exited', usage, progressed: work.begun };
   if (!work.begun && rest.forMs < (rest.blankMs ?? 0)) return undefined;
   // A conversation that has the prompt and no reply outweighs any reply on the screen.
   const shown = rest.onScreen();
   const reason = shown && 'failure' in shown ? shown.failure : 'interrupted';
-  return { type: 'failed', reason, seenByModel: (work.begun && !work.withdrawn) || null, usage };
+  return {
+    type: 'failed',
+    reason,
+    seenByModel: (work.begun && !work.withdrawn) || null,
+    usage,
+    progressed: work.begun,
+  };
 }
 
 function ofUnrecorded({ intoTurn, finding }: Evidence, rest: Rest): MessageEvent | undefined {

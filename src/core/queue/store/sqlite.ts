@@ -19,6 +19,8 @@ const SCHEMA = `
     touched_at integer not null, typed_at integer, prompt_at integer, record text not null);
   create table bodies (id text primary key, bytes blob not null);
   create table replies (id text primary key, bytes blob not null);
+  create table earlier_prompts (id text not null, at integer not null, primary key (id, at));
+  create index by_earlier_prompt on earlier_prompts (at);
   create index by_seq on messages (seq);
   create index by_request on messages (request_id);
   create index by_key on messages (tab_id, dedupe_key) where dedupe_key is not null;
@@ -84,13 +86,19 @@ export class SqliteStore implements MessageStore {
 
   update(message: Message, reply?: string): void {
     this.database.amend(() => {
-      this.database.all(
-        `update messages set seq = $seq, request_id = $request_id, state = $state, open = $open, touched_at = $touched_at,
-          typed_at = $typed_at, prompt_at = $prompt_at, record = $record where id = $id`,
-        progressOf(message),
-      );
+      this.rewrite(message);
       if (reply !== undefined) this.putText('replies', message.id, Buffer.from(reply));
     });
+  }
+
+  updateAll(messages: Message[]): void {
+    this.database.amend(() => {
+      for (const message of messages) this.rewrite(message);
+    });
+  }
+
+  replaceBody(id: string, body: Buffer): void {
+    this.database.add(() => this.putText('bodies', id, body));
   }
 
   import(messages: Iterable<Imported>): void {
@@ -140,7 +148,7 @@ export class SqliteStore implements MessageStore {
   }
 
   byPromptTime(at: number): Message[] {
-    return this.select('prompt_at = $at', { at });
+    return this.select('prompt_at = $at or id in (select id from earlier_prompts where at = $at)', { at });
   }
 
   lastTyped(tabId: string): Message | undefined {
@@ -180,8 +188,18 @@ export class SqliteStore implements MessageStore {
     if (reply !== undefined) this.putText('replies', message.id, Buffer.from(reply));
   }
 
+  private rewrite(message: Message): void {
+    this.database.all(
+      `update messages set seq = $seq, request_id = $request_id, state = $state, open = $open, touched_at = $touched_at,
+        typed_at = $typed_at, prompt_at = $prompt_at, record = $record where id = $id`,
+      progressOf(message),
+    );
+    const at = message.earlierAttempts.at(-1)?.prompt?.at;
+    if (at) this.database.all('insert or ignore into earlier_prompts values ($id, $at)', { id: message.id, at });
+  }
+
   private remove(id: string): void {
-    for (const table of ['messages', 'bodies', 'replies'])
+    for (const table of ['messages', 'bodies', 'replies', 'earlier_prompts'])
       this.database.all(`delete from ${table} where id = $id`, { id });
   }
 

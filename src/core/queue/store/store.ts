@@ -59,6 +59,9 @@ export interface MessageStore {
 
   insert(message: Message, body: Buffer): void;
   update(message: Message, reply?: string): void;
+  /** All or none. */
+  updateAll(messages: Message[]): void;
+  replaceBody(id: string, body: Buffer): void;
   /** All or none, leaving alone those that are there already. They are on disk when it returns. */
   import(messages: Iterable<Imported>): void;
   /** Resolves once everything written so far would survive a power cut. */

@@ -1,0 +1,74 @@
+import { shortfall } from '../../../client/receipts.js';
+import { CsError } from '../../../protocol/errors.js';
+import type { Progress } from '../../../protocol/methods/steering.js';
+import type { MessageView } from '../../../protocol/views.js';
+import {
+  type BlockingOptions,
+  type Command,
+  clientOf,
+  giveUpSignal,
+  leaf,
+  type Register,
+  type SelectorOptions,
+  selectorOf,
+  withBlocking,
+  withSelector,
+} from '../support/command.js';
+import { writeError } from '../support/output.js';
+import { fail, report } from '../support/result.js';
+import { waitAndReport } from '../support/sending.js';
+import { progressLine } from './progress.js';
+
+interface Options extends SelectorOptions, BlockingOptions {
+  reply?: boolean;
+}
+
+async function forMessages(ids: string[], options: Options, command: Command): Promise<void> {
+  const until = options.reply ? 'reply' : 'delivery';
+  const signal = giveUpSignal(options, `\`cs queue show ${ids[0]}\` says where it stands`);
+  const { messages, error } = await waitAndReport(clientOf(command), ids, options, { until, signal });
+  const said = ({ reply, state }: MessageView) => (error ? [] : options.reply ? (reply ?? []) : state);
+  const [only] = messages;
+  if (ids.length === 1 && only) return report(options, process.exitCode ? { ...only, messages } : only, said(only));
+  const labelled = (message: MessageView) =>
+    [said(message)].flat().map((text) => (options.reply ? `## ${message.id}\n${text}` : `${message.id} ${text}`));
+  report(options, { messages }, messages.flatMap(labelled));
+}
+
+async function forTabs(options: Options, command: Command): Promise<void> {
+  const client = clientOf(command);
+  const selector = selectorOf(options);
+  const signal = giveUpSignal(options, 'the work goes on, and `cs queue list` shows what is left');
+  const { isTTY } = process.stderr;
+  // Wrapping is off while it is drawn, as a name may be wider than it counts.
+  const onEvent = (progress: Progress) => {
+    if (isTTY) writeError(`\r\x1b[K\x1b[?7l${progressLine(progress, process.stderr.columns || 80)}\x1b[?7h`);
+  };
+  const { since } = await client.call('queue.progress', { selector }, { signal });
+  const { messages } = await client
+    .call('queue.drain', { selector, since, maxHoldMs: options.maxHold }, { signal, onEvent })
+    .finally(() => isTTY && writeError('\r\x1b[K'));
+  const failed = messages.filter(({ state, reason }) => reason || !['answered', 'delivered'].includes(state));
+  report(options, { messages }, `${messages.length - failed.length} of ${messages.length} succeeded`);
+  // Exit 1, also for a limit: 69 would ask for all of it to be sent again.
+  for (const message of failed) fail(new CsError('failed', shortfall(message, 'reply')?.message ?? message.id));
+}
+
+export const waitForQueue: Register = (parent) =>
+  withBlocking(
+    withSelector(
+      leaf(parent, 'wait [ids...]', {
+        summary: 'Block until messages are delivered, or until some tabs have nothing left to do',
+        details: 'It exits 1 if a message is never delivered or, with tabs, if any that it waited for did not succeed.',
+        examples: ['cs queue wait -g crew; cs report'],
+        remote: true,
+      }),
+    ),
+  )
+    .option('--reply', 'with ids: wait for their turns to end, and print the replies')
+    .action((ids: string[], options: Options, command: Command) => {
+      const selects = options.tabName !== undefined || options.tabGroup !== undefined;
+      if (selects === ids.length > 0 || (selects && options.reply))
+        throw new CsError('usage', "give messages' ids (with --reply, if you like), or --tab-name or --tab-group");
+      return selects ? forTabs(options, command) : forMessages(ids, options, command);
+    });

@@ -1,0 +1,34 @@
+// An `ask` leaves at a limit, and scripts then ask again. These rules keep its work from being done twice.
+import type { Tab } from '../tabs/tab.js';
+import type { Ledger } from './ledger.js';
+import { isOpen, isStalled, type Message } from './message.js';
+import { waitsForLimit } from './scheduler.js';
+
+/** For how long a reply that nobody has fetched answers the same question. */
+const UNCLAIMED_MS = 3_600_000;
+const MOST_UNCLAIMED = 10;
+
+export const isAtLimit = (message: Message, tab: Tab): boolean =>
+  !message.persist &&
+  (isStalled(message) || (message.phase.is === 'waiting' && waitsForLimit(message, tab, Date.now())));
+
+/** One that was never typed fails. One that will go on is remembered, for when it is asked again. */
+export function leaveAtLimit(message: Message, tab: Tab, ledger: Ledger): void {
+  const { id, phase, setback, repeated } = message;
+  const { unclaimed = [] } = tab.record;
+  if (phase.is === 'waiting' && !setback && !repeated) ledger.commit(message, { type: 'failed', reason: 'rate-limit' });
+  else if (!unclaimed.includes(id)) tab.note({ unclaimed: [...unclaimed, id].slice(-MOST_UNCLAIMED) });
+}
+
+export function claim({ id }: Message, tab: Tab): void {
+  const { unclaimed } = tab.record;
+  if (unclaimed?.includes(id)) tab.note({ unclaimed: unclaimed.filter((other) => other !== id) });
+}
+
+/** The message that an earlier `ask` of the same text left behind, if its reply is still to be had. */
+export function askedBefore(tab: Tab, body: Buffer, ledger: Ledger): Message | undefined {
+  const isDue = ({ phase }: Message) => phase.is === 'answered' && Date.now() - (phase.at ?? 0) < UNCLAIMED_MS;
+  return tab.record.unclaimed
+    ?.flatMap((id) => ledger.get(id) ?? [])
+    .find((message) => (isOpen(message) || isDue(message)) && ledger.body(message)?.equals(body));
+}

@@ -1,0 +1,121 @@
+// A person's changes to a queue. Each is made in one step, so it wins whole over a delivery or is refused.
+import { CsError } from '../../protocol/errors.js';
+import type { Handlers } from '../../protocol/handlers.js';
+import type { steeringMethods } from '../../protocol/methods/steering.js';
+import { lifted } from '../tabs/limit.js';
+import type { TabRegistry } from '../tabs/registry.js';
+import { selectAndLook, selectTabs } from '../tabs/select.js';
+import type { Tab } from '../tabs/tab.js';
+import { bodyOf } from './body.js';
+import { drainHandlers } from './drain.js';
+import type { LoopGuard } from './loop-guard.js';
+import { type Message, stateOf, wasTurnedAway } from './message.js';
+import type { Queues } from './queues.js';
+import { findMessage, retry } from './retrying.js';
+import type { Waits } from './waits.js';
+
+interface Services {
+  registry: TabRegistry;
+  queues: Queues;
+  waits: Waits;
+  loops: LoopGuard;
+}
+
+const MOST_RETRIED = 1000;
+
+/** Its place and its text are still the person's to change. */
+const isUntouched = ({ phase, first, setback }: Message) => phase.is === 'waiting' && !first && !setback;
+
+function checkUntouched(message: Message, change: string): void {
+  if (isUntouched(message)) return;
+  const state = stateOf(message) === 'queued' ? 'under way' : stateOf(message);
+  throw new CsError('failed', `${message.id} is ${state}, so it cannot be ${change}; only a waiting message can`);
+}
+
+export function steeringHandlers(services: Services): Handlers<typeof steeringMethods> {
+  const { registry, queues, loops } = services;
+  const { ledger } = queues;
+  const views = (messages: Message[]) => ({ messages: messages.map((message) => queues.view(message, true)) });
+
+  function kick(tab: Tab | undefined): void {
+    if (!tab) return;
+    const worker = queues.workerOf(tab);
+    if (tab.observer.last) tab.setStatus({ hold: worker.holdAt(tab.observer.last) ?? null });
+    worker.kick();
+  }
+
+  function resume(tab: Tab): void {
+    const { limit, workspace } = tab.record;
+    tab.save({ pausedAt: undefined, limit: limit && tab.limited ? lifted(limit, Date.now()) : limit });
+    loops.forget(workspace);
+    queues.workerOf(tab).input.endWaitAfterInterrupt();
+    const looping = ledger.open().filter(({ looping, tabId, sender }) => looping && [tabId, sender].includes(tab.id));
+    for (const message of looping) ledger.commit(message, { type: 'released', from: 'loop' });
+    for (const id of new Set([tab.id, ...looping.map(({ tabId }) => tabId)])) kick(registry.get(id));
+  }
+
+  return {
+    ...drainHandlers(services),
+
+    'queue.pause'({ selector }, call) {
+      const tabs = selectTabs(registry, call, selector);
+      for (const tab of tabs) tab.save({ pausedAt: tab.record.pausedAt ?? Date.now() });
+      tabs.forEach(kick);
+      return { tabs: tabs.map((tab) => tab.view()) };
+    },
+
+    'queue.resume'({ selector }, call) {
+      const tabs = selectTabs(registry, call, selector);
+      tabs.forEach(resume);
+      return { tabs: tabs.map((tab) => tab.view()) };
+    },
+
+    'queue.edit'({ id, text }, call) {
+      const message = findMessage(ledger, id, call);
+      if (message.kind === 'poke' && !text.trim())
+        throw new CsError('usage', `the text is empty; to take the message back, use \`cs queue cancel ${id}\``);
+      const body = Buffer.from(message.kind === 'raw' ? text : bodyOf(message.kind, text, message.from));
+      if (call.resent && ledger.body(message)?.equals(body)) return queues.view(message);
+      checkUntouched(message, 'edited');
+      // The text goes under its sender's name.
+      if (call.guest && call.guest !== message.guest)
+        throw new CsError('forbidden', `${id} is not yours; cancel it, and send one of your own`);
+      return queues.view(ledger.edit(message, body));
+    },
+
+    'queue.move'({ id, to }, call) {
+      const message = findMessage(ledger, id, call);
+      const anchor = typeof to === 'string' ? undefined : findMessage(ledger, to.before, call);
+      checkUntouched(message, 'moved');
+      if (anchor?.id === id) throw new CsError('usage', 'a message cannot go before itself; name another');
+      if (anchor && anchor.tabId !== message.tabId)
+        throw new CsError('failed', `${anchor.id} is in the queue of another tab; name one that waits beside ${id}`);
+      if (anchor) checkUntouched(anchor, 'passed');
+      const others = ledger.queued(message.tabId).filter((other) => isUntouched(other) && other.id !== id);
+      const place = anchor ? others.findIndex((other) => other.id === anchor.id) : to === 'first' ? 0 : others.length;
+      ledger.reorder(others.toSpliced(place, 0, message));
+      kick(registry.get(message.tabId));
+      return queues.view(findMessage(ledger, id, call));
+    },
+
+    'queue.clear'({ selector }, call) {
+      const tabs = selectTabs(registry, call, selector);
+      const waiting = tabs.flatMap(({ id }) => ledger.queued(id)).filter(({ phase }) => phase.is === 'waiting');
+      const cancelled = waiting.map((message) => ledger.commit(message, { type: 'cancelled' }));
+      tabs.forEach(kick);
+      return views(cancelled);
+    },
+
+    async 'queue.retryFailed'({ selector, sinceMs, now }, call) {
+      const selected = await selectAndLook(registry, call, selector);
+      const scan = { states: ['failed'], since: Date.now() - sinceMs, count: MOST_RETRIED } as const;
+      const retried = selected.flatMap((seen) => {
+        const failed = ledger.store.scan({ ...scan, tabId: seen.tab.id }).flatMap(({ id }) => ledger.get(id) ?? []);
+        // Whoever was turned away at a limit was told to ask again, and may have.
+        const wanted = failed.reverse().filter((message) => !wasTurnedAway(message) && message.requestId !== call.id);
+        return wanted.map((message) => retry(queues, message, seen, { now, requestId: call.id }));
+      });
+      return views(retried);
+    },
+  };
+}

@@ -1,0 +1,51 @@
+// A tab's usage limit, as a pure function of what its conversation shows.
+import type { ConversationEvent, LimitFacts } from '../../agents/events.js';
+import { resetInWords } from '../../agents/reset-words.js';
+import type { Limit, TabRecord } from './record.js';
+
+/** The vendor's clock is not ours. */
+const MARGIN_MS = 10_000;
+/** With no reset known, or one that has passed. */
+const BACK_OFF_MINUTES = [1, 3, 9, 27, 30];
+/** Claude goes on by itself up to 100 s after the reset. */
+export const CONTINUATION_MS = 180_000;
+
+export function limitMet(limit: Limit | undefined, facts: LimitFacts, at: number, agent?: string): Limit {
+  const { times = 0 } = limit ?? {};
+  if (facts.needsPerson) return { since: at, times, agent };
+  const resetsAt = facts.resetsAt ?? resetInWords(facts.words ?? '', at) ?? 0;
+  if (resetsAt > at) return { since: at, resumesAt: resetsAt + MARGIN_MS, times, agent };
+  // Met again before its time, as when its dialog is closed: that says nothing new.
+  if (limit?.resumesAt && at < limit.resumesAt) return { ...limit, since: at };
+  return { since: at, resumesAt: at + 60_000 * (BACK_OFF_MINUTES[times] ?? 30), times: times + 1, agent };
+}
+
+/** The same events may be given any number of times. */
+export function limitAfter(before: Limit | undefined, events: ConversationEvent[], agent?: string): Limit | undefined {
+  let limit = before;
+  for (const event of events) {
+    const isNews = event.at > (limit?.since ?? 0);
+    if (event.type === 'limit' && isNews) limit = limitMet(limit, event, event.at, agent);
+    if ((event.type === 'text' || event.type === 'tool-call') && isNews) limit = undefined;
+    if (event.type === 'continuation' && limit && !limit.lifted && event.at >= limit.since)
+      limit = { ...limit, continues: event.armed || undefined };
+  }
+  return limit;
+}
+
+/** When the limit stops holding the tab, in which `agent` runs. An agent's own timer ends with its process. */
+export function limitEnd(
+  { limit, launchedAt }: Pick<TabRecord, 'limit' | 'launchedAt'>,
+  agent?: string | null,
+): number {
+  if (!limit || (agent && limit.agent && agent !== limit.agent)) return 0;
+  const continues = limit.continues && limit.since >= launchedAt;
+  return (limit.resumesAt ?? Number.POSITIVE_INFINITY) + (continues ? CONTINUATION_MS : 0);
+}
+
+/** Someone wants it tried now. It is kept, so that the events that told of it are no news. */
+export const lifted = ({ since, times, agent }: Limit, at: number): Limit => ({
+  ...{ since, times, agent },
+  resumesAt: at,
+  lifted: true,
+});
