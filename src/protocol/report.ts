@@ -23,7 +23,6 @@ export interface ReportedTab
   /** What a person has to do something about. */
   problems: { need: Need | 'lost'; text: string; remedy: string; since: string | null }[];
   outcomes: Outcome[];
-  usage: Usage;
   /** Oldest first. Nothing is known of the time between two spans that do not meet. */
   timeline: { state: Activity; from: string; to: string }[];
 }

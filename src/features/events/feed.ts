@@ -32,7 +32,7 @@ export class Feed {
     queues: Queues,
     surveys: Surveys,
   ) {
-    this.needs = new Needs(registry, (tab) => surveys.list().some(({ tab_id }) => tab_id === tab.id));
+    this.needs = new Needs(registry, queues.ledger, (tab) => surveys.list().some(({ tab_id }) => tab_id === tab.id));
     for (const tab of registry.all()) this.review(tab);
     for (const topic of [registry.added, registry.changed, this.needs.overdue]) topic.on((tab) => this.review(tab));
     registry.restarting.on((tab) => this.tell({ event: 'tab.restarted', tab: this.view(tab) }, tab.record));

@@ -1,5 +1,6 @@
 import type { Ledger } from '../../core/queue/ledger.js';
 import { isForAgent, isOpen, type Message } from '../../core/queue/message.js';
+import { willRelaunch } from '../../core/queue/relaunching.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { failedAt, reasonOf } from './failure.js';
@@ -55,7 +56,7 @@ export class MessageAlerts {
     const reason = reasonOf(message);
     // Someone did that, and knows.
     if (reason === 'interrupted') return;
-    if (reason === 'exited' && isForAgent(message) && !tab.record.restart && this.notifier.isOn('exited')) {
+    if (reason === 'exited' && isForAgent(message) && !willRelaunch(tab, this.ledger) && this.notifier.isOn('exited')) {
       this.tabAlerts.agentLeftWork(tab);
       return;
     }
@@ -64,9 +65,9 @@ export class MessageAlerts {
   }
 
   private failures(tab: Tab, progress: Progress): News | undefined {
-    const { limit, restart } = tab.record;
+    const { restart } = tab.record;
     const toldOtherwise = (message: Message) =>
-      (reasonOf(message) === 'rate-limit' && limit && this.notifier.isOn('rate-limit')) ||
+      (reasonOf(message) === 'rate-limit' && tab.limited && this.notifier.isOn('rate-limit')) ||
       (reasonOf(message) === 'exited' && restart?.gaveUp && this.notifier.isOn('exited'));
     const messages = [...progress.untold].flatMap((id) => this.ledger.get(id) ?? []);
     progress.untold.clear();

@@ -1,4 +1,5 @@
 import { startTimer, Topic } from '../../base/system/async.js';
+import type { Ledger } from '../../core/queue/ledger.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Need } from '../../protocol/events.js';
@@ -15,6 +16,7 @@ export class Needs {
 
   constructor(
     registry: TabRegistry,
+    private readonly ledger: Ledger,
     private readonly hasSurvey: (tab: Tab) => boolean,
   ) {
     registry.changed.on((tab) => this.time(tab));
@@ -28,17 +30,16 @@ export class Needs {
     if (!tab.live) return null;
     const { limit, restart } = tab.record;
     if (restart?.gaveUp) return 'exited';
-    if (limit && !limit.resumesAt) return 'rate-limit';
+    if (tab.limited && !limit?.resumesAt) return 'rate-limit';
     if (tab.status.state === 'blocked') return 'dialog';
-    if (tab.status.hold === 'loop') return 'loop';
+    if (this.ledger.open(tab.id).some(({ looping }) => looping)) return 'loop';
     return this.holds.get(tab)?.long ? 'hold' : null;
   }
 
   private time(tab: Tab): void {
     const { hold } = tab.status;
     const running = this.holds.get(tab);
-    const relaunching = tab.record.restart && tab.record.exit;
-    if (!tab.live || !mayNeedPerson(hold) || hold === 'dialog' || hold === 'loop' || relaunching) {
+    if (!tab.live || !mayNeedPerson(hold) || hold === 'dialog' || hold === 'loop') {
       clearTimeout(running?.timer);
       this.holds.delete(tab);
     } else if (!running) {

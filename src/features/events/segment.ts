@@ -20,7 +20,7 @@ function whoNeeds([first, ...others]: WatchedTab[]): string {
   return `${drawnLiteral(name)} needs you`;
 }
 
-const isLimited = ({ resumes_at }: WatchedTab) => resumes_at !== null && Date.parse(resumes_at) > Date.now();
+const isLimited = ({ resumes_at }: WatchedTab) => resumes_at !== null;
 
 const counted = (counts: Record<string, number>) =>
   Object.entries(counts).flatMap(([label, count]) => (count > 0 ? `${count} ${label}` : []));

@@ -1,4 +1,7 @@
 import type { Ledger } from '../../core/queue/ledger.js';
+import { willRelaunch } from '../../core/queue/relaunching.js';
+import { headOf } from '../../core/queue/scheduler.js';
+import type { Limit } from '../../core/tabs/record.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Need } from '../../protocol/events.js';
@@ -51,14 +54,16 @@ export class TabAlerts {
   private occasionsIn(tab: Tab): Occasion[] {
     const { limit, restart, exit } = tab.record;
     const need = this.feed.needs.apartFromSurveys(tab);
-    const [head] = tab.status.queueDepth > 0 ? this.ledger.queued(tab.id) : [];
+    const queued = this.ledger.queued(tab.id);
+    const head = headOf(queued, Date.now());
     const diedLately = hasDied(tab.record) && Date.now() - (exit?.at ?? 0) < RECENT_MS;
-    const died = restart ? !!restart.gaveUp : diedLately || this.leftWork.get(tab) === runOf(tab);
+    const ended = diedLately || this.leftWork.get(tab) === runOf(tab);
+    const died = restart?.gaveUp || (ended && !willRelaunch(tab, this.ledger));
     const occasions: (Occasion | false | undefined)[] = [
       need === 'dialog' && { reason: 'dialog', key: 'dialog', due: true },
       head && { reason: 'hold', key: `hold ${head.id}`, due: need === 'hold' },
-      head && { reason: 'loop', key: `loop ${head.id}`, due: need === 'loop' },
-      limit && { reason: 'rate-limit', key: `rate-limit ${limit.since} ${!limit.resumesAt}`, due: tab.live },
+      queued.some(({ looping }) => looping) && { reason: 'loop', key: 'loop', due: tab.live },
+      limit && { reason: 'rate-limit', key: `rate-limit ${endOf(limit)}`, due: tab.live && tab.limited },
       { reason: 'exited', key: `exited ${runOf(tab)}`, due: died && tab.live },
     ];
     return occasions.filter((occasion) => !!occasion);
@@ -86,15 +91,18 @@ export class TabAlerts {
       const repeats = reason === 'loop' && this.isLoopTold(tab);
       // Only now, so that a daemon that is killed meanwhile leaves it to the next.
       if (now) remember(tab, [...toldOf(tab), now.key]);
+      // A limit's own dialog is told with the limit, unless cs has closed it already.
+      const withLimit = this.notifier.isOn('rate-limit') && this.notifier.isPending('rate-limit', tab.id);
+      if (repeats || (reason === 'dialog' && tab.limited && (withLimit || !now))) return undefined;
       // A shutdown ends the programs just before their panes.
-      if (repeats || (reason === 'exited' && !tab.live)) return undefined;
+      if (reason === 'exited' && !tab.live) return undefined;
       return now ? news() : atFirst;
     });
   }
 
   /** The tabs of one loop come to be held one after another. */
   private isLoopTold({ record: { workspace } }: Tab): boolean {
-    const isTold = (tab: Tab) => toldOf(tab).some((key) => key.startsWith('loop '));
+    const isTold = (tab: Tab) => toldOf(tab).includes('loop');
     return this.registry.live().some((tab) => tab.record.workspace === workspace && isTold(tab));
   }
 
@@ -121,6 +129,9 @@ export class TabAlerts {
     this.notifier.raise('exited', tab.id, () => news);
   }
 }
+
+/** One limit may be met many times, and each try after a back-off is no news. */
+const endOf = ({ resumesAt, times }: Limit) => (resumesAt && times > 0 ? 'unknown' : resumesAt);
 
 /** An agent may be started many times from one shell. */
 const runOf = ({ record }: Tab) => `${record.launchedAt} ${record.agent?.pid}`;

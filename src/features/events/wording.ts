@@ -64,8 +64,9 @@ export function wordingOf(tab: Tab, need: Exclude<Need, 'survey'>, hold = tab.st
     case 'loop':
       return { what: 'is held at a loop', detail: 'agents keep sending each other messages' };
     case 'rate-limit': {
-      const detail = limit?.resumesAt ? `it goes on at ${clockTime(limit.resumesAt)}` : 'only you can lift it';
-      return { what: 'has met a usage limit', detail };
+      const detail = limit?.resumesAt ? `it lasts until ${clockTime(limit.resumesAt)}` : 'only you can lift it';
+      const asks = tab.status.state === 'blocked' ? ', and it is waiting at a dialog' : '';
+      return { what: 'has met a usage limit', detail: detail + asks };
     }
     case 'exited': {
       const code = typeof exit?.code === 'number' ? `exit ${exit.code}` : undefined;

@@ -1,4 +1,5 @@
 import { textOfBody } from '../../core/queue/body.js';
+import { deliveredAt, stateOf } from '../../core/queue/message.js';
 import type { Brief } from '../../core/queue/store/store.js';
 import type { Call, Handlers } from '../../protocol/handlers.js';
 import { MAX_NAME_LENGTH } from '../../protocol/limits.js';
@@ -6,6 +7,7 @@ import type { Params } from '../../protocol/methods/index.js';
 import type { reportMethods } from '../../protocol/methods/report.js';
 import type { Ending, Place } from '../../protocol/report.js';
 import type { MessageView } from '../../protocol/views.js';
+import { reasonOf } from '../events/failure.js';
 import { overviewOf, type Services } from './overview.js';
 
 /** A page keeps the queues waiting for a few milliseconds. */
@@ -17,13 +19,15 @@ const LONGEST_PREFIX = MAX_NAME_LENGTH + 10;
 
 const placeAfter = (brief: Brief | undefined): Place | undefined => brief && { at: brief.at, row: brief.row };
 
-function endingOf({ id, tabId, state, at, facts, body, reply }: Brief, characters: number): Ending {
-  const [kind, from, deliveredAt, phase] = facts;
-  const tookMs = deliveredAt && 'at' in phase && phase.at ? phase.at - deliveredAt : null;
-  const [reason, usage] = [('reason' in phase && phase.reason) || null, ('usage' in phase && phase.usage) || null];
-  const text = textOfBody({ kind, from }, body ?? '').slice(0, characters);
-  const said = state === 'answered' && reply !== null ? reply.slice(0, characters) : null;
-  return [id, tabId, state, reason, at, tookMs, usage, text, said];
+function endingOf({ at, message, body, reply }: Brief, characters: number): Ending | undefined {
+  if (!message) return undefined;
+  const { id, tabId, phase } = message;
+  const began = deliveredAt(message);
+  const tookMs = began && 'at' in phase && phase.at ? phase.at - began : null;
+  const usage = ('usage' in phase && phase.usage) || null;
+  const text = textOfBody(message, body).slice(0, characters);
+  const said = phase.is === 'answered' ? reply.slice(0, characters) : null;
+  return [id, tabId, stateOf(message), reasonOf(message) ?? null, at, tookMs, usage, text, said];
 }
 
 export function reportHandlers(services: Services): Handlers<typeof reportMethods> {
@@ -42,7 +46,7 @@ export function reportHandlers(services: Services): Handlers<typeof reportMethod
 
     'report.endings'(request, call) {
       const briefs = briefsFor(request, call, ENDINGS_A_PAGE, request.characters + LONGEST_PREFIX);
-      const endings = briefs.map((brief) => endingOf(brief, request.characters));
+      const endings = briefs.map((brief) => endingOf(brief, request.characters)).filter((one) => !!one);
       return { endings, next: placeAfter(briefs[ENDINGS_A_PAGE - 1]) };
     },
 
@@ -51,7 +55,7 @@ export function reportHandlers(services: Services): Handlers<typeof reportMethod
       const messages: MessageView[] = [];
       let size = 0;
       for (const brief of briefs) {
-        const message = queues.ledger.get(brief.id);
+        const message = brief.message && queues.ledger.get(brief.message.id);
         const view = message && queues.view(message);
         if (view) messages.push(view);
         size += (view?.text.length ?? 0) + (view?.reply?.length ?? 0);

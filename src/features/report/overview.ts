@@ -12,7 +12,7 @@ import { isFailure } from '../events/failure.js';
 import { markOf } from '../events/marks.js';
 import type { Needs } from '../events/needs.js';
 import type { Surveys } from '../surveys/surveys.js';
-import { problemsOf } from './problems.js';
+import { needOf, problemsOf } from './problems.js';
 import { within } from './spans.js';
 import type { Timeline, Timelines } from './timelines.js';
 
@@ -31,11 +31,11 @@ const CLOSED = { state: 'closed' as const, hold: null, resumes_at: null, mark: n
 
 /** How a tab that is not closed stands now. */
 function standingOf(tab: Tab, { queues, needs, surveys }: Services) {
-  const { state, resumes_at } = tab.view();
+  const { state, hold: shown, resumes_at } = tab.view();
   const { last } = tab.observer;
   // A daemon that this command has started has yet to try the queue.
-  const hold = tab.status.hold ?? ((tab.live && last && queues.workerOf(tab).holdAt(last)) || null);
-  const problems = problemsOf(tab, needs.apartFromSurveys(tab), hold, surveys.list());
+  const hold = tab.status.hold ?? ((tab.live && last && queues.workerOf(tab).holdAt(last)) || shown);
+  const problems = problemsOf(tab, needOf(tab, hold, needs, queues.ledger), hold, surveys.list());
   const gone = tab.record.gone && (tab.record.gone.lost ? ('lost' as const) : ('closed' as const));
   return { state: gone ?? state, hold, resumes_at, mark: markOf(tab), problems };
 }
@@ -43,12 +43,10 @@ function standingOf(tab: Tab, { queues, needs, surveys }: Services) {
 function reported(known: Known, tallies: Tally[], line: Timeline | undefined, period: Period, services: Services) {
   const { id, name, group, workspace } = known;
   const tab = services.registry.get(id);
-  const sum = (kind: 'input' | 'output') => tallies.reduce((total, tally) => total + tally[kind], 0);
   return {
     ...{ session_id: id, name, group, workspace, node: LOCAL, agent: tab?.status.agent ?? line?.agent ?? null },
     ...(tab ? standingOf(tab, services) : CLOSED),
     outcomes: tallies.map(({ state, reason, count }) => ({ state, reason, count, failed: isFailure(state, reason) })),
-    usage: { input: sum('input'), output: sum('output') },
     timeline: within(line?.spans ?? [], period.since, period.until).map(([from, to, state]) => ({
       state,
       from: isoTime(from),

@@ -1,4 +1,6 @@
 import { quote } from 'shlex';
+import type { Ledger } from '../../core/queue/ledger.js';
+import { willRelaunch } from '../../core/queue/relaunching.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Need } from '../../protocol/events.js';
 import { HOLDS, type Hold } from '../../protocol/holds.js';
@@ -6,6 +8,7 @@ import type { ReportedTab } from '../../protocol/report.js';
 import type { SurveyView } from '../../protocol/surveys.js';
 import { isoTime } from '../../protocol/views.js';
 import { hasDied } from '../events/failure.js';
+import type { Needs } from '../events/needs.js';
 import { questionOf, wordingOf } from '../events/wording.js';
 
 type Problem = ReportedTab['problems'][number];
@@ -21,16 +24,13 @@ function remedyFor(tab: Tab, need: TabNeed, hold: Hold | null): string {
 }
 
 /** Unlike a notification, the report names a hold however young it is, and a death however old. */
-function needOf({ record }: Tab, need: TabNeed | null, hold: Hold | null): TabNeed | null {
-  if (need && need !== 'hold') return need;
-  if (record.restart && record.exit) return null;
-  if (hasDied(record)) return 'exited';
-  if (hold === 'loop') return hold;
-  return hold && HOLDS[hold].needsPerson === 'always' ? 'hold' : need;
+export function needOf(tab: Tab, hold: Hold | null, needs: Needs, ledger: Ledger): TabNeed | null {
+  if (hasDied(tab.record) && !willRelaunch(tab, ledger)) return 'exited';
+  return needs.apartFromSurveys(tab) ?? (hold && HOLDS[hold].needsPerson === 'always' ? 'hold' : null);
 }
 
-/** What a person has to do something about in a tab. `watched` is the need that watchers are told of. */
-export function problemsOf(tab: Tab, watched: TabNeed | null, hold: Hold | null, surveys: SurveyView[]): Problem[] {
+/** What a person has to do something about in a tab. */
+export function problemsOf(tab: Tab, need: TabNeed | null, hold: Hold | null, surveys: SurveyView[]): Problem[] {
   const { gone, exit, limit } = tab.record;
   if (gone?.lost)
     return [{ need: 'lost', text: 'was lost with its tmux server', remedy: '`cs restore`', since: isoTime(gone.at) }];
@@ -41,7 +41,6 @@ export function problemsOf(tab: Tab, watched: TabNeed | null, hold: Hold | null,
       const text = `has a question from ${survey.from}: ${questionOf(survey)}`;
       return { need: 'survey', text, remedy: 'answer it with `cs inbox`', since: survey.asked_at };
     });
-  const need = needOf(tab, watched, hold);
   if (!need) return problems;
   const { what, detail } = wordingOf(tab, need, hold);
   const since = { dialog: tab.stateSince, exited: exit?.at, 'rate-limit': limit?.since, hold: 0, loop: 0 }[need];

@@ -1,3 +1,4 @@
+import { limitEnd } from '../../core/tabs/limit.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { HOLDS } from '../../protocol/holds.js';
 import type { Activity } from '../../protocol/report.js';
@@ -10,14 +11,12 @@ const SPANS_AFTER_THINNING = 750;
 const LONGEST_ABSORBED_MS = 60 * 60 * 1000;
 
 /** Undefined when it is not known. */
-export function activityOf(
-  { record: { limit }, status: { state, hold }, stateSince }: Pick<Tab, 'record' | 'status' | 'stateSince'>,
-  now: number,
-): Activity | undefined {
+export function activityOf({ record, status, stateSince }: Tab, now: number): Activity | undefined {
+  const { state, hold, agent } = status;
   if (state === 'exited') return state;
-  const limited = limit && (limit.resumesAt ?? Number.POSITIVE_INFINITY) > now;
+  const limited = now < limitEnd(record, agent);
   // An agent that was busy before the limit, and still is, is only waiting it out.
-  if (state === 'busy' && (!limited || stateSince > limit.since)) return 'working';
+  if (state === 'busy' && (!limited || stateSince > (record.limit?.since ?? 0))) return 'working';
   if (limited) return 'limited';
   if (state === 'blocked' || (hold && HOLDS[hold].needsPerson === 'always')) return 'blocked';
   return state === 'unknown' ? undefined : 'idle';

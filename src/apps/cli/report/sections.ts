@@ -5,7 +5,7 @@ import { HOLDS } from '../../../protocol/holds.js';
 import type { Outcome, Overview, ReportedTab } from '../../../protocol/report.js';
 import type { MessageView } from '../../../protocol/views.js';
 import { flattened } from './cells.js';
-import { clockOf, dayOf, hourAndMinute, lengthOf, tokensOf } from './figures.js';
+import { clockOf, dayOf, hourAndMinute, lengthOf } from './figures.js';
 
 export interface Entry {
   tab: string;
@@ -57,16 +57,11 @@ export function verdictOf(overview: Overview): string {
   const [answered, delivered] = [count((o) => o.state === 'answered'), count((o) => o.state === 'delivered')];
   const failed = count((one) => one.failed);
   const others = { answered, delivered, cancelled: endedIn(overview) - answered - delivered - failed };
-  const tokens = tokensOf({
-    input: total(tabs.map(({ usage }) => usage.input)),
-    output: total(tabs.map(({ usage }) => usage.output)),
-  });
   return [
     needy === 0 ? 'No tab needs you' : needy === 1 ? '1 tab needs you' : `${needy} tabs need you`,
     `${failed} failed`,
     `${left.length} left`,
     ...Object.entries(others).flatMap(([label, some]) => (some > 0 ? `${some} ${label}` : [])),
-    ...(tokens === '-' ? [] : [`${tokens} tokens`]),
   ].join(', ');
 }
 
@@ -75,12 +70,12 @@ export function causeOfEnding({ state, reason }: Pick<Outcome, 'state' | 'reason
   return state === 'expired' ? 'expired before it could be sent' : state;
 }
 
-function waitOf({ state, hold, resumes_at }: ReportedTab, [next]: MessageView[], now: number): string {
+function waitOf({ state }: ReportedTab, [next]: MessageView[], now: number): string {
   if (state === 'lost') return ', until the tab is restored';
-  const held = hold ?? next?.hold;
-  const time = held === 'rate-limit' ? resumes_at : held === 'scheduled' ? next?.resumes_at : null;
+  const held = next?.hold;
+  const time = next?.resumes_at;
   if (!held || held === 'busy') return '';
-  return `${time ? ` until ${clockOf(Date.parse(time), now)}` : ''}: ${HOLDS[held]?.cause ?? held}`;
+  return `${time ? `, until ${clockOf(Date.parse(time), now)}` : ''}: ${HOLDS[held]?.cause ?? held}`;
 }
 
 function leftIn(tab: ReportedTab, { left, until }: Overview): Omit<Entry, 'tab'>[] {
@@ -88,11 +83,14 @@ function leftIn(tab: ReportedTab, { left, until }: Overview): Omit<Entry, 'tab'>
   if (own.length === 0) return [];
   const [waiting, working] = [own.filter((m) => m.state === 'queued'), own.filter((m) => m.state !== 'queued')];
   const began = working[0]?.delivered_at;
+  const wait = waitOf(tab, waiting.length > 0 ? waiting : working, until);
   const parts = [
     working.length > 0 && `${working.length} under way${began ? ` for ${lengthOf(until - Date.parse(began))}` : ''}`,
-    waiting.length > 0 && `${waiting.length} waiting${waitOf(tab, waiting, until)}`,
+    waiting.length > 0 && `${waiting.length} waiting`,
   ];
-  return [{ text: parts.filter(Boolean).join(', '), examples: own.slice(0, EXAMPLES), more: own.length - EXAMPLES }];
+  return [
+    { text: parts.filter(Boolean).join(', ') + wait, examples: own.slice(0, EXAMPLES), more: own.length - EXAMPLES },
+  ];
 }
 
 function failedIn({ session_id, outcomes }: ReportedTab, { failed }: Overview): Omit<Entry, 'tab'>[] {

@@ -16,6 +16,7 @@ const STYLES = { bold: '1', alarm: '1;31' };
 export class TextReport {
   private readonly labels: Map<string, string>;
   private readonly labelWidth: number;
+  private readonly usage = { input: 0, output: 0 };
   private minute = { number: -1, day: '', clock: '' };
 
   constructor(
@@ -50,6 +51,8 @@ export class TextReport {
     const textWidth = Math.floor(room * 0.4);
     for (const [id, tabId, state, reason, at, tookMs, usage, text, reply] of endings) {
       if (this.isNewDay(at)) rows.push(INDENT + this.minute.day);
+      this.usage.input += usage?.input ?? 0;
+      this.usage.output += usage?.output ?? 0;
       const took = tookMs === null ? '-' : lengthOf(tookMs);
       const figures = this.figures(this.minute.clock, this.labels.get(tabId) ?? '', id, took, tokensOf(usage));
       const sign = state === 'answered' || state === 'delivered' ? '→' : '✗';
@@ -66,7 +69,11 @@ export class TextReport {
   }
 
   bottom(): string[] {
-    return endedIn(this.overview) > LONG_LIST ? ['', ...this.verdict()] : [];
+    const tokens = tokensOf(this.usage);
+    return [
+      ...(tokens === '-' ? [] : [this.figures('', this.labelCell(''), 'in all', '', tokens)]),
+      ...(endedIn(this.overview) > LONG_LIST ? ['', ...this.verdict()] : []),
+    ];
   }
 
   private verdict(): string[] {

@@ -1,6 +1,6 @@
 import type { Reason } from '../../../protocol/reasons.js';
 import type { MessageState } from '../../../protocol/views.js';
-import type { Message, Phase } from '../message.js';
+import type { Message } from '../message.js';
 
 /** Enough of a message to choose among very many. */
 export type Heading = Pick<Message, 'id' | 'seq' | 'tabId' | 'tab' | 'group' | 'workspace'>;
@@ -25,25 +25,23 @@ export interface Period {
   until: number;
 }
 
-/** The messages of one tab that ended in one way, and their tokens. */
+/** The messages of one tab that ended in one way. */
 export interface Tally extends Omit<Heading, 'id' | 'seq'> {
   state: MessageState;
   reason: Reason | null;
   count: number;
-  input: number;
-  output: number;
   /** Empty for those that succeeded. */
   ids: string[];
 }
 
 /** An ended message, with the start of its texts. `at` and `row` are its place among the others. */
-export interface Brief extends Pick<Message, 'id' | 'tabId'> {
+export interface Brief {
   at: number;
   row: number;
-  state: MessageState;
-  facts: [kind: Message['kind'], from: string, deliveredAt: number | null, phase: Phase];
-  body: string | null;
-  reply: string | null;
+  /** Undefined when it is damaged. */
+  message: Message | undefined;
+  body: string;
+  reply: string;
 }
 
 /** Of the messages that ended in a period. */
