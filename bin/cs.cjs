@@ -16,7 +16,21 @@ const [, , first, second] = process.argv;
 const looped = first === 'poke' ? first : (first === 't' || first === 'terminal') && LOOPED.get(second);
 const cacheFile = `${dist}/cli-${looped || 'other'}-${process.version}-${process.arch}.cache`;
 
-const source = `(function (require, __dirname, importBundle) {${fs.readFileSync(filename, 'utf8')}\n})`;
+function readBundle() {
+  try {
+    return fs.readFileSync(filename, 'utf8');
+  } catch (error) {
+    if (error.code !== 'ENOENT') throw error;
+    const root = require('node:path').dirname(__dirname);
+    const remedy = fs.existsSync(`${root}/scripts/setup.mjs`)
+      ? `run \`npm run prepare\` in ${root}`
+      : `install it again with the command in ${root}/README.md, and without --ignore-scripts`;
+    console.error(`cs: this copy is not built; ${remedy}`);
+    process.exit(1);
+  }
+}
+
+const source = `(function (require, __dirname, importBundle) {${readBundle()}\n})`;
 const cachedData = fs.existsSync(cacheFile) ? fs.readFileSync(cacheFile) : undefined;
 const script = new Script(source, { filename, cachedData });
 

@@ -3,6 +3,7 @@ import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { noticesFor } from './notices.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -30,6 +31,7 @@ const common = {
   minifyWhitespace: true,
   minifySyntax: true,
   logLevel: 'warning',
+  metafile: true,
   define: {
     CS_VERSION: JSON.stringify(version),
     CS_BUILT_AT: String(Date.now()),
@@ -81,7 +83,7 @@ const commonJsGlobals = [
 ].join('');
 
 rmSync('dist', { recursive: true, force: true });
-await Promise.all([
+const results = await Promise.all([
   build({
     ...common,
     entryPoints: ['src/apps/cli/main.ts'],
@@ -100,6 +102,8 @@ await Promise.all([
     plugins: [separateBundles, inkStubs],
   }),
 ]);
+
+writeFileSync('dist/THIRD-PARTY-NOTICES.txt', noticesFor(results.map(({ metafile }) => metafile)));
 
 // SQLite looks for this beside the bundle that holds it.
 copyFileSync('node_modules/node-sqlite3-wasm/dist/node-sqlite3-wasm.wasm', 'dist/node-sqlite3-wasm.wasm');
