@@ -24,6 +24,8 @@ export interface Chat {
   lastPrompt?: string;
 }
 
+/** In its macOS sandbox, as with `gemini -s`, it uses the second. */
+const PROJECT_FOLDERS = ['.gemini/tmp', '.cache/.gemini/tmp'];
 const HEADER_BYTES = 4096;
 const MOST_REMEMBERED = 1000;
 /** A file's name has only the start of its id. Any ending will do for one that has lost the rest. */
@@ -33,11 +35,10 @@ const remembered = new Map<string, Chat>();
 
 /** Every conversation held in the agent's directory. Nothing in them says which process wrote which. */
 export function chatFiles(agent: AgentProcess): string[] {
-  const projects = join(agentDir(agent, 'GEMINI_CLI_HOME', ''), '.gemini', 'tmp');
-  const here = listDir(projects).filter(
-    (name) => readText(join(projects, name, '.project_root'))?.trim() === agent.cwd,
-  );
-  const folders = (here.length > 0 ? here : listDir(projects)).map((project) => join(projects, project, 'chats'));
+  const home = agentDir(agent, 'GEMINI_CLI_HOME', '');
+  const projects = PROJECT_FOLDERS.flatMap((dir) => listDir(join(home, dir)).map((name) => join(home, dir, name)));
+  const here = projects.filter((project) => readText(join(project, '.project_root'))?.trim() === agent.cwd);
+  const folders = (here.length > 0 ? here : projects).map((project) => join(project, 'chats'));
   return folders.flatMap((folder) => listDir(folder).map((name) => join(folder, name)));
 }
 
