@@ -19,7 +19,9 @@ function noticeOf(dir) {
 /** `metafiles` are esbuild's. */
 export function noticesFor(metafiles) {
   const outputs = metafiles.flatMap(({ outputs }) => Object.values(outputs));
-  const dirs = outputs.flatMap(({ inputs }) => Object.keys(inputs).flatMap((file) => file.match(PACKAGE_DIR)?.[0] ?? []));
+  const dirs = outputs.flatMap(({ inputs }) =>
+    Object.keys(inputs).flatMap((file) => file.match(PACKAGE_DIR)?.[0] ?? []),
+  );
   const notices = new Set([...new Set(dirs)].map(noticeOf).sort());
   return `${['The bundles in this folder contain the following packages.', ...notices].join('\n\n')}\n`;
 }

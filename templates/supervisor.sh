@@ -3,6 +3,8 @@
 node=$1
 shift
 while :; do
+  # It may have been uninstalled meanwhile.
+  [ -x "$node" ] || node=node
   # Left alone, V8 grows its young generation to 48 MB and seldom gives it back.
   "$node" --max-semi-space-size=2 "$@"
   code=$?

@@ -1,5 +1,5 @@
 import { execa } from 'execa';
-import { csArgv } from '../base/system/installation.js';
+import { csCommand } from '../base/system/installation.js';
 import { CsError } from '../protocol/errors.js';
 import { oneLine } from '../protocol/text.js';
 
@@ -7,7 +7,7 @@ export const SERVER_NAME = 'chan';
 
 export type Argv = readonly [string, ...string[]];
 
-export const MCP_ARGV: Argv = [...csArgv, 'mcp'];
+export const MCP_ARGV: Argv = [...csCommand(), 'mcp'];
 
 /** What is added to an agent's launch. */
 export interface Wiring {

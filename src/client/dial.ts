@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { pause } from '../base/system/async.js';
 import { inheritable } from '../base/system/environment.js';
 import { checkPrivateDir, listDir, makePrivateDir, readText } from '../base/system/files.js';
-import { bundlePath, templatePath } from '../base/system/installation.js';
+import { bundlePath, nodePath, templatePath } from '../base/system/installation.js';
 import { CsError, errorCode } from '../protocol/errors.js';
 import { daemonSocket, runtimeDir, startErrorFile } from '../protocol/paths.js';
 
@@ -56,7 +56,7 @@ async function startDaemon(tmuxSocket: string): Promise<number | null> {
   checkPrivateDir(dir);
   rmSync(startErrorFile(tmuxSocket), { force: true });
   const { spawn } = await import('node:child_process');
-  const command = [templatePath('supervisor.sh'), process.execPath, bundlePath('daemon'), tmuxSocket];
+  const command = [templatePath('supervisor.sh'), nodePath(), bundlePath('daemon'), tmuxSocket];
   const nothing = openSync('/dev/null', 'r+');
   const supervisor = spawn('/bin/sh', command, {
     cwd: '/',

@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import { csArgv } from '../../base/system/installation.js';
+import { csCommand } from '../../base/system/installation.js';
 import { DEFAULT_KEYS, tmuxConf } from '../../terminal/tmux/conf.js';
 import { group, leaf, type Register } from './support/command.js';
 import { print } from './support/output.js';
@@ -29,5 +29,5 @@ export const init: Register = (parent) =>
     .option('--no-menu', "keep tmux's own right-click menu")
     .option('--no-status', 'leave the status line alone')
     .action(({ promptKey: prompt, teamKey: team, dashKey: dash, menu, status }: Options) =>
-      print(tmuxConf({ argv: csArgv, keys: { prompt, team, dash }, menu, status })),
+      print(tmuxConf({ argv: csCommand(), keys: { prompt, team, dash }, menu, status })),
     );

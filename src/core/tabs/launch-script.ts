@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { quote, join as shellJoin } from 'shlex';
 import { writeAtomically } from '../../base/store/folder.js';
 import { makePrivateDir, readText } from '../../base/system/files.js';
-import { csArgv, templatePath } from '../../base/system/installation.js';
+import { csCommand, templatePath } from '../../base/system/installation.js';
 import type { Config } from '../config/config.js';
 import { bareShell, withArguments } from './command-line.js';
 import { tabEnvironment } from './environment.js';
@@ -26,7 +26,8 @@ interface Program extends Omit<Launch, 'opening'> {
 export function installBinDir(stateDir: string): string {
   const dir = join(stateDir, 'bin');
   makePrivateDir(dir);
-  const wrapper = `#!/bin/sh\nexec ${shellJoin([...csArgv])} "$@"\n`;
+  const [node, script] = csCommand().map(quote);
+  const wrapper = `#!/bin/sh\n[ -x ${node} ] && exec ${node} ${script} "$@"\nexec node ${script} "$@"\n`;
   // Only when it differs, so that the daemon can start on a full disk.
   for (const file of [join(dir, 'cs'), join(dir, 'cs-tmux')])
     if (readText(file) !== wrapper) writeAtomically(file, wrapper, 0o700);

@@ -1,5 +1,5 @@
 import { pause, Topic } from '../../base/system/async.js';
-import { bundlePath } from '../../base/system/installation.js';
+import { bundlePath, nodePath } from '../../base/system/installation.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { CsError } from '../../protocol/errors.js';
 import type { AttachedClient, PanePlace } from '../../terminal/tmux/clients.js';
@@ -60,7 +60,7 @@ export class PromptPopups {
       columns: Math.max(NARROWEST, place.columns),
       rows: Math.min(MOST_ROWS, Math.max(FEWEST_ROWS, Math.round(client.rows * SHARE_OF_ROWS))),
     };
-    const argv = [process.execPath, bundlePath('prompt-screen'), JSON.stringify(launch)];
+    const argv = [nodePath(), bundlePath('prompt-screen'), JSON.stringify(launch)];
     const ended = new AbortController();
     const started = new Topic();
     let heard = false;

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join as shellJoin } from 'shlex';
-import { csArgv } from '../../base/system/installation.js';
+import { csCommand } from '../../base/system/installation.js';
 import { CsError } from '../../protocol/errors.js';
 
 export interface PublicKey {
@@ -40,7 +40,16 @@ export function parsePublicKey(text: string): PublicKey {
 
 /** The line that lets this key run `cs link` as that guest, and nothing else. */
 export function authorizedKeysLine(guest: string, key: PublicKey, tmuxSocket: string): string {
-  const command = shellJoin([...csArgv, 'link', '--guest', guest, '--key', key.fingerprint, '--socket', tmuxSocket]);
+  const command = shellJoin([
+    ...csCommand(),
+    'link',
+    '--guest',
+    guest,
+    '--key',
+    key.fingerprint,
+    '--socket',
+    tmuxSocket,
+  ]);
   if (/[\p{Cc}\\]/u.test(command))
     throw new CsError('failed', 'the path of cs or of the tmux socket cannot be quoted for sshd; use a plainer one');
   return `restrict,command="${command.replaceAll('"', '\\"')}" ${key.type} ${key.base64} cs-guest-${guest}`;

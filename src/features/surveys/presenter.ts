@@ -1,6 +1,6 @@
 import { pause, Topic } from '../../base/system/async.js';
 import { inBackground, report } from '../../base/system/diagnostics.js';
-import { bundlePath } from '../../base/system/installation.js';
+import { bundlePath, nodePath } from '../../base/system/installation.js';
 import { type AttachedClient, type Audience, attends, findAudience } from '../../terminal/tmux/clients.js';
 import { showPopup } from '../../terminal/tmux/popups.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
@@ -77,7 +77,7 @@ export class Presenter {
   private async show(client: AttachedClient, waiting: Survey[]): Promise<void> {
     this.showing.add(client.name);
     try {
-      const argv = [process.execPath, bundlePath('survey-screen'), this.tmux.socket, client.name];
+      const argv = [nodePath(), bundlePath('survey-screen'), this.tmux.socket, client.name];
       const failure = await showPopup(this.tmux, { client, size: popupSizeFor(waiting, client), argv });
       if (!failure) return;
       report(`the survey popup on ${client.name} failed`, failure);

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import { join as shellJoin } from 'shlex';
-import { csArgv, templatePath } from '../../../base/system/installation.js';
+import { csCommand, templatePath } from '../../../base/system/installation.js';
 import { oneLine } from '../../../protocol/text.js';
 import { type Candidate, expectationAfter } from './expectation.js';
 import { namesOf } from './names.js';
@@ -11,7 +11,7 @@ export type Shell = 'bash' | 'zsh' | 'fish';
 
 export function completionScript(shell: Shell): string {
   return readFileSync(templatePath('completion', `cs.${shell}`), 'utf8').replace('{{cs}}', () =>
-    shellJoin([...csArgv]),
+    shellJoin(csCommand()),
   );
 }
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { join as shellJoin } from 'shlex';
 import { inheritable } from '../../../base/system/environment.js';
-import { bundlePath, csArgv } from '../../../base/system/installation.js';
+import { bundlePath, csCommand } from '../../../base/system/installation.js';
 import { CsError } from '../../../protocol/errors.js';
 import { findTmux } from '../../../terminal/tmux/program.js';
 import { print } from '../support/output.js';
@@ -38,6 +38,7 @@ async function play(cs: Run): Promise<void> {
 
 /** Runs the real commands against a tmux server, home and workspace that are removed afterwards. */
 export async function runDemo(): Promise<void> {
+  const [node, cs] = csCommand();
   const tmux = await findTmux();
   const root = mkdtempSync(join(tmpdir(), 'cs-demo-'));
   const socket = join(root, 'tmux');
@@ -61,7 +62,7 @@ export async function runDemo(): Promise<void> {
   try {
     await play(async (args, shown = `cs ${shellJoin(args)}`) => {
       print(`$ ${shown}`);
-      const { all, failed } = await execa(csArgv[0], [csArgv[1], ...args], {
+      const { all, failed } = await execa(node, [cs, ...args], {
         ...options,
         cancelSignal: interrupted.signal,
         timeout: 60_000,
@@ -74,7 +75,7 @@ export async function runDemo(): Promise<void> {
         );
     });
   } finally {
-    await execa(csArgv[0], [csArgv[1], 'daemon', 'stop'], options);
+    await execa(node, [cs, 'daemon', 'stop'], options);
     await execa(tmux.path, ['-S', socket, 'kill-server'], options);
     rmSync(root, { recursive: true, force: true, maxRetries: 5 });
   }

@@ -57,6 +57,7 @@ export function runChecks(): Promise<Check[]> {
     ),
     servers.state,
     servers.daemon,
+    servers.paths,
     check('clipboard', clipboardTool),
     checkSystemd(),
     ...agents.map((profile) => check(profile.name, () => agentVersion(profile))),

@@ -13,6 +13,7 @@ import { daemonSocket } from '../../../protocol/paths.js';
 import { listPanesBriefly } from '../../../terminal/tmux/panes.js';
 import type { Tmux } from '../../../terminal/tmux/tmux.js';
 import { type Check, check, type Finding } from './check.js';
+import { storedCommands } from './commands.js';
 
 const STOP = '`cs daemon stop` ends it, and the next command starts another';
 
@@ -62,16 +63,18 @@ async function state(socket: string, status: DaemonStatus | undefined, openTabId
 export function checkServers(
   socket: string,
   found: Promise<Tmux>,
-): Record<'tmux' | 'state' | 'daemon', Promise<Check>> {
+): Record<'tmux' | 'state' | 'daemon' | 'paths', Promise<Check>> {
   const panes = found.then((tmux) => within(ANSWER_PATIENCE_MS, listPanesBriefly(tmux)));
   const openTabIds = panes.then((all = []) => all.map(({ tabId }) => tabId)).catch(() => []);
   const status = askRunningDaemon(socket, 'daemon.status');
+  const answer = status.catch(() => undefined);
   return {
     tmux: check('tmux', async () => {
       if (!(await panes)) throw new Error(await whyTmuxIsSilent(socket));
       return `${(await found).program.version}, socket ${socket}`;
     }),
-    state: check('state', async () => state(socket, await status.catch(() => undefined), openTabIds)),
+    state: check('state', async () => state(socket, await answer, openTabIds)),
     daemon: check('daemon', () => daemon(socket, status)),
+    paths: check('paths', async () => storedCommands((await answer)?.state_dir)),
   };
 }

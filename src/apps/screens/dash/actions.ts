@@ -1,5 +1,5 @@
 import { execa } from 'execa';
-import { csArgv } from '../../../base/system/installation.js';
+import { csCommand } from '../../../base/system/installation.js';
 import { CsError } from '../../../protocol/errors.js';
 import type { WatchedTab } from '../../../protocol/events.js';
 import { LOCAL } from '../../../protocol/views.js';
@@ -15,7 +15,7 @@ export interface Confirmation {
 
 /** Through `cs attach`, which knows the way from inside tmux, from outside it and to a node. */
 export async function jumpTo({ terminal, quit }: Session, { node, session_id }: WatchedTab): Promise<void> {
-  const [program, script] = csArgv;
+  const [program, script] = csCommand();
   const args = [script, 'attach', ...(node === LOCAL ? [] : ['--node', node]), session_id];
   const { failed, stderr } = await terminal.suspend(() =>
     execa(program, args, { stdin: 'inherit', stdout: 'inherit', reject: false }),
