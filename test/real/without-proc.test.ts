@@ -22,7 +22,11 @@ const VARIABLES = {
     cpSync(join(process.env.HOME, '.claude.json'), join(dir, '.claude.json'));
     return { CLAUDE_CONFIG_DIR: dir };
   },
-  gemini: () => ({ SANDBOX: 'sandbox-exec' }),
+  gemini() {
+    const trusted = '.gemini/trustedFolders.json';
+    cpSync(join(process.env.HOME, trusted), join(process.env.HOME, '.cache', trusted));
+    return { SANDBOX: 'sandbox-exec' };
+  },
 };
 
 test.for(Object.keys(VARIABLES))('%s is identified, gives its whole reply and is resumed', async (agent) => {
@@ -30,7 +34,7 @@ test.for(Object.keys(VARIABLES))('%s is identified, gives its whole reply and is
   onTestFinished(() => world.destroy());
   await world.open('A', '--command', wrapperFor(world, agent, VARIABLES[agent](world)));
   const [mark, next] = [newMark(), newMark()];
-  const { messages } = await world.json('ask', 'A', '--timeout', '3m', `${mark} [[say Whole.]]`);
+  const { messages } = await world.json('ask', 'A', '--timeout', '3m', '--max-hold', '30s', `${mark} [[say Whole.]]`);
   expect(messages).toMatchObject([{ reply: 'Whole.', reply_source: 'transcript' }]);
   if (agent === 'gemini') expect(existsSync(join(process.env.HOME, '.cache/.gemini/tmp'))).toBe(true);
 
