@@ -16,6 +16,10 @@ status is-full-job-control; and set __cs_job_control full
 status is-no-job-control; and set __cs_job_control none
 status job-control full
 
+# Local to this file, so they go with it.
+set --local __cs_pagers {{pagers}}
+eval 'set --local --export '$__cs_pagers' cat;'
+
 builtin printf '%s\n\033]7770;S;{{nonce}}\007' {{banner}} >/dev/tty
 eval {{command}}
 __cs_end

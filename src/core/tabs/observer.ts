@@ -207,12 +207,12 @@ export class Observer {
     if (shell) {
       if (!hooked || (snapshot.mark?.phase !== 'prompt' && unmarkedPrompt)) snapshot.mark = undefined;
       const atPrompt = !snapshot.mark || snapshot.mark.phase === 'prompt';
-      snapshot.shell = {
-        name: programName(shell),
-        line: atPrompt ? readShellLine(screen, pane.width, snapshot.mark, snapshot.logEnd) : undefined,
-      };
+      const [name, { mark, logEnd }] = [programName(shell), snapshot];
+      const evidence = mark ? { mark, logEnd } : this.signals.promptHints(name);
+      snapshot.shell = { name, line: atPrompt ? readShellLine(screen, pane.width, evidence) : undefined };
     }
-    if (record.adopted || record.agent || pane.dead || this.signals.mark?.prompt) return snapshot;
+    const prompted = this.signals.mark?.prompt || this.signals.barePrompt !== undefined;
+    if (record.adopted || record.agent || pane.dead || prompted) return snapshot;
 
     const age = at - record.launchedAt;
     const inRcFile =

@@ -133,7 +133,8 @@ export class Execs {
     const script = join(this.scripts, nonce);
     const from = call.guest ?? callerTab(this.registry, call)?.name ?? call.caller.user;
     makePrivateDir(this.scripts);
-    writeFileSync(script, scriptOf(dialect, { command, from, nonce, notes: this.notesOf(tab) }), { mode: 0o600 });
+    const fields = { command, from, nonce, notes: this.notesOf(tab), argv: shell.argv };
+    writeFileSync(script, scriptOf(dialect, fields), { mode: 0o600 });
     const announcesJob = snapshot.shell?.name === 'zsh' && command.trimEnd().endsWith('&');
     const record = {
       id: call.id,

@@ -1,3 +1,4 @@
+import type { ShellLine } from '../../agents/shell-line.js';
 import { programName } from '../../base/system/processes.js';
 import type { Snapshot } from '../../core/tabs/snapshot.js';
 import type { Tab } from '../../core/tabs/tab.js';
@@ -20,10 +21,11 @@ const MORE_INPUT = /^((d?quote|heredoc|cmdsubst|pipe|if|then|for|while|function|
 const QUESTION = /[:?]\s*$/;
 
 /** Without the hooks' word for it, a prompt must look like one: a `read` has the keyboard in just the same way. */
-function looksLikePrompt(line: string, tab: Tab): boolean {
-  const { mark, bracketedPaste } = tab.observer.signals;
+function looksLikePrompt({ beforeCaret: line, known }: Omit<ShellLine, 'empty'>, tab: Tab): boolean {
+  const { mark, barePrompt, bracketedPaste } = tab.observer.signals;
   if (MORE_INPUT.test(line) || !line.trim()) return false;
-  if (mark?.prompt && squeeze(line) === squeeze(mark.prompt)) return true;
+  if ([mark?.prompt, barePrompt].some((prompt = '') => squeeze(prompt) === squeeze(line))) return true;
+  if (known && !QUESTION.test(line)) return true;
   if (TEXT_AFTER_PROMPT.test(line)) return false;
   // Only a line editor turns bracketed paste on. Before the first output, the log cannot tell.
   const editing = bracketedPaste || (tab.record.adopted && tab.log.extent().end === 0);
@@ -39,7 +41,7 @@ function promptIsLastLogged({ mark, logEnd, shell }: Snapshot, tab: Tab, execEnd
   if (mark) return mark.phase === 'prompt' && mark.offset === logEnd && beforeCaret(mark.prompt);
   if (!execEnd || logEnd <= execEnd || logEnd - execEnd > LONGEST_PROMPT_BYTES) return false;
   const { pending } = readText({ log: tab.log, start: execEnd, end: logEnd }, execEnd, LONGEST_PROMPT_BYTES);
-  return PROMPT_END.test(pending) && looksLikePrompt(pending, tab) && beforeCaret(pending);
+  return PROMPT_END.test(pending) && looksLikePrompt({ beforeCaret: pending }, tab) && beforeCaret(pending);
 }
 
 /** Why a command cannot be typed into the pane as it was seen, or undefined when its shell is at an empty prompt. */
@@ -63,7 +65,7 @@ export function obstacleAt(snapshot: Snapshot, tab: Tab, execEnd?: number): Obst
   if (promptIsLastLogged(snapshot, tab, execEnd)) return undefined;
   if (shell.line && !shell.line.empty)
     return { why: 'it is busy with half-typed text; send or clear that text', patience: 'moment' };
-  if (shell.line && (mark || looksLikePrompt(shell.line.beforeCaret, tab))) return undefined;
+  if (shell.line && (mark || looksLikePrompt(shell.line, tab))) return undefined;
   // A line editor with no prompt mark may have lost its hooks, as after `exec zsh`, which takes a while to tell.
   const patience = mark && tab.observer.signals.bracketedPaste ? 'hooks' : 'moment';
   return { why: `it is busy: its shell shows no empty prompt; ${meanwhile}`, patience };
@@ -78,7 +80,8 @@ export function showsNewShell(
   const [process] = foreground;
   if (!shell?.line || process?.pid !== old.pid) return false;
   const prompting = tab.observer.signals.bracketedPaste && /[$#%❯] $/u.test(shell.line.beforeCaret);
-  return prompting || process.argv.join(' ') !== old.argv.join(' ');
+  const recognised = shell.line.known && looksLikePrompt(shell.line, tab);
+  return prompting || recognised || process.argv.join(' ') !== old.argv.join(' ');
 }
 
 /** A prompt straight after Ctrl-C: the way out when nothing is left in the shell to mark an exec's end. */

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { quote } from 'shlex';
 import { templatePath } from '../../base/system/installation.js';
 import type { Piece } from '../../terminal/tmux/input.js';
+import { pagersToStop } from './pagers.js';
 
 export interface Dialect {
   template: string;
@@ -42,15 +43,22 @@ interface Fields {
   nonce: string;
   /** A file that the script may overwrite. */
   notes: string;
+  /** The shell's own arguments. */
+  argv: string[];
 }
 
+/** The arguments that start such a shell again. A login shell has a dash before its name. */
+const again = ([name = 'sh', ...rest]: string[]) =>
+  name.startsWith('-') ? [name.slice(1), ...rest, '-l'] : [name, ...rest];
+
 /** The command is never typed, so no line editor, history expansion or open quote can change it. */
-export function scriptOf(dialect: Dialect, { command, from, nonce, notes }: Fields): string {
+export function scriptOf(dialect: Dialect, { command, from, nonce, notes, argv }: Fields): string {
+  const pagers = pagersToStop(command);
   // The space keeps a command that starts with a dash from being an option of `eval`.
-  const words = { command: ` ${command}`, banner: bannerOf(command, from), nonce, notes };
+  const words = { command: ` ${command}`, banner: bannerOf(command, from), nonce, notes, pagers, shell: again(argv) };
   return readFileSync(templatePath('shell', dialect.template), 'utf8').replace(
     /\{\{(\w+)\}\}/g,
-    (_, key: keyof typeof words) => dialect.quote(words[key]),
+    (_, key: keyof typeof words) => [words[key]].flat().map(dialect.quote).join(' '),
   );
 }
 

@@ -11,6 +11,15 @@ export interface PromptMark {
   pasted: boolean;
 }
 
+/** What the log shows of the prompt of a shell that writes no marks, as after `exec zsh`. */
+export interface PromptHints {
+  lastMarked?: string;
+  /** From hooks that cannot say when a command runs. */
+  barePrompt?: string;
+  /** What zsh had drawn when it turned bracketed paste on, which it does after its prompt. */
+  editorLine?: string;
+}
+
 /** A title, or a state announced with OSC 7501. */
 export interface Announcement {
   kind: 'title' | 'state';
@@ -40,9 +49,12 @@ export class OutputSignals {
   visibleAt = 0;
   bracketedPaste = false;
   mark: PromptMark | undefined;
+  barePrompt: string | undefined;
   state: string | undefined;
   announcements: Announcement[] = [];
   private unfinished = '';
+  private bareStart = 0;
+  private editingAt: number | undefined;
 
   constructor(
     private readonly log: OutputLog,
@@ -69,6 +81,15 @@ export class OutputSignals {
     for (const match of text.matchAll(SEQUENCE)) this.take(match, base + match.index);
   }
 
+  promptHints(shell: string): PromptHints {
+    const editingAt = shell === 'zsh' && this.bracketedPaste ? this.editingAt : undefined;
+    return {
+      lastMarked: this.mark?.prompt,
+      barePrompt: shell === 'bash' ? this.barePrompt : undefined,
+      editorLine: editingAt === undefined ? undefined : this.lineBefore(editingAt),
+    };
+  }
+
   private skip(): void {
     this.unfinished = '';
     this.state = undefined;
@@ -80,6 +101,7 @@ export class OutputSignals {
       if (this.mark?.phase === 'prompt') this.mark.pasted = true;
     } else if (mode) {
       this.bracketedPaste = mode.endsWith('h');
+      if (this.bracketedPaste) this.editingAt = offset;
     } else if (code === '133') {
       this.takeMark(value, offset, offset + sequence.length);
     } else if (code === '7501') {
@@ -91,20 +113,25 @@ export class OutputSignals {
   }
 
   private takeMark(value: string, offset: number, end: number): void {
+    if (value === 'A;cs=0') this.bareStart = end;
+    if (value === 'B;cs=0') this.barePrompt = this.lineBefore(offset, this.bareStart);
     // Other shell integrations write OSC 133 too, at places of their own choosing.
     if (!value.endsWith(';cs=1')) return;
     const previous = this.mark;
     // Fish writes the prompt's last escapes again when it redraws the line.
     if (value.startsWith('B') && previous?.phase !== 'drawing') return;
     if (value.startsWith('B')) {
-      const from = Math.max(previous?.offset ?? 0, offset - LONGEST_SEQUENCE);
-      const drawn = this.log.read(from, offset - from).bytes.toString('latin1');
-      this.mark = { phase: 'prompt', offset: end, prompt: lastLineOf(drawn), pasted: false };
+      this.mark = { phase: 'prompt', offset: end, prompt: this.lineBefore(offset, previous?.offset), pasted: false };
       this.state = undefined;
     } else {
       const phase = value.startsWith('C') ? 'running' : 'drawing';
       this.mark = { phase, offset: end, prompt: previous?.prompt ?? '', pasted: false };
     }
+  }
+
+  private lineBefore(offset: number, earliest = 0): string {
+    const from = Math.max(earliest, offset - LONGEST_SEQUENCE);
+    return lastLineOf(this.log.read(from, offset - from).bytes.toString('latin1'));
   }
 
   private announce(announcement: Announcement): void {
