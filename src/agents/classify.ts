@@ -1,5 +1,5 @@
 import type { Activity, Report } from './activity.js';
-import { type Composer, findComposer } from './composer.js';
+import { type Composer, findComposer, findPlainComposer, isLeftBehind } from './composer.js';
 import type { Profile, ScreenRules } from './profile.js';
 import { type Screen, textOf } from './screen.js';
 
@@ -10,6 +10,8 @@ export interface Observation {
   reports: Report[];
   /** Time since visible output. */
   quietMs: number;
+  /** The agent is known by its process, and not merely supposed. */
+  identified?: boolean;
 }
 
 export interface Reading {
@@ -17,6 +19,8 @@ export interface Reading {
   composer?: Composer;
   /** The composer is drawn but the agent shows that it is still loading. */
   loading?: boolean;
+  /** The keyboard is not in the composer of its own conversation. It has no `composer` then. */
+  elsewhere?: boolean;
   reports: Report[];
   because: string;
 }
@@ -34,6 +38,11 @@ const ANY_DIALOG = [
   /\b(enter|return)\s+(to\s+)?(confirm|continue|select|accept|approve|submit)/i,
 ];
 
+/** How far from the bottom a view names itself and its keys. */
+const LAST_ROWS = 3;
+/** The shape of any view: the key that leaves it. */
+const ANY_VIEW = /\besc(ape)? (to )?(close|cancel|back|return|dismiss|exit)\b/i;
+
 export function activityOfTitle(title: string, { title: rules }: Profile): Activity | undefined {
   return (['dialog', 'busy', 'idle'] as const).find((activity) => rules[activity]?.test(title));
 }
@@ -49,16 +58,37 @@ function looksLikeDialog({ rows, cursor }: Screen, rules: ScreenRules): boolean 
   return caretOnChoice || [rules.dialog, ...ANY_DIALOG].some((rule) => rule?.test(text));
 }
 
+/** The rows that a view draws for itself, as opposed to those of the conversation, which can quote anything. */
+function ownRows({ rows, cursor }: Screen, composer: Composer | undefined): string {
+  if (composer) return `${composer.hint}\n${composer.below}`;
+  return textOf([...rows.slice(cursor.y, cursor.y + 1), ...rows.filter((row) => row.text).slice(-LAST_ROWS)]);
+}
+
+export const asElsewhere = ({ reports }: Pick<Reading, 'reports'>, because: string): Reading => ({
+  activity: 'unknown',
+  elsewhere: true,
+  reports,
+  because,
+});
+
 /** No one signal is trusted alone: `idle` needs a composer on the screen and nothing that says otherwise. */
-export function classify({ screen, title, reports: own, quietMs }: Observation, profile: Profile): Reading {
+export function classify(observation: Observation, profile: Profile): Reading {
+  const reading = read(observation, profile);
+  return profile.fault ? { activity: 'unknown', reports: reading.reports, because: profile.fault } : reading;
+}
+
+function read({ screen, title, reports: own, quietMs, identified }: Observation, profile: Profile): Reading {
   const titled = activityOfTitle(title, profile);
   const reports = titled ? [...own, { source: 'title', activity: titled }] : own;
   const says = (activity: Activity) => reports.find((report) => report.activity === activity)?.source;
   const rules = profile.screen;
-  const composer = rules && findComposer(screen, rules);
+  const composer =
+    rules && (findComposer(screen, rules) ?? (identified ? findPlainComposer(screen, rules) : undefined));
   const reading = (activity: Reading['activity'], because: string) => ({ activity, composer, reports, because });
 
+  if (profile.title.elsewhere?.test(title)) return asElsewhere({ reports }, 'its title is that of another view');
   if (says('dialog')) return reading('dialog', `its ${says('dialog')} says so`);
+  if (rules?.elsewhere?.test(ownRows(screen, composer))) return asElsewhere({ reports }, 'its screen is another view');
   if (!rules) {
     if (says('busy')) return reading('busy', `its ${says('busy')} says so`);
     return quietMs < profile.quietMs
@@ -67,6 +97,8 @@ export function classify({ screen, title, reports: own, quietMs }: Observation, 
   }
   if (!composer) {
     if (looksLikeDialog(screen, rules)) return reading('dialog', 'a question has taken the place of the composer');
+    if (isLeftBehind(screen, rules) || ANY_VIEW.test(ownRows(screen, composer)))
+      return asElsewhere({ reports }, 'a search or a menu has the keyboard');
     return reading('unknown', 'the caret is in no composer');
   }
 

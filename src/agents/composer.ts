@@ -1,3 +1,4 @@
+import stringWidth from 'string-width';
 import { squeeze } from '../protocol/text.js';
 import type { ScreenRules } from './profile.js';
 import { type Row, type Screen, textOf } from './screen.js';
@@ -6,6 +7,10 @@ export interface Composer {
   /** What has been typed, as far as it is on the screen. Placeholders and suggestions are left out. */
   text: string;
   empty: boolean;
+  /** The first row of an empty one, with its placeholder. */
+  hint: string;
+  /** How many rows the caret is under the end of the text. */
+  newlines: number;
   /** The conversation and the status lines over it. A reply can quote anything here. */
   above: Row[];
   /** The footer, which only the agent writes. */
@@ -19,58 +24,118 @@ interface Frame {
   rule?: string;
 }
 
-/** The composer is found from the caret, so a picture of one in a reply is not taken for it. */
-function findFrame({ rows, cursor }: Screen, rules: ScreenRules): Frame | undefined {
+/** In a mode for screen readers, the footer comes first, and takes up to this many rows. */
+const PLAIN_FOOTER_ROWS = 5;
+
+function frameAround(rows: Row[], caretRow: number, rules: ScreenRules): Frame | undefined {
   const is = (rule: RegExp | undefined, y: number) => rows[y] !== undefined && (rule?.test(rows[y].text) ?? false);
   const padded = rules.padding[0] > 0;
 
-  let first = cursor.y;
+  let first = caretRow;
   if (padded) while (is(rules.continuation, first) && is(rules.continuation, first - 1)) first--;
   else while (!is(rules.prompt, first) && is(rules.continuation, first)) first--;
   if (!is(rules.prompt, first) || (rules.top && !is(rules.top, first - 1))) return undefined;
 
-  let last = cursor.y;
+  let last = caretRow;
   while (is(rules.continuation, last + 1) && !is(rules.bottom, last + 1)) last++;
   const rule = rules.bottom && rows[last + 1]?.text.match(rules.bottom)?.[0];
   if (rule) return { first, last, rule };
   if (rules.bottom && !rules.openEnded) return undefined;
 
-  for (last = cursor.y; rows[last + 1]?.text && is(rules.continuation, last + 1); ) last++;
+  for (last = caretRow; rows[last + 1]?.text && is(rules.continuation, last + 1); ) last++;
   return { first, last };
 }
 
-export function findComposer(screen: Screen, rules: ScreenRules): Composer | undefined {
-  const { rows, cursor } = screen;
-  const frame = (cursor.visible || !rules.cursorVisible) && findFrame(screen, rules);
+/** A closed frame is on the screen and the caret is outside it, as when a search or a menu has the keyboard. */
+export function isLeftBehind({ rows, cursor }: Screen, rules: ScreenRules): boolean {
+  const closing = rows.findLastIndex(({ text }) => rules.bottom?.test(text));
+  const frame = closing > 0 ? frameAround(rows, closing - 1, rules) : undefined;
+  return !!frame?.rule && (cursor.y < frame.first || cursor.y > frame.last);
+}
+
+function clipped(line: string, columns: number | undefined): string {
+  if (columns === undefined) return line;
+  let kept = line.slice(0, columns);
+  for (let over = stringWidth(kept) - columns; over > 0; over = stringWidth(kept) - columns)
+    kept = kept.slice(0, -Math.ceil(over / 2));
+  return kept.trimEnd();
+}
+
+const lastWithText = (lines: string[]) => lines.findLastIndex((line) => line.trim());
+
+/** In a narrow pane the caption wraps, and a blank row still stands between it and the text. */
+const rowsOverCaption = (lines: string[]) =>
+  lines.slice(0, Math.max(0, lastWithText(lines))).findLastIndex((line) => !line.trim());
+
+const isPlaceholder = (lines: string[], { placeholder }: ScreenRules) =>
+  !!placeholder && (placeholder.test(lines[0] ?? '') || placeholder.test(lines.map((line) => line.trim()).join(' ')));
+
+/** The composer is found from the caret, so a picture of one in a reply is not taken for it. */
+export function findComposer({ rows, cursor }: Screen, rules: ScreenRules): Composer | undefined {
+  const frame = (cursor.visible || !rules.cursorVisible) && frameAround(rows, cursor.y, rules);
   if (!frame) return undefined;
-  const [top, bottom] = [frame.first + rules.padding[0], frame.last - rules.padding[1]];
+  const top = frame.first + rules.padding[0];
   const head = rows[top];
-  if (!head || cursor.y < top || cursor.y > bottom) return undefined;
+  if (!head || cursor.y < top || cursor.y > frame.last - rules.padding[1]) return undefined;
 
   // Trailing spaces are not captured, so an empty composer's prompt is measured with them put back.
   const indent = `${head.text}  `.match(rules.prompt)?.[0].length ?? 0;
-  if (cursor.x < indent) return undefined;
-  const width = rules.padding[0] > 0 ? frame.rule?.length : undefined;
-  const inside = (line: string) => line.slice(indent, width).replace(rules.margin ?? /$^/, '');
-  const body = rows.slice(top, bottom + 1);
-  const typed = body
-    .map((row) => inside(row.solid))
-    .join('\n')
-    .trimEnd();
+  const sharesRows = rules.padding[0] > 0 || /[│┃]/.test(rows[frame.last + 1]?.text ?? '');
+  const width = sharesRows ? frame.rule?.length : undefined;
+  if (cursor.x < indent || cursor.x > (width ?? cursor.x)) return undefined;
+  const inside = (line: string) =>
+    clipped(line, width)
+      .slice(indent)
+      .replace(rules.margin ?? /$^/, '');
+  const box = rows.slice(top, frame.last + 1).map((row) => inside(row.text));
+  const padded = box.length - rules.padding[1];
+  const height = rules.caption ? Math.min(padded, Math.max(cursor.y - top + 1, rowsOverCaption(box))) : padded;
+  const lines = rows.slice(top, top + height).map((row) => inside(row.solid));
+  const typed = lines.join('\n').trimEnd();
 
   const caretAtStart = cursor.y === top && cursor.x === indent;
-  const below = textOf(rows.slice(frame.last + (frame.rule ? 2 : 1)));
-  const dimmed = !typed && inside(head.text) !== '';
+  const footer = rows.slice(frame.last + (frame.rule ? 2 : 1));
+  const below = footer.map((row) => clipped(row.text, width)).join('\n');
+  const dimmed = !typed && box[0] !== '';
   const placeholder =
-    caretAtStart && (dimmed || rules.placeholder?.test(inside(head.text)) || !!rules.empty_below?.test(below));
+    caretAtStart && (dimmed || isPlaceholder(box.slice(0, height), rules) || !!rules.empty_below?.test(below));
   // Without a closing rule more text could follow a blank line, so only a placeholder proves there is none.
-  const blank = caretAtStart && !typed && body.length === 1 && (frame.rule !== undefined || !rules.bottom);
-  const mode = head.text.match(rules.mode ?? /$^/)?.[0].trim() ?? '';
+  const blank = caretAtStart && !typed && height === 1 && (frame.rule !== undefined || !rules.bottom);
+  const inMode = rules.mode_below?.test([...box.slice(height), below].join('\n')) ? '!' : '';
+  const mode = head.text.match(rules.mode ?? /$^/)?.[0].trim() ?? inMode;
+  const empty = !mode && (placeholder || blank);
   return {
     text: mode + (placeholder ? '' : typed),
-    empty: !mode && (placeholder || blank),
+    empty,
+    hint: empty ? head.text : '',
+    newlines: Math.max(0, cursor.y - top - lastWithText(lines)),
     above: rows.slice(0, frame.first - (rules.top ? 1 : 0)),
     below,
+  };
+}
+
+/**
+ * In a mode for screen readers it has no frame: it is the last thing on the screen, from its prompt on. A shell's prompt
+ * looks much the same, so this is only for an agent that is known by its process.
+ */
+export function findPlainComposer({ rows, cursor }: Screen, rules: ScreenRules): Composer | undefined {
+  const prompt = rules.plain_prompt;
+  const first = prompt ? rows.slice(0, cursor.y + 1).findLastIndex(({ text }) => prompt.test(text)) : -1;
+  const head = rows[first];
+  if (!prompt || !head) return undefined;
+  const body = rows.slice(first, Math.max(cursor.y, lastWithText(rows.map(({ text }) => text))) + 1);
+  const lines = body.map(({ solid }, index) => (index === 0 ? solid.replace(prompt, '') : solid));
+  const mode = head.text.match(rules.mode ?? /$^/)?.[0].trim() ?? '';
+  const typed = isPlaceholder(lines, rules) ? '' : lines.join('\n').trimEnd();
+  const empty = !mode && !typed && (cursor.y === first || lastWithText(lines) >= 0);
+  const above = rows.slice(0, first);
+  return {
+    text: mode + typed,
+    empty,
+    hint: empty ? head.text : '',
+    newlines: Math.max(0, cursor.y - first - lastWithText(lines)),
+    above,
+    below: textOf(above.slice(-PLAIN_FOOTER_ROWS)),
   };
 }
 

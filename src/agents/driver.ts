@@ -39,6 +39,8 @@ export interface Driver {
   mcp: McpSupport;
   limitDialog?: LimitDialog;
   report?(agent: AgentProcess): Report | undefined;
+  /** Whether the composer over this `footer` is another conversation's, where the screen alone cannot tell. */
+  showsAnother?(agent: AgentProcess, footer: string): Promise<boolean>;
 
   /** The id of the conversation that a running agent is in. */
   current(agent: AgentProcess, clues: Clues): Promise<string | undefined>;

@@ -30,7 +30,8 @@ export function recognises(profile: Profile, argv: string[]): boolean {
 /** The outermost agent among a pane's foreground processes, however it was started. */
 export function identify(foreground: ProcessInfo[], profiles: Profile[]): RunningAgent | undefined {
   for (const [index, process] of foreground.entries()) {
-    const profile = profiles.find((candidate) => recognises(candidate, process.argv));
+    const asksForHelp = process.argv.at(-1) === '--help';
+    const profile = !asksForHelp && profiles.find((candidate) => recognises(candidate, process.argv));
     if (profile) return { profile, process, pids: foreground.slice(index).map(({ pid }) => pid) };
   }
   return undefined;

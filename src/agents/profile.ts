@@ -8,6 +8,7 @@ import { parseToml } from '../base/toml.js';
 import { DURATION_FORMS, parseDuration } from '../protocol/duration.js';
 import { CsError } from '../protocol/errors.js';
 import { DRIVERS } from './drivers.js';
+import { boundedPattern, trustedPattern } from './patterns.js';
 
 const oneOrMany = z.union(
   [z.string().transform((one) => [one]), z.array(z.string())],
@@ -23,15 +24,27 @@ const duration = z
   .transform((text) => parseDuration(text) ?? 0);
 
 // docs/configuration.md says what each rule means.
-const TITLE_RULES = ['idle', 'busy', 'dialog'] as const;
+const TITLE_RULES = ['idle', 'busy', 'dialog', 'elsewhere'] as const;
 const SCREEN_RULES = [
-  ...['top', 'prompt', 'continuation', 'bottom', 'margin', 'mode', 'placeholder', 'paste_label'],
-  ...['empty_below', 'starting_below', 'busy_above', 'busy_below', 'dialog', 'dialog_above'],
+  ...['top', 'prompt', 'plain_prompt', 'continuation', 'bottom', 'margin', 'mode', 'placeholder', 'paste_label'],
+  ...['empty_below', 'starting_below', 'busy_above', 'busy_below', 'mode_below', 'dialog', 'dialog_above', 'elsewhere'],
   ...['reply', 'chrome', 'error', 'interrupted'],
 ] as const;
 
 const ruleShape = <Name extends string>(names: readonly Name[]) =>
   Object.fromEntries(names.map((name) => [name, patterns])) as Record<Name, typeof patterns>;
+
+const screenSettings = z
+  .strictObject({
+    ...ruleShape(SCREEN_RULES),
+    cursor: z.enum(['visible', 'any']),
+    open_ended: z.boolean(),
+    padding: z.tuple([z.int().min(0), z.int().min(0)]),
+    caption: z.boolean(),
+  })
+  .partial();
+
+const keyBytes = z.string().regex(/^[^\0]+$/, 'must be the bytes that submit, such as "\\r"');
 
 export const profileSettings = z
   .strictObject({
@@ -41,8 +54,10 @@ export const profileSettings = z
     tested: z.string(),
     match: oneOrMany,
     program: patterns,
+    editor: patterns,
     adapter: z.enum([...Object.keys(DRIVERS), 'none']),
-    submit: z.string().regex(/^[^\0]+$/, 'must be the bytes that submit, such as "\\r"'),
+    submit: keyBytes,
+    other_submits: z.array(keyBytes),
     submit_delay: duration,
     command_suffix: z.string().regex(/^[^\0]*$/),
     fresh: z.string().regex(/^\/[^\0\n]+$/, 'must be a command of the agent, such as "/clear"'),
@@ -51,18 +66,12 @@ export const profileSettings = z
     stall: duration,
     blank: duration,
     args: z.array(z.string()),
+    if_in_help: z.array(z.string()),
     begin_args: z.array(z.string()),
     resume_args: z.array(z.string()),
     continue_args: z.array(z.string()),
     title: z.strictObject(ruleShape(TITLE_RULES)).partial(),
-    screen: z
-      .strictObject({
-        ...ruleShape(SCREEN_RULES),
-        cursor: z.enum(['visible', 'any']),
-        open_ended: z.boolean(),
-        padding: z.tuple([z.int().min(0), z.int().min(0)]),
-      })
-      .partial(),
+    screen: screenSettings,
   })
   .partial();
 
@@ -74,6 +83,7 @@ export type ScreenRules = Rules<typeof SCREEN_RULES> & {
   cursorVisible: boolean;
   openEnded: boolean;
   padding: [above: number, below: number];
+  caption: boolean;
 };
 
 export interface Profile {
@@ -83,9 +93,15 @@ export interface Profile {
   match: string[];
   /** The path of the program, or of the script that an interpreter runs. */
   program?: RegExp;
+  /** The command line of the editor that it opens on a draft. */
+  editor?: RegExp;
+  /** One of its patterns cannot be used, and so nothing that it says of a screen can be believed. */
+  fault?: string;
   /** The name of its driver, or `none`. */
   adapter: string;
   submit: string;
+  /** Tried in turn when `submit` makes a new line. */
+  otherSubmits: string[];
   submitDelayMs: number;
   /** Pasted after a one-line slash command, to keep the agent's menu of commands shut. */
   commandSuffix?: string;
@@ -99,6 +115,8 @@ export interface Profile {
   blankMs: number;
   /** Added when `cs` launches the agent. */
   args: string[];
+  /** Flags that older versions refuse. */
+  ifInHelp: string[];
   /** These start, and take up again, the conversation that `{conversation}` stands for. */
   beginArgs?: string[];
   resumeArgs?: string[];
@@ -109,23 +127,34 @@ export interface Profile {
   screen?: ScreenRules;
 }
 
-const anyOf = (sources?: string[]) =>
-  sources?.length ? new RegExp(sources.map((s) => `(?:${s})`).join('|'), 'mu') : undefined;
+type Sources<Name extends string> = Partial<Record<Name, string[]>>;
 
-function compileRules<Name extends string>(names: readonly Name[], sources?: Partial<Record<Name, string[]>>) {
-  return Object.fromEntries(names.map((name) => [name, anyOf(sources?.[name])])) as Partial<Record<Name, RegExp>>;
-}
-
-function compile(name: string, settings: Settings): Profile {
+function compile(name: string, settings: Settings, builtIn: Set<string>, source: string): Profile {
   const { screen } = settings;
-  const prompt = anyOf(screen?.prompt);
+  let fault: string | undefined;
+  function compileRule(key: string, sources: string[] = []): RegExp | undefined {
+    const own = sources.filter((pattern) => !builtIn.has(pattern));
+    if (own.length === 0) return sources.length > 0 ? trustedPattern(sources) : undefined;
+    return boundedPattern(sources, () => {
+      const cause = `the pattern ${own.map((pattern) => `'${pattern}'`).join(' or ')} takes too long to match`;
+      fault ??= `${source}: agents.${name}.${key}: ${cause}; simplify it, so that no repeat is inside another`;
+    });
+  }
+  const compileRules = <Name extends string>(table: string, names: readonly Name[], from?: Sources<Name>) =>
+    Object.fromEntries(names.map((rule) => [rule, compileRule(table + rule, from?.[rule])])) as Rules<Name[]>;
+  const rules = compileRules('screen.', SCREEN_RULES, screen);
+  const { prompt } = rules;
   return {
     name,
+    get fault() {
+      return fault;
+    },
     tested: settings.tested,
     match: settings.match ?? (settings.program ? [] : [name]),
-    program: anyOf(settings.program),
+    ...compileRules('', ['program', 'editor'], settings),
     adapter: settings.adapter ?? 'none',
     submit: settings.submit ?? '\r',
+    otherSubmits: settings.other_submits ?? [],
     submitDelayMs: settings.submit_delay ?? (prompt ? 0 : 150),
     fresh: settings.fresh,
     commandSuffix: settings.command_suffix,
@@ -134,16 +163,18 @@ function compile(name: string, settings: Settings): Profile {
     stallMs: settings.stall ?? 10_000,
     blankMs: settings.blank ?? 0,
     args: settings.args ?? [],
+    ifInHelp: settings.if_in_help ?? [],
     beginArgs: settings.begin_args,
     resumeArgs: settings.resume_args,
     continueArgs: settings.continue_args,
-    title: compileRules(TITLE_RULES, settings.title),
+    title: compileRules('title.', TITLE_RULES, settings.title),
     screen: prompt && {
-      ...compileRules(SCREEN_RULES, screen),
+      ...rules,
       prompt,
       cursorVisible: screen?.cursor === 'visible',
       openEnded: screen?.open_ended ?? false,
       padding: screen?.padding ?? [0, 0],
+      caption: screen?.caption ?? false,
     },
   };
 }
@@ -161,11 +192,16 @@ function merge(base: Settings, over: Settings): Settings {
     return { ...old, ...added, ...Object.fromEntries(lists) } as Table;
   };
   return {
-    ...addUp<Settings>('', ['match', 'program'], base, over),
+    ...addUp<Settings>('', ['match', 'program', 'editor'], base, over),
     title: addUp('title.', TITLE_RULES, base.title, over.title),
     screen: addUp('screen.', SCREEN_RULES, base.screen, over.screen),
   };
 }
+
+const patternsOf = ({ program, editor, title, screen }: Settings): string[] =>
+  [program, editor, ...Object.values(title ?? {}), ...SCREEN_RULES.map((rule) => screen?.[rule])].flatMap(
+    (sources) => sources ?? [],
+  );
 
 function readBuiltIns(dir: string): Map<string, Settings> {
   const read = (file: string) => profileSettings.parse(parseToml(readFileSync(`${dir}/${file}`), file));
@@ -175,13 +211,14 @@ function readBuiltIns(dir: string): Map<string, Settings> {
 /** The user's own profiles come first, so that theirs wins when two recognise a program. */
 export function loadProfiles(user: Record<string, Settings>, source: string, dir = templatePath('agents')): Profile[] {
   const builtIns = readBuiltIns(dir);
+  const trusted = new Set([...builtIns.values()].flatMap(patternsOf));
   return [...new Set([...Object.keys(user), ...builtIns.keys()])].map((name) => {
     const own = user[name] ?? {};
     const problem = (cause: string) => new CsError('failed', `${source}: agents.${name}${cause}`);
     if (name === 'auto' || name === 'shell') throw problem(': that name is reserved; choose another');
-    if (own.extends === undefined) return compile(name, merge(builtIns.get(name) ?? {}, own));
+    if (own.extends === undefined) return compile(name, merge(builtIns.get(name) ?? {}, own), trusted, source);
     const parent = builtIns.get(own.extends);
     if (!parent) throw problem(`.extends: no such profile; use one of ${[...builtIns.keys()].join(', ')}`);
-    return compile(name, merge({ ...parent, program: undefined, tested: undefined }, own));
+    return compile(name, merge({ ...parent, program: undefined, tested: undefined }, own), trusted, source);
   });
 }

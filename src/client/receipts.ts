@@ -34,6 +34,10 @@ const REASONS: Record<Reason, [cause: string, remedy?: string | Remedy]> = {
   'composer-changed': ['it was typed, but then the composer held something else, so it was left alone'],
   'no-echo': ['it was typed, but never showed in the composer'],
   'not-submitted': ['it is in the composer, but the agent did not take it'],
+  'enter-is-newline': [
+    "it is in the composer, but the agent's Enter makes a new line, and no other key that cs knows submits",
+    "set `submit` in the agent's profile to the bytes of the key that does, and then use `cs queue retry`",
+  ],
   'no-reply-seen': ['the turn ended with no reply that cs could read', SEE_THE_TAB],
 };
 

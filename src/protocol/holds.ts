@@ -66,7 +66,6 @@ export const HOLDS: Record<Hold, HoldRule> = {
   },
   unrecognized: {
     ...ON_A_PERSON,
-    passedByNow: true,
     cause: "the screen is none that the agent's profile knows",
     release: 'bring the agent back to its composer, or extend its profile in the config',
   },
@@ -80,7 +79,7 @@ export const HOLDS: Record<Hold, HoldRule> = {
   elsewhere: {
     ...ON_A_PERSON,
     cause: "the agent shows something other than its conversation's composer, or is suspended",
-    release: 'go back to the composer',
+    release: 'bring it back to that composer, with `fg` or `kill -CONT` if it is suspended',
   },
 
   'rate-limit': {

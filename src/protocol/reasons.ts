@@ -5,7 +5,7 @@ export const FAILED_REASONS = [
   ...['text-unreadable', 'reply-not-stored', 'no-fresh', 'restart', 'close', 'pane-gone'],
 ] as const;
 export const UNCONFIRMED_REASONS = [
-  ...['composer-changed', 'no-echo', 'not-submitted', 'not-carried-on', 'exited'],
+  ...['composer-changed', 'no-echo', 'not-submitted', 'enter-is-newline', 'not-carried-on', 'exited'],
   ...['restart', 'close', 'pane-gone'],
 ] as const;
 export const DROPPED_REASONS = ['restart', 'close', 'pane-gone'] as const;

@@ -48,6 +48,7 @@ export const claude: Driver = {
   },
 
   report: reportOf,
+  showsAnother: async (agent) => statusOf(agent)?.unwatched === true,
   current: async (agent, { known }) => statusOf(agent)?.sessionId ?? known,
   candidates: async (agent) => [statusOf(agent)?.sessionId ?? []].flat(),
   read: (agent, id, since) => followLines(() => transcriptOf(agent, id), since, newParser),

@@ -15,6 +15,8 @@ interface Status {
   jobId?: string;
   /** Its conversation was moved to that job, as the Left key does. It only shows it from then on. */
   parkedJobId?: string;
+  /** No terminal shows that job. */
+  unwatched?: boolean;
 }
 
 /** `shell` is idle, with a background shell still running. */

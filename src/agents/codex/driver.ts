@@ -1,6 +1,6 @@
 import type { Driver } from '../driver.js';
 import { mcp } from './mcp.js';
-import { openThreads, readThread, rolloutOf, threadsWrittenSince } from './threads.js';
+import { openThreads, readThread, rolloutOf, showsSubagent, threadsWrittenSince } from './threads.js';
 
 export const codex: Driver = {
   homeVariables: ['CODEX_HOME'],
@@ -10,6 +10,7 @@ export const codex: Driver = {
     switches: /^--(last|all|oss|search|yolo|full-auto|(no|strict|include|dangerously)-.*)$/,
   },
   mcp,
+  showsAnother: showsSubagent,
 
   current: async (agent, { known }) => (await openThreads(agent))[0] ?? known,
 

@@ -15,7 +15,15 @@ const FILE_TIME_SLACK_MS = 2000;
 const MOST_REMEMBERED = 1000;
 
 /** Rollouts by thread, as finding one means listing all that were ever written. */
-const remembered = new Map<string, { file: string; ofSubagent?: boolean }>();
+const remembered = new Map<string, { file: string; ofSubagent?: boolean; names?: string[] }>();
+
+interface Header {
+  payload?: {
+    source?: { subagent?: { thread_spawn?: { agent_nickname?: string; agent_path?: string } } };
+    /** A side chat. */
+    attached_thread?: boolean;
+  };
+}
 
 /** A thread's lock is open from its start, and its rollout from its first prompt. */
 const threadOf = (file: string) => file.match(/(?:thread-writer-locks\/|rollout-[^/]*-)([\da-f-]{36})\.\w+$/)?.[1];
@@ -30,9 +38,12 @@ function everyRollout(agent: AgentProcess): string[] {
 function isSubagents(file: string): boolean {
   const thread = threadOf(file) ?? '';
   if (remembered.get(thread)?.ofSubagent === undefined) {
-    const [header] = linesIn<{ payload?: { source?: { subagent?: unknown } } }>(file, 0, HEADER_BYTES);
+    const [header] = linesIn<Header>(file, 0, HEADER_BYTES);
     if (remembered.size >= MOST_REMEMBERED) remembered.clear();
-    remembered.set(thread, { file, ofSubagent: header && header.payload?.source?.subagent !== undefined });
+    const { source, attached_thread = false } = header?.payload ?? {};
+    const { agent_nickname, agent_path } = source?.subagent?.thread_spawn ?? {};
+    const names = [agent_nickname, agent_path].flatMap((name) => name || []);
+    remembered.set(thread, { file, ofSubagent: header && (source?.subagent !== undefined || attached_thread), names });
   }
   return remembered.get(thread)?.ofSubagent ?? false;
 }
@@ -51,6 +62,17 @@ function mainThreads(files: string[]): string[] {
 /** The last written first. Those from before a /clear stay open. Under its shared background server it holds none. */
 export const openThreads = async (agent: AgentProcess): Promise<string[]> =>
   mainThreads((await openFiles(agent.pids)).filter(threadOf));
+
+const NAME_LIKE = /^(\p{Lu}[\p{L}-]+( the \w+)?|\/root\/\S+)$/u;
+
+/** A subagent's view is like the main thread's, but for the subagent's name among the items of the footer. */
+export async function showsSubagent(agent: AgentProcess, footer: string): Promise<boolean> {
+  const items = footer.split(/·|\s\s|\n/).map((item) => item.replace(/\[.*|`/g, '').trim());
+  const names = items.filter((item) => item !== 'Main' && NAME_LIKE.test(item));
+  if (names.length === 0) return false;
+  await openThreads(agent);
+  return [...remembered.values()].some((thread) => thread.names?.some((name) => names.includes(name)));
+}
 
 export const threadsWrittenSince = (agent: AgentProcess, since: number): string[] =>
   mainThreads(everyRollout(agent).filter((file) => modifiedAt(file) >= since - FILE_TIME_SLACK_MS));

@@ -11,6 +11,7 @@ export interface ProcessInfo {
   pid: number;
   group: number;
   argv: string[];
+  stopped?: boolean;
 }
 
 async function processTree(root: number): Promise<Entry[]> {
@@ -25,7 +26,7 @@ export async function foregroundProcesses(panePid: number): Promise<ProcessInfo[
   const tree = await processTree(panePid);
   return tree
     .filter((entry) => entry.group === tree[0]?.terminalGroup)
-    .map((entry) => ({ pid: entry.pid, group: entry.group, argv: argumentsOf(entry) }));
+    .map((entry) => ({ pid: entry.pid, group: entry.group, argv: argumentsOf(entry), stopped: entry.stopped }));
 }
 
 /** Those of `pids` that exist, or else every process. */

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { join as shellJoin } from 'shlex';
+import { quote } from 'shlex';
 import { recognises } from '../../agents/identify.js';
 import type { Profile } from '../../agents/profile.js';
 import { shellWords } from '../../base/shell-words.js';
@@ -13,9 +13,16 @@ export function profileStartedBy(command: string, profiles: Profile[]): Profile 
   return program?.length ? profiles.find((profile) => recognises(profile, program)) : undefined;
 }
 
-/** Puts `args` straight after the program, where they cannot be taken for a part of what follows. */
-export function withArguments(command: string, args: string[]): string {
-  return args.length === 0 ? command : command.replace(HEAD, (head) => `${head} ${shellJoin(args)}`);
+/**
+ * Puts `args` straight after the program, where they cannot be taken for a part of what follows. The tab's own shell
+ * asks about those in `ifInHelp`, as only it knows which version of the program the command runs.
+ */
+export function withArguments(command: string, args: string[], ifInHelp: string[] = []): string {
+  const word = (head: string, arg: string) =>
+    ifInHelp.includes(arg)
+      ? `$(${head} --help </dev/null 2>&1 | grep -qFe ${quote(arg)} && printf %s ${quote(arg)})`
+      : quote(arg);
+  return command.replace(HEAD, (head) => [head, ...args.map((arg) => word(head, arg))].join(' '));
 }
 
 /** The tab runs an interactive shell, so any agent in it was started by hand. */

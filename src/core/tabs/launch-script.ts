@@ -70,7 +70,7 @@ function shellAfterAgent(shell: Program, agent: NonNullable<Opening['byHand']>, 
 }
 
 /** No interactive shell stays beneath a command, as it would run whatever the command left unread. */
-function programOf(tab: Tab, { command, byHand, endsWith }: Opening, args: string[]): Program {
+function programOf(tab: Tab, { command, byHand, endsWith }: Opening, args: string[], ifInHelp?: string[]): Program {
   if (endsWith !== undefined) return { argv: ['/bin/sh', '-c', `exit ${endsWith}`] };
   const loginShell = tab.record.env.SHELL || '/bin/sh';
   if (!command || bareShell(command)) {
@@ -78,7 +78,7 @@ function programOf(tab: Tab, { command, byHand, endsWith }: Opening, args: strin
     return byHand ? shellAfterAgent(shell, byHand, tab) : shell;
   }
   const interpreter = /^(bash|zsh)$/.test(basename(loginShell)) ? loginShell : '/bin/sh';
-  return { argv: [interpreter, '-c', withArguments(command, args)] };
+  return { argv: [interpreter, '-c', withArguments(command, args, ifInHelp)] };
 }
 
 export interface LaunchSettings {
@@ -105,7 +105,7 @@ export function writeLaunchScript(
   const profile = config.profiles.find(({ name }) => name === record.harness);
   const mcp = mcpWiring(record, profile, config, tmuxSocket);
   const missing = profile?.args.filter((arg) => !(arg.startsWith('--') && record.command?.includes(arg))) ?? [];
-  const program = programOf(tab, opening, [...opening.args, ...missing, ...mcp.args]);
+  const program = programOf(tab, opening, [...opening.args, ...missing, ...mcp.args], profile?.ifInHelp);
   const env = { ...tabEnvironment(record, binDir, tmuxSocket), ...mcp.env, ...program.env };
 
   const fromTmux = ['TMUX', 'TMUX_PANE', 'TERM', 'TERM_PROGRAM', 'TERM_PROGRAM_VERSION'].map(

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import type { Report } from '../../agents/activity.js';
-import { activityOfState, activityOfTitle, classify } from '../../agents/classify.js';
+import { activityOfState, activityOfTitle } from '../../agents/classify.js';
 import { driverOf } from '../../agents/drivers.js';
 import { identify, programOf, type RunningAgent } from '../../agents/identify.js';
 import type { AgentProcess } from '../../agents/process.js';
@@ -19,6 +19,7 @@ import type { ConfigFile } from '../config/config.js';
 import { awaitsHistory, LONGEST_START_MS, Readiness } from './readiness.js';
 import type { TabRecord } from './record.js';
 import { QUIET_MS, type Snapshot, type Status, stateOf } from './snapshot.js';
+import { isSuspended, readAgent, resumeIfAbandoned } from './whereabouts.js';
 
 export interface Surroundings {
   tmux: Tmux;
@@ -190,12 +191,13 @@ export class Observer {
       };
       const readiness = this.readinessOf(agent);
       observation.reports = this.reportsOf(agent, place);
-      snapshot.agent = { ...agent, place, reading: classify(observation, agent.profile) };
+      snapshot.agent = { ...agent, place, reading: await readAgent(agent, place, foreground, observation) };
       snapshot.starting =
         readiness.update(snapshot.agent.reading, agent.profile, hasDrawn) || awaitsHistory(record, snapshot);
       const { pid, group } = agent.process;
       if (record.agent?.pid !== pid || record.agent.ready !== readiness.ready)
         this.tab.note({ agent: { pid, group, ready: readiness.ready } });
+      resumeIfAbandoned(snapshot, this.signals.bracketedPaste);
       return snapshot;
     }
 
@@ -205,6 +207,7 @@ export class Observer {
     const hooked = shell && shell.pid === pane.pid && programName(shell) === record.hookedShell && pane.piped;
     const unmarkedPrompt = this.signals.bracketedPaste && observation.quietMs >= UNMARKED_PROMPT_MS;
     if (shell) {
+      snapshot.suspended = await isSuspended(record);
       if (!hooked || (snapshot.mark?.phase !== 'prompt' && unmarkedPrompt)) snapshot.mark = undefined;
       const atPrompt = !snapshot.mark || snapshot.mark.phase === 'prompt';
       const [name, { mark, logEnd }] = [programName(shell), snapshot];

@@ -25,6 +25,8 @@ export interface Snapshot {
   /** The program is not yet taking input, or may still raise a start-up dialog. */
   starting: boolean;
   agent?: RunningAgent & { place: AgentProcess; reading: Reading };
+  /** The agent is a stopped job of the shell's. */
+  suspended?: boolean;
   /** The interactive shell that has the keyboard. It has no `line` while it runs a builtin. */
   shell?: { name: string; line?: ShellLine };
   /** From the prompt hooks, when the tab's shell has them. */

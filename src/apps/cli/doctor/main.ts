@@ -34,6 +34,12 @@ async function agentVersion({ name, tested }: Profile): Promise<Finding> {
     : { warn: `${both}; if its messages are held as "unrecognized", extend its profile in the config` };
 }
 
+function soundConfig(config: ConfigFile): Finding {
+  const faults = config.read().profiles.flatMap(({ fault }) => fault ?? []);
+  if (faults.length > 0) throw new Error(faults.join('; '));
+  return existsSync(config.path) ? config.path : `none at ${config.path}, and none is needed`;
+}
+
 function clipboardTool(): Finding {
   const tools = ['wl-paste', 'xclip', 'pngpaste'];
   return (
@@ -51,10 +57,7 @@ export function runChecks(): Promise<Check[]> {
   return Promise.all([
     check('node', nodeVersion),
     servers.tmux,
-    check(
-      'config',
-      () => config.read() && (existsSync(config.path) ? config.path : `none at ${config.path}, and none is needed`),
-    ),
+    check('config', () => soundConfig(config)),
     servers.state,
     servers.daemon,
     servers.paths,

@@ -19,7 +19,7 @@ import { fail, report } from '../support/result.js';
 import { noteHold } from '../support/sending.js';
 
 const DAY_MS = 86_400_000;
-const HURRY = ['--now', 'go first, and past the holds busy, starting and unrecognized'] as const;
+const HURRY = ['--now', 'go first, and past the holds busy and starting'] as const;
 
 function selectorOrName(name: string | undefined, options: SelectorOptions): Selector {
   if (name !== undefined && options.tabName !== undefined)

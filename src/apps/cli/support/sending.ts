@@ -41,7 +41,7 @@ export const withMessageFlags = (command: Command): Command =>
   withBlocking(
     command
       .option('--from <name>', 'the sender (default: the calling tab, else the login name)')
-      .option('--now', 'go first, and past the holds busy, starting and unrecognized')
+      .option('--now', 'go first, and past the holds busy and starting')
       .option('--ttl <duration>', 'expire if not delivered in time', duration)
       .option('--coalesce', 'queue nothing if the same text is already waiting')
       .option('--dedupe-key <key>', 'queue nothing new if a message with this key has a receipt', nonEmpty),

@@ -24,6 +24,7 @@ export const PANE_CHANGED: Pause = { wait: 20 };
 const AWAITING_ECHO: Pause = { wait: 50 };
 
 const ENTER = '\r';
+const BACKSPACE = '\x7f';
 const SHORT_SLASH_COMMAND = /^\s*\/[^\n]{0,1000}$/;
 
 /** The body is in the pane, by the pane's own stamp, and must never be sent again. */
@@ -34,6 +35,8 @@ export const isPasted = ({ phase, attempt }: Message, { pane }: Snapshot): boole
 export class Delivery {
   private readonly submission = new Submission();
   private body: Buffer | undefined;
+  /** The last key that was tried in place of the usual one. */
+  private otherKey: string | undefined;
 
   constructor(
     /** As it was when it last changed by this delivery's doing. */
@@ -105,6 +108,7 @@ export class Delivery {
       chords,
       turnStarted,
       reacted,
+      submitKey: input.submitKey,
       keyPressed: input.attendance.isTyping(message, snapshot),
     };
 
@@ -123,15 +127,20 @@ export class Delivery {
     return this.note({ type: 'lost-track', reason: move.reason });
   }
 
-  private async submit({ chord }: Move & { chord: number }, { id }: Attempt, snapshot: Snapshot, target: Target) {
+  private async submit(move: Extract<Move, { chord: number }>, { id }: Attempt, snapshot: Snapshot, target: Target) {
     const { input } = this;
+    const { chord, key = input.submitKey ?? target.profile.submit, erase = 0 } = move;
     if (chord === 1) {
       if (input.services.placements.mustWait(this.message, snapshot))
         return { ...AWAITING_ECHO, hold: 'busy' } as const;
       this.note({ type: 'submitted', logOffset: snapshot.logEnd, echo: target.reading.composer?.text });
     }
     if (this.message.phase.is !== 'typing') return AT_ONCE;
-    await input.type(snapshot, [{ text: target.profile.submit }], { option: '@cs-submitted', value: `${id}.${chord}` });
+    this.otherKey = move.key;
+    await input.type(snapshot, [{ text: BACKSPACE.repeat(erase) + key }], {
+      option: '@cs-submitted',
+      value: `${id}.${chord}`,
+    });
     return AWAITING_ECHO;
   }
 
@@ -146,6 +155,7 @@ export class Delivery {
   }
 
   private taken(turnStarted: boolean): Pause {
+    this.input.submitKey = this.otherKey ?? this.input.submitKey;
     this.note({ type: 'taken' });
     if (this.message.phase.is === 'working') this.input.watchTurn(this.message, turnStarted);
     return AT_ONCE;

@@ -27,6 +27,8 @@ export interface Memory {
   takingUntil?: number;
   /** A person at the pane has the keyboard. */
   attended?: boolean;
+  /** When a message was pasted that the agent has never shown. */
+  unshownAt?: number;
   /** The last message typed, if it may still be in the composer. */
   leftover?: { id: string; body: string; echo?: string };
 }
@@ -43,7 +45,6 @@ export function contentOf(composer: Composer, { profile }: Target, { own, leftov
 function agentHolds(candidate: Candidate, target: Target, memory: Memory): Hold[] {
   const { activity, composer } = target.reading;
   const holds: Hold[] = [];
-  if (activity === 'unknown') holds.push('unrecognized');
   const adding = memory.echoPending && candidate.kind === 'raw';
   if (activity === 'busy' || memory.unsettled || (memory.echoPending && !adding)) holds.push('busy');
 
@@ -83,10 +84,17 @@ export function holdFor(
 ): Hold | undefined {
   if (target?.reading.activity === 'dialog') return 'dialog';
   if (snapshot.pane.inMode || snapshot.pane.inputOff) return 'copy-mode';
+  if (snapshot.suspended && isForAgent(candidate)) return 'elsewhere';
   if (snapshot.pane.dead || (isForAgent(candidate) && !target)) return snapshot.starting ? 'starting' : 'no-agent';
-  // Neither the process nor the screen says that this is an agent, so not even --now may type.
-  if (target && !target.identified && target.reading.activity === 'unknown')
-    return snapshot.starting ? 'starting' : 'unrecognized';
+  // With no composer to type into, not even --now may.
+  if (target?.reading.activity === 'unknown') {
+    if (target.reading.elsewhere) return 'elsewhere';
+    if (snapshot.starting) return 'starting';
+    return snapshot.tick < (memory.takingUntil ?? 0) ? 'busy' : 'unrecognized';
+  }
+  // An agent that has drawn nothing since a paste has frozen, and will yet read it.
+  if (target && snapshot.at - snapshot.observation.quietMs <= (memory.unshownAt ?? Number.NEGATIVE_INFINITY))
+    return 'elsewhere';
 
   const holds = target ? agentHolds(candidate, target, memory) : programHolds(candidate, snapshot, memory);
   if (snapshot.starting) holds.unshift('starting');

@@ -26,6 +26,8 @@ export class InputTracker {
   typedAt = Number.NEGATIVE_INFINITY;
   /** Where the log stood at the last write, and whether that went to a shell's marked prompt. */
   lastWrite: { logOffset: number; atPrompt: boolean } | undefined;
+  /** What submits in this agent, where its Enter has proved to make a new line. */
+  submitKey: string | undefined;
   private write: Write | undefined;
   private sawDraft = false;
 
@@ -90,11 +92,13 @@ export class InputTracker {
   memory(): Memory {
     const last = this.lastMessage;
     const echoPending = this.write?.expects === 'text';
+    const unshown = last?.phase.is === 'unconfirmed' && last.phase.reason === 'no-echo';
     return {
       own: this.own,
       unsettled: this.unsettled && !echoPending,
       echoPending,
       takingUntil: this.write && takingUntil(this.write),
+      unshownAt: unshown ? last.attempt?.beganAt : undefined,
       leftover:
         last && mayRemain(last) ? { id: last.id, body: this.textOf(last), echo: lastAttempt(last)?.echo } : undefined,
     };
@@ -157,6 +161,7 @@ export class InputTracker {
     this.own = NOTHING;
     this.write = undefined;
     this.lastWrite = undefined;
+    this.submitKey = undefined;
     this.sawDraft = false;
   }
 

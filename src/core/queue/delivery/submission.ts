@@ -1,5 +1,4 @@
 import { holdsOnly } from '../../../agents/composer.js';
-import { textOf } from '../../../agents/screen.js';
 import type { Hold } from '../../../protocol/holds.js';
 import type { UnconfirmedReason } from '../../../protocol/reasons.js';
 import { squeeze } from '../../../protocol/text.js';
@@ -9,7 +8,8 @@ import type { Target } from './target.js';
 /** What to do next with a message that has been pasted into an agent. */
 export type Move =
   | { wait: number; hold?: Hold }
-  | { chord: number }
+  /** Without a `key` it is the usual one. `erase` is how many new lines to take back first. */
+  | { chord: number; key?: string; erase?: number }
   | { taken: true }
   | { giveUp: 'unconfirmed'; reason: UnconfirmedReason }
   | { giveUp: 'failed'; reason: 'rejected' };
@@ -26,7 +26,11 @@ export interface Pasted {
   reacted: boolean;
   /** A person has pressed a key that the screen may not show yet. */
   keyPressed: boolean;
+  /** The key that submitted last time, if that was not the profile's. */
+  submitKey?: string;
 }
+
+type After = (ms: number, move: Move) => Move;
 
 /** A composer that keeps something else for this long is not merely half drawn. */
 const STEADY_MS = 2000;
@@ -44,25 +48,26 @@ export class Submission {
   private view = { key: '', since: 0 };
   /** A dialog that opened with the paste may have swallowed it, and the agent is not merely stalled. */
   private sawDialog = false;
+  /** The new lines that the text itself ends in. */
+  private ownNewlines: number | undefined;
+  private remapped = false;
 
   next(pasted: Pasted, snapshot: Snapshot, target: Target | undefined): Move {
     if (!target) {
+      if (snapshot.suspended) return { wait: POLL_MS, hold: 'elsewhere' };
       return pasted.chords > 0 && pasted.isCommand ? { taken: true } : { giveUp: 'unconfirmed', reason: 'exited' };
     }
     const { profile, reading } = target;
-    const shown = this.shows(pasted, snapshot, target);
-    const blocked =
-      reading.activity === 'dialog'
-        ? 'dialog'
-        : snapshot.pane.inMode || snapshot.pane.inputOff
-          ? 'copy-mode'
-          : undefined;
+    const shown = shows(pasted, target);
+    const blocked = obstacleAt(snapshot, target);
     const yielding = pasted.keyPressed && shown === 'ours' ? 'typing' : undefined;
     this.sawDialog ||= blocked === 'dialog';
-    const key = [pasted.chords, shown, blocked, yielding, reading.composer?.text].join();
+    if (pasted.chords === 0) this.ownNewlines = reading.composer?.newlines;
+    const newlines = Math.max(0, (reading.composer?.newlines ?? 0) - (this.ownNewlines ?? Number.POSITIVE_INFINITY));
+    const key = [pasted.chords, shown, blocked, yielding, newlines, reading.composer?.text].join();
     if (key !== this.view.key) this.view = { key, since: snapshot.tick };
     const steadyMs = Math.max(0, snapshot.tick - this.view.since);
-    const after = (ms: number, move: Move): Move =>
+    const after: After = (ms, move) =>
       steadyMs >= ms
         ? move
         : { wait: Math.min(POLL_MS, ms - steadyMs), hold: steadyMs >= SLOW_MS ? 'busy' : undefined };
@@ -76,10 +81,16 @@ export class Submission {
 
     if (!profile.screen || shown === 'empty' || (pasted.turnStarted && !(blocked && shown === 'ours')))
       return { taken: true };
+    if (blocked === 'elsewhere' && !pasted.isCommand) return { wait: POLL_MS, hold: blocked };
     if (shown === 'nothing') return after(STEADY_MS / 4, { taken: true });
     if (shown === 'other') return after(STEADY_MS, { giveUp: 'unconfirmed', reason: 'composer-changed' });
     if (!reading.composer || !squeeze(pasted.expected)) return after(CHORD_PATIENCE_MS, { taken: true });
     if (blocked || yielding) return { wait: POLL_MS, hold: blocked ?? yielding };
+    this.remapped ||= pasted.chords === 2 && newlines === 2;
+    if (this.remapped) {
+      const keys = new Set([pasted.submitKey ?? profile.submit, profile.submit, ...profile.otherSubmits]);
+      return this.tryOtherKeys(pasted, [...keys], newlines, after);
+    }
     // A stalled agent would read a second chord in the picker that the command opens.
     const patience = pasted.isCommand && !pasted.reacted ? profile.stallMs : CHORD_PATIENCE_MS;
     if (pasted.isCommand && pasted.chords > 1) return after(patience, { giveUp: 'failed', reason: 'rejected' });
@@ -87,19 +98,23 @@ export class Submission {
     return after(profile.stallMs, { giveUp: 'unconfirmed', reason: 'not-submitted' });
   }
 
-  private shows(
-    { expected, chords }: Pasted,
-    snapshot: Snapshot,
-    { profile, reading }: Target,
-  ): 'ours' | 'empty' | 'other' | 'nothing' {
-    const { composer } = reading;
-    if (!profile.screen || (!squeeze(expected) && chords === 0)) return composer?.text ? 'other' : 'ours';
-    if (composer) return composer.empty ? 'empty' : holdsOnly(composer, expected, profile.screen) ? 'ours' : 'other';
-    // Only --now pastes onto a screen that is not recognised. While starting, an echo is the terminal's and not the agent's.
-    const tail = squeeze(expected).slice(-20);
-    const { rows, cursor } = snapshot.observation.screen;
-    return !snapshot.starting && squeeze(textOf(rows.slice(Math.max(0, cursor.y - 1), cursor.y + 1))).endsWith(tail)
-      ? 'ours'
-      : 'nothing';
+  /** `submit` has made a new line twice, so the agent's keys are remapped. Each new line is taken back with the next try. */
+  private tryOtherKeys({ chords }: Pasted, keys: string[], newlines: number, after: After): Move {
+    const key = keys[chords - 1];
+    if (key === undefined) return after(STEADY_MS, { giveUp: 'unconfirmed', reason: 'enter-is-newline' });
+    return after(newlines > 0 ? SLOW_MS : STEADY_MS, { chord: chords + 1, key, erase: newlines });
   }
+}
+
+function shows({ expected, chords }: Pasted, { profile, reading: { composer } }: Target) {
+  if (!profile.screen) return 'ours';
+  if (!composer) return 'nothing';
+  if (!squeeze(expected) && chords === 0) return composer.text ? 'other' : 'ours';
+  return composer.empty ? 'empty' : holdsOnly(composer, expected, profile.screen) ? 'ours' : 'other';
+}
+
+function obstacleAt({ pane }: Snapshot, { reading }: Target): Hold | undefined {
+  if (reading.activity === 'dialog') return 'dialog';
+  if (pane.inMode || pane.inputOff) return 'copy-mode';
+  return reading.elsewhere ? 'elsewhere' : undefined;
 }

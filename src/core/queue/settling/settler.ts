@@ -40,8 +40,8 @@ interface Watch {
 }
 
 /** The agent that took the message has exited, even if another runs in its place. */
-const isGone = ({ attempt }: Message, { target, snapshot: { agent } }: Look): boolean =>
-  !target || (!!agent && (attempt?.pid ?? agent.process.pid) !== agent.process.pid);
+const isGone = ({ attempt }: Message, { target, snapshot: { agent, suspended } }: Look): boolean =>
+  (!target && !suspended) || (!!agent && (attempt?.pid ?? agent.process.pid) !== agent.process.pid);
 
 function isInComposer({ attempt }: Message, text: string, { target }: Look): boolean {
   const composer = target?.reading.composer;

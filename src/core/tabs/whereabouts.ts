@@ -1,0 +1,44 @@
+// Where an agent's keyboard is, by its processes and files. Its screen may show a composer that is no longer live.
+import { asElsewhere, classify, type Observation, type Reading } from '../../agents/classify.js';
+import { driverOf } from '../../agents/drivers.js';
+import { type RunningAgent, recognises } from '../../agents/identify.js';
+import type { AgentProcess } from '../../agents/process.js';
+import { type ProcessInfo, processesAmong, signalProcess } from '../../base/system/processes.js';
+import type { TabRecord } from './record.js';
+import type { Snapshot } from './snapshot.js';
+
+/** An agent says that it is suspended a moment before it listens for the signal to go on. */
+const RESUME_AGAIN_MS = 1000;
+
+export async function readAgent(
+  { profile }: RunningAgent,
+  place: AgentProcess,
+  foreground: ProcessInfo[],
+  observation: Observation,
+): Promise<Reading> {
+  const reading = classify({ ...observation, identified: true }, profile);
+  const own = foreground.filter(({ argv }) => recognises(profile, argv));
+  if (own.some(({ stopped }) => stopped)) return asElsewhere(reading, 'its process is stopped');
+  if (foreground.some((process) => !own.includes(process) && profile.editor?.test(process.argv.join(' '))))
+    return asElsewhere(reading, 'its editor is open');
+  const { composer } = reading;
+  const another = composer && (await driverOf(profile)?.showsAnother?.(place, composer.below));
+  return another ? asElsewhere(reading, "the composer is another conversation's") : reading;
+}
+
+/**
+ * Ctrl-Z makes an agent give the terminal back and wait for `fg`. With no shell beneath it there is nobody to say that,
+ * and the system does not even stop it. The signal does nothing to one that is not waiting.
+ */
+export function resumeIfAbandoned({ agent, pane, foreground, starting }: Snapshot, takesPastes: boolean): void {
+  if (agent?.reading.activity !== 'unknown' || starting || takesPastes || agent.process.group !== pane.pid) return;
+  if (foreground.some(({ stopped }) => stopped)) return;
+  const resume = () => signalProcess(-agent.process.group, 'SIGCONT');
+  resume();
+  setTimeout(resume, RESUME_AGAIN_MS).unref();
+}
+
+/** The tab's agent is a stopped job of the shell that now has the keyboard. */
+export async function isSuspended({ agent }: TabRecord): Promise<boolean> {
+  return !!agent && (await processesAmong([agent.pid])).some(({ stopped, group }) => stopped && group === agent.group);
+}
