@@ -12,7 +12,7 @@ export interface Outcome {
   state: MessageState;
   reason: Reason | null;
   count: number;
-  /** They came to nothing, and no person meant them to. */
+  /** They came to nothing, and nobody cancelled them. */
   failed: boolean;
 }
 

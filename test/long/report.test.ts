@@ -70,6 +70,9 @@ test('--json has every receipt and tab, also from a node and for one tab that is
     messages: [{ id: ids.closed, reply: 'Tidied.' }],
     tabs: [{ name: 'closed', node: 'mac', agent: 'standin' }],
   });
+  expect(await here.cs('report', 'dying', '--node', 'mac')).toContain(
+    `\`cs terminal restart -t ${tabs[2].session_id} --resume --node mac\``,
+  );
   // What is left is left, however long ago it was queued.
   expect((await there.json('report', '--since', '1ms')).messages.map(({ id }) => id)).toEqual([ids.asks, ids.behind]);
 });

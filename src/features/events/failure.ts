@@ -6,7 +6,7 @@ import type { MessageState } from '../../protocol/views.js';
 const INTERRUPTED_BY_KEY = 130;
 
 /** It came to nothing, and not because a person cancelled it or ended its tab. */
-export const isFailure = (state: MessageState, reason: Reason | null | undefined): boolean =>
+const isFailure = (state: MessageState, reason: Reason | null | undefined): boolean =>
   ['failed', 'unconfirmed', 'expired', 'dropped'].includes(state) && reason !== 'restart' && reason !== 'close';
 
 export const reasonOf = ({ phase }: Message): Reason | undefined => ('reason' in phase ? phase.reason : undefined);

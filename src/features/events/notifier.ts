@@ -70,13 +70,15 @@ export class Notifier {
 
   private announce(reason: NotifyReason, burst: News[]): void {
     if (!this.isOn(reason)) return;
-    const notifications = burst.map((news) => this.notificationOf(reason, news));
-    // A line for each tab, as a reader may follow only one, or be a guest who may see only one.
-    for (const [index, { tab }] of burst.entries()) {
-      const notification = notifications[index];
-      if (notification) this.feed.tell({ event: 'notification', ...notification }, tab.record);
-    }
-    const [first, ...others] = notifications;
+    const notifications = burst.map((news) => {
+      const notification = this.notificationOf(reason, news);
+      // A line for each tab, as a reader may follow only one, or be a guest who may see only one.
+      this.feed.tell({ event: 'notification', ...notification }, news.tab.record);
+      return notification;
+    });
+    // Only the first is told in full, and a limit that will pass must not hide one that needs a person.
+    const rank = ({ tab }: Notification) => Number(tab.needs !== reason);
+    const [first, ...others] = notifications.toSorted((a, b) => rank(a) - rank(b));
     if (!first) return;
     const summary = first.summary + alsoOf(first, others);
     inBackground('notifying', this.tellClients(burst, summary));

@@ -8,12 +8,11 @@ import { workspaceOf } from '../../core/tabs/workspace.js';
 import type { Params } from '../../protocol/methods/index.js';
 import type { Overview, ReportedTab } from '../../protocol/report.js';
 import { isoTime, LOCAL } from '../../protocol/views.js';
-import { isFailure } from '../events/failure.js';
 import { markOf } from '../events/marks.js';
 import type { Needs } from '../events/needs.js';
 import type { Surveys } from '../surveys/surveys.js';
 import { needOf, problemsOf } from './problems.js';
-import { within } from './spans.js';
+import { lastBegan, within } from './spans.js';
 import type { Timeline, Timelines } from './timelines.js';
 
 export interface Services {
@@ -26,28 +25,40 @@ export interface Services {
 
 type Known = Pick<Timeline, 'id' | 'name' | 'group' | 'workspace'>;
 
+type Scope = Period & { workspace: string | undefined };
+
 const EXAMPLES = 3;
 const CLOSED = { state: 'closed' as const, hold: null, resumes_at: null, mark: null, problems: [] };
 
+/** Also for a tab that was closed, or a sender that gave up: whoever reads the report may not know of either. */
+const cameToNothing = (state: Tally['state'], reason: Tally['reason']) =>
+  state === 'cancelled' ? reason === 'withdrawn' : state !== 'answered' && state !== 'delivered';
+
 /** How a tab that is not closed stands now. */
-function standingOf(tab: Tab, { queues, needs, surveys }: Services) {
+function standingOf(tab: Tab, line: Timeline | undefined, near: boolean, { queues, needs, surveys }: Services) {
   const { state, hold: shown, resumes_at } = tab.view();
   const { last } = tab.observer;
   // A daemon that this command has started has yet to try the queue.
   const hold = tab.status.hold ?? ((tab.live && last && queues.workerOf(tab).holdAt(last)) || shown);
-  const problems = problemsOf(tab, needOf(tab, hold, needs, queues.ledger), hold, surveys.list());
+  const need = needOf(tab, hold, needs, queues.ledger);
+  const problems = problemsOf(tab, { need, hold, surveys: surveys.list(), since: lastBegan(line?.spans ?? []), near });
   const gone = tab.record.gone && (tab.record.gone.lost ? ('lost' as const) : ('closed' as const));
   return { state: gone ?? state, hold, resumes_at, mark: markOf(tab), problems };
 }
 
-function reported(known: Known, tallies: Tally[], line: Timeline | undefined, period: Period, services: Services) {
+function reported(known: Known, tallies: Tally[], line: Timeline | undefined, scope: Scope, services: Services) {
   const { id, name, group, workspace } = known;
   const tab = services.registry.get(id);
   return {
     ...{ session_id: id, name, group, workspace, node: LOCAL, agent: tab?.status.agent ?? line?.agent ?? null },
-    ...(tab ? standingOf(tab, services) : CLOSED),
-    outcomes: tallies.map(({ state, reason, count }) => ({ state, reason, count, failed: isFailure(state, reason) })),
-    timeline: within(line?.spans ?? [], period.since, period.until).map(([from, to, state]) => ({
+    ...(tab ? standingOf(tab, line, workspace === scope.workspace, services) : CLOSED),
+    outcomes: tallies.map(({ state, reason, count }) => ({
+      state,
+      reason,
+      count,
+      failed: cameToNothing(state, reason),
+    })),
+    timeline: within(line?.spans ?? [], scope.since, scope.until).map(([from, to, state]) => ({
       state,
       from: isoTime(from),
       to: isoTime(to),
@@ -87,10 +98,10 @@ export async function overviewOf(
 
   const talliesOf = ({ id }: Known) => tallies.filter(({ tabId }) => tabId === id);
   const brief = (message: Message) => ({ ...queues.view(message, true), tab_id: message.tabId });
-  const failures = chosen.flatMap(talliesOf).filter(({ state, reason }) => isFailure(state, reason));
+  const failures = chosen.flatMap(talliesOf).filter(({ state, reason }) => cameToNothing(state, reason));
   return {
     ...period,
-    tabs: chosen.map((one) => reported(one, talliesOf(one), lines.get(one.id), period, services)),
+    tabs: chosen.map((one) => reported(one, talliesOf(one), lines.get(one.id), { ...period, workspace }, services)),
     failed: failures.flatMap(({ ids }) => ids.slice(0, EXAMPLES).flatMap((id) => ledger.get(id) ?? [])).map(brief),
     left: chosen.flatMap(({ id }) => [...ledger.working(id), ...ledger.queued(id)]).map(brief),
     elsewhere: name || group ? 0 : visible.filter((one) => !inWorkspace(one) && registry.get(one.id)).length,

@@ -1,4 +1,3 @@
-import { quote } from 'shlex';
 import type { Ledger } from '../../core/queue/ledger.js';
 import { willRelaunch } from '../../core/queue/relaunching.js';
 import type { Tab } from '../../core/tabs/tab.js';
@@ -14,8 +13,19 @@ import { questionOf, wordingOf } from '../events/wording.js';
 type Problem = ReportedTab['problems'][number];
 type TabNeed = Exclude<Need, 'survey'>;
 
-function remedyFor(tab: Tab, need: TabNeed, hold: Hold | null): string {
-  const named = `-t ${quote(tab.name)}`;
+/** How a tab stands, beyond what it says of itself. */
+export interface Facts {
+  need: TabNeed | null;
+  hold: Hold | null;
+  surveys: SurveyView[];
+  /** When it was first seen doing what it does now, by this daemon or an earlier one. */
+  since: number | undefined;
+  /** The reader's workspace is the tab's, so its name reaches it. */
+  near: boolean;
+}
+
+function remedyFor(tab: Tab, need: TabNeed, { hold, near }: Facts): string {
+  const named = `-t ${near && /^[\w@][\w@.-]*$/.test(tab.name) ? tab.name : tab.id}`;
   if (need === 'dialog') return 'answer it with `cs inbox`, or in the tab';
   if (need === 'rate-limit') return `add credit or change the plan, then \`cs queue resume ${named}\``;
   if (need === 'exited') return `\`cs terminal restart ${named} --resume\``;
@@ -30,8 +40,9 @@ export function needOf(tab: Tab, hold: Hold | null, needs: Needs, ledger: Ledger
 }
 
 /** What a person has to do something about in a tab. */
-export function problemsOf(tab: Tab, need: TabNeed | null, hold: Hold | null, surveys: SurveyView[]): Problem[] {
-  const { gone, exit, limit } = tab.record;
+export function problemsOf(tab: Tab, facts: Facts): Problem[] {
+  const { need, hold, surveys } = facts;
+  const { gone, exit } = tab.record;
   if (gone?.lost)
     return [{ need: 'lost', text: 'was lost with its tmux server', remedy: '`cs restore`', since: isoTime(gone.at) }];
   if (gone) return [];
@@ -43,7 +54,7 @@ export function problemsOf(tab: Tab, need: TabNeed | null, hold: Hold | null, su
     });
   if (!need) return problems;
   const { what, detail } = wordingOf(tab, need, hold);
-  const since = { dialog: tab.stateSince, exited: exit?.at, 'rate-limit': limit?.since, hold: 0, loop: 0 }[need];
+  const since = need === 'exited' ? exit?.at : facts.since;
   const text = detail ? `${what}: ${detail}` : what;
-  return [{ need, text, remedy: remedyFor(tab, need, hold), since: since ? isoTime(since) : null }, ...problems];
+  return [{ need, text, remedy: remedyFor(tab, need, facts), since: since ? isoTime(since) : null }, ...problems];
 }

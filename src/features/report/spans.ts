@@ -42,6 +42,10 @@ export function thinned(spans: Span[]): Span[] {
   return fewer.slice(-SPANS_AFTER_THINNING);
 }
 
+/** When the last activity began, across the gaps in which it was not watched. */
+export const lastBegan = (spans: Span[]): number | undefined =>
+  spans[spans.findLastIndex(([, , activity]) => activity !== spans.at(-1)?.[2]) + 1]?.[0];
+
 export const within = (spans: Span[], since: number, until: number): Span[] =>
   spans
     .map(([from, to, activity]): Span => [Math.max(from, since), Math.min(to, until), activity])

@@ -115,7 +115,7 @@ export class Timelines {
     this.inMemory.set(id, Object.assign(line, { name, agent: tab.status.agent ?? line.agent }));
     if (!open) this.unsaved.add(line);
     // A new daemon knows nothing until it has looked.
-    const activity = open && tab.live && tab.observer.last ? activityOf(tab, now) : undefined;
+    const activity = open && tab.live && (tab.observer.last || tab.record.exit) ? activityOf(tab, now) : undefined;
     if (activity === (line.ongoing ? line.spans.at(-1)?.[2] : undefined)) return;
     this.end(line, now);
     if (!activity) return;

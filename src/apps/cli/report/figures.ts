@@ -1,12 +1,13 @@
 import type { Usage } from '../../../protocol/views.js';
 
+const NEAR_MS = 6 * 24 * 60 * 60 * 1000;
+
 const two = (value: number) => String(value).padStart(2, '0');
 
-/** Local time to the minute, with the weekday unless that is today. */
+/** Local time to the minute, with as much of the day as it takes to tell which. */
 export function clockOf(at: number, now = Date.now()): string {
-  const date = new Date(at);
-  const day = date.toDateString() === new Date(now).toDateString() ? '' : `${date.toDateString().slice(0, 3)} `;
-  return day + hourAndMinute(at);
+  if (dayOf(at) === dayOf(now)) return hourAndMinute(at);
+  return `${Math.abs(at - now) < NEAR_MS ? dayOf(at).slice(0, 3) : dayOf(at).slice(4)} ${hourAndMinute(at)}`;
 }
 
 export function hourAndMinute(at: number): string {

@@ -34,7 +34,13 @@ export function markdownTop(overview: Overview): string[] {
   const timeline = timelineOf(overview, labelWidth, WIDTH);
   return [
     ...[`# ${literal(titleOf(overview))}`, '', `${verdictOf(overview)}.`],
-    ...sectionsOf(overview).flatMap(({ title, entries }) => ['', `## ${title}`, '', ...entries.flatMap(entryOf)]),
+    ...sectionsOf(overview).flatMap(({ title, entries, remedy }) => [
+      '',
+      `## ${title}`,
+      '',
+      ...entries.flatMap(entryOf),
+      ...(remedy ? ['', `${remedy}.`] : []),
+    ]),
     ...(timeline.length > 0 ? ['', '## Timeline', '', fenced(timeline.join('\n'))] : []),
     ...(endedIn(overview) > 0 ? ['', '## Finished'] : []),
   ];

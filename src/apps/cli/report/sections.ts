@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { causeOf } from '../../../client/receipts.js';
 import { HOLDS } from '../../../protocol/holds.js';
 import type { Outcome, Overview, ReportedTab } from '../../../protocol/report.js';
-import type { MessageView } from '../../../protocol/views.js';
+import { LOCAL, type MessageView } from '../../../protocol/views.js';
 import { flattened } from './cells.js';
 import { clockOf, dayOf, hourAndMinute, lengthOf } from './figures.js';
 
@@ -20,9 +20,19 @@ export interface Section {
   title: string;
   urgent: boolean;
   entries: Entry[];
+  /** For all of its entries. */
+  remedy?: string;
 }
 
 const EXAMPLES = 3;
+
+const AFTER_FAILURE = '`cs queue retry ID` sends one again; `cs queue show ID` has it whole';
+
+/** Makes the commands in a remedy reach the machine that the report is of. */
+const onNode = (remedy: string, node = LOCAL) =>
+  node === LOCAL
+    ? remedy
+    : remedy.replace(/`(cs (?:queue|terminal) [^`]*)`/g, (_, command) => `\`${command} --node ${node}\``);
 
 const total = (counts: number[]) => counts.reduce((sum, count) => sum + count, 0);
 
@@ -103,10 +113,10 @@ function failedIn({ session_id, outcomes }: ReportedTab, { failed }: Overview): 
     });
 }
 
-const problemsIn = ({ problems }: ReportedTab, { until }: Overview): Omit<Entry, 'tab'>[] =>
+const problemsIn = ({ problems, node }: ReportedTab, { until }: Overview): Omit<Entry, 'tab'>[] =>
   problems.map(({ text, remedy, since }) => ({
     text: `${text}${since ? ` (since ${clockOf(Date.parse(since), until)})` : ''}`,
-    remedy,
+    remedy: onNode(remedy, node),
   }));
 
 /** Those that have anything to say, the most pressing first. */
@@ -116,7 +126,12 @@ export function sectionsOf(overview: Overview): Section[] {
     overview.tabs.flatMap((tab) => of(tab, overview).map((one) => ({ ...one, tab: labels.get(tab.session_id) ?? '' })));
   return [
     { title: 'Needs you', urgent: true, entries: entries(problemsIn) },
-    { title: 'Failed', urgent: true, entries: entries(failedIn) },
+    {
+      title: 'Failed',
+      urgent: true,
+      entries: entries(failedIn),
+      remedy: onNode(AFTER_FAILURE, overview.tabs[0]?.node),
+    },
     { title: 'Left', urgent: false, entries: entries(leftIn) },
   ].filter((section) => section.entries.length > 0);
 }

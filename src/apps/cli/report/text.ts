@@ -36,9 +36,10 @@ export class TextReport {
     return [
       cut(titleOf(overview), this.width),
       ...this.verdict(),
-      ...sectionsOf(overview).flatMap(({ title, urgent, entries }) => [
+      ...sectionsOf(overview).flatMap(({ title, urgent, entries, remedy }) => [
         ...this.heading(title, urgent),
         ...entries.flatMap((entry) => this.entry(entry)),
+        ...this.remedy(remedy, this.width - INDENT.length).map((row) => INDENT + row),
       ]),
       ...(timeline.length > 0 ? [...this.heading('Timeline'), ...timeline] : []),
       ...(endedIn(overview) > 0 ? [...this.heading('Finished'), figures] : []),
@@ -99,11 +100,15 @@ export class TextReport {
     const room = this.width - INDENT.length - this.labelWidth - 2;
     const rows = [
       ...wrapped(flattened(text), room),
-      ...(remedy ? wrapped(flattened(remedy), room - 2).map((row, index) => `${index ? ' ' : '→'} ${row}`) : []),
+      ...this.remedy(remedy, room),
       ...examples.map((message) => cut(`${message.id}  ${flattened(message.text)}`, room)),
       ...(more > 0 ? [`and ${more} more`] : []),
     ];
     return rows.map((row, index) => `${INDENT}${this.labelCell(index ? '' : tab)}  ${row}`);
+  }
+
+  private remedy(text: string | undefined, room: number): string[] {
+    return wrapped(flattened(text ?? ''), room - 2).map((row, index) => `${index ? ' ' : '→'} ${row}`);
   }
 
   private labelCell(label: string): string {
