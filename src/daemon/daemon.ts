@@ -3,6 +3,7 @@ import { createServer, type Socket } from 'node:net';
 import { pause } from '../base/system/async.js';
 import { inBackground } from '../base/system/diagnostics.js';
 import { checkPrivateDir, makePrivateDir } from '../base/system/files.js';
+import { moveTabsToProjects } from '../core/tabs/stored-workspaces.js';
 import { CsError } from '../protocol/errors.js';
 import type { Dispatch } from '../protocol/handlers.js';
 import { daemonSocket, runtimeDir } from '../protocol/paths.js';
@@ -44,6 +45,7 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   const core = await createCore(tmux, state.dir, stopping.signal);
   const footing = new Footing(state);
   await core.lifecycle.reconcile();
+  moveTabsToProjects(core.registry);
   const dispatch = wire(core, { stop, fault: () => footing.stateFault()?.message });
 
   let lastNodeCallAt = 0;

@@ -1,13 +1,12 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { CsError, toWireError } from '../../protocol/errors.js';
+import { CsError } from '../../protocol/errors.js';
 import type { Git } from './git.js';
+import { bareRepositoryOf, WORKTREES_DIR, workingTreeOf } from './layout.js';
 
-/** Inside the main checkout, so that whatever trusts or allows that directory covers these too. */
-export const WORKTREES_DIR = '.cs-worktrees';
 const BRANCH_PREFIX = 'cs/';
-/** A key of the branch's git config: the tab that it was made for. */
-const OWNER_KEY = 'cstab';
+/** Keys of a branch's git config: the tab that it was made for, and the branch that it started from. */
+const NOTES = { owner: 'cstab', source: 'csfrom' };
 
 export interface Worktree {
   path: string;
@@ -28,58 +27,67 @@ export async function checkBranchable(git: Git): Promise<void> {
   );
 }
 
+/** A repository, by the folder that holds its WORKTREES_DIR. */
+export interface Project {
+  dir: string;
+  git: Git;
+}
+
+export function projectAt(git: Git): Project {
+  const tree = workingTreeOf(git.dir);
+  return { dir: git.dir, git: git.in(bareRepositoryOf(tree) ?? tree) };
+}
+
+export const noteOf = (branch: string, key: keyof typeof NOTES, git: Git): Promise<string | undefined> =>
+  git.ask('config', '--local', `branch.${branch}.${NOTES[key]}`);
+
 /** The first place that is free or was this name's before, so that a tab which comes back finds its work. */
-async function placeFor(name: string, main: Git, occupied: string[]): Promise<Worktree & { isNew: boolean }> {
+async function placeFor(
+  name: string,
+  { dir, git }: Project,
+  occupied: string[],
+): Promise<Worktree & { isNew: boolean }> {
   for (let count = 1; ; count++) {
     const slug = count === 1 ? slugOf(name) : `${slugOf(name)}-${count}`;
-    const place = { path: join(main.dir, WORKTREES_DIR, slug), branch: BRANCH_PREFIX + slug };
+    // Format 1 made those of a bare repository inside it.
+    const earlier = join(bareRepositoryOf(dir) ?? dir, WORKTREES_DIR, slug);
+    const place = {
+      path: existsSync(earlier) ? earlier : join(dir, WORKTREES_DIR, slug),
+      branch: BRANCH_PREFIX + slug,
+    };
     if (occupied.includes(place.path)) continue;
-    const isNew = !(await main.ask('rev-parse', '--verify', '--quiet', `refs/heads/${place.branch}`));
-    if (isNew ? !existsSync(place.path) : (await ownerOf(place.branch, main)) === name) return { ...place, isNew };
+    const isNew = !(await git.ask('rev-parse', '--verify', '--quiet', `refs/heads/${place.branch}`));
+    if (isNew ? !existsSync(place.path) : (await noteOf(place.branch, 'owner', git)) === name)
+      return { ...place, isNew };
   }
 }
 
-const ownerOf = (branch: string, git: Git) => git.ask('config', '--local', `branch.${branch}.${OWNER_KEY}`);
-
-/** A new branch starts at the HEAD of `source`. `occupied` are the worktrees of other tabs. */
-export async function makeWorktree(name: string, source: Git, main: Git, occupied: string[]): Promise<Worktree> {
-  const { path, branch, isNew } = await placeFor(name, main, occupied);
-  mkdirSync(join(main.dir, WORKTREES_DIR), { recursive: true });
-  writeFileSync(join(main.dir, WORKTREES_DIR, '.gitignore'), '*\n');
+/**
+ * A new branch starts at the HEAD of `source`, and a kept one may be `behind` that by some commits.
+ * `occupied` are the worktrees of other tabs.
+ */
+export async function makeWorktree(
+  name: string,
+  source: Git,
+  project: Project,
+  occupied: string[],
+): Promise<Worktree & { behind: number }> {
+  const { path, branch, isNew } = await placeFor(name, project, occupied);
+  const { dir, git } = project;
+  mkdirSync(join(dir, WORKTREES_DIR), { recursive: true });
+  writeFileSync(join(dir, WORKTREES_DIR, '.gitignore'), '*\n');
+  const start = await source.run('rev-parse', 'HEAD');
   if (isNew) {
-    await source.run('branch', '--no-track', branch, 'HEAD');
-    await main.run('config', '--local', `branch.${branch}.${OWNER_KEY}`, name);
+    await git.run('branch', '--no-track', branch, start);
+    await git.run('config', '--local', `branch.${branch}.${NOTES.owner}`, name);
+    const from = await source.ask('symbolic-ref', '--quiet', 'HEAD');
+    if (from) await git.run('config', '--local', `branch.${branch}.${NOTES.source}`, from);
   }
   if (!existsSync(join(path, '.git'))) {
     // git still lists a worktree whose folder someone deleted.
-    if (!existsSync(path)) await main.ask('worktree', 'remove', path);
-    await main.run('worktree', 'add', '--quiet', path, branch);
+    if (!existsSync(path)) await git.ask('worktree', 'remove', path);
+    await git.run('worktree', 'add', '--quiet', path, branch);
   }
-  return { path, branch };
-}
-
-async function workIn({ path, branch }: Worktree, main: Git): Promise<string | undefined> {
-  const inside = main.in(path);
-  // Spelt out, because the user's git config can hide each of these.
-  const everything = ['--untracked-files=normal', '--ignored', '--ignore-submodules=none'];
-  const changes = (await inside.run('status', '--porcelain', ...everything)).split('\n').filter(Boolean);
-  if (changes.some((line) => !line.startsWith('!!'))) return 'it has uncommitted changes';
-  const head = await inside.run('rev-parse', 'HEAD');
-  if (await main.run('rev-list', '--max-count=1', '--ignore-missing', head, `refs/heads/${branch}`, '--not', 'HEAD'))
-    return `it has commits that are not merged into ${main.dir}`;
-  return changes[0] && `it has ignored files, such as ${changes[0].slice(3)}`;
-}
-
-/** Removes a worktree and its branch unless they hold work. Returns why they were kept; any doubt keeps them. */
-export async function removeIfEmpty(worktree: Worktree, main: Git): Promise<string | undefined> {
-  try {
-    const work = existsSync(worktree.path) ? await workIn(worktree, main) : undefined;
-    if (work) return work;
-    // Neither is forced, so git looks once more for what came in between.
-    await main.run('worktree', 'remove', worktree.path);
-    if (await ownerOf(worktree.branch, main)) await main.run('branch', '--delete', worktree.branch);
-    return undefined;
-  } catch (error) {
-    return toWireError(error).message;
-  }
+  const behind = isNew ? undefined : await git.in(path).ask('rev-list', '--count', `HEAD..${start}`);
+  return { path, branch, behind: Number(behind ?? 0) };
 }

@@ -38,5 +38,3 @@ export function nodePath(): string {
 
 /** Runs this very `cs` whatever the PATH, as other programs have the same name. */
 export const csCommand = (): [string, string] => [nodePath(), join(packageRoot, 'bin', 'cs.cjs')];
-
-export const csArgv = [process.execPath, join(packageRoot, 'bin', 'cs.cjs')];

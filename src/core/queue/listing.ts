@@ -7,6 +7,7 @@ import type { Listing } from '../../protocol/methods/queue.js';
 import { MESSAGE_STATES, type MessageView } from '../../protocol/views.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import { selectTabs } from '../tabs/select.js';
+import { cachedProjectOf } from '../tabs/stored-workspaces.js';
 import { workspaceOf } from '../tabs/workspace.js';
 import { lastAttempt } from './message.js';
 import type { Queues } from './queues.js';
@@ -31,9 +32,10 @@ async function chosenIds(
   const workspace = all || call.caller.everywhere ? undefined : workspaceOf(call.caller);
   const states = request.states ?? (done ? MESSAGE_STATES : ['queued']);
   const since = sinceMs === undefined ? undefined : Date.now() - sinceMs;
+  const projectOf = cachedProjectOf();
   const selected = (message: Heading) => {
     const { record } = registry.get(message.tabId) ?? { record: { ...message, name: message.tab } };
-    const named = (!name || record.name === name) && (workspace ?? record.workspace) === record.workspace;
+    const named = (!name || record.name === name) && (!workspace || workspace === projectOf(record.workspace));
     return call.canSee(message.tabId) && (named || message.tabId === name) && (!group || record.group === group);
   };
 

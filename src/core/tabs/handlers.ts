@@ -10,6 +10,7 @@ import type { Lifecycle } from './lifecycle.js';
 import type { Surroundings } from './observer.js';
 import { planTab } from './plan.js';
 import type { TabRegistry } from './registry.js';
+import { withLoginOf } from './reopening.js';
 import {
   callerTab,
   lookAt,
@@ -45,11 +46,17 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
       const plan = planTab({ ...request, callerEnv }, call.caller, config.read());
       if (plan.prompt) firstMessage.check(plan.prompt);
       if (request.byAgent) plan.createdBy = creator?.name ?? 'mcp';
-      const tab = await (request.worktree ? openInWorktree(services, plan, call) : lifecycle.open(plan, call));
+      const { tab, warning } = request.worktree
+        ? await openInWorktree(services, plan, call, request.path !== undefined)
+        : { tab: await lifecycle.open(plan, call) };
       try {
         const promptId = plan.prompt ? await firstMessage.queue(tab, plan.prompt, call) : null;
         if (request.focus) await focusPane(tmux, tab.ref);
-        return { tab: tab.view(), promptId, notes: tmux.takeConfNotes() };
+        return {
+          tab: tab.view(),
+          promptId,
+          notes: [...tmux.takeConfNotes(), ...(warning ? [`warning: ${warning}`] : [])],
+        };
       } catch (error) {
         await lifecycle.close(tab);
         throw error;
@@ -74,7 +81,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
 
     'tabs.get': async ({ name }, call) => (await selectAndLook(registry, call, { name }))[0].tab.view(),
 
-    async 'tabs.restart'({ selector, resume, keepQueue }, call) {
+    async 'tabs.restart'({ selector, resume, keepQueue, callerEnv }, call) {
       const tabs = (await selectAndLook(registry, call, selector)).map(({ tab }) => tab);
       const adopted = tabs.find((tab) => tab.record.adopted);
       if (adopted) {
@@ -83,6 +90,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
           `"${adopted.name}" is an adopted pane, which cs did not start; restart its program there yourself`,
         );
       }
+      if (callerEnv && !call.guest) for (const tab of tabs) tab.note({ env: withLoginOf(callerEnv, tab.record) });
       await Promise.all(tabs.map((tab) => lifecycle.restart(tab, call.id, { resume, keepQueue })));
       return views(tabs);
     },

@@ -8,14 +8,14 @@ import type { NewTab } from '../../protocol/methods/tabs.js';
 import type { Config, Preset } from '../config/config.js';
 import { profileStartedBy } from './command-line.js';
 import type { TabRecord } from './record.js';
-import { checkAllowed, existingDirectory, workspaceOf } from './workspace.js';
+import { checkAllowed, existingDirectory, rootOf, workspaceOf } from './workspace.js';
 
 export const DEFAULT_GROUP = 'default';
 
 /** A request for a tab, checked and with its preset applied. Making one changes nothing. */
 export interface TabPlan
   extends Pick<TabRecord, 'name' | 'group' | 'workspace' | 'cwd' | 'command' | 'harness' | 'env' | 'createdBy'>,
-    Pick<TabRecord, 'worktree' | 'team' | 'mcpEnv' | 'restart'> {
+    Pick<TabRecord, 'worktree' | 'team' | 'mcpEnv' | 'restart' | 'chosenEnv'> {
   /** A name in use gets a suffix instead of being refused. */
   renameIfTaken: boolean;
   prompt?: string;
@@ -45,7 +45,7 @@ export function planTab(request: NewTab, caller: Caller, config: Config): TabPla
   const workspace = workspaceOf(caller);
   const cwd = request.path
     ? existingDirectory(request.path, caller.cwd)
-    : existingDirectory(preset?.working_dir ?? (request.byAgent ? '~' : '.'), workspace);
+    : existingDirectory(preset?.working_dir ?? (request.byAgent ? '~' : '.'), rootOf(caller));
   checkAllowed(cwd, config.allow_dirs);
 
   const command = request.command?.trim() || (preset && commandOf(preset));
@@ -53,7 +53,7 @@ export function planTab(request: NewTab, caller: Caller, config: Config): TabPla
   if (restarts && !command)
     throw new CsError('usage', 'only a command is restarted when it dies, and this tab is a shell; give it a command');
   const harness = command ? profileStartedBy(command, config.profiles)?.name : undefined;
-  const env = { ...inheritedByTab(request.callerEnv ?? process.env), ...preset?.env, ...request.env };
+  const chosen = { ...preset?.env, ...request.env };
   const firstWord = basename(command?.match(/^[\w./-]+(?=\s|$)/)?.[0] ?? '').slice(0, MAX_NAME_LENGTH);
   return {
     name: request.name ?? request.preset ?? harness ?? (firstWord || 'shell'),
@@ -63,7 +63,8 @@ export function planTab(request: NewTab, caller: Caller, config: Config): TabPla
     cwd,
     command,
     harness,
-    env,
+    env: { ...inheritedByTab(request.callerEnv ?? process.env), ...chosen },
+    chosenEnv: Object.keys(chosen),
     restart: restarts ? { deaths: 0 } : undefined,
     prompt: promptOf(request, preset),
   };

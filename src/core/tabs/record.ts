@@ -50,6 +50,8 @@ export const tabRecord = z.object({
   /** The profile that `command` starts, where its first word tells. */
   harness: z.string().optional(),
   env: z.record(z.string(), z.string()),
+  /** The names in `env` that came from `--env` or a preset, and not from the caller's login. */
+  chosenEnv: z.array(z.string()).optional(),
   adopted: z.boolean(),
   /** The name of the tab that made it over MCP, or `mcp`. */
   createdBy: z.string().optional(),

@@ -10,15 +10,19 @@ import { checkAllowed, existingDirectory } from './workspace.js';
 
 type Env = Record<string, string>;
 
-/** These name sockets and displays of one login, which a reboot has ended. */
+/** These name sockets and displays of one login, which may have ended. */
 const OF_THE_LOGIN =
   /^(SSH_(AUTH_SOCK|AGENT_PID|CONNECTION|CLIENT|TTY)|(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|XDG_(RUNTIME_DIR|SESSION_ID)|KRB5CCNAME)$/;
 
-/** An adopted pane's environment was never known, so it gets the whole of the caller's. */
-export function environmentAfterLoss({ adopted, env }: TabRecord, callerEnv: Env | undefined): Env {
-  if (adopted) return inheritedByTab(callerEnv ?? process.env);
-  return { ...env, ...Object.fromEntries(Object.entries(callerEnv ?? {}).filter(([name]) => OF_THE_LOGIN.test(name))) };
+/** The tab's environment, with the caller's login in place of the one that it was opened from. */
+export function withLoginOf(callerEnv: Env, { env, chosenEnv = [] }: TabRecord): Env {
+  const login = Object.entries(callerEnv).filter(([name]) => OF_THE_LOGIN.test(name) && !chosenEnv.includes(name));
+  return { ...env, ...Object.fromEntries(login) };
 }
+
+/** An adopted pane's environment was never known, so it gets the whole of the caller's. */
+export const environmentAfterLoss = (record: TabRecord, callerEnv: Env | undefined): Env =>
+  record.adopted ? inheritedByTab(callerEnv ?? process.env) : withLoginOf(callerEnv ?? {}, record);
 
 /** A command that ran to its end is not run again: it may have been a deployment. */
 function hadEnded(record: TabRecord): boolean {

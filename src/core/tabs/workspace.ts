@@ -1,29 +1,13 @@
-import { readFileSync, statSync } from 'node:fs';
-import { basename, dirname, join, resolve, sep } from 'node:path';
-import { outOfReach, unless } from '../../base/system/expected.js';
+import { resolve, sep } from 'node:path';
+import { checkoutAround, projectOf, workingTreeOf } from '../../base/git/layout.js';
 import { isDirectory } from '../../base/system/files.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Caller } from '../../protocol/frames.js';
 import { canonical, expandHome } from '../../protocol/paths.js';
 
-/** A linked worktree's `.git` is a file that leads to the main checkout's. */
-function mainCheckout(root: string): string {
-  const common = unless(outOfReach, () => {
-    const gitDir = resolve(root, readFileSync(join(root, '.git'), 'utf8').replace('gitdir:', '').trim());
-    return resolve(gitDir, readFileSync(join(gitDir, 'commondir'), 'utf8').trim());
-  });
-  if (!common) return root;
-  return canonical(basename(common) === '.git' ? dirname(common) : common);
-}
-
-/** The enclosing git checkout, else the directory itself. */
-export function workspaceOfDirectory(directory: string): string {
-  const start = canonical(directory);
-  for (let dir = start; ; dir = dirname(dir)) {
-    if (unless(outOfReach, () => statSync(join(dir, '.git')))) return mainCheckout(dir);
-    if (dir === dirname(dir)) return start;
-  }
-}
+/** The project of the enclosing git checkout, else the directory itself. */
+export const workspaceOfDirectory = (directory: string): string =>
+  checkoutAround(directory)?.project ?? projectOf(canonical(directory));
 
 export function existingDirectory(path: string, base: string): string {
   const directory = resolve(base, expandHome(path));
@@ -32,9 +16,12 @@ export function existingDirectory(path: string, base: string): string {
 }
 
 export function workspaceOf({ workspace, inheritedWorkspace, cwd }: Caller): string {
-  if (workspace) return existingDirectory(workspace, cwd);
-  return inheritedWorkspace ? canonical(inheritedWorkspace) : workspaceOfDirectory(cwd);
+  if (workspace) return projectOf(existingDirectory(workspace, cwd));
+  return inheritedWorkspace ? projectOf(canonical(inheritedWorkspace)) : workspaceOfDirectory(cwd);
 }
+
+/** Where the workspace's files are, which for a bare repository is one of its worktrees. */
+export const rootOf = (caller: Caller): string => workingTreeOf(workspaceOf(caller), caller.cwd);
 
 /** Both paths must be canonical. */
 export const isWithin = (path: string, root: string): boolean =>

@@ -1,5 +1,6 @@
 import { accessSync, constants, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, extname, join } from 'node:path';
+import { workingTreeOf } from '../../base/git/layout.js';
 import { RecordFolder } from '../../base/store/folder.js';
 import { report } from '../../base/system/diagnostics.js';
 import { refusedBySystem, unless } from '../../base/system/expected.js';
@@ -95,7 +96,7 @@ export class Drafts {
       return known;
     }
     const owner = tabs.length > 1 ? { id: `g${randomId(9)}`, name: tab.record.group } : { id: tab.id, name: tab.name };
-    const place = this.placeFor(owner.name, tab.record.workspace);
+    const place = this.placeFor(owner.name, workingTreeOf(tab.record.workspace, tab.record.cwd));
     return this.save({ ...owner, id: known?.id ?? owner.id, tabs: ids, files: [], ...place });
   }
 

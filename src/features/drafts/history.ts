@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { RecordFolder } from '../../base/store/folder.js';
+import { cachedProjectOf } from '../../core/tabs/stored-workspaces.js';
 import { randomId } from '../../protocol/text.js';
 
 const MOST_ENTRIES = 200;
@@ -24,7 +25,8 @@ export class PromptHistory {
   }
 
   earlier(workspace: string, back: number): string | undefined {
-    return this.entries.filter((each) => each.workspace === workspace)[back - 1]?.text;
+    const projectOf = cachedProjectOf();
+    return this.entries.filter((each) => projectOf(each.workspace) === workspace)[back - 1]?.text;
   }
 
   add(workspace: string, text: string): void {

@@ -5,7 +5,7 @@ import { readdir } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { outOfReach, unless } from '../../base/system/expected.js';
 import { isDirectory } from '../../base/system/files.js';
-import { workspaceOf } from '../../core/tabs/workspace.js';
+import { rootOf } from '../../core/tabs/workspace.js';
 import { CsError, isCsError } from '../../protocol/errors.js';
 import type { Call, Handlers } from '../../protocol/handlers.js';
 import type { FileEntry, fileMethods } from '../../protocol/methods/files.js';
@@ -19,7 +19,7 @@ const SHOWN_CHARACTERS = 300;
 const versionOf = (bytes: Buffer) => createHash('sha256').update(bytes).digest('hex').slice(0, 16);
 
 function locate(path: string, { caller }: Pick<Call, 'caller'>): { root: string; file: string; shown: string } {
-  const root = workspaceOf(caller);
+  const root = rootOf(caller);
   const file = confine(root, path);
   return { root, file, shown: relative(root, file) || '.' };
 }

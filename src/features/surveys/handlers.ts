@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { workingTreeOf } from '../../base/git/layout.js';
 import { pause } from '../../base/system/async.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import { callerTab, noMatch, selectTabs } from '../../core/tabs/select.js';
@@ -28,7 +29,8 @@ export function surveyHandlers(services: SurveyServices): Handlers<typeof survey
     if (request.followupDir) return join(existingDirectory(request.followupDir, call.caller.cwd), 'followups');
     if (!request.followup) return undefined;
     const asker = callerTab(registry, call);
-    return join(asker?.record.team?.dir ?? tab.record.team?.dir ?? tab.record.workspace, 'followups');
+    const { team, workspace, cwd } = tab.record;
+    return join(asker?.record.team?.dir ?? team?.dir ?? workingTreeOf(workspace, cwd), 'followups');
   }
 
   async function raise(request: AskSurvey, call: Call): Promise<Survey> {

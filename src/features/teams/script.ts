@@ -1,5 +1,5 @@
 import { quote, join as shellJoin } from 'shlex';
-import { csArgv } from '../../base/system/installation.js';
+import { csCommand } from '../../base/system/installation.js';
 import type { Seat } from '../../protocol/methods/team.js';
 import { alreadyATeam, FOLDERS, type TeamPlan } from './plan.js';
 
@@ -55,7 +55,7 @@ export function scriptFor(plan: TeamPlan, workspace: string): string {
     '# Writes the folder of a cs team, and starts whichever members are not running.',
     'set -eu',
     `dir=${quote(plan.dir)}`,
-    `team() { ${shellJoin([...csArgv, '-C', workspace])} terminal team "$@"; }`,
+    `team() { ${shellJoin([...csCommand(), '-C', workspace])} terminal team "$@"; }`,
     '',
     ...fileLines(plan),
     '',

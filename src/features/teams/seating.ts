@@ -36,6 +36,7 @@ export interface Seating {
 interface Seated {
   tab: Tab;
   outcome: Outcome;
+  warning?: string;
 }
 
 async function tabNamed(name: string, registry: TabRegistry, call: Call): Promise<Tab | undefined> {
@@ -121,18 +122,27 @@ async function seatMember(services: TeamServices, seating: Seating, call: Call):
   }
 
   let tab = present;
+  let warning: string | undefined;
   if (tab && !tab.record.adopted && worktree === (tab.record.worktree !== undefined)) {
     // In place, so that its log and draft stay; and as the file has it now, which may have been put right.
-    tab.save({ group, command: plan.command, harness: plan.harness, env: plan.env, ...membership });
+    tab.save({
+      group,
+      command: plan.command,
+      harness: plan.harness,
+      env: plan.env,
+      chosenEnv: plan.chosenEnv,
+      ...membership,
+    });
     await lifecycle.restart(tab, call.id);
   } else {
     if (tab) await closeTabs(services, [tab], true);
     const member = { ...plan, ...membership };
-    tab = await (worktree ? openInWorktree(services, member, call) : lifecycle.open(member, call));
+    if (worktree) ({ tab, warning } = await openInWorktree(services, member, call));
+    else tab = await lifecycle.open(member, call);
   }
   if (isShell && prompt)
     await enqueuer.send({ selector: { name: tab.id }, content: { as: 'whatever-runs', text: prompt } }, call);
-  return { tab, outcome: 'started' };
+  return { tab, outcome: 'started', warning };
 }
 
 export const takeSeat = (services: TeamServices, seating: Seating, call: Call): Promise<Seated> =>

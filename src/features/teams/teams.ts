@@ -110,9 +110,9 @@ export class Teams {
     const caller = { ...call.caller, workspace, everywhere: false };
     this.identities.holdBack(dir);
     try {
-      const { tab, outcome } = await takeSeat(this.services, seating, { ...call, caller });
+      const { tab, outcome, warning } = await takeSeat(this.services, seating, { ...call, caller });
       if (outcome === 'started') this.grids.noteNewPane(tab);
-      return { handle: seat.name, outcome, error: null, tab: tab.view() };
+      return { handle: seat.name, outcome, error: null, warning, tab: tab.view() };
     } catch (error) {
       return failure(seat.name, toWireError(error).message);
     }

@@ -41,7 +41,12 @@ export const tabMethods = {
   'tabs.list': method(z.object({ all: z.boolean().optional() })).returns<{ tabs: TabView[]; lost: number }>(),
   'tabs.get': method(z.object({ name })).returns<TabView>(),
   'tabs.restart': method(
-    z.object({ selector, resume: z.boolean().optional(), keepQueue: z.boolean().optional() }),
+    z.object({
+      selector,
+      resume: z.boolean().optional(),
+      keepQueue: z.boolean().optional(),
+      callerEnv: newTab.shape.callerEnv,
+    }),
     ({ keepQueue }) => newerFlag({ '--keep-queue': keepQueue }),
   ).returns<{ tabs: TabView[] }>(),
   'tabs.close': method(z.object({ selector, kill: z.boolean().optional() })).returns<{

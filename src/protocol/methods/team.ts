@@ -30,6 +30,7 @@ export interface SeatReport {
   handle: string;
   outcome: Outcome;
   error: string | null;
+  warning?: string;
   tab: TabView | null;
 }
 

@@ -5,7 +5,7 @@ import { note, table } from '../support/output.js';
 import { fail, report } from '../support/result.js';
 
 export function reportTrouble(seats: SeatReport[], warnings: string[] = []): void {
-  for (const warning of warnings) note(`warning: ${warning}`);
+  for (const warning of [...warnings, ...seats.flatMap((seat) => seat.warning ?? [])]) note(`warning: ${warning}`);
   for (const { handle, error } of seats.filter(({ outcome }) => outcome === 'failed'))
     fail(new CsError('failed', `${handle} did not start: ${error}`));
 }

@@ -13,7 +13,7 @@ export const restart: Register = (parent) =>
   withSelector(
     leaf(parent, 'restart', {
       summary: 'Relaunch tabs in place, dropping their queues',
-      details: 'Each keeps its id, command, directory and environment.',
+      details: "Each keeps its id, command, directory and environment, but takes your login's SSH agent and display.",
       examples: ['cs t r -t @@Worker', 'cs t r -g parser --resume'],
       remote: true,
     }),
@@ -25,6 +25,7 @@ export const restart: Register = (parent) =>
         selector: selectorOf(options),
         resume: options.resume,
         keepQueue: options.keepQueue,
+        callerEnv: process.env as Record<string, string>,
       });
       report(
         options,

@@ -29,7 +29,7 @@ const dropping = ({ queue_depth }: WatchedTab) => (queue_depth > 0 ? `, dropping
 
 export function confirmRestart(session: Session, tab: WatchedTab): Confirmation {
   const restart = (resume: boolean) => () => {
-    const request = { selector: { name: tab.session_id }, resume };
+    const request = { selector: { name: tab.session_id }, resume, callerEnv: process.env as Record<string, string> };
     session.attempt(session.client.call('tabs.restart', request, on(tab.node)), `Restarted ${tab.name}.`);
   };
   return {

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { ReactElement } from 'react';
 import type { Client } from '../../../client/client.js';
 import { ConfigFile } from '../../../core/config/config.js';
-import { workspaceOf } from '../../../core/tabs/workspace.js';
+import { rootOf } from '../../../core/tabs/workspace.js';
 import type { NewTeam, TeamReport } from '../../../protocol/methods/team.js';
 import { expandHome } from '../../../protocol/paths.js';
 import type { Viewport } from '../kit/editor/state.js';
@@ -86,7 +86,7 @@ class TeamForm implements Screen {
 
 /** Resolves with nothing when the person leaves without starting a team. */
 export function runTeamForm(client: Client, start: Start): Promise<TeamReport | undefined> {
-  const workspace = workspaceOf(client.caller);
+  const workspace = rootOf(client.caller);
   const chooser = new Chooser(workspace, Object.keys(new ConfigFile().read().presets));
   const inWorkspace = (dir: string) => resolve(workspace, expandHome(dir));
   const startThere: Start = (team) =>

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { WORKTREES_DIR } from '../../../base/git/worktree.js';
+import { WORKTREES_DIR } from '../../../base/git/layout.js';
 import { outOfReach, unless } from '../../../base/system/expected.js';
 import { BOOTSTRAP_FILE, CONFIG_FILE } from '../../../features/teams/plan.js';
 

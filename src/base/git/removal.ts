@@ -1,0 +1,97 @@
+// Removes a worktree only when nothing would be lost with it.
+
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { toWireError } from '../../protocol/errors.js';
+import { listDir } from '../system/files.js';
+import type { Git } from './git.js';
+import { isMadeByCs } from './layout.js';
+import { noteOf, type Project, type Worktree } from './worktree.js';
+
+/** Spelt out, because the user's git config can hide each of these. */
+const EVERY_CHANGE = ['status', '--porcelain', '--untracked-files=normal', '--ignored', '--ignore-submodules=none'];
+
+const linesOf = (text: string) => text.split('\n').filter(Boolean);
+
+/** Where a commit counts as merged: what people have checked out, and the branch that this one started from. */
+async function homesOf(branch: string, git: Git): Promise<string[]> {
+  const listed = (await git.run('worktree', 'list', '--porcelain')).split('\n\n');
+  const heads = listed.flatMap((entry) => {
+    const [, tree = '', head] = entry.match(/^worktree (.*)\nHEAD (\w+)/) ?? [];
+    return head && !isMadeByCs(tree) && !/^prunable/m.test(entry) ? head : [];
+  });
+  return ['main-worktree/HEAD', ...heads, ...[(await noteOf(branch, 'source', git)) ?? []].flat()];
+}
+
+async function unmerged(branch: string, { dir, git }: Project, ...heads: string[]): Promise<string | undefined> {
+  const own = [`refs/heads/${branch}`, ...heads];
+  const found = await git.run(
+    'rev-list',
+    '--max-count=1',
+    '--ignore-missing',
+    ...own,
+    '--not',
+    ...(await homesOf(branch, git)),
+  );
+  return found ? `it has commits that are not merged into ${dir}` : undefined;
+}
+
+/** The repositories under a git folder's `modules`, also of submodules that are no longer checked out. */
+function repositoriesIn(dir: string): string[] {
+  if (existsSync(join(dir, 'HEAD'))) return [dir, ...repositoriesIn(join(dir, 'modules'))];
+  return listDir(dir).flatMap((name) => repositoriesIn(join(dir, name)));
+}
+
+interface Submodules {
+  trees: string[];
+  /** A worktree has its own clone of each, which goes with it. */
+  repositories: string[];
+}
+
+async function submodulesOf(inside: Git): Promise<Submodules> {
+  const each = async (command: string) =>
+    existsSync(join(inside.dir, '.gitmodules'))
+      ? linesOf(await inside.run('submodule', 'foreach', '--quiet', '--recursive', command))
+      : [];
+  const kept = repositoriesIn(join(await inside.run('rev-parse', '--absolute-git-dir'), 'modules'));
+  const repositories = new Set([...kept, ...(await each('git rev-parse --absolute-git-dir'))]);
+  return { trees: await each('pwd'), repositories: [...repositories] };
+}
+
+async function workIn(
+  { path, branch }: Worktree,
+  project: Project,
+  submodules: Submodules,
+): Promise<string | undefined> {
+  const { git } = project;
+  const statuses = await Promise.all([path, ...submodules.trees].map((tree) => git.in(tree).run(...EVERY_CHANGE)));
+  const changes = statuses.flatMap(linesOf);
+  if (changes.some((line) => !line.startsWith('!!'))) return 'it has uncommitted changes';
+  const commits = await unmerged(branch, project, await git.in(path).run('rev-parse', 'HEAD'));
+  if (commits) return commits;
+  for (const repository of submodules.repositories) {
+    const places = [`--git-dir=${repository}`, `--work-tree=${path}`];
+    if (await git.run(...places, 'rev-list', '--max-count=1', '--all', '--not', '--remotes'))
+      return `its clone of a submodule, ${repository}, has commits that are not pushed`;
+  }
+  return changes[0] && `it has ignored files, such as ${changes[0].slice(3)}`;
+}
+
+/** Removes a worktree and its branch unless they hold work. Returns why they were kept; any doubt keeps them. */
+export async function removeIfEmpty(worktree: Worktree, project: Project): Promise<string | undefined> {
+  const { path, branch } = worktree;
+  const { git } = project;
+  try {
+    const submodules = existsSync(path) ? await submodulesOf(git.in(path)) : undefined;
+    const work = submodules && (await workIn(worktree, project, submodules));
+    if (work) return work;
+    // Unforced, git looks once more for what came in between. With submodules it refuses whatever they hold.
+    await git.run('worktree', 'remove', ...(submodules?.repositories.length ? ['--force'] : []), path);
+    if (!(await noteOf(branch, 'owner', git))) return undefined;
+    const commits = await unmerged(branch, project);
+    if (!commits) await git.run('branch', '--delete', '--force', branch);
+    return commits;
+  } catch (error) {
+    return toWireError(error).message;
+  }
+}
