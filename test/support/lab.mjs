@@ -45,6 +45,13 @@ export const requestsWith = (text) =>
     .split('\n')
     .filter((line) => line.includes(text));
 
+/** The words `MARK_WORD` in the conversation that has the most of them, in order and as often as the model saw them. */
+export function wordsInConversation(mark) {
+  const wordsOf = (request) => request.match(new RegExp(`(?<=${mark}_)[a-z0-9]+`, 'g')) ?? [];
+  const withTools = requestsWith(`${mark}_`).filter((request) => request.includes('"tools":[{'));
+  return withTools.map(wordsOf).reduce((most, words) => (words.length >= most.length ? words : most), []);
+}
+
 /**
  * The agent meets its vendor's usage limit until the returned function is called, and is told that it resets in
  * `seconds`. With a `mark`, only in the conversations that have that word.

@@ -1,0 +1,97 @@
+// The agents wait between their own retries, so they run side by side.
+import { test } from 'vitest';
+import {
+  ALL_AGENTS,
+  HARMLESS_CALL,
+  labWorld,
+  modelEvents,
+  newMark,
+  raiseLimit,
+  release,
+  requestsWith,
+  turnsWith,
+  untilTurns,
+  wordsInConversation,
+} from '../support/lab.mjs';
+import { until } from '../support/world.mjs';
+
+const LONG_MS = 300_000;
+
+async function agentIn(onTestFinished, agent, ...flags) {
+  const world = labWorld({ CLAUDE_CODE_MAX_RETRIES: '0' });
+  onTestFinished(() => world.destroy());
+  await world.open('A', '--command', agent, ...flags);
+  await world.cs('t', 'wait', '-t', 'A');
+  return world;
+}
+
+const receiptOf = (world) => async () => (await world.json('queue', 'list', '--done')).messages.at(-1);
+
+/** `trouble` befalls an `ask --persist`, which must end with a reply of the model's and one receipt. */
+async function seeThrough(world, expect, text, trouble) {
+  const before = (await world.json('queue', 'list', '--done')).messages.length;
+  const asking = world.run(['ask', 'A', '--persist', text]);
+  await trouble();
+  const { exitCode, stdout, stderr } = await asking;
+  expect(exitCode, stderr).toBe(0);
+  expect(modelEvents().map(({ said }) => said)).toContain(stdout);
+  const { messages } = await world.json('queue', 'list', '--done');
+  expect(messages.slice(before)).toMatchObject([{ state: 'answered', reply: stdout, turns: 2, shared: false }]);
+}
+
+test.concurrent.for(ALL_AGENTS)(
+  '%s: --persist through a kill and a lost server, and then --fresh',
+  async (agent, { expect, onTestFinished }) => {
+    const world = await agentIn(onTestFinished, agent, ...(agent === 'codex' ? [] : ['--restart']));
+    const mark = newMark();
+    const inTurn = async (word) => {
+      await untilTurns(`${mark}_${word}`, 1);
+      await until(async () => (await receiptOf(world)()).seen_by_model);
+    };
+    await seeThrough(world, expect, `${mark}_killed [[await ${mark}-1]]`, async () => {
+      await inTurn('killed');
+      const { signals } = await world.json('explain', 'A');
+      for (const [, pid] of signals.program.matchAll(/\(pid (\d+)\)/g)) process.kill(Number(pid), 'SIGKILL');
+      release(`${mark}-1`);
+    });
+    await seeThrough(world, expect, `${mark}_lost [[await ${mark}-2]]`, async () => {
+      await inTurn('lost');
+      await world.killServer();
+      await world.cs('restore');
+      release(`${mark}-2`);
+    });
+    expect(wordsInConversation(mark)).toEqual(['killed', 'lost']);
+
+    const [fresh, next] = [newMark(), newMark()];
+    const id = await world.cs('poke', 'A', '--fresh', `${fresh} [[say Afresh.]]`);
+    await world.cs('ask', 'A', next);
+    expect(await world.json('queue', 'show', id)).toMatchObject({
+      reply: 'Afresh.',
+      reply_source: 'transcript',
+      turns: 1,
+    });
+    expect(requestsWith(fresh).filter((request) => request.includes(`${mark}_`))).toEqual([]);
+    expect([turnsWith(fresh)[0].history, turnsWith(next)[0].history]).toEqual([0, 1]);
+  },
+);
+
+const TROUBLES = ALL_AGENTS.flatMap((agent) => ['hourly', 'outage'].map((kind) => [agent, kind]));
+
+test.concurrent.for(TROUBLES)(
+  '%s: --persist through a refusal (%s)',
+  async ([agent, kind], { expect, onTestFinished }) => {
+    const world = await agentIn(onTestFinished, agent);
+    const mark = newMark();
+    const lift = raiseLimit(agent, { mark, kind });
+    await seeThrough(world, expect, `${mark}_task ${HARMLESS_CALL[agent]}`, async () => {
+      const waitsAgain = async () => {
+        const { state, turns, resumes_at } = await receiptOf(world)();
+        return state === 'queued' && turns === 1 && resumes_at;
+      };
+      await until(waitsAgain, 'the message to wait for its next try', LONG_MS);
+      lift();
+      await world.cs('queue', 'resume', 'A');
+    });
+    expect(wordsInConversation(mark)).toEqual(['task']);
+  },
+);
