@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'shlex';
 import { expect, test } from 'vitest';
-import { CS, expectRefusal, newWorld, until } from '../support/index.js';
+import { CS, expectRefusal, newWorld, readJsonLines, until } from '../support/index.js';
 
 const texts = (world, name = 'A') => world.prompts(name).map((text) => text.replace(/^\[from \w+\] /, '').trim());
+const reasonsIn = (file) => readJsonLines(file).map(({ reason }) => reason);
 const waiting = async (world) => (await world.json('queue', 'list')).messages;
 
 async function pausedWith(world, ...words) {
@@ -131,18 +132,18 @@ test('an agent that dies comes back with its queue, and what cannot be traced is
 test('an agent that dies at every start ends in one notification', async () => {
   const world = newWorld();
   const [starts, told] = [world.file('starts', ''), world.file('told', '')];
-  world.config(`notify_command = 'echo "$CS_REASON" >>${told}'`);
+  world.config(`notify_command = 'cat >>${told}'`);
   await world.open('A', '--restart', '--command', `echo >>${starts}; exit 3`);
   await world.cs('t', 'wait', '-t', 'A');
-  await until(() => readFileSync(told, 'utf8'));
-  expect([readFileSync(starts, 'utf8').length, readFileSync(told, 'utf8')]).toEqual([5, 'exited\n']);
+  await until(() => reasonsIn(told).length);
+  expect([readFileSync(starts, 'utf8').length, reasonsIn(told)]).toEqual([5, ['exited']]);
   expectRefusal(await world.run(['t', 'new', '--restart']), 2, /is a shell/);
 });
 
 test.for([2, 3])('a ring of %i agents is held, a person is told once, and their messages still go', async (size) => {
   const world = newWorld();
   const told = world.file('told', '');
-  world.config(`loop_limit = 3\nnotify_command = 'echo "$CS_REASON" >>${told}'`);
+  world.config(`loop_limit = 3\nnotify_command = 'cat >>${told}'`);
   const names = ['A', 'B', 'C'].slice(0, size);
   for (const [index, name] of names.entries()) {
     world.file(
@@ -155,8 +156,10 @@ test.for([2, 3])('a ring of %i agents is held, a person is told once, and their 
   await world.untilTab('B', { hold: 'loop' });
   expect(names.map((name) => texts(world, name).length)).toEqual([4, ...Array(size - 1).fill(3)]);
   expect(await world.cs('ask', 'B', '[[say Heard.]]')).toBe('Heard.');
-  expect(await until(() => readFileSync(told, 'utf8'))).toBe('loop\n');
+  await until(() => reasonsIn(told).length);
+  expect(reasonsIn(told)).toEqual(['loop']);
   await world.cs('queue', 'resume', 'B');
-  await until(() => texts(world, 'B').length === 7);
-  await world.untilTab('B', { hold: 'loop' });
+  // The message that was let go is not counted again, so it is B's sending that passes the limit next.
+  await world.untilTab(names[2 % size], { hold: 'loop' });
+  expect(texts(world, 'B')).toHaveLength(8);
 });

@@ -5,7 +5,7 @@ import { CsError } from '../../protocol/errors.js';
 import { MAX_QUEUE_DEPTH, RETENTION_MS } from '../../protocol/limits.js';
 import { randomId } from '../../protocol/text.js';
 import { isCommand } from './body.js';
-import { isOpen, isQueued, lastAttempt, type Message, type MessageRequest, wasTurnedAway } from './message.js';
+import { isOpen, isQueued, lastAttempt, type Message, type MessageRequest } from './message.js';
 import { inDeliveryOrder, overdue } from './scheduler.js';
 import type { MessageStore } from './store/store.js';
 import { canHappen, type MessageEvent, transition } from './transition.js';
@@ -17,11 +17,8 @@ const PRUNED_AT_ONCE = 500;
 const SYNCED: MessageEvent['type'][] = ['written', 'taken', 'answered'];
 
 /** It came to nothing, and not because anyone decided against it. */
-function hasLapsed(message: Message): boolean {
-  const { phase } = message;
-  const withdrawn = phase.is === 'cancelled' && phase.reason === 'withdrawn';
-  return phase.is === 'expired' || phase.is === 'dropped' || withdrawn || wasTurnedAway(message);
-}
+const hasLapsed = ({ phase }: Message) =>
+  phase.is === 'expired' || phase.is === 'dropped' || (phase.is === 'cancelled' && phase.reason === 'withdrawn');
 
 const goesAlike = (waiting: Message, { kind, fresh, notBefore }: MessageRequest) =>
   !waiting.setback && waiting.kind === kind && !waiting.fresh === !fresh && waiting.notBefore === notBefore;
