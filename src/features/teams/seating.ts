@@ -98,8 +98,9 @@ function checkIsMember({ record }: Tab, { dir, seat }: Seating): void {
 async function seatMember(services: TeamServices, seating: Seating, call: Call): Promise<Seated> {
   const { registry, lifecycle, config, enqueuer } = services;
   const { dir, seat, callerEnv } = seating;
-  const { name, group, command, preset, env, mcpEnv, position, worktree = false } = seat;
-  const { prompt, ...plan } = planTab({ name, group, command, preset, env, callerEnv }, call.caller, config.read());
+  const { name, group, command, preset, env, mcpEnv, position, restart, worktree = false } = seat;
+  const request = { name, group, command, preset, env, restart, callerEnv };
+  const { prompt, ...plan } = planTab(request, call.caller, config.read());
   const isShell = !plan.command || bareShell(plan.command);
   const identity = isShell ? undefined : [seat.identity, prompt].filter(Boolean).join('\n\n') || undefined;
   const membership = { mcpEnv, team: { dir, position, identity } };
@@ -134,6 +135,8 @@ async function seatMember(services: TeamServices, seating: Seating, call: Call):
       ...membership,
     });
     await lifecycle.restart(tab, call.id);
+    // Only now, or the tab would be relaunched for the death that this has just mended.
+    tab.save({ restart: plan.restart });
   } else {
     if (tab) await closeTabs(services, [tab], true);
     const member = { ...plan, ...membership };
