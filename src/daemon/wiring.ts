@@ -24,7 +24,8 @@ interface Process {
   fault(): string | undefined;
 }
 
-function daemonHandlers({ tmux, dirs, registry }: Core, { stop, fault }: Process): Handlers<typeof daemonMethods> {
+function daemonHandlers(core: Core, { stop, fault }: Process): Handlers<typeof daemonMethods> {
+  const { tmux, dirs, registry, config } = core;
   const startedAt = new Date().toISOString();
   return {
     'daemon.status': () => ({
@@ -36,6 +37,7 @@ function daemonHandlers({ tmux, dirs, registry }: Core, { stop, fault }: Process
       tabs: registry.live().length,
       damaged: damagedFiles(dirs.state),
       fault: fault(),
+      profile_faults: config.readOrLastGood().profiles.flatMap((profile) => profile.fault ?? []),
     }),
     'daemon.stop'() {
       stop();

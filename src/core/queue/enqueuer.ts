@@ -145,7 +145,9 @@ export class Enqueuer {
     const { ledger } = this.queues;
     if (snapshot.pane.dead && !call.resent && !willRelaunch(tab, ledger)) throw hasExited(tab);
     const { profile } = snapshot.agent ?? {};
-    if (profile?.fault && !call.resent) throw new CsError('failed', profile.fault);
+    // The snapshot of a tab at rest may be older than the config.
+    const fault = profile && this.config.readOrLastGood().profiles.find(({ name }) => name === profile.name)?.fault;
+    if (fault && !call.resent) throw new CsError('failed', fault);
     if (request.fresh && profile && !profile.fresh) {
       const remedy = `set fresh under [agents.${profile.name}] in the config, or leave out --fresh`;
       throw new CsError('failed', `no command is known that starts a new conversation in "${tab.name}"; ${remedy}`);

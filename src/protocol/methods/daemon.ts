@@ -12,6 +12,8 @@ export interface DaemonStatus {
   damaged: string[];
   /** Why it refuses every other request. */
   fault?: string;
+  /** Of patterns that it has given up on. Some are slow only on a certain screen. */
+  profile_faults?: string[];
 }
 
 export const daemonMethods = {

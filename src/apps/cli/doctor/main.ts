@@ -3,7 +3,9 @@ import { execa } from 'execa';
 import type { Profile } from '../../../agents/profile.js';
 import { within } from '../../../base/system/async.js';
 import { findProgram } from '../../../base/system/files.js';
+import { askRunningDaemon } from '../../../client/status.js';
 import { ConfigFile } from '../../../core/config/config.js';
+import type { DaemonStatus } from '../../../protocol/methods/daemon.js';
 import { tmuxSocket } from '../../../protocol/paths.js';
 import { findTmux } from '../../../terminal/tmux/program.js';
 import { Tmux } from '../../../terminal/tmux/tmux.js';
@@ -34,9 +36,10 @@ async function agentVersion({ name, tested }: Profile): Promise<Finding> {
     : { warn: `${both}; if its messages are held as "unrecognized", extend its profile in the config` };
 }
 
-function soundConfig(config: ConfigFile): Finding {
-  const faults = config.read().profiles.flatMap(({ fault }) => fault ?? []);
-  if (faults.length > 0) throw new Error(faults.join('; '));
+function soundConfig(config: ConfigFile, daemon: DaemonStatus | undefined): Finding {
+  const own = config.read().profiles.flatMap(({ fault }) => fault ?? []);
+  const faults = new Set([...own, ...(daemon?.profile_faults ?? [])]);
+  if (faults.size > 0) throw new Error([...faults].join('; '));
   return existsSync(config.path) ? config.path : `none at ${config.path}, and none is needed`;
 }
 
@@ -53,11 +56,12 @@ export function runChecks(): Promise<Check[]> {
   const config = new ConfigFile();
   const agents = config.readOrLastGood().profiles.filter(({ tested }) => tested);
   const tmux = findTmux().then((program) => new Tmux(program, socket));
-  const servers = checkServers(socket, tmux);
+  const status = askRunningDaemon(socket, 'daemon.status');
+  const servers = checkServers(socket, tmux, status);
   return Promise.all([
     check('node', nodeVersion),
     servers.tmux,
-    check('config', () => soundConfig(config)),
+    check('config', async () => soundConfig(config, await status.catch(() => undefined))),
     servers.state,
     servers.daemon,
     servers.paths,

@@ -6,7 +6,7 @@ import { within } from '../../../base/system/async.js';
 import { daemonsOf } from '../../../base/system/daemons.js';
 import { thisMachine } from '../../../base/system/machine.js';
 import { processesAmong, programName } from '../../../base/system/processes.js';
-import { ANSWER_PATIENCE_MS, askRunningDaemon } from '../../../client/status.js';
+import { ANSWER_PATIENCE_MS } from '../../../client/status.js';
 import { isCsError } from '../../../protocol/errors.js';
 import type { DaemonStatus } from '../../../protocol/methods/daemon.js';
 import { daemonSocket } from '../../../protocol/paths.js';
@@ -63,10 +63,10 @@ async function state(socket: string, status: DaemonStatus | undefined, openTabId
 export function checkServers(
   socket: string,
   found: Promise<Tmux>,
+  status: Promise<DaemonStatus | undefined>,
 ): Record<'tmux' | 'state' | 'daemon' | 'paths', Promise<Check>> {
   const panes = found.then((tmux) => within(ANSWER_PATIENCE_MS, listPanesBriefly(tmux)));
   const openTabIds = panes.then((all = []) => all.map(({ tabId }) => tabId)).catch(() => []);
-  const status = askRunningDaemon(socket, 'daemon.status');
   const answer = status.catch(() => undefined);
   return {
     tmux: check('tmux', async () => {
