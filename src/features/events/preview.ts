@@ -17,7 +17,10 @@ function messagesOf(tab: Tab, queues: Queues, feed: Feed): Preview['messages'] {
   const { ledger } = queues;
   const headings = ledger.store.scan({ tabId: tab.id, states: NOT_ARRIVED, count: MOST_UNDELIVERED });
   const messages = [...ledger.queued(tab.id), ...headings.flatMap(({ id }) => ledger.get(id) ?? [])];
-  return messages.map((message) => ({ ...feed.news(message), text: queues.view(message, true).text }));
+  return messages.map((message) => {
+    const { text, hold, resumes_at } = queues.view(message, true);
+    return { ...feed.news(message), text, hold, resumes_at };
+  });
 }
 
 /** Sends the caller a tab's screen and messages whenever they change. */
@@ -27,8 +30,14 @@ export async function streamPreview(
   { signal, emit, canSee }: Call<Preview>,
 ): Promise<void> {
   let messages: Preview['messages'] | undefined;
-  const stop = feed.changes.on(({ subject }) => {
-    if (subject.id === tab.id) messages = undefined;
+  // The feed does not tell of an edit or a move.
+  const onChange = (listener: () => void) =>
+    anyOf(
+      (wake) => feed.changes.on(({ subject }) => subject.id === tab.id && wake()),
+      (wake) => queues.ledger.changed.on(({ message }) => message.tabId === tab.id && wake()),
+    )(listener);
+  const stop = onChange(() => {
+    messages = undefined;
   });
   try {
     for (let sent = ''; !signal.aborted; ) {
@@ -45,7 +54,7 @@ export async function streamPreview(
       await pause(
         tab.record.logged ? Number.POSITIVE_INFINITY : UNLOGGED_MS,
         signal,
-        anyOf(tab.log.grownPast(end), (wake) => feed.changes.on(({ subject }) => subject.id === tab.id && wake())),
+        anyOf(tab.log.grownPast(end), onChange),
       );
     }
   } finally {

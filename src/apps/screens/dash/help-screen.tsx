@@ -9,12 +9,15 @@ const KEYS: Hint[] = [
   ['enter', 'go to it'],
   ['space', 'give its preview the whole screen, or the list back'],
   ['p', 'write it a prompt'],
-  ['m', 'see its messages, to cancel or retry one'],
+  ['m', 'see its messages, to edit, move, cancel or retry one'],
+  ['P R', 'pause its queue; resume it, also at a limit or a loop'],
+  ['l', 'read its last reply'],
   ['a', 'answer its survey, else the first that is open'],
+  ['d', 'answer its dialog, else the first that is open'],
   ['r', 'restart it, afresh or in the same conversation'],
   ['x', 'close it'],
   ['n', 'switch its notifications on or off'],
-  ['/', 'filter by name, group, agent, state, hold or node'],
+  ['/', 'filter by name, group, agent, state, hold, mark or node'],
   ['q', 'leave'],
 ];
 

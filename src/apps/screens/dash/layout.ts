@@ -1,4 +1,4 @@
-import type { WatchedTab } from '../../../protocol/events.js';
+import type { Mark, WatchedTab } from '../../../protocol/events.js';
 import type { SurveyView } from '../../../protocol/surveys.js';
 import type { TabState } from '../../../protocol/views.js';
 import { blanks, joined, type Line, type Style, span, spread, truncate, widthOfLine } from '../kit/styled.js';
@@ -12,10 +12,11 @@ const STATE_STYLES: Record<TabState, Style> = {
   unknown: 'muted',
   exited: 'bad',
 };
+const MARK_STYLES: Record<Mark, Style> = { failed: 'bad', unread: 'accent' };
 const [AGENT, STATE, AGE, QUEUE] = [8, 10, 3, 5];
 const SHORTEST_NAME = 12;
 /** Left for the last column, where there is room. */
-const NOTE = 16;
+const NOTE = 17;
 const FIXED = 2 + AGENT + STATE + AGE + QUEUE + 6;
 
 export const text = (words: string, ...styles: Style[]): Line => [span(sanitisedLine(words), ...styles)];
@@ -35,6 +36,16 @@ export function ageOf(since: string, now: number): string {
     ] as const
   ).find(([size]) => seconds >= size) ?? [1, 's'];
   return `${Math.floor(seconds / size)}${unit}`;
+}
+
+/** The time left, in its two largest units. */
+export function countdownTo(time: string, now: number): string {
+  const seconds = Math.max(0, Math.ceil((Date.parse(time) - now) / 1000));
+  const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)];
+  const two = (count: number) => String(count % 60).padStart(2, '0');
+  if (hours >= 24) return `${Math.floor(hours / 24)}d${hours % 24}h`;
+  if (hours > 0) return `${hours}h${two(minutes)}m`;
+  return minutes > 0 ? `${minutes}m${two(seconds)}s` : `${seconds}s`;
 }
 
 export const nameWidth = (tabs: WatchedTab[], width: number): number =>
@@ -63,16 +74,31 @@ export interface RowFacts {
   place?: string;
 }
 
-function noteOf({ hold, needs, state, created_by, notify }: WatchedTab, { survey, place }: RowFacts): Line {
-  const waitingOn = survey
-    ? `survey: ${(survey.title ?? survey.body).slice(0, 200)}`
-    : (hold ?? (state === 'blocked' ? 'dialog' : ''));
+function waitingOn({ hold, needs, state, resumes_at }: WatchedTab, survey?: SurveyView): Line[] {
+  if (survey) return [text(`survey: ${(survey.title ?? survey.body).slice(0, 200)}`, 'warning')];
+  if (needs === 'exited') return [text('keeps dying', 'warning')];
+  const limit = resumes_at
+    ? `rate-limit ${countdownTo(resumes_at, Date.now())}`
+    : needs === 'rate-limit' && 'rate-limit, until you lift it';
+  const dialog = state === 'blocked' && 'dialog';
+  const causes = [dialog, needs === 'loop' && needs, limit && hold === 'rate-limit' ? limit : hold, limit];
+  return [...new Set(causes)].map((cause) =>
+    text(cause || '', needs || cause === limit || cause === 'paused' ? 'warning' : 'muted'),
+  );
+}
+
+function noteOf(tab: WatchedTab, { survey, place }: RowFacts): Line {
+  const { mark, created_by, notify } = tab;
   const asides = [
     created_by && `by ${created_by}`,
     place,
     notify !== (created_by === null) && (notify ? 'notifies' : 'muted'),
   ];
-  const parts = [text(waitingOn, needs ? 'warning' : 'muted'), ...asides.map((aside) => text(aside || '', 'muted'))];
+  const parts = [
+    ...waitingOn(tab, survey),
+    mark ? text(mark, 'bold', MARK_STYLES[mark]) : [],
+    ...asides.map((aside) => text(aside || '', 'muted')),
+  ];
   return joined(
     parts.filter((part) => widthOfLine(part) > 0),
     span(' · ', 'muted'),
@@ -96,8 +122,11 @@ export function summary(tabs: WatchedTab[], width: number): Line {
   const needy = tabs.filter(({ needs }) => needs).length;
   const counts: [number, string, Style][] = [
     [needy, needy === 1 ? 'needs you' : 'need you', 'warning'],
+    [tabs.filter(({ mark }) => mark === 'failed').length, 'failed', MARK_STYLES.failed],
+    [tabs.filter(({ resumes_at }) => resumes_at).length, 'limited', 'warning'],
     [tabs.filter(({ state }) => state === 'busy').length, 'busy', 'code'],
     [tabs.reduce((sum, tab) => sum + tab.queue_depth, 0), 'queued', 'muted'],
+    [tabs.filter(({ mark }) => mark === 'unread').length, 'unread', MARK_STYLES.unread],
   ];
   const parts = counts.filter(([count]) => count > 0).map(([count, label, style]) => text(`${count} ${label}`, style));
   const title = [span('cs', 'bold', 'accent'), span(` ${tabs.length} ${tabs.length === 1 ? 'tab' : 'tabs'}`)];

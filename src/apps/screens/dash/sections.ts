@@ -20,8 +20,8 @@ export function placeNamer(tabs: WatchedTab[]): (tab: WatchedTab) => string {
     [node !== LOCAL && node, paths.length > 1 && names.get(workspace)].filter(Boolean).join(':');
 }
 
-function matches({ name, group, agent, state, hold, node }: WatchedTab, filter: string): boolean {
-  const words = [name, group, agent, state, hold, node].join(' ').toLowerCase();
+function matches({ name, group, agent, state, hold, mark, node }: WatchedTab, filter: string): boolean {
+  const words = [name, group, agent, state, hold, mark, node].join(' ').toLowerCase();
   return filter
     .toLowerCase()
     .split(/\s+/)

@@ -44,6 +44,10 @@ export class Session {
     return undefined;
   }
 
+  readonly refreshPreview = (): void => {
+    this.watched.key = '';
+  };
+
   /** Says how `work` ended, taking keys meanwhile: a slow node must not freeze the screen. */
   attempt(work: Promise<unknown>, done?: string): void {
     const finish = (notice: Notice | undefined) => {
@@ -57,6 +61,7 @@ export class Session {
   }
 
   close(): void {
+    this.back();
     this.watched.stop.abort();
   }
 }

@@ -9,27 +9,20 @@ import { type Line, span, truncate } from '../kit/styled.js';
 import { graphemes, sanitisedLine } from '../kit/text.js';
 import { type Confirmation, confirmClose, confirmRestart, jumpTo, switchNotifications } from './actions.js';
 import type { Board } from './board.js';
-import { ComposeScreen } from './compose-screen.js';
+import { showDialog } from './dialog-overlay.js';
 import { helpScreen } from './help-screen.js';
+import { tabHints } from './hints.js';
+import { LastReply } from './last-reply.js';
 import { rule, screenTail, summary, text } from './layout.js';
 import { MessagesScreen } from './messages-screen.js';
+import { showLastReply } from './reply-screen.js';
 import { keyOf } from './sections.js';
 import type { Session } from './session.js';
+import { clearMark, pauseQueue, resumeQueue } from './steering.js';
 import { SurveyOverlay } from './survey-overlay.js';
 import { TabList } from './tab-list.js';
+import { promptScreen } from './writing.js';
 
-const HINTS: Hint[] = [
-  ['enter', 'go'],
-  ['a', 'answer'],
-  ['p', 'prompt'],
-  ['m', 'messages'],
-  ['r', 'restart'],
-  ['x', 'close'],
-  ['/', 'filter'],
-  ['?', 'keys'],
-  ['q', 'quit'],
-];
-const HINT_IMPORTANCE = ['?', 'a', 'enter', 'q', 'p', 'm', 'r', 'x', '/'];
 const LIST_SHARE = 0.6;
 const MOST_WARNINGS = 3;
 const NO_TABS = 'No tabs. `cs terminal new` opens one.';
@@ -38,7 +31,8 @@ const NO_TABS = 'No tabs. `cs terminal new` opens one.';
 export class TabsScreen implements Screen {
   private readonly list: TabList;
   /** By tab, so that leaving the editor keeps its text. */
-  private readonly composers = new Map<string, ComposeScreen>();
+  private readonly composers = new Map<string, Screen>();
+  private readonly lastReply: LastReply;
   private confirmation: Confirmation | undefined;
   private filtering = false;
   private zoomed = false;
@@ -48,6 +42,7 @@ export class TabsScreen implements Screen {
     private readonly session: Session,
     private readonly board: Board,
   ) {
+    this.lastReply = new LastReply(session);
     this.list = new TabList(board);
     this.list.refresh();
   }
@@ -101,7 +96,9 @@ export class TabsScreen implements Screen {
     const tab = this.list.current;
     if (!tab || rows < 2) return [];
     const title = rule([...text(tab.name, 'bold'), ...text(` ${tab.cwd}`, 'muted')], columns);
-    return [title, ...screenTail(this.session.previewOf(tab)?.rows ?? [], rows - 1, columns)];
+    const reply = rows > 4 && this.lastReply.of(tab)?.reply?.slice(0, 4 * columns);
+    const head = reply ? [title, [...text('Last reply: ', 'accent'), ...text(reply)]] : [title];
+    return [...head, ...screenTail(this.session.previewOf(tab)?.rows ?? [], rows - head.length, columns)];
   }
 
   private keyLines(columns: number): Line[] {
@@ -112,8 +109,7 @@ export class TabsScreen implements Screen {
     }
     const filter = [...text(`/${list.filter}`), filtering ? span(' ', 'inverse') : span('  esc clears', 'muted')];
     if (filtering) return [filter];
-    const hints = HINTS.filter(([key]) => key !== 'a' || list.tabs.some(({ needs }) => needs === 'survey'));
-    return [...(list.filter ? [filter] : []), hintLine(hints, columns, HINT_IMPORTANCE)];
+    return [...(list.filter ? [filter] : []), tabHints(list.tabs, list.current, columns)];
   }
 
   /** Returns whether the input was for the filter. */
@@ -148,28 +144,36 @@ export class TabsScreen implements Screen {
   private async act(key: string, tab: WatchedTab): Promise<void> {
     const { session, composers } = this;
     if (key === 'Enter') await jumpTo(session, tab);
-    else if (key === 'm') session.overlay = new MessagesScreen(session, tab);
+    else if (key === 'l') session.attempt(showLastReply(session, tab));
+    else if (key === 'd') this.answerDialog(tab);
+    else if (key === 'P') pauseQueue(session, tab);
+    else if (key === 'R') resumeQueue(session, tab);
     else if (key === 'r') this.confirmation = confirmRestart(session, tab);
     else if (key === 'x') this.confirmation = confirmClose(session, tab);
     else if (key === 'n') switchNotifications(session, tab);
-    else if (key === 'a') this.answer(tab);
-    else if (key === 'p') {
-      const composer = composers.get(keyOf(tab)) ?? new ComposeScreen(session, tab);
+    else if (key === 'a') this.answerSurvey(tab);
+    else if (key === 'm') {
+      session.overlay = new MessagesScreen(session, tab);
+      clearMark(session, tab, 'failed');
+    } else if (key === 'p') {
+      const composer = composers.get(keyOf(tab)) ?? promptScreen(session, tab);
       composers.set(keyOf(tab), composer);
       session.overlay = composer;
     }
   }
 
-  private answer(chosen: WatchedTab): void {
+  private answerDialog(chosen: WatchedTab): void {
+    const tab = [chosen, ...this.list.tabs].find(({ state }) => state === 'blocked');
+    if (tab) this.session.attempt(showDialog(this.session, tab));
+    else this.session.notice = { text: 'No dialog is open.', tone: 'warning' };
+  }
+
+  private answerSurvey(chosen: WatchedTab): void {
     const { session, board } = this;
     const tab = [chosen, ...this.list.tabs].find((candidate) => board.surveyOf(candidate));
     const survey = tab && board.surveyOf(tab);
     const isOpen = () => board.machines.get(tab?.node ?? '')?.surveys.has(survey?.id ?? '') ?? false;
     if (survey) session.overlay = new SurveyOverlay(session, survey, tab.node, isOpen);
-    else
-      session.notice = {
-        text: 'No survey is open. A dialog is answered in its tab, which Enter goes to.',
-        tone: 'warning',
-      };
+    else session.notice = { text: 'No survey is open. A dialog is answered with d.', tone: 'warning' };
   }
 }

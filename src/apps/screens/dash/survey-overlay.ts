@@ -3,26 +3,26 @@ import type { SurveyView } from '../../../protocol/surveys.js';
 import { editText } from '../kit/editor/external.js';
 import type { Viewport } from '../kit/editor/state.js';
 import type { Screen } from '../kit/full-screen.js';
-import { type Input, nameOf } from '../kit/keys.js';
-import { hintLine, Page, textColumns } from '../kit/page.js';
-import { wrap } from '../kit/styled.js';
+import type { Input } from '../kit/keys.js';
 import { SurveyScreen } from '../survey/screen.js';
 import { on } from './board.js';
-import { text } from './layout.js';
+import { goneScreen } from './gone-screen.js';
 import type { Session } from './session.js';
 
-/** A survey, answered from the dashboard. One that is settled elsewhere waits for Esc, or its keys would act on tabs. */
+/** A survey, answered from the dashboard. */
 export class SurveyOverlay implements Screen {
   private readonly screen: SurveyScreen;
+  private readonly gone: Screen;
   private replying = false;
 
   constructor(
-    private readonly session: Session,
+    session: Session,
     survey: SurveyView,
     node: string,
     private readonly isOpen: () => boolean,
   ) {
     const { client, terminal } = session;
+    this.gone = goneScreen(session, 'This survey was answered elsewhere, or withdrawn.');
     this.screen = new SurveyScreen(survey, {
       reply: async (reply) => {
         this.replying = true;
@@ -38,15 +38,10 @@ export class SurveyOverlay implements Screen {
   }
 
   view(size: Viewport): ReactElement {
-    if (this.replying || this.isOpen()) return this.screen.view(size);
-    const columns = textColumns(size);
-    const body = wrap(text('This survey was answered elsewhere, or withdrawn.', 'warning'), columns);
-    const footer = [hintLine([['esc', 'back']], columns)];
-    return <Page {...{ size, body, footer }} header={[]} scroll={{ start: 0, end: 0, total: 0 }} />;
+    return (this.replying || this.isOpen() ? this.screen : this.gone).view(size);
   }
 
   async handle(inputs: Input[]): Promise<void> {
-    if (this.isOpen()) await this.screen.handle(inputs);
-    else if (inputs.some((input) => ['Escape', 'C-c'].includes(nameOf(input)))) this.session.back();
+    await (this.isOpen() ? this.screen : this.gone).handle(inputs);
   }
 }

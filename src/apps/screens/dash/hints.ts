@@ -1,0 +1,33 @@
+import type { WatchedTab } from '../../../protocol/events.js';
+import { type Hint, hintLine } from '../kit/page.js';
+import type { Line } from '../kit/styled.js';
+import { canResume } from './steering.js';
+
+const HINTS: Hint[] = [
+  ['enter', 'go'],
+  ['a', 'answer'],
+  ['d', 'dialog'],
+  ['l', 'last reply'],
+  ['p', 'prompt'],
+  ['m', 'messages'],
+  ['P', 'pause'],
+  ['R', 'resume'],
+  ['r', 'restart'],
+  ['x', 'close'],
+  ['/', 'filter'],
+  ['?', 'keys'],
+  ['q', 'quit'],
+];
+const IMPORTANCE = ['enter', 'q', 'p', 'm', 'r', 'x', '/', 'd', 'l', 'P'];
+
+/** The keys for what the chosen tab is waiting for are the last to give way. */
+export function tabHints(tabs: WatchedTab[], chosen: WatchedTab | undefined, columns: number): Line {
+  const urgent = Object.entries({
+    a: tabs.some(({ needs }) => needs === 'survey'),
+    d: chosen?.state === 'blocked',
+    R: chosen && canResume(chosen),
+    l: chosen?.mark === 'unread',
+  }).flatMap(([key, applies]) => (applies ? key : []));
+  const useful = (key: string) => key !== 'd' || tabs.some(({ state }) => state === 'blocked');
+  return hintLine(HINTS, columns, ['?', ...urgent, ...IMPORTANCE.filter(useful)]);
+}

@@ -1,0 +1,41 @@
+import type { WatchedTab } from '../../../protocol/events.js';
+import type { TurnView } from '../../../protocol/views.js';
+import { on } from './board.js';
+import { keyOf } from './sections.js';
+import type { Session } from './session.js';
+
+/** A conversation is not read for each tab that the choice passes over. */
+const DWELL_MS = 150;
+/** The newest turns may be under way, or have come to nothing. */
+const TURNS = 5;
+
+export async function readLastReply({ client }: Session, tab: WatchedTab): Promise<TurnView | undefined> {
+  const { turns } = await client.call('history.read', { name: tab.session_id, count: TURNS }, on(tab.node));
+  return turns.findLast(({ reply, outcome }) => reply && outcome === 'answered');
+}
+
+/** The last reply of the chosen tab, read again whenever that tab changes. */
+export class LastReply {
+  private known: { key: string; turn?: TurnView } | undefined;
+  private wanted: WatchedTab | undefined;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly session: Session) {}
+
+  of(tab: WatchedTab): TurnView | undefined {
+    if (tab !== this.wanted) {
+      this.wanted = tab;
+      clearTimeout(this.timer);
+      if (tab.agent) this.timer = setTimeout(() => this.read(tab), DWELL_MS).unref();
+    }
+    return tab.agent && this.known?.key === keyOf(tab) ? this.known.turn : undefined;
+  }
+
+  private async read(tab: WatchedTab): Promise<void> {
+    // Its own screen says why a reply cannot be read.
+    const turn = await readLastReply(this.session, tab).catch(() => undefined);
+    if (tab !== this.wanted) return;
+    this.known = { key: keyOf(tab), turn };
+    this.session.terminal.redraw();
+  }
+}
