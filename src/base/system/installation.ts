@@ -14,6 +14,8 @@ export const bundlePath = (name: string): string => join(packageRoot, 'dist', `$
 const PASSING = /\/fnm_multishells\/|^\/run\/user\//;
 
 function linkToThisNode(): string | undefined {
+  // A path that names no version, such as /usr/bin/node, already lasts.
+  if (!/\d/.test(process.execPath)) return undefined;
   const onPath = (process.env.PATH ?? '').split(delimiter).map((dir) => join(dir, 'node'));
   const homebrews = process.execPath.replace(/\/Cellar\/([^/]+)\/[^/]+\//, '/opt/$1/');
   return [process.argv0, ...onPath, homebrews].find(
