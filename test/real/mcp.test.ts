@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { readJsonLines, until } from '../support/index.js';
 import { AGENTS, labWorld, modelEvents, newMark, untilTurns } from '../support/lab.mjs';
 import { connectMcp, mcpCall } from '../support/mcp.mjs';
@@ -36,8 +36,9 @@ async function turnOf(tab, text, meanwhile = async () => {}) {
   const { outcome } = await until(over, `the turn of ${tab} to end`, 120_000);
   expect(outcome).toBe('done');
   // Each agent wraps a result's JSON in its own way.
-  const results = logged('tool_result').map(({ result }) => JSON.stringify(result).replace(/\\+"/g, '"'));
-  return { id, calls: logged('tool_call'), results };
+  const raw = logged('tool_result').map(({ result }) => result);
+  const results = raw.map((result) => JSON.stringify(result).replace(/\\+"/g, '"'));
+  return { id, calls: logged('tool_call'), results, raw };
 }
 
 /** As the person would. Codex asks before each tool that is marked destructive. */
@@ -61,6 +62,27 @@ describe.each([...AGENTS, 'opencode'])('%s', (agent) => {
     expect(tab).toMatchObject({ created_by: agent, workspace: world.work });
     expect(results[0]).toContain(`"id":"${tab.session_id}"`);
     expect(results[1]).toMatch(new RegExp(`"exitCode":3,"output":"42 in ${name}\\\\+n"`));
+  });
+
+  test('shows its model the code, the end and the cursor of an exec of 195 KB, and the reads uncut', async () => {
+    const id = `of-${agent}`;
+    world.file(join(world.work, 'long.txt'), 'say "it"\n'.repeat(20_000));
+    const script = [
+      mcpCall('exec_in_terminal', { id, command: "seq -f 'line-%07.0f' 15000; (exit 3)" }),
+      mcpCall('read_subshell_log', { id, from_byte: 0 }),
+      mcpCall('read_file', { path: 'long.txt' }),
+    ];
+    const { raw } = await turnOf(agent, script.join(' '), agent === 'codex' ? approving(agent) : undefined);
+    const [exec, log, file] = raw.map((result) => JSON.parse((result.output ?? result).match(/^\{.*\}$/m)[0]));
+    const lines = (from, count) => Array.from({ length: count }, (_, at) => `line-${`${from + at}`.padStart(7, 0)}`);
+    const shown = exec.output.trimEnd().split('\n');
+    expect([exec.exitCode, exec.truncated, shown.length > 500]).toEqual([3, true, true]);
+    expect(shown).toEqual(lines(15_001 - shown.length, shown.length));
+    const start = await world.json('t', 'log', '-t', id, '--from-byte', `${exec.startByte}`);
+    expect(start.lines.slice(0, 2)).toEqual(lines(1, 2));
+    const logged = log.lines.filter((line) => /^line-\d+$/.test(line));
+    expect([log.truncated, logged.length > 400, logged]).toEqual([true, true, lines(1, logged.length)]);
+    expect([file.truncated, file.content.length]).toEqual([true, file.nextByte]);
   });
 
   test('pokes another tab and asks it a question, with no dialog and no shell command', async () => {
@@ -88,6 +110,19 @@ test("claude's first turn has the tools though the server connects only after th
   await world.cs('t', 'wait', '-t', 'late');
   expect(await world.json('queue', 'show', id)).toMatchObject({ reply: 'Listed.', reply_source: 'transcript' });
   await world.cs('t', 'close', '-t', 'late');
+});
+
+test('a reply too long for the agent that asked comes whole in parts', async () => {
+  await world.open('talker', '--command', 'claude');
+  const mcp = await connectMcp(world, { name: 'codex-mcp-client' });
+  onTestFinished(mcp.close);
+  const said = '"😀" word '.repeat(2000).trim();
+  const parts = [await mcp.call('ask_agent', { id: 'talker', text: `[[say ${said}]]`, timeout_ms: 150_000 })];
+  while (parts.at(-1).more) parts.push(await mcp.call('wait', { handle: parts.at(-1).handle }));
+  expect(parts[0]).toMatchObject({ status: 'answered', messageId: expect.any(String) });
+  expect(parts.map(({ reply }) => reply).join('')).toBe(said);
+  expect(Math.max(...parts.map((part) => Buffer.byteLength(JSON.stringify(part))))).toBeLessThan(10_000);
+  await world.cs('t', 'close', '-t', 'talker');
 });
 
 test('codex was told that its shell is sandboxed, and has no network', () => {

@@ -7,8 +7,11 @@ import { CS } from './world.mjs';
 export const mcpCall = (tool, args = {}) => `[[mcp ${tool} ${JSON.stringify(args)}]]`;
 
 /** `call` returns a tool's result and throws on a refusal; `refusal` does the opposite. The caller must `close` it. */
-export async function connectMcp(world, { env = world.env, argv = [process.execPath, CS, 'mcp'], transport } = {}) {
-  const client = new Client({ name: 'test', version: '1' });
+export async function connectMcp(
+  world,
+  { env = world.env, argv = [process.execPath, CS, 'mcp'], transport, name = 'test' } = {},
+) {
+  const client = new Client({ name, version: '1' });
   const [command, ...args] = argv;
   await client.connect(transport ?? new StdioClientTransport({ command, args, env, cwd: world.work }));
   const expecting =

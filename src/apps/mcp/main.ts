@@ -1,8 +1,11 @@
 import { Readable } from 'node:stream';
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import { ErrorCode } from '@modelcontextprotocol/sdk/types.js';
 import type { Client } from '../../client/client.js';
+import { CsError } from '../../protocol/errors.js';
 import { MAX_FRAME_BYTES } from '../../protocol/limits.js';
+import { type RequestId, requestLines } from './requests.js';
 import { createServer } from './server.js';
 import { tools } from './tools/index.js';
 
@@ -11,19 +14,7 @@ export { configText, install } from './install.js';
 /** A script that pipes a request in ends its input at once, and still wants the answer. */
 const LAST_ANSWERS_MS = 5000;
 
-/** The SDK copies all of an unfinished line each time more arrives, which takes many seconds for a long one. */
-async function* inWholeLines(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  let [held, size] = [[] as Buffer[], 0];
-  for await (const chunk of input) {
-    held.push(chunk);
-    size += chunk.length;
-    if (!chunk.includes('\n') && size <= MAX_FRAME_BYTES) continue;
-    yield Buffer.concat(held);
-    [held, size] = [[], 0];
-  }
-  // The last line may lack its newline.
-  yield Buffer.concat([...held, Buffer.from('\n')]);
-}
+const OVERSIZED = `a request is over the limit of ${MAX_FRAME_BYTES >> 20} MiB, so nothing was done for it; send less in one call`;
 
 /** Serves MCP on standard input and output until the other side closes them. */
 export async function serveMcp(client: Client): Promise<void> {
@@ -41,11 +32,17 @@ export async function serveMcp(client: Client): Promise<void> {
     await nextTurn();
     close();
   };
-  const input = Readable.from(inWholeLines(process.stdin));
+  let refused = false;
+  const refuse = (id: RequestId) => {
+    refused = true;
+    const error = { code: ErrorCode.InvalidRequest, message: OVERSIZED };
+    process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', id, error })}\n`);
+  };
+  const input = Readable.from(requestLines(process.stdin, refuse));
   input.on('end', answerThenClose).on('error', close);
   process.stdout.on('error', close);
-  // The transport hangs up on a longer line. Up to there, an oversized argument is refused with its cause.
   await server.connect(new StdioServerTransport(input, process.stdout, { maxBufferSize: MAX_FRAME_BYTES }));
   await closed;
   process.stdin.destroy();
+  if (refused) throw new CsError('failed', OVERSIZED);
 }

@@ -13,6 +13,8 @@ import { describeProblem } from '../../base/toml.js';
 import type { Client } from '../../client/client.js';
 import { CsError, inToolTerms } from '../../protocol/errors.js';
 import { VERSION } from '../../protocol/version.js';
+import { firstPart } from './parts.js';
+import { roomFor } from './room.js';
 import type { Context, Tool } from './tool.js';
 
 const PROGRESS_EVERY_MS = 2000;
@@ -52,7 +54,7 @@ async function resultOf(tool: Tool, input: object, context: Context): Promise<Ca
     refuseMisspelt(tool, input);
     const parsed = tool.input.safeParse(input);
     if (!parsed.success) throw new CsError('usage', `${describeProblem(parsed.error)}; correct it and call again`);
-    const value = await tool.run(parsed.data, context);
+    const value = firstPart(await tool.run(parsed.data, context), context.room);
     const structuredContent = Array.isArray(value) ? undefined : (value as Record<string, unknown>);
     return { content: [{ type: 'text', text: JSON.stringify(value) }], structuredContent };
   } catch (error) {
@@ -78,7 +80,8 @@ export function createServer(tools: Tool[], client: Client, calls: Set<Promise<u
       const update = { progressToken, progress, message: `waiting for ${progress} s` };
       sendNotification({ method: 'notifications/progress', params: update }).catch(() => {});
     }, PROGRESS_EVERY_MS);
-    const result = resultOf(tool, params.arguments ?? {}, { client, signal });
+    const room = roomFor(server.getClientVersion()?.name);
+    const result = resultOf(tool, params.arguments ?? {}, { client, signal, room });
     calls.add(result);
     return result.finally(() => {
       calls.delete(result);

@@ -7,6 +7,8 @@ export interface Context {
   client: Client;
   /** Aborted when the MCP client cancels the call or goes away. */
   signal: AbortSignal;
+  /** The most bytes of JSON that the client lets its model see. A longer result is given in parts. */
+  room: number;
 }
 
 export interface Tool<Input extends z.ZodObject = z.ZodObject> {

@@ -31,6 +31,7 @@ const settings = z.strictObject({
   allow_dirs: z.array(absolutePath).optional(),
   log_keep_mib: z.number().min(0.01).max(4096).default(16),
   mcp_env: z.boolean().default(true),
+  mcp_result_kib: z.int().min(2).optional(),
   notify_command: z.string().optional(),
   notify_on: z.array(z.enum(NOTIFY_REASONS)).default(NOTIFY_REASONS.filter((reason) => reason !== 'done')),
   persist: z.boolean().default(false),

@@ -44,6 +44,7 @@ function resultOf(exec: Exec, { output, ending }: Outcome, streamedTo?: number):
     exitCode: ending?.code ?? null,
     output: exec.ownText(text),
     truncated: !read.whole,
+    startByte: output.start,
     nextByte: ending?.next ?? read.nextByte,
     pending: read.pending,
   };

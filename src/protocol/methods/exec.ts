@@ -12,6 +12,8 @@ export interface ExecResult {
   output: string;
   /** The output's start was left out. */
   truncated: boolean;
+  /** Where the output begins in the log. A node of the first release leaves it out. */
+  startByte?: number;
   nextByte: number;
   pending: string;
 }

@@ -62,8 +62,8 @@ export const exec: Register = (parent) =>
         // Exit 1 would pass for the command's own.
         throw !last && isCsError(error, 'no-match') ? new CsError('not-run', error.problem, error.remedy) : error;
       });
-      const { exec: id, tabId: _, ...shown } = result;
-      report(options, shown, result.pending);
+      const { exec: id, tabId: _, startByte, ...shown } = result;
+      report(options, shown.truncated ? { ...shown, startByte } : shown, result.pending);
       if (result.exitCode !== null) {
         process.exitCode = result.exitCode;
         return;

@@ -1,3 +1,4 @@
+import { partResumes } from '../parts.js';
 import type { Tool } from '../tool.js';
 import { fileTools } from './files.js';
 import { humanResumes, humanTools } from './human.js';
@@ -11,6 +12,6 @@ export const tools: Tool[] = [
   ...terminalTools,
   ...messageTools,
   ...humanTools,
-  waitTool({ ...terminalResumes, ...messageResumes, ...humanResumes }),
+  waitTool({ ...terminalResumes, ...messageResumes, ...humanResumes, ...partResumes }),
   ...fileTools,
 ];

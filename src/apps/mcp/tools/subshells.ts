@@ -3,6 +3,7 @@ import { CsError } from '../../../protocol/errors.js';
 import { messageText, name, withoutNul } from '../../../protocol/methods/define.js';
 import type { PresetView, Subshell } from '../../../protocol/methods/subshells.js';
 import { LOCAL } from '../../../protocol/views.js';
+import { largestFitting } from '../room.js';
 import { type Context, type Tool, tabId, tool, UNTRUSTED, within } from '../tool.js';
 
 const PROMPT_WAIT_MS = 15_000;
@@ -84,7 +85,13 @@ export const subshellTools: Tool[] = [
     description: `List the tabs of this workspace and of every online node, each with its state and the bottom of its screen. ${UNTRUSTED}`,
     effect: 'reads',
     input: z.object({}),
-    run: (_, { client, signal }) => client.call('subshells.list', {}, { signal }),
+    async run(_, { client, signal, room }) {
+      const subshells = await client.call('subshells.list', {}, { signal });
+      const longest = Math.max(0, ...subshells.map(({ preview }) => preview.length));
+      return largestFitting(room, longest, (rows) =>
+        subshells.map((one) => ({ ...one, preview: rows > 0 ? one.preview.slice(-rows) : [] })),
+      );
+    },
   }),
   tool({
     name: 'get_subshell',

@@ -6,7 +6,7 @@ import { type Resume, type Tool, timeoutMs, tool, UNTRUSTED } from '../tool.js';
 export const waitTool = (resumes: Record<string, Resume>): Tool =>
   tool({
     name: 'wait',
-    description: `Go on waiting for an exec_in_terminal, ask_agent or ask_human that returned before it was done. Returns what that tool returns. ${UNTRUSTED}`,
+    description: `Go on waiting for an exec_in_terminal, ask_agent or ask_human that returned before it was done. Returns what that tool returns. Also gives the next part of a result that has \`more\`. ${UNTRUSTED}`,
     effect: 'reads',
     input: z.object({
       handle: z.string().max(2000).describe('The `handle` in that result'),
