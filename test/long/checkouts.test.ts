@@ -102,6 +102,13 @@ test("--worktree starts from the caller's commit, and warns of a kept one that i
   expect(again).toMatchObject({ cwd, stderr: expect.stringContaining(`${cwd}, which is 4 commits behind ${linked}`) });
 });
 
+test('a checkout whose git folder lies elsewhere is the workspace of the worktrees made in it', async () => {
+  const world = withCheckout(newWorld());
+  git(world, world.work, 'init', '-q', `--separate-git-dir=${join(world.root, 'elsewhere.git')}`);
+  const { cwd } = await inside(world, world.work)('t', 'new', '-t', 'a', '--worktree');
+  expect(await inside(world, cwd)('t', 'new', '-t', 'b')).toMatchObject({ cwd: world.work, workspace: world.work });
+});
+
 test('submodules: one is a workspace with its worktrees, and a worktree goes unless its clone of one holds work', async () => {
   const world = withCheckout(newWorld());
   const [library, sub] = [join(world.root, 'library'), join(world.work, 'libs/sub')];

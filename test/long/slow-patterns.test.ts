@@ -7,15 +7,19 @@ test("a profile's pattern that backtracks without end is an error for that profi
   const world = newWorld();
   await Promise.all([world.standin('A'), world.open('sh')]);
   await world.untilTab('A', { state: 'idle' });
+  await world.cs('queue', 'pause', '-t', 'A');
+  const waiting = await world.cs('poke', 'A', 'waiting');
   world.config(`[agents.standin.screen]\nbusy_above = '${BACKTRACKS}'`);
   const cause = /agents\.standin\.screen\.busy_above: the pattern .* takes too long to match; simplify/;
   expectRefusal(await world.run(['poke', 'A', 'refused']), 1, cause);
   expect(await world.run(['doctor'])).toMatchObject({ exitCode: 1, stdout: expect.stringMatching(cause) });
   expect(await world.cs('t', 'exec', '-t', 'sh', 'echo alive')).toBe('alive');
+  await world.cs('queue', 'resume', '-t', 'A');
+  await world.untilTab('A', { hold: 'unrecognized' });
 
   world.config('');
-  expect(await world.cs('ask', 'A', '[[say Back.]]')).toBe('Back.');
-  expect(world.prompts('A')).toHaveLength(1);
+  await world.cs('queue', 'wait', waiting, '--reply');
+  expect(world.prompts('A')).toEqual(['[from tester] waiting ']);
 });
 
 test('one that is slow only on a certain screen is caught when that screen shows, and doctor names it', async () => {

@@ -39,12 +39,18 @@ export interface Checkout {
   project: string;
 }
 
+/** The git folder that `--separate-git-dir` makes does not say where its checkout is, but ours lie inside that. */
+function projectOfLinked(tree: string, common: string): string {
+  const holder = dirname(dirname(tree));
+  return isMadeByCs(tree) && gitDirOf(holder) === common ? holder : projectOf(common);
+}
+
 /** The innermost one around a directory. */
 export function checkoutAround(directory: string): Checkout | undefined {
   for (let root = canonical(directory); ; root = dirname(root)) {
     const gitDir = gitDirOf(root);
     const common = gitDir && firstLine(join(gitDir, 'commondir'));
-    if (gitDir) return { root, project: common ? projectOf(canonical(resolve(gitDir, common))) : root };
+    if (gitDir) return { root, project: common ? projectOfLinked(root, canonical(resolve(gitDir, common))) : root };
     if (root === dirname(root)) return undefined;
   }
 }
