@@ -41,7 +41,7 @@ test.each(['restart', 'close'])('%s drops the queue, and the text stays readable
 test('--ttl, --coalesce, --dedupe-key, cancel and retry', async () => {
   const { world, release, stateOf } = await heldAgent();
   const poke = (...args) => world.cs('poke', 'A', ...args);
-  const brief = await poke('--ttl', '100ms', 'brief');
+  const brief = await poke('--ttl', '3s', 'brief');
   expect(await poke('--coalesce', 'tick')).toBe(await poke('--coalesce', 'tick'));
   const keyed = await poke('--dedupe-key', 'k', 'keyed');
   const unwanted = await poke('unwanted');

@@ -1,6 +1,8 @@
 // These wait for real resets and retries, so they run side by side.
+import { rmSync } from 'node:fs';
 import { test } from 'vitest';
 import {
+  ALL_AGENTS,
   labWorld,
   newMark,
   personSubmits,
@@ -24,6 +26,8 @@ async function agentAtWork(onTestFinished, command, limit) {
   return { world, mark, lift, untilLimited };
 }
 
+const QUOTED = "API Error: 429. You've hit your usage limit. Usage limit reached, resets 9:55am";
+
 const TEN = Array.from({ length: 10 }, (_, index) => `${index + 1}`);
 
 test.concurrent.for(['claude-pro', 'claude', 'codex', 'gemini', 'opencode'])(
@@ -31,6 +35,7 @@ test.concurrent.for(['claude-pro', 'claude', 'codex', 'gemini', 'opencode'])(
   async (command, { expect, onTestFinished }) => {
     const continues = command === 'claude-pro';
     const { world, mark, lift, untilLimited } = await agentAtWork(onTestFinished, command, {
+      kind: 'stated',
       seconds: continues ? 60 : 3000,
     });
     const first = await world.cs('poke', 'A', `${mark}_0 [[await ${mark}]]`);
@@ -42,9 +47,10 @@ test.concurrent.for(['claude-pro', 'claude', 'codex', 'gemini', 'opencode'])(
       const [{ id, options }] = await world.json('dialog', 'list');
       await world.cs('dialog', 'answer', id, `${options.indexOf('Stop') + 1}`);
     }
-    const { resumes_at } = await world.untilTab('A', { hold: 'rate-limit' });
     const receipt = () => world.json('queue', 'show', first);
     await until(async () => continues === ((await receipt()).state === 'delivered'));
+    const { resumes_at } = await world.untilTab('A', { hold: 'rate-limit' });
+    if (!continues) expect(Date.parse(resumes_at) - Date.now()).toBeGreaterThan(2_000_000);
     await world.killDaemon();
     const asked = await world.run(['ask', 'A', '--json', `${mark}_asked`]);
     expect([asked.exitCode, JSON.parse(asked.stdout).messages[0].seen_by_model]).toEqual([69, false]);
@@ -68,6 +74,16 @@ test.concurrent.for(['claude-pro', 'claude', 'codex', 'gemini', 'opencode'])(
     expect(wordsInConversation(mark)).toEqual(seen ? ['0', ...TEN] : TEN);
     const outcome = continues ? { state: 'answered', turns: 1 } : { state: 'failed', reason: 'rate-limit' };
     expect(await receipt()).toMatchObject({ ...outcome, seen_by_model: seen });
+  },
+);
+
+test.concurrent.for(ALL_AGENTS)(
+  "%s: a reply that quotes a limit's words holds nothing",
+  async (agent, { expect, onTestFinished }) => {
+    const { world } = await agentAtWork(onTestFinished, agent);
+    const quoting = await world.cs('poke', 'A', `[[say ${QUOTED}]]`);
+    expect(await world.cs('ask', 'A', '[[say Next.]]')).toBe('Next.');
+    expect(await world.json('queue', 'show', quoting)).toMatchObject({ state: 'answered', reply: QUOTED });
   },
 );
 
@@ -107,6 +123,35 @@ test.concurrent('a limit that outlasts its reset backs off, and the message that
   await world.cs('queue', 'wait', '-t', 'A');
   expect(await world.json('queue', 'show', second)).toMatchObject({ state: 'answered', turns: 2 });
   expect(wordsInConversation(mark)).toEqual(['0', '1', '2']);
+});
+
+test.concurrent('a limit ends when the wall clock jumps past it, as after a sleep', async ({
+  expect,
+  onTestFinished,
+}) => {
+  // The daemon's clock is an hour behind for as long as the file is there, so the agent's need not be moved.
+  const world = labWorld();
+  onTestFinished(() => world.destroy());
+  const behind = world.file('behind', '');
+  const slowClock = `const real = Date.now; Date.now = () => real() - (fs.existsSync('${behind}') ? 3_600_000 : 0);`;
+  const preload = world.file(
+    'clock.cjs',
+    `const fs = require('fs'); if (/daemon/.test(process.argv[1])) { ${slowClock} }`,
+  );
+  world.env.NODE_OPTIONS = `--require ${preload}`;
+  await world.open('A', '--command', 'codex');
+  await world.cs('t', 'wait', '-t', 'A');
+  const mark = newMark();
+  const lift = raiseLimit('codex', { mark, seconds: 10 });
+  await world.cs('poke', 'A', `${mark}_0`);
+  const waiting = await world.cs('poke', 'A', `${mark}_1`);
+  const { resumes_at } = await world.untilTab('A', { hold: 'rate-limit' });
+  lift();
+  await until(() => Date.now() > Date.parse(resumes_at) + 3000, 'the real reset', LONG_MS);
+  expect(await world.json('queue', 'show', waiting)).toMatchObject({ state: 'queued', hold: 'rate-limit' });
+  rmSync(behind);
+  await world.cs('queue', 'wait', waiting, '--reply', '--timeout', '2m');
+  expect(wordsInConversation(mark)).toEqual(['0', '1']);
 });
 
 test.concurrent('with no credits, only a person lifts the limit', async ({ expect, onTestFinished }) => {

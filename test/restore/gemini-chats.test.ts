@@ -16,6 +16,7 @@ function project() {
     chat: (id, text) => world.file(`home/.gemini/tmp/work/chats/session-2026-${id.slice(0, 8)}.jsonl`, text),
     current: (screen, clues) =>
       gemini.current(subject, { askedAt: Date.now(), taken: new Set(), shown: async () => screen, ...clues }),
+    hasHistory: (id) => gemini.hasHistory(subject, id),
     protect: (id) => gemini.protect(subject, id, world.root),
   };
 }
@@ -31,6 +32,17 @@ test('the chat is the one whose last prompt the pane shows last, and Ctrl-L is n
   expect(await current(' > yes\n✦ Good.\n')).toBe(TWO);
   expect(await current(' > yes\n', { taken: new Set([TWO]) })).toBeUndefined();
   expect(await current(' > yes\n$ gemini\n Gemini CLI v1.0\n')).toBeUndefined();
+});
+
+test('a chat whose prompts were all taken back is not resumed', () => {
+  const { chat, hasHistory } = project();
+  const said = (id) => line({ id, type: 'user', content: [{ text: id }] });
+  const takenBack = [line({ $rewindTo: 'b' }), line({ $patch: { removeIds: ['b'] } })];
+  for (const ending of takenBack) {
+    chat(ONE, header(ONE) + said('b') + ending);
+    chat(TWO, header(TWO) + said('a') + said('b') + ending);
+    expect([hasHistory(ONE), hasHistory(TWO)]).toEqual([false, true]);
+  }
 });
 
 test('a chat that another gemini deleted is put back, with what was written since', async () => {

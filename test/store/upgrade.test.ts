@@ -205,4 +205,5 @@ test.for([
   const newest = await here.json(...remote('queue', 'list', '--state', 'answered', '--limit', '1'));
   expect(newest.messages).toMatchObject([{ reply: 'Over MCP.' }]);
   expectRefusal(await here.run(remote('history', 'A')), 1, /upgrade the older side/);
+  expectRefusal(await here.run(remote('poke', 'A', '--in', '1h', 'not yet')), 1, /too old for --in, so nothing/);
 });

@@ -122,7 +122,7 @@ class Parser {
     const text = textOfParts(content);
     if (line.isApiErrorMessage) {
       const { resetsAt } = line.quotaLimits ?? {};
-      const facts = resetsAt ? { resetsAt: resetsAt * 1000, mayContinue: true } : {};
+      const facts = resetsAt ? { resetsAt: resetsAt * 1000, mayContinue: true } : { words: text };
       return [failureEvent(`${line.apiErrorStatus} ${line.error} ${text}`, facts)];
     }
     // Claude fills in an answer of its own where a resumed conversation ends in a prompt.

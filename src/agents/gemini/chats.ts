@@ -22,6 +22,8 @@ export interface Chat {
   timesLoaded: number;
   /** The fingerprint of its start; absent before the first prompt. */
   lastPrompt?: string;
+  /** Gemini refuses to resume a chat whose prompts were all taken back. */
+  resumable: boolean;
 }
 
 /** In its macOS sandbox, as with `gemini -s`, it uses the second. */
@@ -55,6 +57,21 @@ export function idOfChat(file: string): string | undefined {
   return header?.kind === 'subagent' ? undefined : (header?.sessionId ?? roughIdOf(file));
 }
 
+function keepsAnything(lines: Line[]): boolean {
+  let kept: Line[] = [];
+  for (const line of lines) {
+    const { $rewindTo, $patch } = line;
+    if ($rewindTo)
+      kept.length = Math.max(
+        0,
+        kept.findIndex(({ id }) => id === $rewindTo),
+      );
+    else if ($patch) kept = kept.filter(({ id = '' }) => !$patch.removeIds?.includes(id));
+    else if (line.type) kept.push(line);
+  }
+  return kept.some((line) => line.type === 'gemini' || typedIn(line));
+}
+
 export function readChat(file: string): Chat | undefined {
   const roughId = roughIdOf(file);
   const stats = unless(outOfReach, () => statSync(file));
@@ -69,17 +86,18 @@ export function readChat(file: string): Chat | undefined {
     ...{ file, stamp, id: sessionId ?? roughId, headless: !sessionId, startedAt: Date.parse(startTime) },
     timesLoaded: lines.filter((line) => line.$set?.sessionId).length,
     lastPrompt: prompt && promptStart(prompt),
+    resumable: keepsAnything(lines),
   };
   if (remembered.size >= MOST_REMEMBERED) remembered.clear();
   remembered.set(file, chat);
   return chat;
 }
 
-/** The chat of this id, once something has been said in it. */
+/** The chat of this id, once something has been said in it that was not taken back. */
 export const usedChat = (agent: AgentProcess, id: string): Chat | undefined =>
   chatFiles(agent)
     .flatMap((file) => (isChatOf(file, id) && readChat(file)) || [])
-    .find(({ lastPrompt }) => lastPrompt !== undefined);
+    .find(({ resumable }) => resumable);
 
 function headerFor({ cwd }: AgentProcess, sessionId: string): Buffer {
   const now = new Date().toISOString();
