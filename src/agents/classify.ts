@@ -40,8 +40,9 @@ const ANY_DIALOG = [
 
 /** How far from the bottom a view names itself and its keys. */
 const LAST_ROWS = 3;
-/** The shape of any view: the key that leaves it. */
+/** The shapes of any view: the key that leaves it, in its footer or at the far end of its heading. */
 const ANY_VIEW = /\besc(ape)? (to )?(close|cancel|back|return|dismiss|exit)\b/i;
+const ANY_VIEW_HEADING = /\S {4,}esc( {4}|$)/m;
 
 export function activityOfTitle(title: string, { title: rules }: Profile): Activity | undefined {
   return (['dialog', 'busy', 'idle'] as const).find((activity) => rules[activity]?.test(title));
@@ -97,8 +98,8 @@ function read({ screen, title, reports: own, quietMs, identified }: Observation,
   }
   if (!composer) {
     if (looksLikeDialog(screen, rules)) return reading('dialog', 'a question has taken the place of the composer');
-    if (isLeftBehind(screen, rules) || ANY_VIEW.test(ownRows(screen, composer)))
-      return asElsewhere({ reports }, 'a search or a menu has the keyboard');
+    const named = ANY_VIEW.test(ownRows(screen, composer)) || ANY_VIEW_HEADING.test(textOf(screen.rows));
+    if (named || isLeftBehind(screen, rules)) return asElsewhere({ reports }, 'a search or a menu has the keyboard');
     return reading('unknown', 'the caret is in no composer');
   }
 

@@ -107,7 +107,7 @@ export function findComposer({ rows, cursor }: Screen, rules: ScreenRules): Comp
   return {
     text: mode + (placeholder ? '' : typed),
     empty,
-    hint: empty ? head.text : '',
+    hint: empty ? clipped(head.text, width) : '',
     newlines: Math.max(0, cursor.y - top - lastWithText(lines)),
     above: rows.slice(0, frame.first - (rules.top ? 1 : 0)),
     below,

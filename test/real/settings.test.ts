@@ -1,0 +1,63 @@
+import { test } from 'vitest';
+import { geminiWith, opencodeWith } from '../support/agent-settings.mjs';
+import { labWorld, newMark, turnsWith } from '../support/lab.mjs';
+
+const codexSubmitsWith = (key) =>
+  `codex -c tui.keymap.composer.submit=${key} -c tui.keymap.editor.insert_newline=enter`;
+
+const opencodeSubmitsWith = (key, world) =>
+  opencodeWith(world, { keybinds: { input_submit: key, input_newline: 'return' } });
+
+const GEMINI_KEYS = [
+  { command: '-input.submit', key: 'enter' },
+  { command: '-input.newline', key: 'ctrl+enter' },
+  { command: 'input.newline', key: 'enter' },
+  { command: 'input.submit', key: 'ctrl+enter' },
+];
+
+async function opened(command, onTestFinished) {
+  const world = labWorld();
+  onTestFinished(() => world.destroy());
+  const { pane } = await world.open('A', '--command', command(world));
+  return { world, pane };
+}
+
+test.concurrent.for([
+  ['codex at its highest effort', () => 'codex -c model_reasoning_effort=ultra', 80],
+  ['claude with a long name', () => 'claude --name a-session-with-a-name-of-36-letters0', 44],
+  ['claude for screen readers', () => 'claude --ax-screen-reader', 80],
+  ['gemini for screen readers', () => 'gemini --screen-reader', 80],
+  ['codex with Enter for a new line', () => codexSubmitsWith('ctrl-enter'), 80],
+  ['opencode with Enter for a new line', (world) => opencodeSubmitsWith('ctrl+return', world), 80],
+  ['gemini with Enter for a new line', (world) => geminiWith(world, { keybindings: GEMINI_KEYS }), 80],
+])('%s takes messages whole', async ([, command, columns], { expect, onTestFinished }) => {
+  const { world, pane } = await opened(command, onTestFinished);
+  await world.tmux('resize-window', '-t', pane, '-x', String(columns));
+  const mark = newMark();
+  const texts = [
+    `[[say One.]] ${mark}`,
+    `[[say Two.]] ${mark}\nand a second line that is long enough to be wrapped in a narrow pane`,
+  ];
+  for (const [index, text] of texts.entries()) {
+    const { stdout, stderr } = await world.run(['ask', 'A', '--timeout', '2m', text]);
+    expect(stdout, `${stderr}\n${await world.screen(pane)}`).toBe(['One.', 'Two.'][index]);
+  }
+  expect(turnsWith(mark).map(({ text }) => text.trim())).toEqual(texts.map((text) => `[from tester] ${text}`));
+});
+
+test.concurrent('a submit key that cs cannot guess is named as the cause', async ({ expect, onTestFinished }) => {
+  const { world, pane } = await opened((world) => opencodeSubmitsWith('f5', world), onTestFinished);
+  const mark = newMark();
+  const { exitCode, stderr } = await world.run(['poke', 'A', '--wait', '--timeout', '2m', mark]);
+  expect([exitCode, stderr], await world.screen(pane)).toEqual([
+    1,
+    expect.stringMatching(/Enter makes a new line.*`submit`/),
+  ]);
+  expect(turnsWith(mark)).toEqual([]);
+
+  world.config('[agents.opencode]\nsubmit = "\\u001b[15~"\n');
+  const [{ id }] = (await world.json('queue', 'list', '--done')).messages;
+  await world.cs('queue', 'retry', id);
+  await world.cs('t', 'wait', '-t', 'A', '--timeout', '1m');
+  expect(turnsWith(mark).map(({ text }) => text.trim())).toEqual([`[from tester] ${mark}`]);
+});
