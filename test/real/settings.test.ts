@@ -61,3 +61,17 @@ test.concurrent('a submit key that cs cannot guess is named as the cause', async
   await world.cs('t', 'wait', '-t', 'A', '--timeout', '1m');
   expect(turnsWith(mark).map(({ text }) => text.trim())).toEqual([`[from tester] ${mark}`]);
 });
+
+test.concurrent.for([
+  ['claude', () => `claude --settings '{"editorMode":"vim"}'`, /^(?!.*-- INSERT --)/s],
+  ['gemini', (world) => geminiWith(world, { settings: { general: { vimMode: true } } }), /for INSERT mode/],
+])("%s in vim's normal mode takes a message as text", async ([, command, normal], { expect, onTestFinished }) => {
+  const { world, pane } = await opened(command, onTestFinished);
+  await world.untilTab('A', { state: 'idle' });
+  await world.tmux('send-keys', '-t', pane, 'Escape');
+  await world.untilScreen(pane, normal);
+  const mark = newMark();
+  const { stderr } = await world.run(['ask', 'A', '--timeout', '1m', `dd ${mark}`]);
+  const heard = turnsWith(mark).map(({ text }) => text.trim());
+  expect(heard, `${stderr}\n${await world.screen(pane)}`).toEqual([`[from tester] dd ${mark}`]);
+});

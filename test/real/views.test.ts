@@ -14,7 +14,7 @@ const VIEWS = {
     [['Left'], 'describe a task', ['Escape']],
   ],
   codex: [
-    [['C-g'], 'editing', ['Enter']],
+    [['C-g'], 'editing', ['C-j']],
     [['C-r'], 'reverse-i-search', ['Escape']],
     [['Left'], 'esc back', ['Escape']],
   ],
@@ -45,7 +45,8 @@ test.concurrent.for(ALL_AGENTS)(
   '%s: --now waits for the composer in each other view, and Ctrl-Z wedges nothing',
   async (agent, { expect, onTestFinished }) => {
     const { world, pane, press } = await talkedTo(agent, onTestFinished);
-    await press('C-z');
+    // To gemini that key is an undo.
+    if (agent !== 'gemini') await press('C-z');
     if (agent === 'claude') await until(async () => /suspended/.test(await world.cs('t', 'log', '-t', 'A')));
     expect(await world.cs('ask', 'A', '--timeout', '1m', '[[say Resumed.]]')).toBe('Resumed.');
 
@@ -82,4 +83,18 @@ test.concurrent.for([
   else process.kill(pid, 'SIGCONT');
   await untilTurns(mark, 2);
   expect(heard(mark)).toEqual(['first', 'second'].map((text) => [`[from tester] ${text} ${mark}`, true]));
+});
+
+test.concurrent("codex: a subagent's composer is not the tab's", async ({ expect, onTestFinished }) => {
+  const { world, pane, press } = await talkedTo('codex', onTestFinished);
+  await world.cs('ask', 'A', '[[subagent 100]]');
+  await press('M-Right');
+  await world.untilScreen(pane, 'look [[sleep 100]]');
+  const mark = newMark();
+  await world.cs('poke', 'A', '--now', mark);
+  await world.untilTab('A', { hold: 'elsewhere' });
+  expect(requestsWith(mark)).toEqual([]);
+  await press('M-Left');
+  await untilTurns(mark, 1);
+  await world.untilScreen(pane, new RegExp(`\\[\\[subagent 100.*${mark}`, 's'));
 });

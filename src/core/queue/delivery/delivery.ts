@@ -124,12 +124,13 @@ export class Delivery {
     }
     if ('chord' in move) return target ? this.submit(move, attempt, snapshot, target) : AT_ONCE;
     if (move.giveUp === 'failed') return this.note({ type: 'failed', reason: move.reason, seenByModel: false });
+    input.submitKey = undefined;
     return this.note({ type: 'lost-track', reason: move.reason });
   }
 
   private async submit(move: Extract<Move, { chord: number }>, { id }: Attempt, snapshot: Snapshot, target: Target) {
     const { input } = this;
-    const { chord, key = input.submitKey ?? target.profile.submit, erase = 0 } = move;
+    const { chord, key = input.submitKey ?? target.profile.submit, erase } = move;
     if (chord === 1) {
       if (input.services.placements.mustWait(this.message, snapshot))
         return { ...AWAITING_ECHO, hold: 'busy' } as const;
@@ -137,7 +138,7 @@ export class Delivery {
     }
     if (this.message.phase.is !== 'typing') return AT_ONCE;
     this.otherKey = move.key;
-    await input.type(snapshot, [{ text: BACKSPACE.repeat(erase) + key }], {
+    await input.type(snapshot, [{ text: erase ? BACKSPACE.repeat(erase) : key }], {
       option: '@cs-submitted',
       value: `${id}.${chord}`,
     });

@@ -3,12 +3,13 @@ import type { Hold } from '../../../protocol/holds.js';
 import type { UnconfirmedReason } from '../../../protocol/reasons.js';
 import { squeeze } from '../../../protocol/text.js';
 import type { Snapshot } from '../../tabs/snapshot.js';
+import { OtherKeys } from './other-keys.js';
 import type { Target } from './target.js';
 
 /** What to do next with a message that has been pasted into an agent. */
 export type Move =
   | { wait: number; hold?: Hold }
-  /** Without a `key` it is the usual one. `erase` is how many new lines to take back first. */
+  /** Without a `key` it is the usual one. With `erase` it only takes back that many new lines. */
   | { chord: number; key?: string; erase?: number }
   | { taken: true }
   | { giveUp: 'unconfirmed'; reason: UnconfirmedReason }
@@ -30,8 +31,6 @@ export interface Pasted {
   submitKey?: string;
 }
 
-type After = (ms: number, move: Move) => Move;
-
 /** A composer that keeps something else for this long is not merely half drawn. */
 const STEADY_MS = 2000;
 const CHORD_PATIENCE_MS = 1000;
@@ -50,7 +49,7 @@ export class Submission {
   private sawDialog = false;
   /** The new lines that the text itself ends in. */
   private ownNewlines: number | undefined;
-  private remapped = false;
+  private otherKeys: OtherKeys | undefined;
 
   next(pasted: Pasted, snapshot: Snapshot, target: Target | undefined): Move {
     if (!target) {
@@ -67,7 +66,7 @@ export class Submission {
     const key = [pasted.chords, shown, blocked, yielding, newlines, reading.composer?.text].join();
     if (key !== this.view.key) this.view = { key, since: snapshot.tick };
     const steadyMs = Math.max(0, snapshot.tick - this.view.since);
-    const after: After = (ms, move) =>
+    const after = (ms: number, move: Move): Move =>
       steadyMs >= ms
         ? move
         : { wait: Math.min(POLL_MS, ms - steadyMs), hold: steadyMs >= SLOW_MS ? 'busy' : undefined };
@@ -86,23 +85,17 @@ export class Submission {
     if (shown === 'other') return after(STEADY_MS, { giveUp: 'unconfirmed', reason: 'composer-changed' });
     if (!reading.composer || !squeeze(pasted.expected)) return after(CHORD_PATIENCE_MS, { taken: true });
     if (blocked || yielding) return { wait: POLL_MS, hold: blocked ?? yielding };
-    this.remapped ||= pasted.chords === 2 && newlines === 2;
-    if (this.remapped) {
-      const keys = new Set([pasted.submitKey ?? profile.submit, profile.submit, ...profile.otherSubmits]);
-      return this.tryOtherKeys(pasted, [...keys], newlines, after);
+    if (pasted.chords >= 2 && newlines === pasted.chords) this.otherKeys ??= new OtherKeys(profile, pasted.submitKey);
+    if (this.otherKeys) {
+      const step = this.otherKeys.next(pasted.chords, newlines);
+      if ('send' in step) return after(step.afterMs, { chord: pasted.chords + 1, ...step.send });
+      return after(step.afterMs, { giveUp: 'unconfirmed', reason: 'enter-is-newline' });
     }
     // A stalled agent would read a second chord in the picker that the command opens.
     const patience = pasted.isCommand && !pasted.reacted ? profile.stallMs : CHORD_PATIENCE_MS;
     if (pasted.isCommand && pasted.chords > 1) return after(patience, { giveUp: 'failed', reason: 'rejected' });
     if (pasted.chords < MOST_CHORDS) return after(patience, { chord: pasted.chords + 1 });
     return after(profile.stallMs, { giveUp: 'unconfirmed', reason: 'not-submitted' });
-  }
-
-  /** `submit` has made a new line twice, so the agent's keys are remapped. Each new line is taken back with the next try. */
-  private tryOtherKeys({ chords }: Pasted, keys: string[], newlines: number, after: After): Move {
-    const key = keys[chords - 1];
-    if (key === undefined) return after(STEADY_MS, { giveUp: 'unconfirmed', reason: 'enter-is-newline' });
-    return after(newlines > 0 ? SLOW_MS : STEADY_MS, { chord: chords + 1, key, erase: newlines });
   }
 }
 
