@@ -55,7 +55,7 @@ test('marks stay until the failure or the reply has been shown', async () => {
   const dash = await dashOf(world, { columns: 200 });
   await world.cs('ask', 'A', 'test it [[say All **green**.]]');
   await world.cs('poke', 'B', '[[fail 500]]');
-  await dash.shows(inOrder('1 failed · 1 unread', 'A .* unread', 'B .* failed', 'Last reply: All'));
+  await dash.shows(inOrder('1 failed · 1 unread', 'A .* unread', 'B .* failed', 'Last reply: All green'));
   await dash.press('l');
   await dash.shows(inOrder('Last reply of A', 'To: .*test it', '\n All green.'));
   await dash.press('q', 'j', 'l');
@@ -75,7 +75,8 @@ test('a dialog is answered only after a pause, and never once it has given way t
   await dash.shows(inOrder('A .*dialog', 'd dialog'));
   await dash.press('a');
   await dash.shows('No survey is open');
-  await dash.press('d');
+  // Keys that come before the dialog is drawn must not close the tab.
+  await dash.type('dxy');
   await dash.shows(inOrder('A asks', 'First', String.raw`❯ \[1\] Yes`));
   await dash.type('x1');
   await world.cs('t', 'keys', '-t', 'A', 'n');

@@ -1,4 +1,5 @@
 import type { ReactElement } from 'react';
+import { CsError } from '../../../protocol/errors.js';
 import type { WatchedTab } from '../../../protocol/events.js';
 import type { TurnView } from '../../../protocol/views.js';
 import type { Viewport } from '../kit/editor/state.js';
@@ -8,6 +9,7 @@ import { renderMarkdown } from '../kit/markdown.js';
 import { type Hint, hintLine, Page, textColumns } from '../kit/page.js';
 import { Scroller } from '../kit/scroller.js';
 import { type Line, wrapWithin } from '../kit/styled.js';
+import { openWhenLoaded } from './interlude.js';
 import { readLastReply } from './last-reply.js';
 import { ageOf, rule, text } from './layout.js';
 import type { Session } from './session.js';
@@ -52,8 +54,10 @@ class ReplyScreen implements Screen {
 }
 
 export async function showLastReply(session: Session, tab: WatchedTab): Promise<void> {
-  const turn = await readLastReply(session, tab);
-  if (!turn) session.notice = { text: `${tab.name} has no recent reply.`, tone: 'warning' };
-  else session.overlay ??= new ReplyScreen(session, tab.name, turn);
-  clearMark(session, tab, 'unread');
+  const opened = await openWhenLoaded(session, async () => {
+    const turn = await readLastReply(session, tab);
+    if (!turn) throw new CsError('failed', `${tab.name} has no recent reply.`);
+    return new ReplyScreen(session, tab.name, turn);
+  });
+  if (opened) clearMark(session, tab, 'unread');
 }

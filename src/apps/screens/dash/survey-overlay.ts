@@ -6,7 +6,7 @@ import type { Screen } from '../kit/full-screen.js';
 import type { Input } from '../kit/keys.js';
 import { SurveyScreen } from '../survey/screen.js';
 import { on } from './board.js';
-import { goneScreen } from './gone-screen.js';
+import { interlude } from './interlude.js';
 import type { Session } from './session.js';
 
 /** A survey, answered from the dashboard. */
@@ -22,7 +22,7 @@ export class SurveyOverlay implements Screen {
     private readonly isOpen: () => boolean,
   ) {
     const { client, terminal } = session;
-    this.gone = goneScreen(session, 'This survey was answered elsewhere, or withdrawn.');
+    this.gone = interlude(session, 'This survey was answered elsewhere, or withdrawn.');
     this.screen = new SurveyScreen(survey, {
       reply: async (reply) => {
         this.replying = true;

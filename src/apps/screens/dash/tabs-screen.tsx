@@ -96,7 +96,7 @@ export class TabsScreen implements Screen {
     const tab = this.list.current;
     if (!tab || rows < 2) return [];
     const title = rule([...text(tab.name, 'bold'), ...text(` ${tab.cwd}`, 'muted')], columns);
-    const reply = rows > 4 && this.lastReply.of(tab)?.reply?.slice(0, 4 * columns);
+    const reply = rows > 4 && this.lastReply.of(tab);
     const head = reply ? [title, [...text('Last reply: ', 'accent'), ...text(reply)]] : [title];
     return [...head, ...screenTail(this.session.previewOf(tab)?.rows ?? [], rows - head.length, columns)];
   }
