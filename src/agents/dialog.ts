@@ -27,6 +27,8 @@ const LEFT_EDGE = /^(\s*)([│┃])/u;
 const HIDES_SOMETHING = /…|\.\.\.$|\blines? hidden\b|\bmore lines?\b|^\s*[▲▼]\s*$|^\s*[↑↓] +\d+\. /mu;
 /** All that is told of a dialog with no list in it. */
 const LAST_ROWS = 12;
+/** Opencode's frame with buttons grows no taller, and drops the rest of a command with no sign of it. */
+const FULL_FRAME_ROWS = 15;
 
 const indentOf = (line: string) => line.search(/\S/);
 
@@ -77,11 +79,12 @@ export function readDialog(screen: Screen, { screen: rules }: Profile): Dialog |
 
   const { first, last: bottom, selected, ...list } = choices;
   const top = topOf(framed, first);
+  const isFull = list.across && framed.slice(top).filter(({ text }) => LEFT_EDGE.test(text)).length >= FULL_FRAME_ROWS;
   return {
     text: wordsOf(rows.slice(top, first)),
     ...list,
     selected: composer ? undefined : selected,
-    cutOff: top === undefined || HIDES_SOMETHING.test(textOf(rows.slice(top, bottom + 2))),
+    cutOff: top === undefined || isFull || HIDES_SOMETHING.test(textOf(rows.slice(top, bottom + 2))),
     top: top ?? 0,
     bottom,
   };

@@ -87,6 +87,11 @@ test('a dialog that begins over the top of the screen is cut off', () => {
   expect(drawn('gemini', '│ rm -r b  │', '│ ● 1. Yes │', '│   2. No  │', '╰──────────╯').cutOff).toBe(true);
 });
 
+test('a command that fills the frame of opencode is cut off', () => {
+  const longer = (text) => text.replace(/^.*┃.*touch x.*\n(?![\s\S]*touch x)/m, (row) => row.repeat(5));
+  expect(read('opencode/permission-narrow', longer)).toMatchObject({ cutOff: true, selected: 0 });
+});
+
 test('a label that wraps is one option, also without numbers', () => {
   const rows = ['  ❯ Yes, set auto mode as my default', '    permission mode', '    No, keep manual mode'];
   expect(drawn('claude', '─'.repeat(40), '  Auto mode?', '', ...rows).options).toEqual([

@@ -26,6 +26,7 @@ export interface Seen extends Sight {
 /** The screen, the log and an agent's reports each tell of a new dialog at their own time. */
 const SETTLE_MS = 150;
 const MOST_SETTLING_LOOKS = 6;
+const SLOWEST_REDRAW_MS = 10_000;
 /** More output than this between two looks is not searched, and counts as a change. */
 const LONGEST_SEARCH = 8 << 20;
 
@@ -39,9 +40,9 @@ const contentOf = ({ dialog: { text, options, descriptions } }: Sight) =>
 const ownWordOf = ({ snapshot: { agent } }: Sight) =>
   [agent?.process.pid, ...(agent?.reading.reports ?? []).map(({ at }) => at ?? '')].join('');
 
-/** Without its timers and spinners. */
+/** Its words and frames, without timers and spinners. A command that has begun may gain only a frame. */
 export const conversationOf = ({ dialog, snapshot }: Sight): string =>
-  textOf(snapshot.observation.screen.rows.slice(0, dialog.top)).replace(/\P{L}/gu, '');
+  textOf(snapshot.observation.screen.rows.slice(0, dialog.top)).replace(/[^\p{L}\n│┃]/gu, '');
 
 /** A dialog can close, and its twin open, between two looks. The output in between then has the composer or a turn. */
 function outputShowsGap(tab: Tab, before: Sight, { snapshot, profile }: Sight): boolean {
@@ -56,16 +57,21 @@ function outputShowsGap(tab: Tab, before: Sight, { snapshot, profile }: Sight): 
   );
 }
 
+/** The agent may not have drawn what the last key did by the time of the earlier look. */
+const hadKey = (tab: Tab, { snapshot: before }: Sight, { snapshot: now }: Sight) =>
+  now.pane.keyed !== before.pane.keyed ||
+  now.keyAt !== before.keyAt ||
+  before.at < Math.max(before.keyAt ?? 0, tab.scriptedKeysAt) + SLOWEST_REDRAW_MS;
+
 /** Twins that wait in line follow each other with no gap. Only the conversation over them shows that one was answered. */
-const mayHaveBeenAnswered = (before: Sight, now: Sight) =>
-  (now.snapshot.pane.keyed !== before.snapshot.pane.keyed || now.snapshot.keyAt !== before.snapshot.keyAt) &&
-  conversationOf(now) !== conversationOf(before);
+const mayHaveBeenAnswered = (tab: Tab, before: Sight, now: Sight) =>
+  hadKey(tab, before, now) && conversationOf(now) !== conversationOf(before);
 
 const continues = (tab: Tab, before: Sight, now: Sight) =>
   now.blockedSince === before.blockedSince &&
   contentOf(now) === contentOf(before) &&
   ownWordOf(now) === ownWordOf(before) &&
-  !mayHaveBeenAnswered(before, now) &&
+  !mayHaveBeenAnswered(tab, before, now) &&
   !outputShowsGap(tab, before, now);
 
 async function sightOf(tab: Tab): Promise<Sight | undefined> {
