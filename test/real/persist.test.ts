@@ -28,7 +28,7 @@ async function agentIn(onTestFinished, agent, ...flags) {
 const receiptOf = (world) => async () => (await world.json('queue', 'list', '--done')).messages.at(-1);
 
 /** `trouble` befalls an `ask --persist`, which must end with a reply of the model's and one receipt. */
-async function seeThrough(world, expect, text, trouble) {
+async function seeThrough(world, expect, text, trouble, turns = 2) {
   const before = (await world.json('queue', 'list', '--done')).messages.length;
   const asking = world.run(['ask', 'A', '--persist', text]);
   await trouble();
@@ -36,7 +36,7 @@ async function seeThrough(world, expect, text, trouble) {
   expect(exitCode, stderr).toBe(0);
   expect(modelEvents().map(({ said }) => said)).toContain(stdout);
   const { messages } = await world.json('queue', 'list', '--done');
-  expect(messages.slice(before)).toMatchObject([{ state: 'answered', reply: stdout, turns: 2, shared: false }]);
+  expect(messages.slice(before)).toMatchObject([{ state: 'answered', reply: stdout, turns, shared: false }]);
 }
 
 test.concurrent.for(ALL_AGENTS)(
@@ -75,7 +75,22 @@ test.concurrent.for(ALL_AGENTS)(
   },
 );
 
-const TROUBLES = ALL_AGENTS.flatMap((agent) => ['hourly', 'outage'].map((kind) => [agent, kind]));
+test.concurrent('gemini: --persist through an outage, which gemini retries without end', async ({
+  expect,
+  onTestFinished,
+}) => {
+  const world = await agentIn(onTestFinished, 'gemini');
+  const mark = newMark();
+  const lift = raiseLimit('gemini', { mark, kind: 'outage' });
+  await seeThrough(world, expect, `${mark}_task`, () => untilTurns(mark, 2).then(lift), 1);
+  expect(wordsInConversation(mark)).toEqual(['task']);
+});
+
+// The slowest come first.
+const TROUBLES = [
+  ...['opencode', 'codex', 'claude'].flatMap((agent) => ['hourly', 'outage'].map((kind) => [agent, kind])),
+  ['gemini', 'hourly'],
+];
 
 test.concurrent.for(TROUBLES)(
   '%s: --persist through a refusal (%s)',

@@ -9,6 +9,7 @@ import { newParser } from './transcript.js';
 const MOST_CANDIDATES = 40;
 /** Gemini writes a chat's file a little after it has drawn the change. */
 const LAG_MS = 5000;
+const OUT_OF_QUOTA_OR_CAPACITY = /^(Usage limit reached|We are currently experiencing high demand)/;
 const BANNER = /Gemini CLI v\d/;
 
 const newestFirst = (files: string[]) =>
@@ -32,7 +33,11 @@ export const gemini: Driver = {
     switches: /^(-[yds]|--(yolo|debug|sandbox|screen-reader|skip-trust|no-.*))$/,
     lists: /^(-e|--(extensions|include-directories|allowed-.*|(admin-)?policy))$/,
   },
-  limitDialog: { stops: /^Stop$/, says: ({ text }) => /^Usage\s+limit\s+reached/.test(text), inTurn: true },
+  limitDialog: {
+    stops: /^Stop$/,
+    says: ({ text }) => OUT_OF_QUOTA_OR_CAPACITY.test(text.replace(/\s+/g, ' ')),
+    inTurn: true,
+  },
   // It has no setting for one launch that an ordinary user may use.
   mcp: {
     settings: mcpServers,
