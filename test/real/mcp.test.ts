@@ -112,14 +112,6 @@ test("claude's first turn has the tools though the server connects only after th
   await world.cs('t', 'close', '-t', 'late');
 });
 
-test("codex's first turn has the tools though the server is slow to start", async () => {
-  const slow = world.file('slow.cjs', 'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 4000)');
-  await world.open('slow', '--command', `codex -c 'mcp_servers.chan.env.NODE_OPTIONS="-r ${slow}"'`);
-  const { results } = await turnOf('slow', mcpCall('list_subshells', {}));
-  expect(results).toEqual([expect.stringContaining('"slow"')]);
-  await world.cs('t', 'close', '-t', 'slow');
-});
-
 test('a reply too long for the agent that asked comes whole in parts', async () => {
   await world.open('talker', '--command', 'claude');
   const mcp = await connectMcp(world, { name: 'codex-mcp-client' });

@@ -19,15 +19,10 @@ const format = (value: Record<string, unknown>) => stringify(value).trim();
 
 const override = (key: string, value: unknown) => ['-c', `mcp_servers.${SERVER_NAME}.${key}=${JSON.stringify(value)}`];
 
-/** By default codex waits one second, and then runs its first turn without the tools. */
-const WAIT_FOR_SERVERS = ['-c', 'mcp_optional_startup_grace_ms=10000'];
-
 export const mcp: McpSupport = {
   settings,
   format,
-  atLaunch: ([command, ...args]) => ({
-    args: [...override('command', command), ...override('args', args), ...WAIT_FOR_SERVERS],
-  }),
+  atLaunch: ([command, ...args]) => ({ args: [...override('command', command), ...override('args', args)] }),
 
   // Its `add` cannot list the variables that the server needs.
   async install() {
