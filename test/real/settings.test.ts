@@ -8,12 +8,15 @@ const codexSubmitsWith = (key) =>
 const opencodeSubmitsWith = (key, world) =>
   opencodeWith(world, { keybinds: { input_submit: key, input_newline: 'return' } });
 
-const GEMINI_KEYS = [
-  { command: '-input.submit', key: 'enter' },
-  { command: '-input.newline', key: 'ctrl+enter' },
-  { command: 'input.newline', key: 'enter' },
-  { command: 'input.submit', key: 'ctrl+enter' },
-];
+const geminiSubmitsWith = (key, world) =>
+  geminiWith(world, {
+    keybindings: [
+      { command: '-input.submit', key: 'enter' },
+      { command: '-input.newline', key: 'ctrl+enter' },
+      { command: 'input.newline', key: 'enter' },
+      { command: 'input.submit', key },
+    ],
+  });
 
 async function opened(command, onTestFinished) {
   const world = labWorld();
@@ -29,7 +32,7 @@ test.concurrent.for([
   ['gemini for screen readers', () => 'gemini --screen-reader', 80],
   ['codex with Enter for a new line', () => codexSubmitsWith('ctrl-enter'), 80],
   ['opencode with Enter for a new line', (world) => opencodeSubmitsWith('ctrl+return', world), 80],
-  ['gemini with Enter for a new line', (world) => geminiWith(world, { keybindings: GEMINI_KEYS }), 80],
+  ['gemini with Enter for a new line', (world) => geminiSubmitsWith('ctrl+enter', world), 80],
 ])('%s takes messages whole', async ([, command, columns], { expect, onTestFinished }) => {
   const { world, pane } = await opened(command, onTestFinished);
   await world.tmux('resize-window', '-t', pane, '-x', String(columns));
@@ -46,7 +49,7 @@ test.concurrent.for([
 });
 
 test.concurrent('a submit key that cs cannot guess is named as the cause', async ({ expect, onTestFinished }) => {
-  const { world, pane } = await opened((world) => opencodeSubmitsWith('f5', world), onTestFinished);
+  const { world, pane } = await opened((world) => geminiSubmitsWith('f5', world), onTestFinished);
   const mark = newMark();
   const { exitCode, stderr } = await world.run(['poke', 'A', '--wait', '--timeout', '2m', mark]);
   expect([exitCode, stderr], await world.screen(pane)).toEqual([
@@ -55,7 +58,7 @@ test.concurrent('a submit key that cs cannot guess is named as the cause', async
   ]);
   expect(turnsWith(mark)).toEqual([]);
 
-  world.config('[agents.opencode]\nsubmit = "\\u001b[15~"\n');
+  world.config('[agents.gemini]\nsubmit = "\\u001b[15~"\n');
   const [{ id }] = (await world.json('queue', 'list', '--done')).messages;
   await world.cs('queue', 'retry', id);
   await world.cs('t', 'wait', '-t', 'A', '--timeout', '1m');

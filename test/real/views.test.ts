@@ -8,7 +8,7 @@ const EDITOR = '#!/bin/sh\necho editing; read -r line\n';
 /** The keys that open each view, what it shows, and the keys that leave it. */
 const VIEWS = {
   claude: [
-    [['C-g'], 'editing', ['Enter']],
+    [['C-g'], 'editing', ['C-j']],
     [['C-r'], 'Filter history', ['Escape']],
     [['C-o'], 'Showing detailed', ['C-o']],
     [['Left'], 'describe a task', ['Escape']],
@@ -19,11 +19,11 @@ const VIEWS = {
     [['Left'], 'esc back', ['Escape']],
   ],
   gemini: [
-    [['C-g'], 'editing', ['Enter']],
+    [['C-g'], 'editing', ['C-j']],
     [['C-r'], '(r:)', ['Escape']],
   ],
   opencode: [
-    [['C-x', 'e'], 'editing', ['Enter']],
+    [['C-x', 'e'], 'editing', ['C-j']],
     [['C-p'], 'Commands', ['Escape']],
   ],
 };
@@ -59,6 +59,8 @@ test.concurrent.for(ALL_AGENTS)(
       expect(await world.screen(pane)).not.toContain(mark);
       expect(requestsWith(mark)).toEqual([]);
       await press(...leaving);
+      await world.untilTab('A', { state: 'idle', queue_depth: 0 });
+      await untilTurns(mark, 1);
       await world.cs('t', 'wait', '-t', 'A', '--timeout', '1m');
       expect(heard(mark), shown).toEqual([[`[from tester] ${mark}`, true]]);
     }
