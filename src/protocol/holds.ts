@@ -96,7 +96,7 @@ export const HOLDS: Record<Hold, HoldRule> = {
   loop: {
     ...ON_A_PERSON,
     cause: 'agents have sent each other so many messages that they may be going in circles',
-    release: 'let them go on with `cs queue resume`, or stop them with `cs queue clear`',
+    release: 'let them go on with `cs queue resume`, which only a person can, or stop them with `cs queue clear`',
   },
 };
 

@@ -26,6 +26,7 @@ const EVENTS = {
   abandoned: { reason: 'restart' },
   repeated: {},
   hurried: {},
+  persisted: {},
   requeued: { seq: 2 },
 };
 

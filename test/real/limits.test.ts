@@ -101,6 +101,9 @@ test.concurrent.for(['claude-pro', 'codex'])(
     await until(async () => (await world.tab('A')).hold === null, 'the limit to end', LONG_MS);
     await world.cs('t', 'wait', '-t', 'A');
     expect(await ask()).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/^(Done|Reply \d+)\.$/) });
+    // The script is run again, and reaches the same key.
+    tries--;
+    expect((await ask()).exitCode).toBe(0);
     expect(turnsWith(mark).map(({ end }) => end.outcome)).toEqual(
       command === 'codex' ? ['limited', 'done'] : ['limited'],
     );

@@ -1,6 +1,7 @@
 import { HOLDS } from '../../protocol/holds.js';
 import type { MessageView } from '../../protocol/views.js';
 import { type Command, clientOf, giveUpSignal, leaf, type Register } from './support/command.js';
+import { note } from './support/output.js';
 import { type ProseOptions, proseOf, withProseFlags } from './support/prose.js';
 import { report } from './support/result.js';
 import { noteHold, queue, waitAndReport } from './support/sending.js';
@@ -27,7 +28,7 @@ export const ask: Register = (parent) =>
     const request = await proseOf(words, options, client);
     const signal = giveUpSignal(
       options,
-      'a message that was still queued has been cancelled, unless it repeats another',
+      'a message that was still queued has been cancelled, unless it repeats another or was begun',
     );
     const sent = await queue(client, { ...request, awaits: true, asks: true }, options);
     const ids = sent.messages.map(({ id }) => id);
@@ -37,5 +38,8 @@ export const ask: Register = (parent) =>
 
     const waiting = { until: 'reply', signal, leavesAtLimit: true, withdrawAfter: () => true } as const;
     const { messages, error } = await waitAndReport(client, ids, options, waiting);
+    for (const { id, state } of error ? messages : [])
+      if (state === 'queued')
+        note(`${id} stays queued, so do not send it again; \`cs queue wait ${id} --reply\` waits for it`);
     if (!error) report(options, { messages }, replies(messages, options.tabGroup !== undefined));
   });

@@ -1,4 +1,5 @@
 // An `ask` leaves at a limit, and scripts then ask again. These rules keep its work from being done twice.
+import type { Send } from '../../protocol/methods/queue.js';
 import type { Tab } from '../tabs/tab.js';
 import type { Ledger } from './ledger.js';
 import { isOpen, isStalled, type Message } from './message.js';
@@ -7,6 +8,7 @@ import { waitsForLimit } from './scheduler.js';
 /** For how long a reply that nobody has fetched answers the same question. */
 const UNCLAIMED_MS = 3_600_000;
 const MOST_UNCLAIMED = 10;
+const MOST_KEYS = 100;
 
 export const isAtLimit = (message: Message, tab: Tab): boolean =>
   !message.persist &&
@@ -25,10 +27,21 @@ export function claim({ id }: Message, tab: Tab): void {
   if (unclaimed?.includes(id)) tab.note({ unclaimed: unclaimed.filter((other) => other !== id) });
 }
 
-/** The message that an earlier `ask` of the same text left behind, if its reply is still to be had. */
-export function askedBefore(tab: Tab, body: Buffer, ledger: Ledger): Message | undefined {
+/** The message that an earlier `ask` of the same text left behind, if its reply is still to be had. It now serves this one too. */
+export function askAgain(
+  tab: Tab,
+  body: Buffer,
+  { dedupeKey: key, persist }: Send,
+  ledger: Ledger,
+): Message | undefined {
+  const { unclaimed = [], laterKeys = [] } = tab.record;
   const isDue = ({ phase }: Message) => phase.is === 'answered' && Date.now() - (phase.at ?? 0) < UNCLAIMED_MS;
-  return tab.record.unclaimed
-    ?.flatMap((id) => ledger.get(id) ?? [])
-    .find((message) => (isOpen(message) || isDue(message)) && ledger.body(message)?.equals(body));
+  const messagesOf = (ids: string[]) => ids.flatMap((id) => ledger.get(id) ?? []);
+  const keyed = messagesOf(laterKeys.filter((later) => later.key === key).map(({ id }) => id));
+  const left = messagesOf(unclaimed).filter((message) => isOpen(message) || isDue(message));
+  const found = [...keyed, ...left].find((message) => ledger.body(message)?.equals(body));
+  if (!found) return undefined;
+  if (key && key !== found.dedupeKey && !keyed.includes(found))
+    tab.save({ laterKeys: [...laterKeys, { key, id: found.id }].slice(-MOST_KEYS) });
+  return persist ? ledger.commit(found, { type: 'persisted' }) : found;
 }

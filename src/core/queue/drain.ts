@@ -57,6 +57,7 @@ export function drainHandlers({
       waits.refuseCircle(call, tabs);
       const seen = new Map(touchedSince(ledger, tabs, since).map((message) => [message.id, message]));
       const ended = () => [...seen.values()].filter((message) => !isOpen(message) && !wasTurnedAway(message));
+      const failures = watchFailures(ledger, tabs);
       let told = '';
       await waits.until({
         call,
@@ -76,7 +77,8 @@ export function drainHandlers({
             wake();
           }),
       });
-      return { messages: ended().map((message) => queues.view(message, true)) };
+      const views = (messages: Message[]) => messages.map((message) => queues.view(message, true));
+      return { messages: views(ended()), failedBefore: views(failures().filter(({ id }) => !seen.has(id))) };
     },
   };
 }

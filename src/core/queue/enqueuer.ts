@@ -8,9 +8,18 @@ import type { Params } from '../../protocol/methods/index.js';
 import type { Content, Send, Sent } from '../../protocol/methods/queue.js';
 import type { ConfigFile } from '../config/config.js';
 import type { TabRegistry } from '../tabs/registry.js';
-import { atRest, callerTab, lookAt, noMatch, type Seen, selectAndLook, selectTabs } from '../tabs/select.js';
+import {
+  atRest,
+  callerTab,
+  callingAgent,
+  lookAt,
+  noMatch,
+  type Seen,
+  selectAndLook,
+  selectTabs,
+} from '../tabs/select.js';
 import type { Tab } from '../tabs/tab.js';
-import { askedBefore } from './asking.js';
+import { askAgain } from './asking.js';
 import { bodyOf, checkSize, isCommand, textOfBody } from './body.js';
 import type { Exchange, LoopGuard } from './loop-guard.js';
 import { isForAgent, type Message } from './message.js';
@@ -162,7 +171,7 @@ export class Enqueuer {
         ? Buffer.from(content.base64, 'base64')
         : Buffer.from(bodyOf(kind === 'raw' ? 'shell' : kind, content.text, from));
     const { name, group, workspace } = tab.record;
-    const left = request.asks ? askedBefore(tab, body, ledger) : undefined;
+    const left = request.asks ? askAgain(tab, body, request, ledger) : undefined;
     if (left) return { message: left, warning: `"${name}" has had this text as ${left.id}, so it is not sent again` };
 
     const config = this.config.readOrLastGood();
@@ -180,6 +189,7 @@ export class Enqueuer {
       notBefore,
       persist: (kind === 'poke' && (request.persist ?? config.persist)) || undefined,
       fresh: (kind === 'poke' && request.fresh) || undefined,
+      asked: request.asks,
       command: (kind === 'verbatim' && isCommand({ kind }, body.toString())) || undefined,
       sender: guarded?.sender,
       looping: (guarded && this.loops.holds(guarded, ledger.queued(tab.id), config)) || undefined,
@@ -195,8 +205,7 @@ export class Enqueuer {
 
   /** Undefined when a person or a script is calling. */
   private exchangeOf({ id, record }: Tab, call: Sender): Exchange | undefined {
-    const from = callerTab(this.registry, call);
-    const sender = call.caller.isAgent ? `${call.guest ?? ''}@${call.caller.user}` : from?.status.agent && from.id;
+    const sender = callingAgent(this.registry, call);
     return sender ? { sender, tabId: id, workspace: record.workspace } : undefined;
   }
 

@@ -40,12 +40,13 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
     async 'queue.wait'({ ids, until, maxHoldMs, leavesAtLimit }, call) {
       const messages = new Map(ids.map((id) => [id, find(id, call)]));
       const unfinished = until === 'reply' ? isOpen : (message: Message) => isQueued(message) && !wasDelivered(message);
+      // A guest who may only view can wait, but not for another's message in a way that changes it.
+      const speaksFor = ({ guest }: Message) => !call.guest || call.guest === guest;
       function tabToWaitFor(message: Message): Tab | [] {
         const tab = registry.get(message.tabId);
         if (!tab || !unfinished(message)) return [];
         if (!leavesAtLimit || !isAtLimit(message, tab)) return stillThere(tab, [message]);
-        // A guest who may only view can wait, but not for another's message in a way that ends it.
-        if (!call.guest || call.guest === message.guest) leaveAtLimit(message, tab, ledger);
+        if (speaksFor(message)) leaveAtLimit(message, tab, ledger);
         queues.workerOf(tab).kick();
         return [];
       }
@@ -62,7 +63,7 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
       });
       for (const message of messages.values()) {
         const tab = registry.get(message.tabId);
-        if (tab && until === 'reply' && !isOpen(message)) claim(message, tab);
+        if (tab && until === 'reply' && !isOpen(message) && speaksFor(message)) claim(message, tab);
       }
       return { messages: ids.map((id) => queues.view(find(id, call))) };
     },

@@ -5,7 +5,7 @@ import { CsError } from '../../protocol/errors.js';
 import { MAX_QUEUE_DEPTH, RETENTION_MS } from '../../protocol/limits.js';
 import { randomId } from '../../protocol/text.js';
 import { isCommand } from './body.js';
-import { isOpen, isQueued, lastAttempt, type Message, type MessageRequest } from './message.js';
+import { isOpen, isQueued, lastAttempt, type Message, type MessageRequest, wasTurnedAway } from './message.js';
 import { inDeliveryOrder, overdue } from './scheduler.js';
 import type { MessageStore } from './store/store.js';
 import { canHappen, type MessageEvent, transition } from './transition.js';
@@ -13,6 +13,7 @@ import { canHappen, type MessageEvent, transition } from './transition.js';
 type Requeue = Omit<MessageEvent & { type: 'requeued' }, 'type' | 'seq'>;
 
 const PRUNED_AT_ONCE = 500;
+const MOST_COMPARED = 1000;
 /** After a power cut, what arrived must not be waiting again, nor a reply be lost. A sync any sooner slows the typing. */
 const SYNCED: MessageEvent['type'][] = ['written', 'taken', 'answered'];
 
@@ -73,6 +74,16 @@ export class Ledger {
     return lastAttempt(message)?.said ?? this.body(message)?.toString() ?? '';
   }
 
+  /** A later message took the same text to its tab, as when a script asks again after a failure. */
+  wasSentAgain(message: Message): boolean {
+    const { tabId, queuedAt: since, seq } = message;
+    const body = this.body(message);
+    const later = this.store.scan({ tabId, since, count: MOST_COMPARED }).filter((other) => other.seq > seq);
+    const isSame = (other?: Message) =>
+      other && body && !wasTurnedAway(other) && !hasLapsed(other) && this.body(other, body.length + 1)?.equals(body);
+    return later.some(({ id }) => isSame(this.get(id)));
+  }
+
   /** The place after everything queued so far. */
   nextSeq(): number {
     return ++this.lastSeq;
@@ -80,15 +91,17 @@ export class Ledger {
 
   /** Stores a message, or returns the one that it repeats. Throws, leaving nothing, when it cannot be stored. */
   add(request: MessageRequest, body: Buffer, coalesce = false): Message {
-    const { tabId, requestId, dedupeKey, now, expiresAt, notBefore, looping } = request;
+    const { tabId, requestId, dedupeKey, now, expiresAt, notBefore, looping, persist, asked } = request;
     const resent = this.current(this.store.byRequest(tabId, requestId));
     if (resent) return resent;
     const same = (other: Message) =>
       other.phase.is === 'waiting' && goesAlike(other, request) && this.body(other)?.equals(body);
     const keyed = dedupeKey ? this.current(this.store.byKey(tabId, dedupeKey)) : undefined;
     const earlier = keyed ?? (coalesce ? this.queued(tabId).find(same) : undefined);
-    if (earlier && hasLapsed(earlier)) return this.requeue(earlier, { now, expiresAt, notBefore, looping });
-    if (earlier) return this.commit(earlier, { type: 'repeated', now, expiresAt });
+    const wishes = { now, expiresAt, persist, asked };
+    if (earlier && (hasLapsed(earlier) || (wasTurnedAway(earlier) && !this.wasSentAgain(earlier))))
+      return this.requeue(earlier, { ...wishes, notBefore, looping });
+    if (earlier) return this.commit(earlier, { type: 'repeated', ...wishes });
 
     this.checkRoom(request);
     const place = { id: `m${randomId(9)}`, seq: this.nextSeq(), queuedAt: this.clock.wall() };
@@ -164,10 +177,10 @@ export class Ledger {
     return stored && (this.unsaved.get(stored.id) ?? stored);
   }
 
-  private checkRoom({ tabId, tab, looping }: MessageRequest): void {
+  checkRoom({ tabId, tab, looping }: MessageRequest, count = 1): void {
     // What a loop has piled up must not keep out a person's message.
     const alike = this.open(tabId).filter((other) => isQueued(other) && !other.looping === !looping);
-    if (alike.length < MAX_QUEUE_DEPTH) return;
+    if (alike.length + count <= MAX_QUEUE_DEPTH) return;
     throw new CsError(
       'queue-full',
       `the queue of "${tab}" is full (${MAX_QUEUE_DEPTH} messages); wait, or see \`cs queue list\` and cancel some`,

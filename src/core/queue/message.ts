@@ -104,6 +104,8 @@ export const messageRequest = z.object({
   notBefore: z.number().optional(),
   persist: z.boolean().optional(),
   fresh: z.boolean().optional(),
+  /** An `ask` wants the reply to these very words. */
+  asked: z.boolean().optional(),
   /** A command of the agent's, such as `/model`. */
   command: z.boolean().optional(),
   /** The agent that sent it, for the loop guard, which holds those that are `looping`. */

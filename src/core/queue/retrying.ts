@@ -17,6 +17,12 @@ export function findMessage(ledger: Ledger, id: string, call: Pick<Call, 'canSee
   );
 }
 
+/** Throws unless that many messages like this one can go back in their tab's queue. */
+export function checkRetries(ledger: Ledger, { tab, snapshot }: Seen, message: Message, count: number): void {
+  if (snapshot.pane.dead && !willRelaunch(tab, ledger)) throw hasExited(tab);
+  ledger.checkRoom(message, count);
+}
+
 /** Queues a message again, or sends one that waits sooner. `seen` is its tab. */
 export function retry(
   queues: Queues,

@@ -4,14 +4,14 @@ import type { Handlers } from '../../protocol/handlers.js';
 import type { steeringMethods } from '../../protocol/methods/steering.js';
 import { lifted } from '../tabs/limit.js';
 import type { TabRegistry } from '../tabs/registry.js';
-import { selectAndLook, selectTabs } from '../tabs/select.js';
+import { callingAgent, selectAndLook, selectTabs } from '../tabs/select.js';
 import type { Tab } from '../tabs/tab.js';
 import { bodyOf } from './body.js';
 import { drainHandlers } from './drain.js';
 import type { LoopGuard } from './loop-guard.js';
 import { type Message, stateOf, wasTurnedAway } from './message.js';
 import type { Queues } from './queues.js';
-import { findMessage, retry } from './retrying.js';
+import { checkRetries, findMessage, retry } from './retrying.js';
 import type { Waits } from './waits.js';
 
 interface Services {
@@ -44,12 +44,14 @@ export function steeringHandlers(services: Services): Handlers<typeof steeringMe
     worker.kick();
   }
 
+  const loopingAt = ({ id }: Tab) =>
+    ledger.open().filter(({ looping, tabId, sender }) => looping && [tabId, sender].includes(id));
+
   function resume(tab: Tab): void {
-    const { limit, workspace } = tab.record;
+    const { limit } = tab.record;
     tab.save({ pausedAt: undefined, limit: limit && tab.limited ? lifted(limit, Date.now()) : limit });
-    loops.forget(workspace);
     queues.workerOf(tab).input.endWaitAfterInterrupt();
-    const looping = ledger.open().filter(({ looping, tabId, sender }) => looping && [tabId, sender].includes(tab.id));
+    const looping = loopingAt(tab);
     for (const message of looping) ledger.commit(message, { type: 'released', from: 'loop' });
     for (const id of new Set([tab.id, ...looping.map(({ tabId }) => tabId)])) kick(registry.get(id));
   }
@@ -66,6 +68,12 @@ export function steeringHandlers(services: Services): Handlers<typeof steeringMe
 
     'queue.resume'({ selector }, call) {
       const tabs = selectTabs(registry, call, selector);
+      if (!callingAgent(registry, call)) for (const { record } of tabs) loops.forget(record.workspace);
+      else if (tabs.flatMap(loopingAt).length > 0)
+        throw new CsError(
+          'forbidden',
+          'only a person can end the hold on a loop, from outside any agent; stop sending, and end your turn',
+        );
       tabs.forEach(resume);
       return { tabs: tabs.map((tab) => tab.view()) };
     },
@@ -77,6 +85,11 @@ export function steeringHandlers(services: Services): Handlers<typeof steeringMe
       const body = Buffer.from(message.kind === 'raw' ? text : bodyOf(message.kind, text, message.from));
       if (call.resent && ledger.body(message)?.equals(body)) return queues.view(message);
       checkUntouched(message, 'edited');
+      if (message.asked)
+        throw new CsError(
+          'failed',
+          `an ask waits for the reply to ${id} as it is; use \`cs queue cancel ${id}\`, and send a new message`,
+        );
       // The text goes under its sender's name.
       if (call.guest && call.guest !== message.guest)
         throw new CsError('forbidden', `${id} is not yours; cancel it, and send one of your own`);
@@ -109,13 +122,18 @@ export function steeringHandlers(services: Services): Handlers<typeof steeringMe
     async 'queue.retryFailed'({ selector, sinceMs, now }, call) {
       const selected = await selectAndLook(registry, call, selector);
       const scan = { states: ['failed'], since: Date.now() - sinceMs, count: MOST_RETRIED } as const;
-      const retried = selected.flatMap((seen) => {
+      const plans = selected.map((seen) => {
         const failed = ledger.store.scan({ ...scan, tabId: seen.tab.id }).flatMap(({ id }) => ledger.get(id) ?? []);
-        // Whoever was turned away at a limit was told to ask again, and may have.
-        const wanted = failed.reverse().filter((message) => !wasTurnedAway(message) && message.requestId !== call.id);
-        return wanted.map((message) => retry(queues, message, seen, { now, requestId: call.id }));
+        // An `ask` that failed was told to ask again, and may have.
+        const isSettled = (message: Message) =>
+          wasTurnedAway(message) || (message.asked && ledger.wasSentAgain(message));
+        const wanted = failed.reverse().filter((message) => !isSettled(message) && message.requestId !== call.id);
+        // Every tab is checked first, so that a refusal changes nothing.
+        if (wanted[0]) checkRetries(ledger, seen, wanted[0], wanted.length);
+        return { seen, wanted };
       });
-      return views(retried);
+      const again = { now, requestId: call.id };
+      return views(plans.flatMap(({ seen, wanted }) => wanted.map((message) => retry(queues, message, seen, again))));
     },
   };
 }

@@ -3,7 +3,7 @@ import type { Usage } from '../../protocol/views.js';
 import { type Attempt, type Message, type OwnText, type Phase, wasDelivered } from './message.js';
 import { setbackOf } from './persistence.js';
 
-type Urgency = Pick<Message, 'now' | 'expiresAt'>;
+type Urgency = Pick<Message, 'now' | 'expiresAt' | 'persist' | 'asked'>;
 
 type OwnHolds = Pick<Message, 'notBefore' | 'looping'>;
 
@@ -42,6 +42,8 @@ export type MessageEvent =
   /** Another request asked for the same. */
   | ({ type: 'repeated' } & Urgency)
   | { type: 'hurried' }
+  /** It is asked again, this time with `--persist`. */
+  | { type: 'persisted' }
   | ({ type: 'requeued'; seq: number; first?: boolean; requestId?: string } & Urgency & OwnHolds);
 
 /** The phases in which each event can happen. */
@@ -70,6 +72,7 @@ const POSSIBLE_IN: Record<MessageEvent['type'], Phase['is'][]> = {
   abandoned: ['waiting', 'typing', 'working'],
   repeated: ['waiting', 'typing'],
   hurried: ['waiting', 'typing'],
+  persisted: ['waiting', 'typing', 'working'],
   requeued: ['failed', 'unconfirmed', 'cancelled', 'expired', 'dropped'],
 };
 
@@ -91,6 +94,11 @@ function withEarlier({ setback, earlierAttempts }: Message, last: Usage | undefi
     last,
   );
 }
+
+const wishesOf = (message: Message, { persist, asked }: Urgency) => ({
+  ...(persist && message.kind === 'poke' && { persist }),
+  ...(asked && { asked }),
+});
 
 /** Back to the head of its queue, for the next of its turns. */
 function waitingAgain(message: Message, progress: Partial<Attempt> = {}): Message {
@@ -189,10 +197,12 @@ export function transition(message: Message, event: MessageEvent, at: number): M
     case 'repeated': {
       // The repeat's sender must be served as well as by a message of their own.
       const expiresAt = event.expiresAt && message.expiresAt && Math.max(event.expiresAt, message.expiresAt);
-      return { ...message, repeated: true, now: event.now || message.now, expiresAt };
+      return { ...message, ...wishesOf(message, event), repeated: true, now: event.now || message.now, expiresAt };
     }
     case 'hurried':
       return { ...message, now: true, placed: undefined };
+    case 'persisted':
+      return { ...message, persist: true };
     case 'requeued': {
       const { seq, now, first, expiresAt, requestId = message.requestId } = event;
       const earlierAttempts = message.earlierAttempts.concat(message.attempt ?? []);
@@ -200,7 +210,8 @@ export function transition(message: Message, event: MessageEvent, at: number): M
       // What is stuck in the composer goes on from there.
       const past = first ? {} : { setback: undefined, clearedAt: undefined, outlastsLimit: undefined };
       const holds = { notBefore: event.notBefore, looping: event.looping, placed: undefined };
-      return { ...message, ...afresh, ...past, ...holds, seq, now, first, expiresAt, requestId, earlierAttempts };
+      const kept = { ...message, ...wishesOf(message, event) };
+      return { ...kept, ...afresh, ...past, ...holds, seq, now, first, expiresAt, requestId, earlierAttempts };
     }
   }
 }

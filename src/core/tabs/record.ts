@@ -99,6 +99,8 @@ export const tabRecord = z.object({
   limit: limit.optional(),
   /** Messages whose `ask` left at a limit while the work went on, and whose reply nobody has fetched. */
   unclaimed: z.array(z.string()).optional(),
+  /** The dedupe keys under which such messages were asked again. */
+  laterKeys: z.array(z.object({ key: z.string(), id: z.string() })).optional(),
   /** Its agent is started again when it dies. `deaths` counts the quick ones in a row. */
   restart: z
     .object({

@@ -28,6 +28,13 @@ export function callerTab(registry: TabRegistry, { caller }: Pick<Call, 'caller'
   return inPane ?? registry.get(caller.tabId ?? '');
 }
 
+/** Its tab's id, or its name on another machine. Undefined when a person or a script is calling. */
+export function callingAgent(registry: TabRegistry, call: Pick<Call, 'caller' | 'guest'>): string | undefined {
+  if (call.caller.isAgent) return `${call.guest ?? ''}@${call.caller.user}`;
+  const tab = callerTab(registry, call);
+  return tab?.status.agent ? tab.id : undefined;
+}
+
 function noMatchFor(registry: TabRegistry, asker: Asker, { name, group }: Selector, inReach: Tab[]): CsError {
   const fits = (tab: Tab) => (!name || tab.name === name) && (!group || tab.record.group === group);
   const wanted = name ? `"${name}"` : `group "${group}"`;

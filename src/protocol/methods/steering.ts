@@ -34,5 +34,5 @@ export const steeringMethods = {
   'queue.drain': method(
     z.object({ selector, since: z.number(), maxHoldMs: milliseconds.optional() }),
     continuesCommand,
-  ).returns<{ messages: MessageView[] }, Progress>(),
+  ).returns<{ messages: MessageView[]; failedBefore: MessageView[] }, Progress>(),
 };

@@ -12,14 +12,17 @@ async function inEditor(client: Client, id: string): Promise<MessageView> {
   const before = await client.call('queue.show', { id });
   if (before.state !== 'queued')
     throw new CsError('failed', `${id} is ${before.state}, so it cannot be edited; only a waiting message can`);
+  if (before.text.includes('\r'))
+    throw new CsError('failed', `${id} has an Enter in it, which an editor would lose; give the new text after the id`);
   const { runEditor } = await import('../../../base/system/editor.js');
   const file = join(mkdtempSync(join(tmpdir(), 'cs-')), `${id}.md`);
   writeFileSync(file, `${before.text}\n`);
   try {
     const code = await runEditor(file);
     if (code !== 0) throw new CsError('failed', `the editor ended with ${code ?? 'a signal'}, so ${id} is unchanged`);
-    const text = new TextDecoder().decode(readFileSync(file)).replace(/\r\n?/g, '\n').replace(/\n$/, '');
-    const after = text === before.text ? before : await client.call('queue.edit', { id, text });
+    const saved = new TextDecoder().decode(readFileSync(file));
+    const text = saved.replace(/\r\n?/g, '\n').replace(/\n$/, '');
+    const after = saved === `${before.text}\n` ? before : await client.call('queue.edit', { id, text });
     rmSync(dirname(file), { recursive: true });
     return after;
   } catch (error) {

@@ -14,7 +14,7 @@ import {
   withBlocking,
   withSelector,
 } from '../support/command.js';
-import { writeError } from '../support/output.js';
+import { note, writeError } from '../support/output.js';
 import { fail, report } from '../support/result.js';
 import { waitAndReport } from '../support/sending.js';
 import { progressLine } from './progress.js';
@@ -45,11 +45,12 @@ async function forTabs(options: Options, command: Command): Promise<void> {
     if (isTTY) writeError(`\r\x1b[K\x1b[?7l${progressLine(progress, process.stderr.columns || 80)}\x1b[?7h`);
   };
   const { since } = await client.call('queue.progress', { selector }, { signal });
-  const { messages } = await client
+  const { messages, failedBefore } = await client
     .call('queue.drain', { selector, since, maxHoldMs: options.maxHold }, { signal, onEvent })
     .finally(() => isTTY && writeError('\r\x1b[K'));
   const failed = messages.filter(({ state, reason }) => reason || !['answered', 'delivered'].includes(state));
   report(options, { messages }, `${messages.length - failed.length} of ${messages.length} succeeded`);
+  for (const message of failedBefore) note(`before this wait, ${shortfall(message, 'reply')?.message ?? message.id}`);
   // Exit 1, also for a limit: 69 would ask for all of it to be sent again.
   for (const message of failed) fail(new CsError('failed', shortfall(message, 'reply')?.message ?? message.id));
 }
