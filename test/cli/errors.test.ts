@@ -100,11 +100,11 @@ test.each([
 test('no tmux, or an old one', async () => {
   const world = newWorld();
   const env = { PATH: dirname(world.file('bin/other', '')) };
-  expectRefusal(await world.run(['t', 'n'], { env }), 1, /tmux is not on the PATH; install tmux 3\.3/);
-  world.file('bin/tmux', '#!/bin/sh\necho tmux 3.2a\n', 0o755);
-  expectRefusal(await world.run(['t', 'n'], { env }), 1, /tmux 3\.2a is too old; install tmux 3\.3/);
+  expectRefusal(await world.run(['t', 'n'], { env }), 1, /tmux is not on the PATH; install tmux 3\.2a/);
+  world.file('bin/tmux', '#!/bin/sh\necho tmux 3.1c\n', 0o755);
+  expectRefusal(await world.run(['t', 'n'], { env }), 1, /tmux 3\.1c is too old; install tmux 3\.2a/);
   const doctor = await world.run(['doctor'], { env });
-  expect([doctor.exitCode, doctor.stdout]).toEqual([1, expect.stringMatching(/^fail +tmux +tmux 3\.2a is too old/m)]);
+  expect([doctor.exitCode, doctor.stdout]).toEqual([1, expect.stringMatching(/^fail +tmux +tmux 3\.1c is too old/m)]);
 });
 
 test("doctor names each agent's version beside the tested one", async () => {

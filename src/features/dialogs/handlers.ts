@@ -35,7 +35,10 @@ export function dialogHandlers(services: { registry: TabRegistry; dialogs: Dialo
     const { options } = showing;
     if (options.length > 0 && options[number - 1] === undefined) {
       const choices = options.map((label, at) => `${at + 1} (${label})`).join(', ');
-      throw new CsError('failed', `dialog ${id} has no option ${number}, so no key was pressed; choose from ${choices}`);
+      throw new CsError(
+        'failed',
+        `dialog ${id} has no option ${number}, so no key was pressed; choose from ${choices}`,
+      );
     }
     return { id, tab: tab.name, number, label: await dialogs.choose(tab, id, number - 1, call.signal) };
   }
