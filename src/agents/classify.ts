@@ -1,5 +1,5 @@
 import type { Activity, Report } from './activity.js';
-import { type Composer, findComposer, findPlainComposer, isLeftBehind } from './composer.js';
+import { type Composer, findComposer, findPlainComposer, isLeftBehind, withDrawnCaret } from './composer.js';
 import type { Profile, ScreenRules } from './profile.js';
 import { type Screen, textOf } from './screen.js';
 
@@ -78,7 +78,8 @@ export function classify(observation: Observation, profile: Profile): Reading {
   return profile.fault ? { activity: 'unknown', reports: reading.reports, because: profile.fault } : reading;
 }
 
-function read({ screen, title, reports: own, quietMs, identified }: Observation, profile: Profile): Reading {
+function read(observation: Observation, profile: Profile): Reading {
+  const { screen, title, reports: own, quietMs, identified } = observation;
   const titled = activityOfTitle(title, profile);
   const reports = titled ? [...own, { source: 'title', activity: titled }] : own;
   const says = (activity: Activity) => reports.find((report) => report.activity === activity)?.source;
@@ -100,7 +101,8 @@ function read({ screen, title, reports: own, quietMs, identified }: Observation,
     if (looksLikeDialog(screen, rules)) return reading('dialog', 'a question has taken the place of the composer');
     const named = ANY_VIEW.test(ownRows(screen, composer)) || ANY_VIEW_HEADING.test(textOf(screen.rows));
     if (named || isLeftBehind(screen, rules)) return asElsewhere({ reports }, 'a search or a menu has the keyboard');
-    return reading('unknown', 'the caret is in no composer');
+    const drawn = says('idle') && quietMs >= STILL_SCREEN_MS && withDrawnCaret(screen, rules);
+    return drawn ? read({ ...observation, screen: drawn }, profile) : reading('unknown', 'the caret is in no composer');
   }
 
   const status = composer.above.filter((row) => row.text).slice(-STATUS_ROWS);

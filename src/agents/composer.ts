@@ -34,7 +34,8 @@ function frameAround(rows: Row[], caretRow: number, rules: ScreenRules): Frame |
   let first = caretRow;
   if (padded) while (is(rules.continuation, first) && is(rules.continuation, first - 1)) first--;
   else while (!is(rules.prompt, first) && is(rules.continuation, first)) first--;
-  if (!is(rules.prompt, first) || (rules.top && !is(rules.top, first - 1))) return undefined;
+  if (first < caretRow && is(rules.scrolled, first)) first++;
+  else if (!is(rules.prompt, first) || (rules.top && !is(rules.top, first - 1))) return undefined;
 
   let last = caretRow;
   while (is(rules.continuation, last + 1) && !is(rules.bottom, last + 1)) last++;
@@ -112,6 +113,23 @@ export function findComposer({ rows, cursor }: Screen, rules: ScreenRules): Comp
     above: rows.slice(0, frame.first - (rules.top ? 1 : 0)),
     below,
   };
+}
+
+/** How many rows with text a footer may have. */
+const FOOTER_ROWS = 4;
+
+/**
+ * An agent that hides the terminal's cursor and draws a caret of its own may leave the real one anywhere after a
+ * resize. This is the screen with the cursor on the drawn caret, if that is at the start of an empty composer.
+ */
+export function withDrawnCaret({ rows, cursor }: Screen, rules: ScreenRules): Screen | undefined {
+  const isCaret = ({ background }: Row['runs'][number]) => background === 'inverse';
+  const y = rows.findLastIndex(({ runs }) => runs.some(isCaret));
+  const x = rows[y]?.runs.find(isCaret)?.at;
+  if (cursor.visible || x === undefined || rows.slice(y + 1).filter(({ text }) => text).length > FOOTER_ROWS)
+    return undefined;
+  const screen = { rows, cursor: { x, y, visible: false } };
+  return findComposer(screen, rules)?.empty ? screen : undefined;
 }
 
 /**

@@ -26,7 +26,18 @@ const duration = z
 // docs/configuration.md says what each rule means.
 const TITLE_RULES = ['idle', 'busy', 'dialog', 'elsewhere'] as const;
 const SCREEN_RULES = [
-  ...['top', 'prompt', 'plain_prompt', 'continuation', 'bottom', 'margin', 'mode', 'placeholder', 'paste_label'],
+  ...[
+    'top',
+    'scrolled',
+    'prompt',
+    'plain_prompt',
+    'continuation',
+    'bottom',
+    'margin',
+    'mode',
+    'placeholder',
+    'paste_label',
+  ],
   ...['empty_below', 'starting_below', 'busy_above', 'busy_below', 'mode_below', 'dialog', 'dialog_above', 'elsewhere'],
   ...['reply', 'chrome', 'error', 'interrupted'],
 ] as const;

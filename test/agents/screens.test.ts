@@ -95,3 +95,17 @@ test.each([
 ])('%j is %s', (argv, agent) => {
   expect(identify([{ pid: 1, group: 1, argv }], profiles)?.profile.name).toBe(agent);
 });
+
+test('a cursor that a resize has left astray gives way to the caret that the agent draws, once all is still', () => {
+  const astray = (state, quietMs, edit) => {
+    const { screen } = recordedScreen('gemini', state, edit);
+    return summary(read('gemini', state, { screen: { ...screen, cursor: { x: 0, y: 0, visible: false } }, quietMs }));
+  };
+  const unfocused = (text) => text.replaceAll('\x1b[7m', '');
+  expect([astray('idle', 2000), astray('idle', 0), astray('idle', 2000, unfocused)]).toEqual([
+    'idle',
+    'unknown',
+    'unknown',
+  ]);
+  expect([astray('half-typed', 2000), astray('permission', 2000)]).toEqual(['unknown', 'dialog']);
+});

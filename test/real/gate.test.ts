@@ -334,6 +334,15 @@ describe.each(AGENTS)('%s', (agent) => {
     expect(existsSync(join(world.work, mark))).toBe(false);
   });
 
+  test('a message that is taller than the composer of a small pane arrives', async () => {
+    const world = ownWorld();
+    const { pane } = await world.open('A', '--command', agent);
+    await world.cs('t', 'wait', '-t', 'A');
+    await world.tmux('resize-window', '-t', pane, '-x', '59', '-y', '19');
+    const mark = newMark();
+    expect(await world.cs('ask', 'A', '--timeout', '2m', `${prose(100)} [[say ${mark}]]`)).toBe(mark);
+  });
+
   test('after it exits, nothing reaches the shell that started it', async () => {
     const world = ownWorld();
     const [tab, mark] = [driver(world), newMark()];
