@@ -10,4 +10,6 @@ if [ "$(cat "$agents/pinned" 2>/dev/null)" != "$pinned" ]; then
   test/lab/lab install "$agents"
   echo "$pinned" >"$agents/pinned"
 fi
-exec test/lab/lab run --agents "$agents" -- "$@"
+# The lab's environment is built from nothing, apart from these, which lengthen some tests.
+rounds=$(env | grep -E '^[A-Z]+_ROUNDS=[0-9]+$' || true)
+exec test/lab/lab run --agents "$agents" -- env $rounds "$@"

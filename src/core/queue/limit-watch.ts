@@ -1,14 +1,24 @@
 import { readDialog } from '../../agents/dialog.js';
 import { driverOf } from '../../agents/drivers.js';
+import { textOf } from '../../agents/screen.js';
 import { lifted, limitMet } from '../tabs/limit.js';
 import type { Snapshot } from '../tabs/snapshot.js';
 import type { InputTracker } from './delivery/input-tracker.js';
 import type { Message } from './message.js';
 import { persists } from './persistence.js';
 import { waitsForLimit } from './scheduler.js';
+import { TRANSCRIPT_LAG_MS } from './settling/verdict.js';
 
 /** Between two tries to close a limit's dialog. */
 const CHOOSE_AGAIN_MS = 5000;
+
+const READ_AGAIN_MS = 50;
+const LAST_ROWS = 8;
+
+const mentionsLimit = ({ agent, observation }: Snapshot) =>
+  /limit|credit|quota|\b429\b/i.test(
+    textOf((agent?.reading.composer?.above ?? observation.screen.rows).filter(({ text }) => text).slice(-LAST_ROWS)),
+  );
 
 /** Sees the usage limits that no message's outcome tells of: at a dialog, or in a turn that a person began. */
 export class LimitWatch {
@@ -26,8 +36,12 @@ export class LimitWatch {
     if (tab.record.limit) this.markWaiting();
     if (await this.followDialog(snapshot, working)) return false;
     if (activity === 'busy' || !this.sawOthersTurn) return true;
-    this.sawOthersTurn = false;
     await services.catchUp(tab);
+    // The screen tells of a limit a little before the transcript does.
+    const isAwaited =
+      !tab.record.limit && mentionsLimit(snapshot) && services.clock.wall() - tab.stateSince < TRANSCRIPT_LAG_MS;
+    if (isAwaited) await services.clock.pause(READ_AGAIN_MS);
+    this.sawOthersTurn = isAwaited;
     return false;
   }
 

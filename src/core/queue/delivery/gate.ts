@@ -9,6 +9,9 @@ import type { Target } from './target.js';
 /** A program that is no agent and never goes quiet holds a message for this long. */
 const LONGEST_NOISE_MS = 5000;
 
+/** A turn whose tool was denied takes a moment to end, and codex may give its model twice what is sent into it then. */
+export const AFTER_DIALOG_MS = 500;
+
 export interface Candidate extends Pick<Message, 'kind' | 'now'>, Waiter {
   /** How long it has been at the head of the queue. */
   waitedMs: number;
@@ -25,6 +28,7 @@ export interface Memory {
   echoPending: boolean;
   /** Until then, an agent that shows no turn may still be taking the last prompt. */
   takingUntil?: number;
+  dialogClosedAt?: number;
   /** A person at the pane has the keyboard. */
   attended?: boolean;
   /** When a message was pasted that the agent has never shown. */
@@ -98,6 +102,9 @@ export function holdFor(
 
   const holds = target ? agentHolds(candidate, target, memory) : programHolds(candidate, snapshot, memory);
   if (snapshot.starting) holds.unshift('starting');
-  const taking = target && snapshot.tick < (memory.takingUntil ?? 0);
+  const mayBeEnding =
+    target?.reading.activity === 'busy' &&
+    snapshot.tick - (memory.dialogClosedAt ?? Number.NEGATIVE_INFINITY) < AFTER_DIALOG_MS;
+  const taking = mayBeEnding || (target && snapshot.tick < (memory.takingUntil ?? 0));
   return holds.find((hold) => !(candidate.now && HOLDS[hold].passedByNow)) ?? (taking ? 'busy' : undefined);
 }

@@ -3,6 +3,7 @@ import type { Hold } from '../../../protocol/holds.js';
 import type { UnconfirmedReason } from '../../../protocol/reasons.js';
 import { squeeze } from '../../../protocol/text.js';
 import type { Snapshot } from '../../tabs/snapshot.js';
+import { AFTER_DIALOG_MS } from './gate.js';
 import { OtherKeys } from './other-keys.js';
 import type { Target } from './target.js';
 
@@ -73,7 +74,8 @@ export class Submission {
 
     if (pasted.chords === 0) {
       if (blocked || yielding) return { wait: POLL_MS, hold: blocked ?? yielding };
-      if (shown === 'ours') return after(profile.submitDelayMs, { chord: 1 });
+      const mayBeEnding = this.sawDialog && reading.activity === 'busy';
+      if (shown === 'ours') return after(mayBeEnding ? AFTER_DIALOG_MS : profile.submitDelayMs, { chord: 1 });
       if (shown === 'other') return after(STEADY_MS, { giveUp: 'unconfirmed', reason: 'composer-changed' });
       return after(this.sawDialog ? STEADY_MS : profile.stallMs, { giveUp: 'unconfirmed', reason: 'no-echo' });
     }
