@@ -21,6 +21,7 @@ const BUNDLES = {
   'team-form': 'src/apps/screens/team-form/main.ts',
   standin: 'src/apps/standin/main.ts',
   nodes: 'src/features/nodes/main.ts',
+  schemas: 'src/core/queue/tasks/forms/main.ts',
   teams: 'src/features/teams/main.ts',
 };
 

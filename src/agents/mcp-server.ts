@@ -2,6 +2,7 @@ import { execa } from 'execa';
 import { csCommand } from '../base/system/installation.js';
 import { CsError } from '../protocol/errors.js';
 import { oneLine } from '../protocol/text.js';
+import type { AgentProcess } from './process.js';
 
 export const SERVER_NAME = 'chan';
 
@@ -23,6 +24,8 @@ export interface McpSupport {
   format?(settings: Record<string, unknown>): string;
   /** For one launch, with the environment that the tab has. Without it the agent needs `cs mcp install`. */
   atLaunch?(argv: Argv, env: Record<string, string>): Partial<Wiring>;
+  /** For one that needs `cs mcp install`: whether its settings have the server. */
+  isInstalled?(agent: AgentProcess): boolean;
   install(): Promise<void>;
 }
 

@@ -8,13 +8,13 @@ const CALL = new Script('run()');
 let context: { run?: () => unknown } | undefined;
 
 /** Undefined when it ran out of time. Time in which other programs had the processor does not count. */
-function inTime<T>(run: () => T): { result: T } | undefined {
+export function inTime<T>(run: () => T, longestMs = LONGEST_MS): { result: T } | undefined {
   context ??= createContext({});
   context.run = run;
   const before = process.cpuUsage();
-  for (let tries = 0; tries < MOST_TRIES && process.cpuUsage(before).user < 1000 * LONGEST_MS; tries++) {
+  for (let tries = 0; tries < MOST_TRIES && process.cpuUsage(before).user < 1000 * longestMs; tries++) {
     try {
-      return { result: CALL.runInContext(context, { timeout: LONGEST_MS }) };
+      return { result: CALL.runInContext(context, { timeout: longestMs }) };
     } catch (error) {
       if (errorCode(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
     }

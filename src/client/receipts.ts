@@ -1,6 +1,6 @@
 import { CsError, isCsError, type Remedy } from '../protocol/errors.js';
 import type { Reason } from '../protocol/reasons.js';
-import type { MessageView } from '../protocol/views.js';
+import { type MessageView, recipientOf } from '../protocol/views.js';
 import type { Client } from './client.js';
 
 type Stage = 'delivery' | 'reply';
@@ -38,6 +38,22 @@ const REASONS: Record<Reason, [cause: string, remedy?: string | Remedy]> = {
     "it is in the composer, but the agent's Enter makes a new line, and no other key that cs knows submits",
     "set `submit` in the agent's profile to the bytes of the key that does, and then use `cs queue retry`",
   ],
+  dependency: ['a message that it comes after has not succeeded', 'it goes on by itself when that one is retried'],
+  check: [
+    'its check did not pass',
+    { command: '`cs queue show` has the output, and `cs queue retry` tries again', tool: 'mend the cause' },
+  ],
+  'bad-reply': [
+    'the reply did not have the form that was asked for',
+    { command: '`cs queue show` has the last reply', tool: 'read_history has the replies' },
+  ],
+  conflict: [
+    'the branches that it comes after conflict',
+    'merge one of them into the other, then use `cs queue retry`',
+  ],
+  branch: ['its branch could not be made'],
+  commit: ['its work could not be committed, and is still in the worktree', 'commit it there yourself'],
+  'commit-hook': ['a hook refused its commit, so the work was committed without hooks', '`cs branch diff` shows it'],
   'no-reply-seen': ['the turn ended with no reply that cs could read', SEE_THE_TAB],
 };
 
@@ -47,11 +63,12 @@ export const causeOf = (reason: Reason): string => REASONS[reason]?.[0] ?? reaso
 const localTime = (iso: string) =>
   new Date(iso).toLocaleString('en-GB', { weekday: 'short', hour: '2-digit', minute: '2-digit' });
 
-function goesOnLater({ id, tab, resumes_at }: MessageView): CsError {
+function goesOnLater(message: MessageView): CsError {
+  const { id, resumes_at } = message;
   const when = resumes_at ? `after ${localTime(resumes_at)}` : 'when that is lifted';
   return new CsError(
     'rate-limit',
-    `${id} to "${tab}" has met a usage limit (rate-limit), and the work will go on ${when}`,
+    `${id} to ${recipientOf(message)} has met a usage limit (rate-limit), and the work will go on ${when}`,
     {
       command: `do not send it again: \`cs queue wait ${id} --reply\` waits for it`,
       tool: 'ask with the same text then, which gets its reply and sends nothing',
@@ -62,7 +79,7 @@ function goesOnLater({ id, tab, resumes_at }: MessageView): CsError {
 /** Why a message did not get as far as was wanted; undefined when it did. */
 export function shortfall(message: MessageView, wanted: Stage): CsError | undefined {
   if (wanted === 'reply' ? message.state === 'answered' : message.delivered_at) return undefined;
-  const { id, tab, state, reason, seen_by_model, hold } = message;
+  const { id, state, reason, detail, seen_by_model, hold } = message;
   if (hold === 'rate-limit' || (state === 'queued' && message.resumes_at)) return goesOnLater(message);
   // A newer node may know more reasons.
   const [cause, given] = reason ? (REASONS[reason] ?? [reason]) : [];
@@ -73,10 +90,14 @@ export function shortfall(message: MessageView, wanted: Stage): CsError | undefi
   const remedy = (sooner || given) ?? (state === 'delivered' ? undefined : retry);
   return new CsError(
     reason === 'rate-limit' ? 'rate-limit' : 'failed',
-    `${id} to "${tab}" ${what}${cause ? ` (${reason}): ${cause}` : ''}`,
+    `${id} to ${recipientOf(message)} ${what}${cause ? ` (${reason}): ${cause}` : ''}${detail ? ` (${detail})` : ''}`,
     typeof remedy === 'string' ? { command: remedy, tool: remedy } : remedy,
   );
 }
+
+/** What `ask` prints. A reply that has not passed its form or its check is none. */
+export const answerOf = ({ state, value_text, reply }: MessageView): string | null =>
+  state === 'answered' ? (value_text ?? reply) : null;
 
 /** Why a reply may not be exactly the answer to its message. */
 export function doubtAbout({ tab, reply_source, shared }: MessageView): string | undefined {

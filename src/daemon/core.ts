@@ -10,6 +10,12 @@ import { Relauncher } from '../core/queue/relaunching.js';
 import { Placements } from '../core/queue/settling/placements.js';
 import { closeToFormat1, migrateFormat1 } from '../core/queue/store/format-1.js';
 import { SqliteStore } from '../core/queue/store/sqlite.js';
+import { Branching } from '../core/queue/tasks/branching.js';
+import { runCheck } from '../core/queue/tasks/checking.js';
+import { Dependencies } from '../core/queue/tasks/dependencies.js';
+import { Finisher } from '../core/queue/tasks/finisher.js';
+import { forward } from '../core/queue/tasks/forwarding.js';
+import { Pools } from '../core/queue/tasks/pools.js';
 import { Waits } from '../core/queue/waits.js';
 import { Adoption } from '../core/tabs/adoption.js';
 import { Dialogs } from '../core/tabs/dialog.js';
@@ -39,12 +45,16 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
 
   const ledger = new Ledger(store, clock);
   const placements = new Placements(ledger, registry, clock);
+  const pools = new Pools(ledger, registry, clock);
+  const branching = new Branching(ledger, registry);
   const dialogs: Dialogs = new Dialogs(tmux, (tab) => inputForAnswer(tab, queues.workerOf(tab)));
   const queues = new Queues(registry, {
     clock,
     config,
     ledger,
     placements,
+    pools,
+    branching,
     catchUp: (tab) => lifecycle.conversations.catchUp(tab),
     async choose(tab, text, wanted) {
       const showing = await dialogs.read(tab);
@@ -53,9 +63,15 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
     },
     type: (pane, typing) => type(tmux, pane, typing),
   });
-  const waits = new Waits(registry);
+  const waits = new Waits(registry, pools);
   const loops = new LoopGuard(clock);
-  const enqueuer = new Enqueuer(registry, queues, waits, config, loops);
+  const enqueuer = new Enqueuer({ registry, queues, config, loops }, waits);
+  const dependencies = new Dependencies(ledger);
+  const finisher = new Finisher(ledger, clock, {
+    check: ({ tabId }, check, signal) => runCheck(registry.get(tabId), check, signal),
+    commit: (message) => branching.commit(message),
+    forward: (ended) => forward(ended, { ledger, loops, config }),
+  });
   const relauncher = new Relauncher(registry, lifecycle, ledger, clock);
   lifecycle.conversations.news.on(({ tab, events }) => {
     const typed = events.flatMap((event) => (event.type === 'prompt' && event.by === 'user' ? event : []));
@@ -79,6 +95,8 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
     enqueuer,
     loops,
     relauncher,
+    dependencies,
+    finisher,
   };
 }
 

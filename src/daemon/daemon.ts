@@ -73,6 +73,8 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
 
   publish(daemonSocket(tmuxSocket));
   onReady(core);
+  core.finisher.start();
+  core.dependencies.start();
   core.queues.start();
   core.relauncher.start();
   core.monitor.start(stopping.signal);

@@ -4,6 +4,7 @@ import { eventHandlers } from '../features/events/handlers.js';
 import { Marks } from '../features/events/marks.js';
 import { MessageAlerts } from '../features/events/message-alerts.js';
 import { Notifier } from '../features/events/notifier.js';
+import { PoolAlerts } from '../features/events/pool-alerts.js';
 import { keepSegment } from '../features/events/segment.js';
 import { TabAlerts } from '../features/events/tab-alerts.js';
 import { reportHandlers } from '../features/report/handlers.js';
@@ -20,10 +21,12 @@ export function wireEvents(core: Core, surveys: Surveys): Handlers<typeof eventM
   const feed = new Feed(registry, queues, surveys);
   const marks = new Marks(registry, queues.ledger, tmux);
   inBackground('keeping the marks', marks.keep(monitor.attended, stopping));
-  inBackground('keeping the status segment', keepSegment(feed, registry, tmux, stopping));
+  inBackground('keeping the status segment', keepSegment(feed, core, stopping));
 
   const notifier = new Notifier(feed, core);
   new MessageAlerts(registry, queues.ledger, feed, notifier, new TabAlerts(registry, queues.ledger, feed, notifier));
+
+  new PoolAlerts(registry, queues, notifier);
 
   const timelines = new Timelines(dirs.state, registry);
   monitor.swept.on(() => timelines.save());

@@ -3,6 +3,7 @@ import { checkSize } from '../core/queue/body.js';
 import { queueHandlers } from '../core/queue/handlers.js';
 import { steeringHandlers } from '../core/queue/steering.js';
 import { type TabServices, tabHandlers } from '../core/tabs/handlers.js';
+import { branchHandlers } from '../features/branches/handlers.js';
 import { fileHandlers } from '../features/files/handlers.js';
 import { historyHandlers } from '../features/history/handlers.js';
 import { logHandlers } from '../features/log/handlers.js';
@@ -71,6 +72,7 @@ export function wire(core: Core, own: Process): Dispatch {
     ...logHandlers(core.registry),
     ...fileHandlers,
     ...restoreHandlers(core),
+    ...branchHandlers(core),
     ...wireSubshells(core),
     ...wirePopups(core, surveys),
     ...wireTeams(core),

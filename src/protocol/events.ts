@@ -32,7 +32,10 @@ export interface Notification {
 }
 
 /** A message without its text and reply, which may be large. */
-export type MessageNews = Omit<MessageView, 'text' | 'reply' | 'reply_source' | 'behind'> & { tab_id: string };
+export type MessageNews = Omit<
+  MessageView,
+  'text' | 'reply' | 'reply_source' | 'behind' | 'check' | 'value' | 'value_text'
+> & { tab_id: string };
 
 export type Change =
   | { event: 'snapshot'; tabs: WatchedTab[]; surveys: SurveyView[] }
@@ -48,7 +51,7 @@ export type TimedChange = { time: string } & Change;
 /** One tab, close up. */
 export interface Preview {
   rows: string[];
-  /** Those that wait, then the latest that did not arrive. Each `text` is only the start. */
+  /** Those that wait, then the first of its pool's, then the latest that did not arrive. Each `text` is only the start. */
   messages: (MessageNews & { text: string })[];
 }
 

@@ -11,7 +11,7 @@ export type GateHold =
   | 'typing'
   | 'elsewhere';
 /** What keeps a message from the gate, whatever the pane shows. */
-export type QueueHold = 'rate-limit' | 'paused' | 'scheduled' | 'loop';
+export type QueueHold = 'rate-limit' | 'paused' | 'scheduled' | 'loop' | 'pool' | 'after' | 'worktree';
 export type Hold = GateHold | QueueHold;
 
 interface HoldRule {
@@ -97,6 +97,22 @@ export const HOLDS: Record<Hold, HoldRule> = {
     ...ON_A_PERSON,
     cause: 'agents have sent each other so many messages that they may be going in circles',
     release: 'let them go on with `cs queue resume`, which only a person can, or stop them with `cs queue clear`',
+  },
+  pool: {
+    ...ON_A_CLOCK,
+    cause: 'no agent of its group has taken it yet',
+    release: 'wait for one to be free, or open another in the group',
+  },
+  after: {
+    ...ON_A_CLOCK,
+    cause: 'a message that it comes after has not succeeded yet',
+    release: 'wait for that one',
+  },
+  worktree: {
+    ...ON_A_PERSON,
+    pollMs: 2000,
+    cause: "a task needs a clean worktree for its branch, and the tab's has uncommitted changes",
+    release: 'commit, stash or remove them; `cs branch diff` shows them',
   },
 };
 

@@ -2,6 +2,12 @@ const MIB = 1024 * 1024;
 
 export const MAX_MESSAGE_BYTES = MIB;
 export const MAX_QUEUE_DEPTH = 100;
+export const MAX_POOL_DEPTH = 10_000;
+/** For all the texts of one `--each`. */
+export const MAX_BATCH_BYTES = 16 * MIB;
+export const MAX_SCHEMA_BYTES = 64 * 1024;
+export const MAX_DEPENDENCIES = 1000;
+export const MAX_TRIES = 20;
 export const MAX_HISTORY_TURNS = 10_000;
 export const MAX_AGENT_TABS = 32;
 export const MAX_NAME_LENGTH = 120;

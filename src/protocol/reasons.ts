@@ -3,6 +3,7 @@
 export const FAILED_REASONS = [
   ...['rate-limit', 'api-error', 'interrupted', 'rejected', 'exited', 'agent-running', 'line-too-long'],
   ...['text-unreadable', 'reply-not-stored', 'no-fresh', 'restart', 'close', 'pane-gone'],
+  ...['dependency', 'check', 'bad-reply', 'conflict', 'branch', 'commit', 'commit-hook'],
 ] as const;
 export const UNCONFIRMED_REASONS = [
   ...['composer-changed', 'no-echo', 'not-submitted', 'enter-is-newline', 'not-carried-on', 'exited'],
@@ -16,3 +17,6 @@ export type UnconfirmedReason = (typeof UNCONFIRMED_REASONS)[number];
 export type DroppedReason = (typeof DROPPED_REASONS)[number];
 export type CancelledReason = (typeof CANCELLED_REASONS)[number];
 export type Reason = FailedReason | UnconfirmedReason | CancelledReason | 'no-reply-seen';
+
+/** The agent did reply, and the message failed on what came after. */
+export const JUDGED_REASONS: Reason[] = ['check', 'bad-reply', 'commit', 'commit-hook'];

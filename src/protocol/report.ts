@@ -18,7 +18,8 @@ export interface Outcome {
 
 export interface ReportedTab
   extends Pick<TabView, 'session_id' | 'name' | 'group' | 'workspace' | 'node' | 'agent' | 'hold' | 'resumes_at'> {
-  state: TabState | 'closed' | 'lost';
+  /** A `pool` stands for the messages of a group that no tab has taken. */
+  state: TabState | 'closed' | 'lost' | 'pool';
   mark: Mark | null;
   /** What a person has to do something about. */
   problems: { need: Need | 'lost'; text: string; remedy: string; since: string | null }[];
@@ -51,6 +52,7 @@ export type Ending = [
   usage: Usage | null,
   text: string,
   reply: string | null,
+  branch?: string,
 ];
 
 /** Where a page of ended messages starts. */

@@ -46,7 +46,10 @@ export interface Usage {
 
 export interface MessageView {
   id: string;
-  tab: string;
+  /** Null until an agent of its pool has taken it. */
+  tab: string | null;
+  /** Its pool, or its tab's group. */
+  group: string;
   from: string;
   text: string;
   state: MessageState;
@@ -66,8 +69,40 @@ export interface MessageView {
   shared: boolean;
   /** When a usage limit, a pause between tries, `--in` or `--at` lets it go on. */
   resumes_at: string | null;
-  /** How many prompts the agent was given for it: its text, and each request to carry on. */
+  /** How many prompts the agent was given for it: its text, and each request to carry on or to try again. */
   turns: number;
+  /** Its `--dedupe-key`, or its key in a file of tasks. */
+  key: string | null;
+  /** The ids of the messages that it comes after. */
+  after: string[];
+  branch: string | null;
+  /** The last run of its `--check`, with the end of the output. */
+  check: { exit_code: number; output: string } | null;
+  /** Its reply, as `--choice` or `--schema` reads it. */
+  value: unknown;
+  /** The same as text, in which a number keeps every digit. */
+  value_text: string | null;
+  /** What `reason` does not say, such as the files of a conflict. */
+  detail: string | null;
+}
+
+/** Whom a message is for, in a sentence. */
+export const recipientOf = ({ tab, group }: Pick<MessageView, 'tab' | 'group'>): string =>
+  tab === null ? `the pool "${group}"` : `"${tab}"`;
+
+/** What stands for a pool in a column of tabs' names. */
+export const poolLabel = (group: string): string => `${group} (pool)`;
+
+/** The counts are of the messages since the pool was last empty. */
+export interface PoolView {
+  group: string;
+  workspace: string;
+  waiting: number;
+  under_way: number;
+  succeeded: number;
+  failed: number;
+  /** How many agents of the group are running. */
+  agents: number;
 }
 
 /** One prompt of a conversation, and all that the agent did for it. */

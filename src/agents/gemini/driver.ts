@@ -1,8 +1,10 @@
-import { modifiedAt } from '../../base/system/files.js';
+import { join } from 'node:path';
+import { modifiedAt, readText } from '../../base/system/files.js';
 import type { Clues, Driver } from '../driver.js';
 import { fingerprint, shownLast } from '../fingerprint.js';
 import { followLines } from '../json-lines.js';
 import { MCP_ARGV, mcpServers, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
+import { agentDir } from '../process.js';
 import { type Chat, chatFiles, idOfChat, isChatOf, protectChat, readChat, usedChat } from './chats.js';
 import { newParser } from './transcript.js';
 
@@ -10,6 +12,7 @@ const MOST_CANDIDATES = 40;
 /** Gemini writes a chat's file a little after it has drawn the change. */
 const LAG_MS = 5000;
 const OUT_OF_QUOTA_OR_CAPACITY = /^(Usage limit reached|We are currently experiencing high demand)/;
+const SERVER_ENTRY = new RegExp(`"${SERVER_NAME}"\\s*:\\s*\\{`);
 const BANNER = /Gemini CLI v\d/;
 
 const newestFirst = (files: string[]) =>
@@ -41,6 +44,11 @@ export const gemini: Driver = {
   // It has no setting for one launch that an ordinary user may use.
   mcp: {
     settings: mcpServers,
+    // The files may have comments, so they are searched and not parsed.
+    isInstalled: (agent) =>
+      [agentDir(agent, 'GEMINI_CLI_HOME', ''), agent.cwd].some((dir) =>
+        SERVER_ENTRY.test(readText(join(dir, '.gemini/settings.json')) ?? ''),
+      ),
     install: () => runMcpCommand('gemini', 'add', '--scope', 'user', SERVER_NAME, ...MCP_ARGV),
   },
 

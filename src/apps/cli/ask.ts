@@ -1,3 +1,4 @@
+import { answerOf } from '../../client/receipts.js';
 import { HOLDS } from '../../protocol/holds.js';
 import type { MessageView } from '../../protocol/views.js';
 import { type Command, clientOf, giveUpSignal, leaf, type Register } from './support/command.js';
@@ -5,10 +6,13 @@ import { note } from './support/output.js';
 import { type ProseOptions, proseOf, withProseFlags } from './support/prose.js';
 import { report } from './support/result.js';
 import { noteHold, queue, waitAndReport } from './support/sending.js';
+import { termsOf } from './support/terms.js';
 
 function replies(messages: MessageView[], headed: boolean): string[] {
   const answered = messages.filter(({ state }) => state === 'answered');
-  return answered.map(({ tab, reply }, index) => (headed ? `${index > 0 ? '\n' : ''}## ${tab}\n${reply}` : `${reply}`));
+  return answered.map(
+    (message, index) => `${headed ? `${index > 0 ? '\n' : ''}## ${message.tab}\n` : ''}${answerOf(message)}`,
+  );
 }
 
 export const ask: Register = (parent) =>
@@ -20,12 +24,13 @@ export const ask: Register = (parent) =>
       examples: [
         "cs ask @@Worker 'which tests fail?'",
         "cs ask -g reviewers --timeout 10m --max-hold 1m 'is it safe to merge?'",
+        "cs ask -g reviewers --any --choice approve,changes 'review cs/parser'",
       ],
       remote: true,
     }),
   ).action(async (words: string[], options: ProseOptions, command: Command) => {
     const client = clientOf(command);
-    const request = await proseOf(words, options, client);
+    const request = { ...(await termsOf(options)), ...(await proseOf(words, options, client)) };
     const signal = giveUpSignal(
       options,
       'a message that was still queued has been cancelled, unless it repeats another or was begun',
@@ -41,5 +46,5 @@ export const ask: Register = (parent) =>
     for (const { id, state } of error ? messages : [])
       if (state === 'queued')
         note(`${id} stays queued, so do not send it again; \`cs queue wait ${id} --reply\` waits for it`);
-    if (!error) report(options, { messages }, replies(messages, options.tabGroup !== undefined));
+    if (!error) report(options, { messages }, replies(messages, options.tabGroup !== undefined && !options.any));
   });

@@ -1,6 +1,7 @@
 import { VERSION } from '../../protocol/version.js';
 import { ask } from './ask.js';
 import { attach } from './attach.js';
+import { branch } from './branch.js';
 import { completion } from './completion/command.js';
 import { daemon } from './daemon.js';
 import { dash } from './dash.js';
@@ -79,7 +80,7 @@ export function createProgram(): Command {
   const tabCommands = [newTab, adopt, list, write, keys, wait, scrollback, restart, close, exec, log, survey, team];
   for (const register of tabCommands) register(terminal);
   const topCommands = [
-    ...[poke, ask, queue, history, explain, attach, mcp, prompt, inbox, dialog, init, completion],
+    ...[poke, ask, queue, branch, history, explain, attach, mcp, prompt, inbox, dialog, init, completion],
     ...[dash, report, events, restore, node, share, link, doctor, daemon, demo],
   ];
   for (const register of topCommands) register(program);

@@ -40,8 +40,10 @@ function listed({ name, description, effect, input }: Tool): Listed {
 const loosely = (key: string) => key.replace(/[_-]/g, '').toLowerCase();
 
 /** Some clients add arguments of their own, so only one that is nearly the tool's is refused. */
-function refuseMisspelt({ input: { shape } }: Tool, input: object): void {
+function refuseMisspelt({ input: { shape }, refuses }: Tool, input: object): void {
   for (const given of Object.keys(input).filter((key) => !Object.hasOwn(shape, key))) {
+    if (refuses?.includes(given))
+      throw new CsError('forbidden', `"${given}" runs commands, so only a person's \`cs poke\` has it; leave it out`);
     const meant = Object.keys(shape).find((key) =>
       [key, key.split('_')[0] ?? ''].map(loosely).includes(loosely(given)),
     );

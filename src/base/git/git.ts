@@ -2,22 +2,31 @@ import { execa } from 'execa';
 import { CsError } from '../../protocol/errors.js';
 import { oneLine } from '../../protocol/text.js';
 
+const MOST_OUTPUT = 100_000_000;
+
 /** Runs git in one directory, with a tab's environment, so that its PATH and hooks are the user's. */
 export class Git {
   constructor(
     readonly dir: string,
-    private readonly env: NodeJS.ProcessEnv,
+    readonly env: NodeJS.ProcessEnv,
   ) {}
 
   in(dir: string): Git {
     return new Git(dir, this.env);
   }
 
+  with(env: NodeJS.ProcessEnv): Git {
+    return new Git(this.dir, { ...this.env, ...env });
+  }
+
   async run(...args: string[]): Promise<string> {
     const result = await this.start(args);
     if (!result.failed) return result.stdout;
     const cause = oneLine(result.stderr?.trim() || result.shortMessage || '');
-    throw new CsError('failed', `git ${args[0]} failed in ${this.dir}: ${cause}`);
+    throw new CsError(
+      'failed',
+      `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && arg[0] !== '-')} failed in ${this.dir}: ${cause}`,
+    );
   }
 
   /** For a question to which git says no by failing. */
@@ -28,7 +37,29 @@ export class Git {
     return exitCode === 0 ? stdout : undefined;
   }
 
-  private start(args: string[]) {
-    return execa('git', args, { cwd: this.dir, env: this.env, extendEnv: false, stdin: 'ignore', reject: false });
+  /** For a command that is given -z. */
+  async list(...args: string[]): Promise<string[]> {
+    return (await this.run(...args)).split('\0').filter(Boolean);
+  }
+
+  /** No more of its output than `characters`, however much it would print. */
+  async firstOf(args: string[], characters: number): Promise<{ text: string; isCut: boolean }> {
+    const { stdout, isMaxBuffer } = await this.start(args, '', characters);
+    return { text: stdout, isCut: isMaxBuffer };
+  }
+
+  /** Undefined when there is no such commit. */
+  commitOf(revision: string): Promise<string | undefined> {
+    return this.ask('rev-parse', '--verify', '--quiet', `${revision}^{commit}`);
+  }
+
+  async isAncestor(older: string, newer: string): Promise<boolean> {
+    return (await this.ask('merge-base', '--is-ancestor', older, newer)) !== undefined;
+  }
+
+  /** Detached, so that the end of a daemon does not leave a checkout half changed. */
+  start(args: string[], input = '', maxBuffer = MOST_OUTPUT) {
+    const place = { cwd: this.dir, env: this.env, extendEnv: false };
+    return execa('git', args, { ...place, input, maxBuffer, reject: false, detached: true });
   }
 }

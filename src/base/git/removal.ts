@@ -6,10 +6,11 @@ import { toWireError } from '../../protocol/errors.js';
 import { listDir } from '../system/files.js';
 import type { Git } from './git.js';
 import { isMadeByCs } from './layout.js';
-import { noteOf, type Project, type Worktree } from './worktree.js';
-
-/** Spelt out, because the user's git config can hide each of these. */
-const EVERY_CHANGE = ['status', '--porcelain', '--untracked-files=normal', '--ignored', '--ignore-submodules=none'];
+import { hasWorkOf } from './merging.js';
+import { deleteBranch, noteOf } from './notes.js';
+import { preciousAmong } from './set-up.js';
+import { changesIn } from './status.js';
+import type { Project, Worktree } from './worktree.js';
 
 const linesOf = (text: string) => text.split('\n').filter(Boolean);
 
@@ -24,16 +25,12 @@ async function homesOf(branch: string, git: Git): Promise<string[]> {
 }
 
 async function unmerged(branch: string, { dir, git }: Project, ...heads: string[]): Promise<string | undefined> {
-  const own = [`refs/heads/${branch}`, ...heads];
-  const found = await git.run(
-    'rev-list',
-    '--max-count=1',
-    '--ignore-missing',
-    ...own,
-    '--not',
-    ...(await homesOf(branch, git)),
-  );
-  return found ? `it has commits that are not merged into ${dir}` : undefined;
+  const homes = await homesOf(branch, git);
+  for (const tip of [`refs/heads/${branch}`, ...heads]) {
+    const found = await git.run('rev-list', '--max-count=1', '--ignore-missing', tip, '--not', ...homes);
+    if (found && !(await hasWorkOf(git, 'HEAD', found))) return `it has commits that are not merged into ${dir}`;
+  }
+  return undefined;
 }
 
 /** The repositories under a git folder's `modules`, also of submodules that are no longer checked out. */
@@ -64,9 +61,9 @@ async function workIn(
   submodules: Submodules,
 ): Promise<string | undefined> {
   const { git } = project;
-  const statuses = await Promise.all([path, ...submodules.trees].map((tree) => git.in(tree).run(...EVERY_CHANGE)));
-  const changes = statuses.flatMap(linesOf);
-  if (changes.some((line) => !line.startsWith('!!'))) return 'it has uncommitted changes';
+  const statuses = await Promise.all([path, ...submodules.trees].map((tree) => changesIn(git.in(tree))));
+  if (statuses.some(({ tracked, untracked }) => tracked.length + untracked.length > 0))
+    return 'it has uncommitted changes';
   const commits = await unmerged(branch, project, await git.in(path).run('rev-parse', 'HEAD'));
   if (commits) return commits;
   for (const repository of submodules.repositories) {
@@ -74,7 +71,11 @@ async function workIn(
     if (await git.run(...places, 'rev-list', '--max-count=1', '--all', '--not', '--remotes'))
       return `its clone of a submodule, ${repository}, has commits that are not pushed`;
   }
-  return changes[0] && `it has ignored files, such as ${changes[0].slice(3)}`;
+  for (const [index, tree] of [path, ...submodules.trees].entries()) {
+    const [precious] = await preciousAmong(statuses[index]?.ignored ?? [], git.in(tree));
+    if (precious) return `it has ignored files, such as ${precious}`;
+  }
+  return undefined;
 }
 
 /** Removes a worktree and its branch unless they hold work. Returns why they were kept; any doubt keeps them. */
@@ -87,9 +88,9 @@ export async function removeIfEmpty(worktree: Worktree, project: Project): Promi
     if (work) return work;
     // Unforced, git looks once more for what came in between. With submodules it refuses whatever they hold.
     await git.run('worktree', 'remove', ...(submodules?.repositories.length ? ['--force'] : []), path);
-    if (!(await noteOf(branch, 'owner', git))) return undefined;
+    if (!(await noteOf(branch, 'owner', git)) && !(await noteOf(branch, 'message', git))) return undefined;
     const commits = await unmerged(branch, project);
-    if (!commits) await git.run('branch', '--delete', '--force', branch);
+    if (!commits) await deleteBranch(branch, git);
     return commits;
   } catch (error) {
     return toWireError(error).message;

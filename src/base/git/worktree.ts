@@ -3,10 +3,8 @@ import { join } from 'node:path';
 import { CsError } from '../../protocol/errors.js';
 import type { Git } from './git.js';
 import { bareRepositoryOf, WORKTREES_DIR, workingTreeOf } from './layout.js';
-
-const BRANCH_PREFIX = 'cs/';
-/** Keys of a branch's git config: the tab that it was made for, and the branch that it started from. */
-const NOTES = { owner: 'cstab', source: 'csfrom' };
+import { BRANCH_PREFIX, noteOf, writeNotes } from './notes.js';
+import { markForSetUp } from './set-up.js';
 
 export interface Worktree {
   path: string;
@@ -19,11 +17,11 @@ export function slugOf(name: string): string {
   return [...words.join('-')].slice(0, 48).join('');
 }
 
-export async function checkBranchable(git: Git): Promise<void> {
+export async function checkBranchable(git: Git, needs = 'a worktree needs'): Promise<void> {
   if (await git.ask('rev-parse', '--verify', '--quiet', 'HEAD')) return;
   throw new CsError(
     'failed',
-    `a worktree needs a git checkout with a commit, and ${git.dir} is not in one; commit first, or do without`,
+    `${needs} a git checkout with a commit, and ${git.dir} is not in one; commit first, or do without`,
   );
 }
 
@@ -37,9 +35,6 @@ export function projectAt(git: Git): Project {
   const tree = workingTreeOf(git.dir);
   return { dir: git.dir, git: git.in(bareRepositoryOf(tree) ?? tree) };
 }
-
-export const noteOf = (branch: string, key: keyof typeof NOTES, git: Git): Promise<string | undefined> =>
-  git.ask('config', '--local', `branch.${branch}.${NOTES[key]}`);
 
 /** The first place that is free or was this name's before, so that a tab which comes back finds its work. */
 async function placeFor(
@@ -79,14 +74,17 @@ export async function makeWorktree(
   const start = await source.run('rev-parse', 'HEAD');
   if (isNew) {
     await git.run('branch', '--no-track', branch, start);
-    await git.run('config', '--local', `branch.${branch}.${NOTES.owner}`, name);
-    const from = await source.ask('symbolic-ref', '--quiet', 'HEAD');
-    if (from) await git.run('config', '--local', `branch.${branch}.${NOTES.source}`, from);
+    await writeNotes(
+      branch,
+      { owner: name, source: await source.ask('symbolic-ref', '--quiet', 'HEAD'), fork: start },
+      git,
+    );
   }
   if (!existsSync(join(path, '.git'))) {
     // git still lists a worktree whose folder someone deleted.
     if (!existsSync(path)) await git.ask('worktree', 'remove', path);
     await git.run('worktree', 'add', '--quiet', path, branch);
+    await markForSetUp(git.in(path));
   }
   const behind = isNew ? undefined : await git.in(path).ask('rev-list', '--count', `HEAD..${start}`);
   return { path, branch, behind: Number(behind ?? 0) };

@@ -37,6 +37,7 @@ const settings = z.strictObject({
   persist: z.boolean().default(false),
   loop_limit: z.int().min(0).default(20),
   loop_budget: z.int().min(0).default(500),
+  worktree_setup: withoutNul.optional(),
   presets: z.record(z.string(), preset).default({}),
   nodes: z.record(z.string(), node).default({}),
   agents: z.record(z.string(), profileSettings).default({}),

@@ -1,39 +1,30 @@
 import { setImmediate } from 'node:timers/promises';
-import { mentionsAgent } from '../../agents/identify.js';
 import type { Profile } from '../../agents/profile.js';
 import { Topic, within } from '../../base/system/async.js';
 import { CsError, toWireError } from '../../protocol/errors.js';
-import type { Call } from '../../protocol/handlers.js';
 import type { Params } from '../../protocol/methods/index.js';
-import type { Content, Send, Sent } from '../../protocol/methods/queue.js';
-import type { ConfigFile } from '../config/config.js';
-import type { TabRegistry } from '../tabs/registry.js';
-import {
-  atRest,
-  callerTab,
-  callingAgent,
-  lookAt,
-  noMatch,
-  type Seen,
-  selectAndLook,
-  selectTabs,
-} from '../tabs/select.js';
-import type { Tab } from '../tabs/tab.js';
+import type { Content, Send, SendEach, Sent, SentEach } from '../../protocol/methods/queue.js';
+import { atRest, lookAt, noMatch, type Seen, selectAndLook, selectTabs } from '../tabs/select.js';
 import { askAgain } from './asking.js';
 import { bodyOf, checkSize, isCommand, textOfBody } from './body.js';
-import type { Exchange, LoopGuard } from './loop-guard.js';
-import { isForAgent, type Message } from './message.js';
-import type { Queues } from './queues.js';
-import { willRelaunch } from './relaunching.js';
+import {
+  checkFresh,
+  type Destination,
+  hasAgent,
+  poolDestination,
+  type Sender,
+  type SendingServices,
+  tabDestination,
+} from './destination.js';
+import type { Message, MessageRequest } from './message.js';
+import { countForLoops, requestOf } from './request.js';
+import { storeBatch } from './tasks/batch.js';
+import { BranchNames } from './tasks/branch-names.js';
+import { checkOf, dependencyNamed, distinct, type SharedTerms, sharedTermsOf } from './tasks/terms.js';
 import type { Waits } from './waits.js';
 
-type Sender = Omit<Call, 'emit'>;
-
-export const hasExited = (tab: Tab): CsError =>
-  new CsError(
-    'failed',
-    `"${tab.name}" has exited (code ${tab.record.exit?.code ?? 'unknown'}); \`cs terminal restart\` starts it again`,
-  );
+/** `continues` is for more work on a branch that exists. */
+type Request = Send & { continues?: boolean };
 
 function checkContent(content: Content, profiles: Profile[]): void {
   checkSize(content.as === 'raw' ? Buffer.byteLength(content.base64, 'base64') : Buffer.byteLength(content.text));
@@ -44,49 +35,46 @@ function checkContent(content: Content, profiles: Profile[]): void {
   throw new CsError('usage', `--submit "${content.submit}" is no agent; use one of ${known.join(', ')}`);
 }
 
-function kindOf(content: Content, hasAgent: boolean): Message['kind'] {
-  if (content.as === 'whatever-runs') return hasAgent ? (content.poke ? 'poke' : 'verbatim') : 'shell';
-  return content.as === 'verbatim' && content.submit === 'shell' ? 'shell' : content.as;
-}
-
 /** Turns requests into queued messages and stream chunks. */
 export class Enqueuer {
   constructor(
-    private readonly registry: TabRegistry,
-    private readonly queues: Queues,
+    private readonly services: SendingServices,
     private readonly waits: Waits,
-    private readonly config: ConfigFile,
-    private readonly loops: LoopGuard,
   ) {}
 
-  async send(request: Send, call: Sender): Promise<Sent> {
+  async send(request: Request, call: Sender): Promise<Sent> {
+    const { services } = this;
+    const { registry, queues, config } = services;
     const { content, selector } = request;
-    checkContent(content, this.config.read().profiles);
-    const resting = await atRest(selectTabs(this.registry, call, selector));
-    const selected = resting ?? (await selectAndLook(this.registry, call, selector));
+    checkContent(content, config.read().profiles);
+    const shared = await sharedTermsOf(request, call, services);
+    if (request.any) return this.sendToPool(request, shared, call);
+    if (request.branch !== undefined && !selector.name)
+      throw new CsError('usage', 'a branch is for one agent; add --any, or name a tab');
+    const resting = await atRest(selectTabs(registry, call, selector));
+    const selected = resting ?? (await selectAndLook(registry, call, selector));
     const agentsOnly =
       !selector.name && (content.as === 'poke' || (content.as === 'verbatim' && content.submit === 'auto'));
-    const chosen = selected.filter((seen) => !agentsOnly || this.hasAgent(seen));
+    const chosen = selected.filter((seen) => !agentsOnly || hasAgent(seen, services));
     const skipped = selected.filter((seen) => !chosen.includes(seen)).map(({ tab }) => tab.name);
     if (chosen.length === 0) throw noMatch(`no tab of group "${selector.group}" runs an agent (${skipped.join(', ')})`);
-    if (request.awaits)
-      this.waits.refuseCircle(
-        call,
-        chosen.map(({ tab }) => tab),
-      );
+    const tabs = chosen.map(({ tab }) => tab);
+    if (request.awaits) this.waits.refuseCircle(call, tabs);
 
     // Tabs at rest are looked at while the message is stored. The pause lets tmux start first.
-    const looking = resting ? lookAt(chosen.map(({ tab }) => tab)).catch(() => chosen) : Promise.resolve(chosen);
+    const looking = resting ? lookAt(tabs).catch(() => chosen) : Promise.resolve(chosen);
     if (resting) await setImmediate().then(() => setImmediate());
 
     // Its sender may have given up while tmux did not answer.
     if (request.answerWithinMs !== undefined) call.signal.throwIfAborted();
     const messages: Message[] = [];
-    const warnings: string[] = [];
+    const warnings = this.warningsOf(shared);
     const refused: Sent['refused'] = [];
     for (const seen of chosen) {
       try {
-        const { message, warning } = this.queue(seen, request, call);
+        const destination = tabDestination(seen, content, call, services);
+        const names = request.branch === undefined ? undefined : await BranchNames.at(destination, call, queues.ledger);
+        const { message, warning } = this.queue(destination, request, call, shared, names);
         messages.push(message);
         if (warning) warnings.push(warning);
       } catch (error) {
@@ -94,14 +82,29 @@ export class Enqueuer {
         refused.push(toWireError(error));
       }
     }
-    await Promise.all([this.queues.ledger.store.flush(), within(request.answerWithinMs, this.dispatch(looking))]);
-    const views = messages.map((message) => this.queues.view(this.queues.ledger.get(message.id) ?? message));
-    return { messages: views, skipped, refused, warnings };
+    await Promise.all([queues.ledger.store.flush(), within(request.answerWithinMs, this.dispatch(looking))]);
+    return { messages: this.views(messages.map(({ id }) => id)), skipped, refused, warnings };
+  }
+
+  async sendEach(request: SendEach, call: Sender): Promise<SentEach> {
+    const { services } = this;
+    const { selector, any } = request;
+    if (!any && !selector.name)
+      throw new CsError('usage', 'each task is for one agent; add --any to share them out, or name a tab');
+    const [seen] = any ? [] : await selectAndLook(services.registry, call, selector);
+    const destination = seen
+      ? tabDestination(seen, { as: 'poke', text: '' }, call, services)
+      : poolDestination(selector, call, services);
+    if (request.awaits) this.waits.refuseCircle(call, seen ? [seen.tab] : [destination.address]);
+    const { ids, repeated, warnings } = await storeBatch(request, destination, call, services);
+    await Promise.all([services.queues.ledger.store.flush(), this.dispatch(Promise.resolve(seen ? [seen] : []))]);
+    const messages = request.receipts ? this.views(ids, true) : [];
+    return { ids, messages, repeated, warnings: [...warnings, ...(await this.stallsOf(destination))] };
   }
 
   async stream({ selector, stream, base64, maxHoldMs }: Params<'queue.stream'>, call: Sender): Promise<null> {
-    const tabs = selectTabs(this.registry, call, selector);
-    const workers = tabs.map((tab) => this.queues.workerOf(tab));
+    const tabs = selectTabs(this.services.registry, call, selector);
+    const workers = tabs.map((tab) => this.services.queues.workerOf(tab));
     const end = () => {
       for (const worker of workers) {
         worker.streams.end(new CsError('interrupted', 'the stream was ended by its caller'), stream);
@@ -124,8 +127,10 @@ export class Enqueuer {
           left.delete(tab);
           progress.emit();
         };
-        this.queues.workerOf(tab).streams.add({ stream, seq: this.queues.ledger.nextSeq(), bytes, done });
-        this.queues.workerOf(tab).kick();
+        this.services.queues
+          .workerOf(tab)
+          .streams.add({ stream, seq: this.services.queues.ledger.nextSeq(), bytes, done });
+        this.services.queues.workerOf(tab).kick();
       }
       await this.waits.until({ call, maxHoldMs, pending: () => (failure ? [] : [...left]), wakeOn: progress.on });
       if (failure) throw failure;
@@ -136,83 +141,77 @@ export class Enqueuer {
     }
   }
 
-  /** Runs one, or is launching one. */
-  private hasAgent({ tab, snapshot }: Seen): boolean {
-    const { command = '', agent } = tab.record;
-    if (willRelaunch(tab, this.queues.ledger) && tab.record.conversation) return true;
-    const launching =
-      !agent && mentionsAgent(command, this.config.readOrLastGood().profiles) && !snapshot.pane.dead && !snapshot.shell;
-    return launching || this.queues.workerOf(tab).input.targetFor({ kind: 'raw' }, snapshot) !== undefined;
+  private async sendToPool(request: Request, shared: SharedTerms, call: Sender): Promise<Sent> {
+    const { ledger } = this.services.queues;
+    if (request.content.as !== 'poke') throw new CsError('usage', 'a pool takes only prose; use `cs poke`');
+    const destination = poolDestination(request.selector, call, this.services);
+    if (request.awaits) this.waits.refuseCircle(call, [destination.address]);
+    const names = request.branch === undefined ? undefined : await BranchNames.at(destination, call, ledger);
+    const { message, warning } = this.queue(destination, request, call, shared, names);
+    await ledger.store.flush();
+    const stalls = (await within(request.answerWithinMs, this.stallsOf(destination))) ?? [];
+    const warnings = [...this.warningsOf(shared), ...(warning ? [warning] : []), ...stalls];
+    return { messages: this.views([message.id]), skipped: [], refused: [], warnings };
   }
 
-  private queue(seen: Seen, request: Send, call: Sender): { message: Message; warning?: string } {
-    const { tab, snapshot } = seen;
-    const { content } = request;
-    const kind = kindOf(content, this.hasAgent(seen));
-    if (tab.closed.aborted) throw noMatch(`"${tab.name}" was closed`);
-    // A resend finds its message even if that message is what ended the program.
-    const { ledger } = this.queues;
-    if (snapshot.pane.dead && !call.resent && !willRelaunch(tab, ledger)) throw hasExited(tab);
-    const { profile } = snapshot.agent ?? {};
-    // The snapshot of a tab at rest may be older than the config.
-    const fault = profile && this.config.readOrLastGood().profiles.find(({ name }) => name === profile.name)?.fault;
-    if (fault && !call.resent) throw new CsError('failed', fault);
-    if (request.fresh && profile && !profile.fresh) {
-      const remedy = `set fresh under [agents.${profile.name}] in the config, or leave out --fresh`;
-      throw new CsError('failed', `no command is known that starts a new conversation in "${tab.name}"; ${remedy}`);
-    }
-    if (kind === 'shell' && this.hasAgent(seen) && !call.resent) {
-      throw new CsError('failed', `"${tab.name}" runs an agent, not a shell; use --submit auto, or \`cs poke\``);
-    }
+  private views(ids: string[], brief = false) {
+    const { queues } = this.services;
+    return ids.flatMap((id) => queues.ledger.get(id) ?? []).map((message) => queues.view(message, brief));
+  }
 
-    const from = call.guest ?? request.from ?? callerTab(this.registry, call)?.name ?? call.caller.user;
+  private warningsOf({ replyTo }: SharedTerms): string[] {
+    const tab = replyTo && this.services.registry.get(replyTo.tabId);
+    if (!tab || tab.status.agent || tab.record.harness) return [];
+    return [`"${tab.name}" runs no agent, so the reply will wait in its queue until it does`];
+  }
+
+  private async stallsOf({ address, tabs }: Destination): Promise<string[]> {
+    if (!address.pool) return [];
+    await lookAt(tabs.filter(({ observer }) => !observer.last));
+    const stall = this.services.queues.pools.stallOf(address);
+    return stall ? [`the pool "${address.group}" ${stall.text}; ${stall.remedy}`] : [];
+  }
+
+  private queue(destination: Destination, request: Request, call: Sender, shared: SharedTerms, names?: BranchNames) {
+    const { ledger } = this.services.queues;
+    const { address, tabs, kind } = destination;
+    const { content, branch, continues, dedupeKey } = request;
+    const common = requestOf(destination, request, call, this.services);
     const body =
       content.as === 'raw'
         ? Buffer.from(content.base64, 'base64')
-        : Buffer.from(bodyOf(kind === 'raw' ? 'shell' : kind, content.text, from));
-    const { name, group, workspace } = tab.record;
-    const left = request.asks ? askAgain(tab, body, request, ledger) : undefined;
-    if (left) return { message: left, warning: `"${name}" has had this text as ${left.id}, so it is not sent again` };
-
-    const config = this.config.readOrLastGood();
-    const exchange = request.byPerson ? undefined : this.exchangeOf(tab, call);
-    const guarded = exchange && isForAgent({ kind }) ? exchange : undefined;
-    const notBefore = request.delayMs ? Date.now() + request.delayMs : request.notBefore;
-    const asked = {
-      ...{ tabId: tab.id, tab: name, group, workspace, from, guest: call.guest, requestId: call.id, kind },
+        : Buffer.from(bodyOf(kind === 'raw' ? 'shell' : kind, content.text, common.from));
+    if (request.fresh || names) checkFresh(destination);
+    const asked: MessageRequest = {
+      ...common,
+      ...shared,
       agent: content.as === 'verbatim' && kind === 'verbatim' && content.submit !== 'auto' ? content.submit : undefined,
-      now: request.now,
-      byPerson: request.byPerson,
-      first: (request.byPerson && this.queues.workerOf(tab).input.attendance.waitsAfterInterrupt) || undefined,
-      dedupeKey: request.dedupeKey,
-      expiresAt: request.ttlMs === undefined ? undefined : (notBefore ?? Date.now()) + request.ttlMs,
-      notBefore,
-      persist: (kind === 'poke' && (request.persist ?? config.persist)) || undefined,
-      fresh: (kind === 'poke' && request.fresh) || undefined,
-      asked: request.asks,
       command: (kind === 'verbatim' && isCommand({ kind }, body.toString())) || undefined,
-      sender: guarded?.sender,
-      looping: (guarded && this.loops.holds(guarded, ledger.queued(tab.id), config)) || undefined,
+      after: distinct(request.after?.map((name) => dependencyNamed(name, address.tabId, call, ledger)) ?? []),
+      check: checkOf(request.check, request),
     };
-    const message = ledger.add(asked, body, request.coalesce);
-    if (!exchange) this.loops.heardFromOutside(workspace);
-    else if (guarded && message.requestId === call.id && !call.resent) this.loops.count(guarded);
-    const first = request.dedupeKey && ledger.body(message);
-    if (!first || textOfBody(message, first.toString()) === textOfBody(asked, body.toString())) return { message };
-    const warning = `${message.id} to "${name}" has that --dedupe-key and another text, so this one was not sent; use a new key for a new text`;
-    return { message, warning };
-  }
+    const left = request.asks && !address.pool ? askAgain(tabs[0], body, request, asked, ledger) : undefined;
+    if (left)
+      return { message: left, warning: `"${address.tab}" has had this text as ${left.id}, so it is not sent again` };
+    if (names && branch !== undefined) {
+      const isRepeat =
+        ledger.store.byRequest(address.tabId, call.id) ?? (dedupeKey && ledger.byKey(address.tabId, dedupeKey));
+      asked.branch = isRepeat || continues ? { name: branch, continues, ...names.start } : names.take(branch);
+      asked.fresh = true;
+    }
 
-  /** Undefined when a person or a script is calling. */
-  private exchangeOf({ id, record }: Tab, call: Sender): Exchange | undefined {
-    const sender = callingAgent(this.registry, call);
-    return sender ? { sender, tabId: id, workspace: record.workspace } : undefined;
+    const message = ledger.add(asked, body, request.coalesce);
+    countForLoops(asked, message.requestId === call.id, call, this.services);
+    const first = dedupeKey && ledger.body(message);
+    if (!first || textOfBody(message, first.toString()) === textOfBody(asked, body.toString())) return { message };
+    const warning = `${message.id} to "${address.tab}" has that --dedupe-key and another text, so this one was not sent; use a new key for a new text`;
+    return { message, warning };
   }
 
   /** The hold is known before the acknowledgement, which says why a message waits. */
   private async dispatch(looking: Promise<Seen[]>): Promise<void> {
     for (const { tab, snapshot } of await looking) {
-      const worker = this.queues.workerOf(tab);
+      const worker = this.services.queues.workerOf(tab);
       tab.setStatus({ hold: worker.holdAt(snapshot) ?? null });
       worker.kick();
     }

@@ -1,20 +1,25 @@
+import { pause } from '../../base/system/async.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Call, Handlers } from '../../protocol/handlers.js';
 import type { queueMethods } from '../../protocol/methods/queue.js';
 import type { TabRegistry } from '../tabs/registry.js';
-import { lookAt, noMatch, selectAndLook, selectTabs } from '../tabs/select.js';
+import { lookAt, selectAndLook, selectTabs } from '../tabs/select.js';
 import type { Tab } from '../tabs/tab.js';
 import { claim, isAtLimit, leaveAtLimit } from './asking.js';
 import { watchFailures } from './drain.js';
 import type { Enqueuer } from './enqueuer.js';
 import { explain } from './explain.js';
 import { listMessages } from './listing.js';
-import { isOpen, isQueued, type Message, stateOf, wasDelivered } from './message.js';
+import { goesOn, isInPool, isOpen, type Message, stateOf, wasDelivered } from './message.js';
 import { compilePattern, OutputSearch } from './output-match.js';
 import type { Queues } from './queues.js';
 import { willRelaunch } from './relaunching.js';
-import { findMessage, retry } from './retrying.js';
-import { stillThere, type Waits } from './waits.js';
+import { checkRetries, findMessage, retry } from './retrying.js';
+import { poolsInReach, selectQueues } from './selection.js';
+import { type Awaited, FINISHING, stillThere, type Waits } from './waits.js';
+
+/** For how long a cancel waits for the work so far to be committed. */
+const LONGEST_CLOSING_MS = 10_000;
 
 interface Services {
   registry: TabRegistry;
@@ -31,6 +36,12 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
   return {
     'queue.send': (request, call) => enqueuer.send(request, call),
 
+    'queue.sendEach': (request, call) => enqueuer.sendEach(request, call),
+
+    'queue.pools': ({ all }, call) => ({
+      pools: poolsInReach(queues.pools, call, all).map((pool) => queues.pools.view(pool)),
+    }),
+
     'queue.stream': (request, call) => enqueuer.stream(request, call),
 
     'queue.list': (request, call) => listMessages(request, call, registry, queues),
@@ -39,12 +50,13 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
 
     async 'queue.wait'({ ids, until, maxHoldMs, leavesAtLimit }, call) {
       const messages = new Map(ids.map((id) => [id, find(id, call)]));
-      const unfinished = until === 'reply' ? isOpen : (message: Message) => isQueued(message) && !wasDelivered(message);
+      const unfinished = until === 'reply' ? isOpen : (message: Message) => isOpen(message) && !wasDelivered(message);
       // A guest who may only view can wait, but not for another's message in a way that changes it.
       const speaksFor = ({ guest }: Message) => !call.guest || call.guest === guest;
-      function tabToWaitFor(message: Message): Tab | [] {
+      function tabToWaitFor(message: Message): Awaited | [] {
+        if (!unfinished(message)) return [];
         const tab = registry.get(message.tabId);
-        if (!tab || !unfinished(message)) return [];
+        if (!tab) return (isInPool(message) && queues.pools.of(message)) || FINISHING;
         if (!leavesAtLimit || !isAtLimit(message, tab)) return stillThere(tab, [message]);
         if (speaksFor(message)) leaveAtLimit(message, tab, ledger);
         queues.workerOf(tab).kick();
@@ -68,21 +80,23 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
       return { messages: ids.map((id) => queues.view(find(id, call))) };
     },
 
-    'queue.cancel'({ id, withdraw }, call) {
+    async 'queue.cancel'({ id, withdraw }, call) {
       const before = find(id, call);
-      if (withdraw && (before.phase.is !== 'waiting' || before.repeated || before.setback)) return queues.view(before);
+      if (withdraw && (before.phase.is !== 'waiting' || before.repeated || goesOn(before))) return queues.view(before);
       if (before.phase.is === 'typing')
         throw new CsError(
           'failed',
           `${id} is being typed and cannot be called back; \`cs terminal keys\` can interrupt the agent`,
         );
       const message = ledger.commit(before, { type: 'cancelled', reason: withdraw ? 'withdrawn' : undefined });
-      if (message.phase.is !== 'cancelled')
+      if ((message.phase.is === 'closing' ? message.phase.next : message.phase).is !== 'cancelled')
         throw new CsError('failed', `${id} is ${stateOf(message)}, so there is nothing to cancel`);
       const tab = registry.get(message.tabId);
       if (tab && ledger.lastTyped(tab.id)?.id === id) queues.workerOf(tab).clearLeftover();
       else if (tab) queues.workerOf(tab).kick();
-      return queues.view(message);
+      const closed = (wake: () => void) => ledger.changed.on((change) => change.message.id === id && wake());
+      if (isOpen(message)) await pause(LONGEST_CLOSING_MS, call.signal, closed);
+      return queues.view(ledger.get(id) ?? message);
     },
 
     async 'queue.retry'({ id, now }, call) {
@@ -90,7 +104,7 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
       const [seen] = await lookAt(registry.live().filter((tab) => tab.id === tabId));
       const message = find(id, call);
       if (message.requestId === call.id) return queues.view(message);
-      if (!seen) throw noMatch(`the tab of ${id} is closed; \`cs queue show ${id}\` has the text to send elsewhere`);
+      checkRetries(ledger, seen, [message], call);
       return queues.view(retry(queues, message, seen, { now, requestId: call.id }));
     },
 
@@ -106,7 +120,8 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
       const searches =
         matches && new Map(tabs.map((tab) => [tab, new OutputSearch(tab, queues.workerOf(tab).input, matches)]));
       let left: Tab[] = tabs;
-      const failures = exit || searches ? () => [] : watchFailures(ledger, tabs);
+      const failures =
+        exit || searches ? () => [] : watchFailures(queues, selectQueues(registry, queues.pools, call, selector));
 
       async function isDone(tab: Tab): Promise<boolean> {
         const wasBusy = queues.workerOf(tab).busy || queues.ledger.working(tab.id).length > 0;

@@ -2,27 +2,49 @@ import { Topic } from '../../base/system/async.js';
 import type { Clock } from '../../base/system/clock.js';
 import { inBackground, report } from '../../base/system/diagnostics.js';
 import { CsError } from '../../protocol/errors.js';
-import { MAX_QUEUE_DEPTH, RETENTION_MS } from '../../protocol/limits.js';
+import { MAX_POOL_DEPTH, MAX_QUEUE_DEPTH, RETENTION_MS } from '../../protocol/limits.js';
 import { randomId } from '../../protocol/text.js';
 import { isCommand } from './body.js';
-import { isOpen, isQueued, lastAttempt, type Message, type MessageRequest, wasTurnedAway } from './message.js';
+import {
+  goesOn,
+  homeOf,
+  isOpen,
+  isQueued,
+  lastAttempt,
+  type Message,
+  type MessageRequest,
+  wasTurnedAway,
+} from './message.js';
+import type { MessageEvent } from './message-events.js';
 import { inDeliveryOrder, overdue } from './scheduler.js';
 import type { MessageStore } from './store/store.js';
-import { canHappen, type MessageEvent, transition } from './transition.js';
+import { instructionFor } from './tasks/form-wording.js';
+import { transition } from './transition.js';
 
 type Requeue = Omit<MessageEvent & { type: 'requeued' }, 'type' | 'seq'>;
 
 const PRUNED_AT_ONCE = 500;
 const MOST_COMPARED = 1000;
 /** After a power cut, what arrived must not be waiting again, nor a reply be lost. A sync any sooner slows the typing. */
-const SYNCED: MessageEvent['type'][] = ['written', 'taken', 'answered'];
+const SYNCED: MessageEvent['type'][] = ['written', 'taken', 'answered', 'judged', 'closed'];
 
 /** It came to nothing, and not because anyone decided against it. */
 const hasLapsed = ({ phase }: Message) =>
   phase.is === 'expired' || phase.is === 'dropped' || (phase.is === 'cancelled' && phase.reason === 'withdrawn');
 
-const goesAlike = (waiting: Message, { kind, fresh, notBefore }: MessageRequest) =>
-  !waiting.setback && waiting.kind === kind && !waiting.fresh === !fresh && waiting.notBefore === notBefore;
+const mannerOf = ({ kind, fresh, notBefore, after, check, form, branch, replyTo }: MessageRequest) =>
+  JSON.stringify([kind, !fresh, notBefore, after, check, form, branch?.name, replyTo?.tabId]);
+
+const goesAlike = (waiting: Message, request: MessageRequest) =>
+  !goesOn(waiting) && mannerOf(waiting) === mannerOf(request);
+
+export const newMessageId = (): string => `m${randomId(9)}`;
+
+export interface NewMessage {
+  id: string;
+  request: MessageRequest;
+  body: Buffer;
+}
 
 /** Every message and receipt. Only the open ones are in memory. It knows nothing of tmux. */
 export class Ledger {
@@ -31,6 +53,7 @@ export class Ledger {
   private readonly openByTab = new Map<string, Map<string, Message>>();
   private readonly lastTypedByTab = new Map<string, Message | undefined>();
   private readonly unsaved = new Map<string, Message>();
+  private readonly untold: { message: Message; before?: Message }[] = [];
   private lastSeq: number;
 
   constructor(
@@ -48,6 +71,10 @@ export class Ledger {
   /** Those of one tab, or of all, that are queued or being worked on. */
   open(tabId?: string): Message[] {
     return [...((tabId ? this.openByTab.get(tabId) : this.openById)?.values() ?? [])];
+  }
+
+  countOpen(tabId: string): number {
+    return this.openByTab.get(tabId)?.size ?? 0;
   }
 
   /** In the order they will be delivered. */
@@ -69,9 +96,18 @@ export class Ledger {
     return this.store.body(id, mostBytes);
   }
 
+  /** What its agent is to be told next: its text, with the form of the reply, or why that is sent back. */
+  prompt(message: Message): Buffer | undefined {
+    if (message.rework) return Buffer.from(message.rework.says);
+    const body = this.body(message);
+    return body && message.form
+      ? Buffer.from(`${body.toString().trimEnd()}\n\n${instructionFor(message.form)} `)
+      : body;
+  }
+
   /** What its last try typed, which is not always its text. */
   typed(message: Message): string {
-    return lastAttempt(message)?.said ?? this.body(message)?.toString() ?? '';
+    return lastAttempt(message)?.said ?? this.prompt(message)?.toString() ?? '';
   }
 
   /** A later message took the same text to its tab, as when a script asks again after a failure. */
@@ -92,11 +128,11 @@ export class Ledger {
   /** Stores a message, or returns the one that it repeats. Throws, leaving nothing, when it cannot be stored. */
   add(request: MessageRequest, body: Buffer, coalesce = false): Message {
     const { tabId, requestId, dedupeKey, now, expiresAt, notBefore, looping, persist, asked } = request;
-    const resent = this.current(this.store.byRequest(tabId, requestId));
+    const resent = this.current(this.store.byRequest(homeOf(request), requestId));
     if (resent) return resent;
     const same = (other: Message) =>
       other.phase.is === 'waiting' && goesAlike(other, request) && this.body(other)?.equals(body);
-    const keyed = dedupeKey ? this.current(this.store.byKey(tabId, dedupeKey)) : undefined;
+    const keyed = dedupeKey ? this.byKey(homeOf(request), dedupeKey) : undefined;
     const earlier = keyed ?? (coalesce ? this.queued(tabId).find(same) : undefined);
     const wishes = { now, expiresAt, persist, asked };
     if (earlier && (hasLapsed(earlier) || (wasTurnedAway(earlier) && !this.wasSentAgain(earlier))))
@@ -104,10 +140,25 @@ export class Ledger {
     if (earlier) return this.commit(earlier, { type: 'repeated', ...wishes });
 
     this.checkRoom(request);
-    const place = { id: `m${randomId(9)}`, seq: this.nextSeq(), queuedAt: this.clock.wall() };
-    const message: Message = { ...request, ...place, phase: { is: 'waiting' }, earlierAttempts: [] };
-    this.store.insert(message, body);
-    return this.apply(message);
+    const id = newMessageId();
+    this.addAll([{ id, request, body }]);
+    return this.get(id) as Message;
+  }
+
+  /** All or none. Whether there is room, and whether any is a repeat, is the caller's to see. */
+  addAll(news: NewMessage[]): void {
+    const queuedAt = this.clock.wall();
+    const stored = news.map(({ id, request, body }) => {
+      const start = { id, seq: this.nextSeq(), queuedAt, unmet: request.after, earlierAttempts: [] };
+      return { message: { ...request, ...start, phase: { is: 'waiting' } } as const satisfies Message, body };
+    });
+    this.store.insert(stored);
+    for (const { message } of stored) this.index(message);
+    this.tell(stored.map(({ message }) => ({ message })));
+  }
+
+  byKey(home: string, key: string): Message | undefined {
+    return this.current(this.store.byKey(home, key));
   }
 
   /** For what must be stored before it is acted on. Throws, changing nothing, when it cannot be. */
@@ -144,10 +195,13 @@ export class Ledger {
   }
 
   /** Throws, changing nothing, when the text cannot be stored. */
-  edit(message: Message, body: Buffer): Message {
-    if (!canHappen(message, 'edited')) return message;
-    this.store.replaceBody(message.id, body);
-    return this.record(message, { type: 'edited', command: isCommand({ kind: message.kind }, `${body}`) || undefined });
+  edit(message: Message, body: Buffer, joined?: MessageEvent & { type: 'joined' }): Message {
+    const command = isCommand({ kind: message.kind }, `${body}`) || undefined;
+    const after = transition(message, joined ?? { type: 'edited', command }, this.clock.wall());
+    if (after === message) return message;
+    this.store.replace(after, body);
+    this.unsaved.delete(message.id);
+    return this.apply(after, message);
   }
 
   /** Gives waiting messages of one tab each other's places, so that they go in this order. All or none. */
@@ -177,31 +231,55 @@ export class Ledger {
     return stored && (this.unsaved.get(stored.id) ?? stored);
   }
 
-  checkRoom({ tabId, tab, looping }: MessageRequest, count = 1): void {
+  /** How many more like it can wait there. */
+  roomFor({ tabId, pool, looping }: MessageRequest): number {
+    if (pool) return MAX_POOL_DEPTH - this.countOpen(pool);
     // What a loop has piled up must not keep out a person's message.
-    const alike = this.open(tabId).filter((other) => isQueued(other) && !other.looping === !looping);
-    if (alike.length + count <= MAX_QUEUE_DEPTH) return;
+    const isAlike = (other: Message) => isQueued(other) && !other.looping === !looping && !other.carries;
+    return MAX_QUEUE_DEPTH - this.open(tabId).filter(isAlike).length;
+  }
+
+  checkRoom(request: MessageRequest, count = 1): void {
+    if (count <= this.roomFor(request)) return;
+    const { pool, group, tab } = request;
+    const [place, most] = pool ? [`the pool "${group}"`, MAX_POOL_DEPTH] : [`the queue of "${tab}"`, MAX_QUEUE_DEPTH];
     throw new CsError(
       'queue-full',
-      `the queue of "${tab}" is full (${MAX_QUEUE_DEPTH} messages); wait, or see \`cs queue list\` and cancel some`,
+      `${place} is full (${most} messages); wait, or see \`cs queue list\` and cancel some`,
     );
   }
 
   private apply(message: Message, before?: Message): Message {
     const { tabId, id, attempt } = message;
+    if (before && before.tabId !== tabId) {
+      this.index(before, false);
+      this.lastTypedByTab.delete(before.tabId);
+    }
     this.index(message);
     if (before?.phase.is === 'typing' && message.phase.is === 'waiting') this.lastTypedByTab.delete(tabId);
     else if (this.lastTypedByTab.get(tabId)?.id === id || (attempt && !before?.attempt))
       this.lastTypedByTab.set(tabId, message);
-    this.changed.emit({ message, before });
-    return message;
+    this.tell([{ message, before }]);
+    return message.phase.is === 'closing' ? (this.get(id) ?? message) : message;
   }
 
-  private index(message: Message): void {
+  /** A listener may change a message. Every listener then hears of that afterwards, and so of all changes in order. */
+  private tell(changes: Ledger['untold']): void {
+    const isTelling = this.untold.length > 0;
+    for (const change of changes) this.untold.push(change);
+    if (isTelling) return;
+    try {
+      for (const change of this.untold) this.changed.emit(change);
+    } finally {
+      this.untold.length = 0;
+    }
+  }
+
+  private index(message: Message, isKept = isOpen(message)): void {
     const { id, tabId } = message;
     const ofTab = this.openByTab.get(tabId) ?? new Map<string, Message>();
     for (const open of [this.openById, ofTab]) {
-      if (isOpen(message)) open.set(id, message);
+      if (isKept) open.set(id, message);
       else open.delete(id);
     }
     if (ofTab.size > 0) this.openByTab.set(tabId, ofTab);

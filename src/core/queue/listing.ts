@@ -25,7 +25,7 @@ async function chosenIds(
   request: Listing,
   call: ListCall,
   registry: TabRegistry,
-  { ledger }: Queues,
+  { ledger, pools }: Queues,
 ): Promise<string[]> {
   const { selector, all, done, sinceMs, limit = Number.POSITIVE_INFINITY } = request;
   const { name, group } = selector;
@@ -39,7 +39,9 @@ async function chosenIds(
     return call.canSee(message.tabId) && (named || message.tabId === name) && (!group || record.group === group);
   };
 
-  const queued = states.includes('queued') ? registry.all().flatMap((tab) => ledger.queued(tab.id)) : [];
+  const queued = states.includes('queued')
+    ? [...registry.all(), ...pools.all()].flatMap(({ id }) => ledger.queued(id))
+    : [];
   const waiting = queued.filter(
     (message) => selected(message) && (lastAttempt(message)?.beganAt ?? message.queuedAt) >= (since ?? 0),
   );

@@ -61,14 +61,14 @@ const setback = z.object({
 /** Null in a receipt of format 1, which did not keep it. */
 const at = z.number().nullable();
 
-const phase = z.discriminatedUnion('is', [
-  z.object({ is: z.literal('waiting') }),
-  z.object({ is: z.literal('typing') }),
-  /** An agent has taken it, and its work has no outcome yet. */
-  z.object({ is: z.literal('working') }),
+const waiting = z.object({ is: z.literal('waiting') });
+const answer = { source: z.enum(['transcript', 'screen']), shared: z.boolean(), usage };
+
+const endings = [
   /** It arrived, and no reply will follow. */
   z.object({ is: z.literal('delivered'), at, reason: z.literal('no-reply-seen').optional() }),
-  z.object({ is: z.literal('answered'), at, source: z.enum(['transcript', 'screen']), shared: z.boolean(), usage }),
+  /** `value` is the choice, or the JSON text, that its form read from the reply. */
+  z.object({ is: z.literal('answered'), at, ...answer, value: z.string().optional() }),
   z.object({ is: z.literal('failed'), at, reason: z.enum(FAILED_REASONS), usage }),
   z.object({ is: z.literal('unconfirmed'), at, reason: z.enum(UNCONFIRMED_REASONS) }),
   z.object({
@@ -78,14 +78,40 @@ const phase = z.discriminatedUnion('is', [
   }),
   z.object({ is: z.literal('expired'), at }),
   z.object({ is: z.literal('dropped'), at, reason: z.enum(DROPPED_REASONS) }),
+] as const;
+
+const phase = z.discriminatedUnion('is', [
+  waiting,
+  z.object({ is: z.literal('typing') }),
+  /** An agent has taken it, and its work has no outcome yet. */
+  z.object({ is: z.literal('working') }),
+  /** It has a reply, which its form or its check has yet to pass. */
+  z.object({ is: z.literal('checking'), ...answer }),
+  /** It gets to `next` once its branch is committed and its reply sent on. */
+  z.object({ is: z.literal('closing'), next: z.discriminatedUnion('is', [waiting, ...endings]) }),
+  ...endings,
 ]);
 
+const form = z.union([z.object({ choices: z.array(z.string()) }), z.object({ schema: z.string() })]);
+
+/** Where a message waits: a tab, or a pool. */
+const address = z.object({ tabId: z.string(), tab: z.string(), group: z.string(), workspace: z.string() });
+
+/** The worktree in which its branch is checked out, or is about to be. */
+const checkout = z.object({
+  path: z.string(),
+  /** What was checked out there before. */
+  back: z.string(),
+  ready: z.boolean(),
+});
+
+/** The turns that have been sent back, and what is said next in place of the text. */
+const rework = z.object({ count: z.number(), says: z.string(), deliveredAt: z.number().optional(), usage });
+
 /** What was asked for: the target, the sender and the conditions. The text is stored beside it. */
-export const messageRequest = z.object({
-  tabId: z.string(),
-  tab: z.string(),
-  group: z.string(),
-  workspace: z.string(),
+export const messageRequest = address.extend({
+  /** The id of the pool that it was sent to, which is its `tabId` too until an agent takes it. */
+  pool: z.string().optional(),
   from: z.string(),
   /** The guest who sent it, which unlike `from` cannot be chosen. */
   guest: z.string().optional(),
@@ -111,6 +137,17 @@ export const messageRequest = z.object({
   /** The agent that sent it, for the loop guard, which holds those that are `looping`. */
   sender: z.string().optional(),
   looping: z.boolean().optional(),
+  after: z.array(z.string()).optional(),
+  check: z.object({ command: z.string(), timeoutMs: z.number() }).optional(),
+  form: form.optional(),
+  tries: z.number().optional(),
+  /** It starts from `ref` as that is by then, or else from `commit`. */
+  branch: z
+    .object({ name: z.string(), ref: z.string().optional(), commit: z.string(), continues: z.boolean().optional() })
+    .optional(),
+  replyTo: address.optional(),
+  /** It is how these messages ended, sent on. */
+  carries: z.array(z.string()).optional(),
 });
 
 export const messageRecord = messageRequest.extend({
@@ -127,6 +164,16 @@ export const messageRecord = messageRequest.extend({
   /** It has waited for a limit, so it is not given up at one. */
   outlastsLimit: z.boolean().optional(),
   setback: setback.optional(),
+  /** Those of `after` that have yet to succeed. */
+  unmet: z.array(z.string()).optional(),
+  /** Its pool has given it to a tab, and can take it back, as its text has not been typed. */
+  lent: z.boolean().optional(),
+  checkout: checkout.optional(),
+  /** Where its branch stood when its work was committed. */
+  tip: z.string().optional(),
+  rework: rework.optional(),
+  checked: z.object({ exit_code: z.number(), output: z.string() }).optional(),
+  detail: z.string().optional(),
   phase,
   /** The try since it was last queued. */
   attempt: attempt.optional(),
@@ -139,25 +186,44 @@ export type Message = Readonly<z.infer<typeof messageRecord>>;
 export type Phase = z.infer<typeof phase>;
 export type Attempt = z.infer<typeof attempt>;
 export type Setback = z.infer<typeof setback>;
+export type Address = z.infer<typeof address>;
+export type Checkout = z.infer<typeof checkout>;
+export type Form = z.infer<typeof form>;
 export type OwnText = z.infer<typeof ownText>;
 
 export const isForAgent = ({ kind }: Pick<Message, 'kind'>): boolean => kind === 'poke' || kind === 'verbatim';
 
 /** The state that a receipt shows. */
-export function stateOf({ phase: { is } }: Message): MessageState {
+export function stateOf(message: Message): MessageState {
+  const { is } = message.phase;
   if (is === 'waiting' || is === 'typing') return 'queued';
-  return is === 'working' ? 'delivered' : is;
+  if (is === 'closing' || (is === 'working' && message.attempt?.clears))
+    return wasDelivered(message) ? 'delivered' : 'queued';
+  return is === 'working' || is === 'checking' ? 'delivered' : is;
 }
 
-export const isQueued = (message: Message): boolean => stateOf(message) === 'queued';
+export const isQueued = ({ phase }: Message): boolean => phase.is === 'waiting' || phase.is === 'typing';
+
+export const isInPool = ({ pool, tabId }: Pick<Message, 'pool' | 'tabId'>): boolean => pool === tabId;
+
+/** The tab or the pool that it was sent to. */
+export const homeOf = ({ pool, tabId }: Pick<Message, 'pool' | 'tabId'>): string => pool ?? tabId;
+
+/** No other message may follow its turn at once, as there is more to do for it in that tab. */
+export const keepsTheTab = ({ check, form, branch }: Message): boolean => !!(check || form || branch);
+
+export const isFinishing = ({ phase }: Message): boolean => phase.is === 'checking' || phase.is === 'closing';
+
+/** It has had a turn, and waits for another. */
+export const goesOn = ({ setback, rework }: Message): boolean => !!(setback || rework);
 
 /** It has yet to reach its last phase. */
 export const isOpen = ({ phase }: Message): boolean => !('at' in phase);
 
 /** When its text first arrived, since it was last queued. */
-export function deliveredAt({ setback, attempt, earlierAttempts }: Message): number | undefined {
+export function deliveredAt({ setback, rework, attempt, earlierAttempts }: Message): number | undefined {
   const earlier = setback ? earlierAttempts.slice(setback.firstTry) : [];
-  return (earlier.find((one) => one.deliveredAt) ?? attempt)?.deliveredAt;
+  return rework?.deliveredAt ?? (earlier.find((one) => one.deliveredAt) ?? attempt)?.deliveredAt;
 }
 
 export const wasDelivered = (message: Message): boolean => deliveredAt(message) !== undefined;
@@ -165,8 +231,8 @@ export const wasDelivered = (message: Message): boolean => deliveredAt(message) 
 export const isStalled = ({ phase, attempt }: Message): boolean => phase.is === 'working' && !!attempt?.stalled;
 
 /** An `ask` that left at a known limit, with nothing typed. */
-export const wasTurnedAway = ({ phase, attempt, setback }: Message): boolean =>
-  phase.is === 'failed' && phase.reason === 'rate-limit' && !attempt && !setback;
+export const wasTurnedAway = ({ phase, attempt, setback, rework }: Message): boolean =>
+  phase.is === 'failed' && phase.reason === 'rate-limit' && !attempt && !setback && !rework;
 
 export const hasSucceeded = ({ phase }: Message): boolean =>
   phase.is === 'answered' || (phase.is === 'delivered' && !phase.reason);

@@ -1,14 +1,15 @@
 import { CsError } from '../../protocol/errors.js';
-import type { DroppedReason } from '../../protocol/reasons.js';
+import { type DroppedReason, JUDGED_REASONS } from '../../protocol/reasons.js';
 import { isoTime, type MessageView } from '../../protocol/views.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import type { Tab } from '../tabs/tab.js';
 import { textOfBody } from './body.js';
 import type { Ledger } from './ledger.js';
-import { isQueued, isStalled, type Message } from './message.js';
+import { isFinishing, isInPool, isQueued, isStalled, type Message } from './message.js';
 import { outlineOf } from './receipt.js';
 import { headOf, heldAside, heldInLine, waitsForLimit } from './scheduler.js';
 import type { QueueServices } from './services.js';
+import type { Pools } from './tasks/pools.js';
 import { TabWorker } from './worker.js';
 
 /** Enough of a body for a line of any listing, with the longest sender's name before it. */
@@ -17,6 +18,7 @@ const EXCERPT_BYTES = 1024;
 /** Gives every tab its worker, and keeps each queue in step with its tab's life. */
 export class Queues {
   readonly ledger: Ledger;
+  readonly pools: Pools;
   private readonly workers = new WeakMap<Tab, TabWorker>();
 
   constructor(
@@ -24,22 +26,26 @@ export class Queues {
     private readonly services: QueueServices,
   ) {
     this.ledger = services.ledger;
+    this.pools = services.pools;
     registry.startingOver.on((tab) => this.drop(tab, 'restart'));
     registry.restarting.on((tab) => this.drop(tab, 'restart', true));
     registry.removed.on(({ tab }) => this.drop(tab, 'close'));
-    this.ledger.changed.on(({ message }) => this.showDepth(registry.get(message.tabId)));
+    this.ledger.changed.on(({ message, before }) => this.followMessage(message, before));
+    this.pools.offered.on((pool) => {
+      for (const tab of this.pools.tabsOf(pool)) this.kick(tab);
+    });
   }
 
   /** Takes up whatever an earlier daemon left. */
   start(): void {
     for (const message of this.ledger.open()) {
-      if (!this.registry.get(message.tabId)) this.abandon([message], 'close');
+      if (!isInPool(message) && !this.registry.get(message.tabId)) this.abandon([message], 'close');
     }
     const follow = (tab: Tab) => {
-      let [wasLive, limit] = [false, tab.record.limit];
+      let [wasLive, limit, agent] = [false, tab.record.limit, tab.status.agent];
       const check = () => {
-        if (limit !== tab.record.limit && tab.live) this.workerOf(tab).kick();
-        limit = tab.record.limit;
+        if (limit !== tab.record.limit || (agent !== tab.status.agent && this.pools.of(tab.record))) this.kick(tab);
+        [limit, agent] = [tab.record.limit, tab.status.agent];
         if (tab.live === wasLive) return;
         wasLive = tab.live;
         if (tab.live) this.workerOf(tab).kick();
@@ -72,13 +78,19 @@ export class Queues {
     const { hold, behind, resumesAt } = this.standingOf(message, tab);
     const { id, tab: storedName, from, state, reason, queued_at, delivered_at, ...rest } = outlineOf(message);
     const text = textOfBody(message, ledger.body(message, brief ? EXCERPT_BYTES : undefined)?.toString() ?? '');
+    const { value } = phase.is === 'answered' && !brief ? phase : {};
+    const wasJudged = phase.is === 'failed' && JUDGED_REASONS.includes(phase.reason);
+    const hasReply = (phase.is === 'answered' || wasJudged) && !brief;
     return {
       ...{ id, tab: tab?.name ?? storedName, from, text, state, hold, behind },
       ...{ reason, queued_at, delivered_at },
-      reply: (phase.is === 'answered' && !brief ? ledger.store.reply(id) : undefined) ?? null,
+      reply: (hasReply ? ledger.store.reply(id) : undefined) ?? null,
       reply_source: phase.is === 'answered' ? phase.source : null,
       ...rest,
       resumes_at: resumesAt ? isoTime(resumesAt) : hold === 'scheduled' ? rest.resumes_at : null,
+      check: message.checked ? { ...message.checked, output: brief ? '' : message.checked.output } : null,
+      value: value === undefined ? null : message.form && 'schema' in message.form ? JSON.parse(value) : value,
+      value_text: value ?? null,
     };
   }
 
@@ -93,7 +105,7 @@ export class Queues {
     if (!isQueued(message)) return { hold: null, behind: null, resumesAt: metIt ? resumesAt : undefined };
     const wallTime = this.services.clock.wall();
     const aside = heldAside(message, wallTime);
-    if (aside) return { hold: aside, behind: null };
+    if (aside || isInPool(message)) return { hold: aside ?? 'pool', behind: null };
     const head = headOf(this.ledger.queued(message.tabId), wallTime) ?? message;
     const behind = head.id === message.id ? null : head.id;
     if (!tab?.live) return { hold: 'no-agent', behind };
@@ -102,6 +114,22 @@ export class Queues {
     const atGate = tab.status.hold ?? (behind ? 'busy' : null);
     const hold = inLine && !(inLine === 'rate-limit' && atGate === 'dialog') ? inLine : atGate;
     return { hold, behind, resumesAt: waitsForLimit(message, tab, wallTime) ? resumesAt : undefined };
+  }
+
+  private kick(tab: Tab | undefined): void {
+    if (tab?.live) this.workerOf(tab).kick();
+  }
+
+  /** Its pool, its dependencies and its finishing change a message with no worker knowing. */
+  private followMessage(message: Message, before: Message | undefined): void {
+    const tab = this.registry.get(message.tabId);
+    const last = before && this.registry.get(before.tabId);
+    this.showDepth(tab);
+    if (last !== tab) this.showDepth(last);
+    if (before && isFinishing(before)) this.kick(last);
+    if (!(message.carries || message.after) || message.phase.is !== 'waiting' || isInPool(message)) return;
+    if (tab) this.kick(tab);
+    else this.abandon([message], 'close');
   }
 
   private showDepth(tab: Tab | undefined): void {

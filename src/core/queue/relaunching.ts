@@ -69,7 +69,7 @@ export class Relauncher {
     const stillDead = () => tab.live && tab.record.launchedAt === launchedAt && willRelaunch(tab, this.ledger);
     if (deaths < MOST_QUICK_DEATHS) await this.clock.pause(FIRST_PAUSE_MS * 2 ** (deaths - 1), tab.closed);
     // What was under way may have been answered just before the end, which only the conversation can tell.
-    while (stillDead() && this.ledger.open(tab.id).some(({ phase }) => phase.is !== 'waiting'))
+    while (stillDead() && this.ledger.open(tab.id).some(({ phase }) => ['typing', 'working'].includes(phase.is)))
       await this.clock.pause(SETTLING_POLL_MS, tab.closed);
     if (!stillDead()) return;
     tab.note({ restart: { ...restart, deaths, gaveUp: deaths >= MOST_QUICK_DEATHS || undefined } });

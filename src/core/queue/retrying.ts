@@ -1,12 +1,13 @@
 import { CsError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
-import type { Seen } from '../tabs/select.js';
-import { hasExited } from './enqueuer.js';
+import { noMatch, type Seen } from '../tabs/select.js';
+import { hasExited } from './destination.js';
 import type { Ledger } from './ledger.js';
 import { isQueued, type Message, stateOf } from './message.js';
+import { canHappen } from './message-events.js';
 import type { Queues } from './queues.js';
 import { willRelaunch } from './relaunching.js';
-import { canHappen } from './transition.js';
+import { brokenDependency } from './tasks/dependencies.js';
 
 export function findMessage(ledger: Ledger, id: string, call: Pick<Call, 'canSee'>): Message {
   const message = ledger.get(id);
@@ -17,32 +18,50 @@ export function findMessage(ledger: Ledger, id: string, call: Pick<Call, 'canSee
   );
 }
 
-/** Throws unless that many messages like this one can go back in their tab's queue. */
-export function checkRetries(ledger: Ledger, { tab, snapshot }: Seen, message: Message, count: number): void {
-  if (snapshot.pane.dead && !willRelaunch(tab, ledger)) throw hasExited(tab);
-  ledger.checkRoom(message, count);
+/** Throws unless these can all be queued again. They are of one pool, or else of the tab `seen`. */
+export function checkRetries(
+  ledger: Ledger,
+  seen: Seen | undefined,
+  messages: Message[],
+  { guest }: Pick<Call, 'guest'>,
+): void {
+  const [first] = messages;
+  if (!first) return;
+  if (guest && messages.some(({ check, branch, pool }) => check || branch || pool))
+    throw new CsError(
+      'forbidden',
+      "a guest may not retry a message that has a check, a branch or a pool; ask the machine's owner",
+    );
+  if (!first.pool) {
+    if (!seen)
+      throw noMatch(`the tab of ${first.id} is closed; \`cs queue show ${first.id}\` has the text to send elsewhere`);
+    if (seen.snapshot.pane.dead && !willRelaunch(seen.tab, ledger)) throw hasExited(seen.tab);
+  }
+  if (!isQueued(first) && canHappen(first, 'requeued')) ledger.checkRoom(first, messages.length);
 }
 
-/** Queues a message again, or sends one that waits sooner. `seen` is its tab. */
+/** Queues a message again, or sends one that waits sooner. `seen` is its tab, which one of a pool can do without. */
 export function retry(
   queues: Queues,
   message: Message,
-  { tab, snapshot }: Seen,
+  seen: Seen | undefined,
   { now, requestId }: { now?: boolean; requestId: string },
 ): Message {
   const { ledger } = queues;
   const { id } = message;
-  if (snapshot.pane.dead && !willRelaunch(tab, ledger)) throw hasExited(tab);
-  const worker = queues.workerOf(tab);
+  const worker = seen && queues.workerOf(seen.tab);
   if (isQueued(message)) {
     if (message.notBefore || message.setback?.retryAt) ledger.commit(message, { type: 'released', from: 'schedule' });
     if (now) ledger.commit(message, { type: 'hurried' });
   } else if (canHappen(message, 'requeued')) {
-    const first =
-      worker.input.lastMessage?.id === id && worker.input.holdFor({ kind: 'poke', waitedMs: 0 }, snapshot) === 'stuck';
+    const broken = brokenDependency(message, ledger);
+    if (broken)
+      throw new CsError('failed', `${id} comes after ${broken}, which has not succeeded; retry that one first`);
+    const isLast = seen && worker?.input.lastMessage?.id === id;
+    const first = isLast && worker.input.holdFor({ kind: 'poke', waitedMs: 0 }, seen.snapshot) === 'stuck';
     ledger.requeue(message, { now, first, requestId });
   } else throw new CsError('failed', `${id} was ${stateOf(message)}; to say it again, send a new message`);
-  tab.setStatus({ hold: worker.holdAt(snapshot) ?? null });
-  worker.kick();
+  seen?.tab.setStatus({ hold: worker?.holdAt(seen.snapshot) ?? null });
+  worker?.kick();
   return ledger.get(id) ?? message;
 }

@@ -6,18 +6,20 @@ import type { Chunk } from './delivery/streams.js';
 import { isForAgent, type Message } from './message.js';
 
 /** One under way stays first, so that nothing is typed into it. */
-const rank = ({ phase, first, now, placed }: Message) =>
-  phase.is === 'typing' ? 0 : first ? 1 : now && !placed ? 2 : 3;
+const rank = ({ phase, checkout, rework, first, now, placed }: Message) =>
+  phase.is === 'typing' ? -1 : checkout || rework ? 0 : first ? 1 : now && !placed ? 2 : 3;
 
-export const inDeliveryOrder = (queued: Message[]): Message[] =>
-  queued.toSorted((a, b) => rank(a) - rank(b) || a.seq - b.seq);
+export const byDeliveryOrder = (a: Message, b: Message): number => rank(a) - rank(b) || a.seq - b.seq;
+
+export const inDeliveryOrder = (queued: Message[]): Message[] => queued.toSorted(byDeliveryOrder);
 
 export const overdue = (queued: Message[], wallTime: number): Message[] =>
   queued.filter(({ phase, expiresAt }) => phase.is === 'waiting' && expiresAt !== undefined && expiresAt <= wallTime);
 
 /** A hold of its own, which keeps back nothing behind it. */
-export function heldAside({ looping, notBefore = 0 }: Message, wallTime: number): QueueHold | undefined {
+export function heldAside({ looping, unmet, notBefore = 0 }: Message, wallTime: number): QueueHold | undefined {
   if (looping) return 'loop';
+  if (unmet?.length) return 'after';
   return notBefore > wallTime ? 'scheduled' : undefined;
 }
 

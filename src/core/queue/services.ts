@@ -5,6 +5,8 @@ import type { ConfigFile } from '../config/config.js';
 import type { Tab } from '../tabs/tab.js';
 import type { Ledger } from './ledger.js';
 import type { Placements } from './settling/placements.js';
+import type { Branching } from './tasks/branching.js';
+import type { Pools } from './tasks/pools.js';
 
 /** What the work in each tab shares. */
 export interface QueueServices {
@@ -12,6 +14,8 @@ export interface QueueServices {
   config: Pick<ConfigFile, 'readOrLastGood'>;
   ledger: Ledger;
   placements: Placements;
+  pools: Pools;
+  branching: Pick<Branching, 'isClean' | 'checkOut'>;
   /** Brings the tab's record up to date with its conversation. */
   catchUp(tab: Tab): Promise<void>;
   /** Chooses the first option that `wanted` matches, if the dialog is still the one that shows `text`. */

@@ -1,17 +1,22 @@
 // A person's changes to a queue. Each is made in one step, so it wins whole over a delivery or is refused.
 import { CsError } from '../../protocol/errors.js';
 import type { Handlers } from '../../protocol/handlers.js';
+import { MAX_POOL_DEPTH } from '../../protocol/limits.js';
 import type { steeringMethods } from '../../protocol/methods/steering.js';
 import { lifted } from '../tabs/limit.js';
 import type { TabRegistry } from '../tabs/registry.js';
-import { callingAgent, selectAndLook, selectTabs } from '../tabs/select.js';
+import { callingAgent, lookAt, selectTabs } from '../tabs/select.js';
 import type { Tab } from '../tabs/tab.js';
 import { bodyOf } from './body.js';
 import { drainHandlers } from './drain.js';
 import type { LoopGuard } from './loop-guard.js';
-import { type Message, stateOf, wasTurnedAway } from './message.js';
+import { goesOn, type Message, stateOf, wasTurnedAway } from './message.js';
 import type { Queues } from './queues.js';
 import { checkRetries, findMessage, retry } from './retrying.js';
+import { idsOf, selectQueues } from './selection.js';
+import type { Scan } from './store/store.js';
+import { brokenDependency, dependentsFirst } from './tasks/dependencies.js';
+import { poolIdOf } from './tasks/pools.js';
 import type { Waits } from './waits.js';
 
 interface Services {
@@ -21,10 +26,9 @@ interface Services {
   loops: LoopGuard;
 }
 
-const MOST_RETRIED = 1000;
-
 /** Its place and its text are still the person's to change. */
-const isUntouched = ({ phase, first, setback }: Message) => phase.is === 'waiting' && !first && !setback;
+const isUntouched = (message: Message) =>
+  message.phase.is === 'waiting' && !message.first && !message.checkout && !goesOn(message);
 
 function checkUntouched(message: Message, change: string): void {
   if (isUntouched(message)) return;
@@ -44,8 +48,10 @@ export function steeringHandlers(services: Services): Handlers<typeof steeringMe
     worker.kick();
   }
 
-  const loopingAt = ({ id }: Tab) =>
-    ledger.open().filter(({ looping, tabId, sender }) => looping && [tabId, sender].includes(id));
+  const loopingAt = ({ id, record }: Tab) =>
+    ledger
+      .open()
+      .filter(({ looping, tabId, sender }) => looping && ([tabId, sender].includes(id) || tabId === poolIdOf(record)));
 
   function resume(tab: Tab): void {
     const { limit } = tab.record;
@@ -112,26 +118,43 @@ export function steeringHandlers(services: Services): Handlers<typeof steeringMe
     },
 
     'queue.clear'({ selector }, call) {
-      const tabs = selectTabs(registry, call, selector);
-      const waiting = tabs.flatMap(({ id }) => ledger.queued(id)).filter(({ phase }) => phase.is === 'waiting');
-      const cancelled = waiting.map((message) => ledger.commit(message, { type: 'cancelled' }));
-      tabs.forEach(kick);
-      return views(cancelled);
+      const selection = selectQueues(registry, queues.pools, call, selector);
+      const waiting = idsOf(selection)
+        .flatMap((id) => ledger.queued(id))
+        .filter(({ phase }) => phase.is === 'waiting');
+      // Each before those that it comes after, or it would fail on their account.
+      const cancelled = new Map(
+        dependentsFirst(waiting).map((one) => [one.id, ledger.commit(one, { type: 'cancelled' })]),
+      );
+      selection.tabs.forEach(kick);
+      return views(waiting.flatMap(({ id }) => cancelled.get(id) ?? []));
     },
 
     async 'queue.retryFailed'({ selector, sinceMs, now }, call) {
-      const selected = await selectAndLook(registry, call, selector);
-      const scan = { states: ['failed'], since: Date.now() - sinceMs, count: MOST_RETRIED } as const;
-      const plans = selected.map((seen) => {
-        const failed = ledger.store.scan({ ...scan, tabId: seen.tab.id }).flatMap(({ id }) => ledger.get(id) ?? []);
+      const { tabs, pool } = selectQueues(registry, queues.pools, call, selector);
+      const selected = await lookAt(tabs);
+      const failedIn = (place: Pick<Scan, 'tabId' | 'home'>) => {
+        const headings = ledger.store.scan({
+          ...place,
+          states: ['failed'],
+          since: Date.now() - sinceMs,
+          count: MAX_POOL_DEPTH,
+        });
         // An `ask` that failed was told to ask again, and may have.
         const isSettled = (message: Message) =>
           wasTurnedAway(message) || (message.asked && ledger.wasSentAgain(message));
-        const wanted = failed.reverse().filter((message) => !isSettled(message) && message.requestId !== call.id);
-        // Every tab is checked first, so that a refusal changes nothing.
-        if (wanted[0]) checkRetries(ledger, seen, wanted[0], wanted.length);
-        return { seen, wanted };
-      });
+        const failed = headings.reverse().flatMap(({ id }) => ledger.get(id) ?? []);
+        return failed.filter((one) => !isSettled(one) && !brokenDependency(one, ledger) && one.requestId !== call.id);
+      };
+      const plans = [
+        ...selected.map((seen) => ({
+          seen,
+          wanted: failedIn({ tabId: seen.tab.id }).filter((one) => !(pool && one.pool)),
+        })),
+        { seen: undefined, wanted: pool ? failedIn({ home: pool.id }) : [] },
+      ];
+      // Every queue is checked first, so that a refusal changes nothing.
+      for (const { seen, wanted } of plans) checkRetries(ledger, seen, wanted, call);
       const again = { now, requestId: call.id };
       return views(plans.flatMap(({ seen, wanted }) => wanted.map((message) => retry(queues, message, seen, again))));
     },

@@ -1,92 +1,13 @@
-import type { CancelledReason, DroppedReason, FailedReason, UnconfirmedReason } from '../../protocol/reasons.js';
 import type { Usage } from '../../protocol/views.js';
-import { type Attempt, type Message, type OwnText, type Phase, wasDelivered } from './message.js';
+import { type Attempt, deliveredAt, goesOn, isOpen, type Message, type Phase } from './message.js';
+import { canHappen, type MessageEvent, type Urgency } from './message-events.js';
 import { setbackOf } from './persistence.js';
 
-type Urgency = Pick<Message, 'now' | 'expiresAt' | 'persist' | 'asked'>;
+export const DEFAULT_TRIES = 3;
 
-type OwnHolds = Pick<Message, 'notBefore' | 'looping'>;
-
-export type MessageEvent =
-  /** The gate has let it through. */
-  | { type: 'began'; attempt: Omit<Attempt, 'beganAt' | 'seenByModel'> }
-  /** The pane changed under the gate's eyes, and nothing was typed. */
-  | { type: 'backed-out' }
-  | { type: 'submitted'; logOffset: number; echo?: string }
-  /** A program that is no agent has it. */
-  | { type: 'written'; leaves: OwnText }
-  | { type: 'taken' }
-  /** Codex may both start a turn for a prompt and hand it back, when that meets the end of an earlier turn. */
-  | { type: 'copy-seen' }
-  /** Its prompt was found in a conversation. */
-  | { type: 'recorded'; prompt: NonNullable<Attempt['prompt']> }
-  | { type: 'answered'; reply: string; source: 'transcript' | 'screen'; shared: boolean; usage?: Usage }
-  /** Its turn is over with no reply, as a command's is. */
-  | { type: 'ended'; reason?: 'no-reply-seen' }
-  | { type: 'failed'; reason: FailedReason; seenByModel?: boolean | null; usage?: Usage; progressed?: boolean }
-  /** Its work stands still at a limit, until the agent's own timer or an answer to its dialog. */
-  | { type: 'stalled'; until: NonNullable<Attempt['stalled']> }
-  /** `calledOff` means that the agent will not go on after all, by someone's choice. */
-  | { type: 'unstalled'; calledOff?: boolean }
-  /** A limit holds it back. */
-  | { type: 'limited' }
-  /** A person lets it past the loop guard, or sends it before its time. */
-  | { type: 'released'; from: 'loop' | 'schedule' }
-  | { type: 'edited'; command?: boolean }
-  | { type: 'moved'; seq: number }
-  | { type: 'lost-track'; reason: UnconfirmedReason }
-  | { type: 'cancelled'; reason?: CancelledReason }
-  | { type: 'expired' }
-  /** Its tab's program is gone. */
-  | { type: 'abandoned'; reason: DroppedReason; keepsQueue?: boolean }
-  /** Another request asked for the same. */
-  | ({ type: 'repeated' } & Urgency)
-  | { type: 'hurried' }
-  /** It is asked again, this time with `--persist`. */
-  | { type: 'persisted' }
-  | ({ type: 'requeued'; seq: number; first?: boolean; requestId?: string } & Urgency & OwnHolds);
-
-/** The phases in which each event can happen. */
-const POSSIBLE_IN: Record<MessageEvent['type'], Phase['is'][]> = {
-  // A daemon that died before the paste leaves an attempt to be begun again.
-  began: ['waiting', 'typing'],
-  'backed-out': ['typing'],
-  submitted: ['typing'],
-  written: ['typing'],
-  taken: ['typing'],
-  'copy-seen': ['working'],
-  recorded: ['typing', 'working'],
-  // One that waits to be carried on may prove to have had its answer, or to be beyond telling.
-  answered: ['working', 'waiting'],
-  ended: ['working'],
-  failed: ['waiting', 'typing', 'working'],
-  'lost-track': ['typing', 'waiting'],
-  stalled: ['working'],
-  unstalled: ['working'],
-  limited: ['waiting'],
-  released: ['waiting'],
-  edited: ['waiting'],
-  moved: ['waiting'],
-  cancelled: ['waiting', 'unconfirmed'],
-  expired: ['waiting'],
-  abandoned: ['waiting', 'typing', 'working'],
-  repeated: ['waiting', 'typing'],
-  hurried: ['waiting', 'typing'],
-  persisted: ['waiting', 'typing', 'working'],
-  requeued: ['failed', 'unconfirmed', 'cancelled', 'expired', 'dropped'],
-};
-
-export function canHappen(message: Message, type: MessageEvent['type']): boolean {
-  const { phase, setback } = message;
-  if (phase.is === 'waiting' && (type === 'answered' || type === 'lost-track')) return setback !== undefined;
-  if (type === 'edited' && (setback || message.first)) return false;
-  if (type === 'expired' && setback && wasDelivered(message)) return false;
-  return POSSIBLE_IN[type].includes(phase.is);
-}
-
-function withEarlier({ setback, earlierAttempts }: Message, last: Usage | undefined): Usage | undefined {
+function withEarlier({ setback, rework, earlierAttempts }: Message, last: Usage | undefined): Usage | undefined {
   const earlier = setback ? earlierAttempts.slice(setback.firstTry).flatMap(({ usage }) => usage ?? []) : [];
-  return earlier.reduce(
+  return earlier.concat(rework?.usage ?? []).reduce(
     (sum: Usage | undefined, { input, output }) => ({
       input: input + (sum?.input ?? 0),
       output: output + (sum?.output ?? 0),
@@ -107,12 +28,61 @@ function waitingAgain(message: Message, progress: Partial<Attempt> = {}): Messag
   return { ...message, phase: { is: 'waiting' }, attempt: undefined, earlierAttempts, first: true, now: undefined };
 }
 
+/** As if no tab had had it. A branch that was checked out for it is put away first. */
+function backInPool(message: Message): Message {
+  const { pool = message.tabId, checkout } = message;
+  if (checkout) return { ...message, phase: { is: 'closing', next: { is: 'waiting' } } };
+  const untouched = { lent: undefined, first: undefined, clearedAt: undefined, setback: undefined };
+  return { ...message, ...untouched, phase: { is: 'waiting' }, tabId: pool, tab: message.group };
+}
+
+function judged(message: Message, event: MessageEvent & { type: 'judged' }, at: number): Message {
+  const { phase, tries = DEFAULT_TRIES } = message;
+  if (phase.is !== 'checking') return message;
+  const { value, fault, checked = message.checked } = event;
+  const { usage } = phase;
+  const known = { ...message, checked, detail: fault?.detail };
+  if (!fault) return { ...known, phase: { ...phase, is: 'answered', at, value } };
+  const count = (message.rework?.count ?? 0) + 1;
+  if (count >= tries) return { ...known, phase: { is: 'failed', at, reason: fault.reason, usage } };
+  const rework = { count, says: fault.says, deliveredAt: deliveredAt(message), usage };
+  return { ...waitingAgain(known), rework, setback: undefined };
+}
+
+function closed(
+  message: Message,
+  { tip = message.tip, fault }: MessageEvent & { type: 'closed' },
+  at: number,
+): Message {
+  if (message.phase.is !== 'closing') return message;
+  const { next } = message.phase;
+  const done = { ...message, checkout: undefined, tip };
+  if (next.is === 'waiting') return backInPool(done);
+  const detail = [message.detail, fault?.detail].filter(Boolean).join('; ') || undefined;
+  if (!fault || next.is !== 'answered') return { ...done, detail, phase: { ...next, at } };
+  return { ...done, detail, phase: { is: 'failed', at, reason: fault.reason, usage: next.usage } };
+}
+
 /**
  * The message after `event` at the time `at`. It is the same object when the event comes too late, as the end of a
  * paste does for a message whose tab was restarted meanwhile.
  */
 export function transition(message: Message, event: MessageEvent, at: number): Message {
   if (!canHappen(message, event.type)) return message;
+  const { lent, phase, attempt } = message;
+  const mayStillMove = phase.is === 'waiting' || attempt?.clears;
+  const losesTab = event.type === 'abandoned' || (event.type === 'failed' && event.reason === 'exited');
+  if (lent && mayStillMove && losesTab) return backInPool(waitingAgain(message));
+
+  const isTyped = lent && !mayStillMove && !['began', 'backed-out', 'repeated', 'hurried'].includes(event.type);
+  const after = step(isTyped ? { ...message, lent: undefined } : message, event, at);
+  const hasEnded = isOpen(message) && event.type !== 'closed';
+  return hasEnded && 'at' in after.phase && (after.checkout || after.replyTo)
+    ? { ...after, phase: { is: 'closing', next: after.phase } }
+    : after;
+}
+
+function step(message: Message, event: MessageEvent, at: number): Message {
   const to = (phase: Phase, progress: Partial<Attempt> = {}): Message => ({
     ...message,
     phase,
@@ -145,12 +115,25 @@ export function transition(message: Message, event: MessageEvent, at: number): M
     case 'recorded':
       return to(phase, { prompt: event.prompt, seenByModel: true });
     case 'answered': {
-      const { source, shared, usage } = event;
-      return to(
-        { is: 'answered', at, source, shared, usage: withEarlier(message, usage) },
-        { seenByModel: true, echo },
-      );
+      const answer = { source: event.source, shared: event.shared, usage: withEarlier(message, event.usage) };
+      const next: Phase =
+        message.check || message.form ? { is: 'checking', ...answer } : { is: 'answered', at, ...answer };
+      return to(next, { seenByModel: true, echo });
     }
+    case 'judged':
+      return judged(message, event, at);
+    case 'closed':
+      return closed(message, event, at);
+    case 'met':
+      return { ...message, unmet: message.unmet?.filter((id) => id !== event.id) };
+    case 'lent':
+      return { ...message, tabId: event.tabId, tab: event.tab, lent: true };
+    case 'returned':
+      return backInPool(message);
+    case 'branched':
+      return { ...message, checkout: event.checkout };
+    case 'joined':
+      return { ...message, from: event.from, carries: [...(message.carries ?? []), event.carries] };
     case 'ended':
       if (message.attempt?.clears) return { ...waitingAgain(message), clearedAt: at };
       return to({ is: 'delivered', at, reason: event.reason }, { echo });
@@ -158,7 +141,7 @@ export function transition(message: Message, event: MessageEvent, at: number): M
       const { reason, usage, seenByModel, progressed } = event;
       const seen = seenByModel === undefined ? {} : { seenByModel };
       const failed = { is: 'failed', at, reason, usage: withEarlier(message, usage) } as const;
-      return setBack(reason, { ...seen, usage }, progressed) ?? to(failed, seen);
+      return setBack(reason, { ...seen, usage }, progressed) ?? { ...to(failed, seen), detail: event.detail };
     }
     case 'lost-track':
       return setBack(event.reason) ?? to({ is: 'unconfirmed', at, reason: event.reason });
@@ -189,10 +172,12 @@ export function transition(message: Message, event: MessageEvent, at: number): M
     case 'abandoned': {
       const { reason, keepsQueue } = event;
       if (phase.is === 'waiting')
-        return keepsQueue ? message : to({ is: message.setback ? 'failed' : 'dropped', at, reason });
+        return keepsQueue ? message : to({ is: goesOn(message) ? 'failed' : 'dropped', at, reason });
+      // A check runs outside the pane.
+      if (phase.is === 'checking' && keepsQueue) return message;
       // What a person or a reboot has cut short is no try that came to nothing.
-      const goesOn = keepsQueue && setBack(reason, {}, true);
-      return goesOn || to({ is: phase.is === 'typing' ? 'unconfirmed' : 'failed', at, reason });
+      const carriedOn = keepsQueue && setBack(reason, {}, true);
+      return carriedOn || to({ is: phase.is === 'typing' ? 'unconfirmed' : 'failed', at, reason });
     }
     case 'repeated': {
       // The repeat's sender must be served as well as by a message of their own.
@@ -208,9 +193,12 @@ export function transition(message: Message, event: MessageEvent, at: number): M
       const earlierAttempts = message.earlierAttempts.concat(message.attempt ?? []);
       const afresh = { phase: { is: 'waiting' }, attempt: undefined, repeated: undefined } as const;
       // What is stuck in the composer goes on from there.
-      const past = first ? {} : { setback: undefined, clearedAt: undefined, outlastsLimit: undefined };
+      const past = first
+        ? {}
+        : { setback: undefined, clearedAt: undefined, outlastsLimit: undefined, rework: undefined };
       const holds = { notBefore: event.notBefore, looping: event.looping, placed: undefined };
-      const kept = { ...message, ...wishesOf(message, event) };
+      const placed = message.pool && !first ? backInPool(message) : message;
+      const kept = { ...placed, ...wishesOf(message, event), checked: undefined, detail: undefined };
       return { ...kept, ...afresh, ...past, ...holds, seq, now, first, expiresAt, requestId, earlierAttempts };
     }
   }

@@ -4,13 +4,20 @@ import type { Call } from '../../protocol/handlers.js';
 import { HOLDS, type Hold, mayNeedPerson } from '../../protocol/holds.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import { callerTab, noMatch } from '../tabs/select.js';
-import type { Tab } from '../tabs/tab.js';
+import { Tab } from '../tabs/tab.js';
 import type { Message } from './message.js';
+import type { Place, Pools } from './tasks/pools.js';
+
+/** A message whose tab is closed, and whose work is being committed. */
+export const FINISHING = 'finishing';
+
+/** A tab, or the place of a pool. */
+export type Awaited = Tab | Place | typeof FINISHING;
 
 export interface Wait {
   call: Pick<Call, 'caller' | 'signal'>;
-  /** The tabs that are still waited for. The wait ends when there are none. */
-  pending(): Tab[] | Promise<Tab[]>;
+  /** The wait ends when there are none. */
+  pending(): Awaited[] | Promise<Awaited[]>;
   /** What else, besides a change in one of those tabs, makes it worth asking again. */
   wakeOn?(wake: () => void): () => void;
   pollMs?: number;
@@ -32,47 +39,61 @@ export function stillThere(tab: Tab, awaited: Message[] = []): Tab {
 
 /** Every blocking call waits here, which is how a circle of them can be seen. */
 export class Waits {
-  private readonly edges = new Set<{ from: Tab; to: Tab[] }>();
+  private readonly edges = new Set<{ from: Tab; to: Awaited[] }>();
 
-  constructor(private readonly registry: TabRegistry) {}
+  constructor(
+    private readonly registry: TabRegistry,
+    private readonly pools: Pools,
+  ) {}
 
-  refuseCircle(call: Pick<Call, 'caller'>, targets: Tab[]): void {
+  refuseCircle(call: Pick<Call, 'caller'>, targets: Awaited[]): void {
     const self = callerTab(this.registry, call);
     if (!self) return;
-    for (const target of targets) {
-      const reached = new Set([target]);
-      for (const tab of reached)
-        for (const { from, to } of this.edges) if (from === tab) for (const next of to) reached.add(next);
-      if (!reached.has(self)) continue;
-      const cause =
-        target === self
-          ? `"${self.name}" would wait on itself`
-          : `"${target.name}" is waiting on "${self.name}", so neither would go on`;
-      throw new CsError('failed', cause, {
-        command: 'use `cs poke` without --wait, and end the turn',
-        tool: 'use ask_agent with wait false, and end the turn',
-      });
+    const behind = new Set([self]);
+    const isBehind = (target: Awaited) => {
+      const tabs = this.tabsOf(target);
+      return tabs.length > 0 && tabs.every((tab) => behind.has(tab));
+    };
+    for (let known = 0; known < behind.size; ) {
+      known = behind.size;
+      for (const { from, to } of this.edges) if (to.some(isBehind)) behind.add(from);
     }
+    const [tab] = targets.filter(isBehind).flatMap((target) => this.tabsOf(target));
+    if (!tab) return;
+    const cause =
+      tab === self
+        ? `"${self.name}" would wait on itself`
+        : `"${tab.name}" is waiting on "${self.name}", so neither would go on`;
+    throw new CsError('failed', cause, {
+      command: 'use `cs poke` without --wait, and end the turn',
+      tool: 'use ask_agent with wait false, and end the turn',
+    });
   }
 
   async until({ call, pending, wakeOn, pollMs = Number.POSITIVE_INFINITY, maxHoldMs }: Wait): Promise<void> {
     const from = callerTab(this.registry, call);
-    const edge = from && { from, to: [] as Tab[] };
-    const heldSince = new Map<Tab, number>();
+    const edge = from && { from, to: [] as Awaited[] };
+    const heldSince = new Map<Awaited, number>();
     let woken = new AbortController();
-    let tabs: Tab[] = [];
+    let targets: Awaited[] = [];
     const wake = () => woken.abort();
-    const stops = [this.registry.changed.on((tab) => tabs.includes(tab) && wake()), wakeOn?.(wake)];
+    const concerns = (tab: Tab) => targets.some((target) => target === tab || !(target instanceof Tab));
+    const stops = [
+      this.registry.changed.on((tab) => concerns(tab) && wake()),
+      this.registry.removed.on(({ tab }) => concerns(tab) && wake()),
+      wakeOn?.(wake),
+    ];
     call.signal.addEventListener('abort', wake);
     try {
       for (;;) {
         woken = new AbortController();
-        tabs = await pending();
-        if (tabs.length === 0) return;
+        targets = [...new Set(await pending())];
+        if (targets.length === 0) return;
         call.signal.throwIfAborted();
-        if (edge && !this.edges.has(edge)) this.refuseCircle(call, tabs);
-        if (edge) this.edges.add(Object.assign(edge, { to: tabs }));
-        await pause(Math.min(pollMs, ...tabs.map((tab) => patienceLeft(tab, heldSince, maxHoldMs))), woken.signal);
+        if (edge && !this.edges.has(edge)) this.refuseCircle(call, targets);
+        if (edge) this.edges.add(Object.assign(edge, { to: targets }));
+        const patience = targets.map((target) => this.patienceLeft(target, heldSince, maxHoldMs));
+        await pause(Math.min(pollMs, ...patience), woken.signal);
       }
     } finally {
       if (edge) this.edges.delete(edge);
@@ -80,18 +101,34 @@ export class Waits {
       call.signal.removeEventListener('abort', wake);
     }
   }
-}
 
-/** Throws once a tab has waited on a person for `maxHoldMs` at a stretch. */
-function patienceLeft(tab: Tab, heldSince: Map<Tab, number>, maxHoldMs = Number.POSITIVE_INFINITY): number {
-  const hold = personalHold(tab);
-  if (!hold) {
-    heldSince.delete(tab);
-    return Number.POSITIVE_INFINITY;
+  /** Any one of them can end the wait. */
+  private tabsOf(target: Awaited): Tab[] {
+    return target instanceof Tab ? [target] : target === FINISHING ? [] : this.pools.agentsOf(target);
   }
-  const since = heldSince.get(tab) ?? Date.now();
-  heldSince.set(tab, since);
-  const left = since + maxHoldMs - Date.now();
-  if (left > 0) return left;
-  throw new CsError('held', `"${tab.name}" is held (${hold}): ${HOLDS[hold].cause}; ${HOLDS[hold].release}`);
+
+  /** How it waits on a person, if it does. */
+  private holdOf(target: Awaited): string | undefined {
+    const stall = target instanceof Tab || target === FINISHING ? undefined : this.pools.stallOf(target);
+    if (stall) return `its pool ${stall.text}; ${stall.remedy}`;
+    const holds = this.tabsOf(target).map((tab) => {
+      const hold = personalHold(tab);
+      return hold && `"${tab.name}" is held (${hold}): ${HOLDS[hold].cause}; ${HOLDS[hold].release}`;
+    });
+    return holds.every(Boolean) ? holds[0] : undefined;
+  }
+
+  /** Throws once it has waited on a person for `maxHoldMs` at a stretch. */
+  private patienceLeft(target: Awaited, heldSince: Map<Awaited, number>, maxHoldMs: number | undefined): number {
+    const hold = maxHoldMs === undefined ? undefined : this.holdOf(target);
+    if (!hold) {
+      heldSince.delete(target);
+      return Number.POSITIVE_INFINITY;
+    }
+    const since = heldSince.get(target) ?? Date.now();
+    heldSince.set(target, since);
+    const left = since + (maxHoldMs ?? 0) - Date.now();
+    if (left > 0) return left;
+    throw new CsError('held', hold);
+  }
 }

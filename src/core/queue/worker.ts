@@ -2,7 +2,7 @@ import { Topic } from '../../base/system/async.js';
 import { report } from '../../base/system/diagnostics.js';
 import { wouldTruncate } from '../../base/system/terminal.js';
 import { CsError } from '../../protocol/errors.js';
-import { HOLDS, type Hold } from '../../protocol/holds.js';
+import { HOLDS, type Hold, mayNeedPerson } from '../../protocol/holds.js';
 import { SHUTDOWN_GRACE_MS } from '../../protocol/limits.js';
 import type { Snapshot } from '../tabs/snapshot.js';
 import type { Tab } from '../tabs/tab.js';
@@ -13,12 +13,13 @@ import { InputTracker } from './delivery/input-tracker.js';
 import { InputLease } from './delivery/lease.js';
 import { type Chunk, Streams } from './delivery/streams.js';
 import { LimitWatch } from './limit-watch.js';
-import type { Message } from './message.js';
+import { keepsTheTab, type Message } from './message.js';
 import { willRelaunch } from './relaunching.js';
 import { dueTimes, headOf, heldAside, heldInLine, nextInput } from './scheduler.js';
 import type { QueueServices } from './services.js';
 import { Recovery } from './settling/recovery.js';
 import { Settler } from './settling/settler.js';
+import { Membership } from './tasks/membership.js';
 
 /** A look this young is as good as a new one. */
 const FRESH_MS = 25;
@@ -38,6 +39,7 @@ export class TabWorker {
   private readonly clearing: Clearing;
   private readonly limits: LimitWatch;
   private readonly recovery: Recovery;
+  private readonly membership: Membership;
   private running: Promise<void> | undefined;
   private nudge = new AbortController();
   private delivery: Delivery | undefined;
@@ -55,6 +57,7 @@ export class TabWorker {
     this.clearing = new Clearing(this.input);
     this.limits = new LimitWatch(this.input);
     this.recovery = new Recovery(this.input);
+    this.membership = new Membership(tab, services);
     this.lease = new InputLease(services.clock);
     this.streams = new Streams(this.lease);
   }
@@ -88,8 +91,18 @@ export class TabWorker {
     if (head?.phase.is === 'typing') return this.tab.status.hold ?? undefined;
     const inQueue = this.holdInQueue(head, snapshot);
     if (inQueue || !head) return inQueue;
+    if (this.isKeptByTask(snapshot)) return 'busy';
     if (willRelaunch(this.tab, this.services.ledger)) return 'starting';
     return this.lease.holder ? 'busy' : this.input.holdFor(this.candidate(head), snapshot);
+  }
+
+  /** Not even `--now` comes between a task's turn and its check, its next try or its commit. */
+  private isKeptByTask({ agent }: Snapshot): boolean {
+    const isIdle = agent?.reading.activity === 'idle';
+    const { ledger } = this.services;
+    return (
+      this.settler.finishing || ledger.working(this.tab.id).some((one) => keepsTheTab(one) && (isIdle || one.rework))
+    );
   }
 
   private headOfQueue(): Message | undefined {
@@ -115,7 +128,8 @@ export class TabWorker {
   private hasWork(): boolean {
     if (!this.tab.live) return false;
     if (this.leaving) return this.queued()[0]?.phase.is === 'typing' && !this.tab.status.hold;
-    return this.hasInput() || this.input.awaitsEffect || this.settler.hasWork || this.clearing.hasWork;
+    const { input, settler, clearing, membership } = this;
+    return this.hasInput() || input.awaitsEffect || settler.hasWork || clearing.hasWork || membership.hasOffer;
   }
 
   private async run(): Promise<void> {
@@ -126,7 +140,9 @@ export class TabWorker {
         const snapshot = await this.look();
         if (!snapshot) break;
         const { wait, hold } = await this.step(snapshot);
-        this.tab.setStatus({ hold: (this.hasInput() && hold) || null });
+        this.membership.handBackIfHeld(hold);
+        const isHeld = this.hasInput() || (mayNeedPerson(hold) && this.membership.hasOffer);
+        this.tab.setStatus({ hold: (isHeld && hold) || null });
         idleLooks = this.input.typedAt >= snapshot.tick || wait === 0 ? 0 : idleLooks + 1;
         if (wait > 0 && this.hasWork())
           await this.rest(snapshot, Math.min(wait, this.settler.pollMs), idleLooks, signal);
@@ -137,6 +153,7 @@ export class TabWorker {
       }
     }
     this.running = undefined;
+    if (!this.hasInput()) this.tab.setStatus({ hold: null });
     this.rested.emit();
   }
 
@@ -173,7 +190,9 @@ export class TabWorker {
     const head = this.headOfQueue();
     if (this.delivery && this.delivery.message.id !== head?.id) this.endDelivery();
 
+    if (this.isKeptByTask(snapshot)) return this.pauseFor('busy', snapshot);
     const next = nextInput(head, this.streams.waiting, this.lease.holder);
+    if (!next && !this.lease.holder && this.membership.hasOffer) return this.takeFromPool(snapshot);
     const inQueue = !next || next === head ? this.holdInQueue(head, snapshot) : undefined;
     if (inQueue && (next || this.streams.waiting.length === 0)) return this.pauseFor(inQueue, snapshot);
     if (!next && this.hasInput()) return { wait: Math.min(this.lease.remainingMs, HOLDS.busy.pollMs), hold: 'busy' };
@@ -183,7 +202,16 @@ export class TabWorker {
     return 'stream' in next ? this.pour(next, snapshot) : this.begin(next, snapshot);
   }
 
+  private async takeFromPool(snapshot: Snapshot): Promise<Pause> {
+    const hold = await this.membership.take((message) => this.input.holdFor(this.candidate(message), snapshot));
+    return hold ? this.pauseFor(hold, snapshot) : AT_ONCE;
+  }
+
   private async begin(message: Message, snapshot: Snapshot): Promise<Pause> {
+    if (message.branch && !message.checkout?.ready)
+      return (await this.services.branching.checkOut(message, this.tab))
+        ? AT_ONCE
+        : this.pauseFor('worktree', snapshot);
     const words = this.recovery.wordsFor(message, snapshot);
     if (message.command) this.limits.commandGoes();
     if (words) return this.deliver(message, (delivery) => delivery.begin(snapshot, words.said));

@@ -47,7 +47,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
       if (plan.prompt) firstMessage.check(plan.prompt);
       if (request.byAgent) plan.createdBy = creator?.name ?? 'mcp';
       const { tab, warning } = request.worktree
-        ? await openInWorktree(services, plan, call, request.path !== undefined)
+        ? await openInWorktree(services, plan, call, { placeIsNamed: request.path !== undefined })
         : { tab: await lifecycle.open(plan, call) };
       try {
         const promptId = plan.prompt ? await firstMessage.queue(tab, plan.prompt, call) : null;

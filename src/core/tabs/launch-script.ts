@@ -2,6 +2,7 @@ import { copyFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { quote, join as shellJoin } from 'shlex';
 import { writeAtomically } from '../../base/store/folder.js';
+import { shellFor } from '../../base/system/bounded-run.js';
 import { makePrivateDir, readText } from '../../base/system/files.js';
 import { csCommand, templatePath } from '../../base/system/installation.js';
 import type { Config } from '../config/config.js';
@@ -77,8 +78,7 @@ function programOf(tab: Tab, { command, byHand, endsWith }: Opening, args: strin
     const shell = interactiveShell(command?.trim() || loginShell, tab);
     return byHand ? shellAfterAgent(shell, byHand, tab) : shell;
   }
-  const interpreter = /^(bash|zsh)$/.test(basename(loginShell)) ? loginShell : '/bin/sh';
-  return { argv: [interpreter, '-c', withArguments(command, args, ifInHelp)] };
+  return { argv: [shellFor(loginShell), '-c', withArguments(command, args, ifInHelp)] };
 }
 
 export interface LaunchSettings {

@@ -22,7 +22,7 @@ export class Tab {
   readonly changed = new Topic();
   status: Status;
   stateSince = Date.now();
-  /** A message's subagents are running, which its agent may not show. */
+  /** A message's subagents are running, or its check, which its agent may not show. */
   delegating = false;
   /** When `cs terminal keys` last pressed any. */
   scriptedKeysAt = 0;

@@ -1,5 +1,5 @@
 import { Topic } from '../../base/system/async.js';
-import { isQueued, type Message, stateOf } from '../../core/queue/message.js';
+import { isInPool, isQueued, type Message, stateOf } from '../../core/queue/message.js';
 import type { Queues } from '../../core/queue/queues.js';
 import { outlineOf } from '../../core/queue/receipt.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
@@ -32,7 +32,7 @@ export class Feed {
     queues: Queues,
     surveys: Surveys,
   ) {
-    this.needs = new Needs(registry, queues.ledger, (tab) => surveys.list().some(({ tab_id }) => tab_id === tab.id));
+    this.needs = new Needs(registry, queues, (tab) => surveys.list().some(({ tab_id }) => tab_id === tab.id));
     for (const tab of registry.all()) this.review(tab);
     for (const topic of [registry.added, registry.changed, this.needs.overdue]) topic.on((tab) => this.review(tab));
     registry.restarting.on((tab) => this.tell({ event: 'tab.restarted', tab: this.view(tab) }, tab.record));
@@ -58,8 +58,9 @@ export class Feed {
 
   news(message: Message): MessageNews {
     const tab = this.registry.get(message.tabId);
-    const hold = (isQueued(message) && tab?.status.hold) || null;
-    return { ...outlineOf(message), tab: tab?.name ?? message.tab, tab_id: message.tabId, hold };
+    const hold = (isQueued(message) && (isInPool(message) ? 'pool' : tab?.status.hold)) || null;
+    const outline = outlineOf(message);
+    return { ...outline, tab: tab?.name ?? outline.tab, tab_id: message.tabId, hold };
   }
 
   tell(change: Change, subject: Concerned): void {

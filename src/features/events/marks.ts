@@ -83,7 +83,12 @@ export class Marks {
     } else if (earlier && failures && earlier >= since) {
       // It has been retried or cancelled.
       tab.note({ unseen: failures > 1 || finished ? { failures: failures - 1, since, finished } : undefined });
-    } else if (before?.phase.is === 'working' && ['answered', 'delivered'].includes(message.phase.is)) this.finish(tab);
+    } else if (
+      before &&
+      ['working', 'checking', 'closing'].includes(before.phase.is) &&
+      ['answered', 'delivered'].includes(message.phase.is)
+    )
+      this.finish(tab);
   }
 
   /** What a person typed by hand is work too. */

@@ -41,13 +41,15 @@ export class MessageAlerts {
 
   private ended(tab: Tab, message: Message, before: Message): void {
     const failed = failedAt(message) !== undefined;
-    const succeeded = before.phase.is === 'working' && ['answered', 'delivered'].includes(message.phase.is);
+    const succeeded =
+      ['working', 'checking', 'closing'].includes(before.phase.is) &&
+      ['answered', 'delivered'].includes(message.phase.is);
     if (!(failed || succeeded) || !this.feed.view(tab).notify) return;
     const progress = this.progress.get(tab) ?? { untold: new Set(), succeeded: 0, failed: 0 };
     this.progress.set(tab, progress);
     if (failed) this.failed(tab, message, progress);
     else progress.lastTold = undefined;
-    if (!isForAgent(message)) return;
+    if (!isForAgent(message) || message.pool) return;
     progress[failed ? 'failed' : 'succeeded']++;
     if (this.ledger.open(tab.id).length === 0) this.notifier.raise('done', tab.id, () => this.done(tab, progress));
   }

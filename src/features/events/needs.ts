@@ -1,5 +1,6 @@
 import { startTimer, Topic } from '../../base/system/async.js';
-import type { Ledger } from '../../core/queue/ledger.js';
+import { isOpen } from '../../core/queue/message.js';
+import type { Queues } from '../../core/queue/queues.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Need } from '../../protocol/events.js';
@@ -10,16 +11,26 @@ const LONG_HOLD_MS = 30_000;
 
 /** Knows which tabs cannot go on without a person. */
 export class Needs {
-  /** When a hold has become a long one. */
+  /** When a need has changed with no change in the tab: a hold has become a long one, or its pool has a loop. */
   readonly overdue = new Topic<Tab>();
   private readonly holds = new WeakMap<Tab, { timer: NodeJS.Timeout; long: boolean }>();
 
   constructor(
     registry: TabRegistry,
-    private readonly ledger: Ledger,
+    private readonly queues: Queues,
     private readonly hasSurvey: (tab: Tab) => boolean,
   ) {
     registry.changed.on((tab) => this.time(tab));
+    queues.ledger.changed.on(({ message, before }) => {
+      const isHeld = (one = message) => !!one.looping && isOpen(one);
+      if (!message.pool || isHeld() === (!!before && isHeld(before))) return;
+      for (const tab of queues.pools.tabsOf(message)) this.overdue.emit(tab);
+    });
+  }
+
+  hasLoop({ id, record }: Tab): boolean {
+    const { ledger, pools } = this.queues;
+    return ledger.open(id).some(({ looping }) => looping) || !!pools.of(record)?.backlog.looping.size;
   }
 
   of(tab: Tab): Need | null {
@@ -32,7 +43,7 @@ export class Needs {
     if (restart?.gaveUp) return 'exited';
     if (tab.limited && !limit?.resumesAt) return 'rate-limit';
     if (tab.status.state === 'blocked') return 'dialog';
-    if (this.ledger.open(tab.id).some(({ looping }) => looping)) return 'loop';
+    if (this.hasLoop(tab)) return 'loop';
     return this.holds.get(tab)?.long ? 'hold' : null;
   }
 

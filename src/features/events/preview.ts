@@ -1,5 +1,6 @@
 import { anyOf, pause } from '../../base/system/async.js';
 import type { Queues } from '../../core/queue/queues.js';
+import { poolIdOf } from '../../core/queue/tasks/pools.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Preview } from '../../protocol/events.js';
 import type { Call } from '../../protocol/handlers.js';
@@ -11,12 +12,14 @@ const FRAME_MS = 150;
 /** A pane with the user's own pipe has no log to wake us. */
 const UNLOGGED_MS = 1000;
 const MOST_UNDELIVERED = 20;
+const MOST_OF_POOL = 100;
 const NOT_ARRIVED = ['failed', 'unconfirmed', 'cancelled', 'expired', 'dropped'] as const;
 
-function messagesOf(tab: Tab, queues: Queues, feed: Feed): Preview['messages'] {
+function messagesOf(tab: Tab, queues: Queues, feed: Feed, canSee: Call['canSee']): Preview['messages'] {
   const { ledger } = queues;
   const headings = ledger.store.scan({ tabId: tab.id, states: NOT_ARRIVED, count: MOST_UNDELIVERED });
-  const messages = [...ledger.queued(tab.id), ...headings.flatMap(({ id }) => ledger.get(id) ?? [])];
+  const inPool = ledger.queued(poolIdOf(tab.record)).slice(0, canSee(poolIdOf(tab.record)) ? MOST_OF_POOL : 0);
+  const messages = [...ledger.queued(tab.id), ...inPool, ...headings.flatMap(({ id }) => ledger.get(id) ?? [])];
   return messages.map((message) => {
     const { text, hold, resumes_at } = queues.view(message, true);
     return { ...feed.news(message), text, hold, resumes_at };
@@ -30,11 +33,13 @@ export async function streamPreview(
   { signal, emit, canSee }: Call<Preview>,
 ): Promise<void> {
   let messages: Preview['messages'] | undefined;
+  const pool = poolIdOf(tab.record);
   // The feed does not tell of an edit or a move.
   const onChange = (listener: () => void) =>
     anyOf(
       (wake) => feed.changes.on(({ subject }) => subject.id === tab.id && wake()),
-      (wake) => queues.ledger.changed.on(({ message }) => message.tabId === tab.id && wake()),
+      (wake) =>
+        queues.ledger.changed.on(({ message }) => (message.tabId === tab.id || message.pool === pool) && wake()),
     )(listener);
   const stop = onChange(() => {
     messages = undefined;
@@ -44,7 +49,7 @@ export async function streamPreview(
       const { end } = tab.log.extent();
       const captured = await capture(tmux, tab.ref, []);
       if (!captured || !canSee(tab.id)) return;
-      messages ??= messagesOf(tab, queues, feed);
+      messages ??= messagesOf(tab, queues, feed, canSee);
       const preview = { rows: captured.text.trimEnd().split('\n'), messages };
       const summary = JSON.stringify(preview);
       if (summary !== sent) await emit(preview);

@@ -1,5 +1,6 @@
 import { pause } from '../../base/system/async.js';
 import { inBackground, report } from '../../base/system/diagnostics.js';
+import type { Queues } from '../../core/queue/queues.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { WatchedTab } from '../../protocol/events.js';
 import { drawnLiteral, setSegment } from '../../terminal/tmux/status-line.js';
@@ -26,7 +27,7 @@ const counted = (counts: Record<string, number>) =>
   Object.entries(counts).flatMap(([label, count]) => (count > 0 ? `${count} ${label}` : []));
 
 /** What is urgent comes first, as tmux cuts the end off. Marks are counted on top of the states. */
-export function segmentOf(tabs: WatchedTab[]): string {
+export function segmentOf(tabs: WatchedTab[], inPools = 0): string {
   const count = (test: (tab: WatchedTab) => boolean) => tabs.filter(test).length;
   const inState = (...states: string[]) => count((tab) => !tab.needs && !isLimited(tab) && states.includes(tab.state));
   const urgent = [
@@ -39,7 +40,7 @@ export function segmentOf(tabs: WatchedTab[]): string {
     idle: inState('idle'),
     unknown: inState('unknown'),
     exited: inState('exited'),
-    queued: tabs.reduce((sum, tab) => sum + tab.queue_depth, 0),
+    queued: tabs.reduce((sum, tab) => sum + tab.queue_depth, inPools),
     unread: count(({ mark }) => mark === 'unread'),
   });
   return [urgent.length > 0 && `#[reverse] ${urgent.join(', ')} #[noreverse]`, rest.join(', ')]
@@ -47,8 +48,14 @@ export function segmentOf(tabs: WatchedTab[]): string {
     .join(' ');
 }
 
+interface Services {
+  registry: TabRegistry;
+  queues: Queues;
+  tmux: Tmux;
+}
+
 /** Keeps `@cs-status` true, so that the status line starts no process to draw it. */
-export async function keepSegment(feed: Feed, registry: TabRegistry, tmux: Tmux, stop: AbortSignal): Promise<void> {
+export async function keepSegment(feed: Feed, { registry, queues, tmux }: Services, stop: AbortSignal): Promise<void> {
   let stale = true;
   feed.changes.on(() => {
     stale = true;
@@ -58,7 +65,10 @@ export async function keepSegment(feed: Feed, registry: TabRegistry, tmux: Tmux,
     stale = false;
     const tabs = registry.live();
     const views = tabs.map((tab) => feed.view(tab));
-    const segment = segmentOf(views);
+    const segment = segmentOf(
+      views,
+      queues.pools.all().reduce((sum, { id }) => sum + queues.ledger.countOpen(id), 0),
+    );
     // A new server has none of the old one's options.
     const wanted = `${tabs[0]?.record.server} ${segment}`;
     if (wanted !== shown) await setSegment(tmux, segment).catch((error) => report('setting the status segment', error));

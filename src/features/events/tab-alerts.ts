@@ -61,8 +61,8 @@ export class TabAlerts {
     const died = restart?.gaveUp || (ended && !willRelaunch(tab, this.ledger));
     const occasions: (Occasion | false | undefined)[] = [
       need === 'dialog' && { reason: 'dialog', key: 'dialog', due: true },
-      head && { reason: 'hold', key: `hold ${head.id}`, due: need === 'hold' },
-      queued.some(({ looping }) => looping) && { reason: 'loop', key: 'loop', due: tab.live },
+      (head || need === 'hold') && { reason: 'hold', key: `hold ${head?.id ?? 'pool'}`, due: need === 'hold' },
+      this.feed.needs.hasLoop(tab) && { reason: 'loop', key: 'loop', due: tab.live },
       limit && { reason: 'rate-limit', key: `rate-limit ${endOf(limit)}`, due: tab.live && tab.limited },
       { reason: 'exited', key: `exited ${runOf(tab)}`, due: died && tab.live },
     ];

@@ -12,6 +12,7 @@ import type { Tab } from '../../core/tabs/tab.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Handlers } from '../../protocol/handlers.js';
 import type { historyMethods } from '../../protocol/methods/history.js';
+import { JUDGED_REASONS } from '../../protocol/reasons.js';
 import type { TurnView } from '../../protocol/views.js';
 import { turnsOf } from './turns.js';
 
@@ -25,9 +26,10 @@ interface Services {
 const prompted = (works: Work[]) => works.filter(({ prompt }) => prompt !== undefined);
 
 function outcomeOf({ phase }: Message): TurnView['outcome'] | undefined {
-  if (phase.is === 'working') return 'running';
+  if (phase.is === 'working' || phase.is === 'checking' || phase.is === 'closing') return 'running';
   if (phase.is === 'answered') return 'answered';
   if (phase.is !== 'failed') return undefined;
+  if (JUDGED_REASONS.includes(phase.reason)) return 'answered';
   return phase.reason === 'rate-limit' || phase.reason === 'api-error' ? phase.reason : 'interrupted';
 }
 

@@ -27,7 +27,9 @@ function endingOf({ at, message, body, reply }: Brief, characters: number): Endi
   const usage = ('usage' in phase && phase.usage) || null;
   const text = textOfBody(message, body).slice(0, characters);
   const said = phase.is === 'answered' ? reply.slice(0, characters) : null;
-  return [id, tabId, stateOf(message), reasonOf(message) ?? null, at, tookMs, usage, text, said];
+  const ending: Ending = [id, tabId, stateOf(message), reasonOf(message) ?? null, at, tookMs, usage, text, said];
+  if (message.branch && message.tip) ending[9] = message.branch.name;
+  return ending;
 }
 
 export function reportHandlers(services: Services): Handlers<typeof reportMethods> {

@@ -1,13 +1,14 @@
-import type { Message } from '../../core/queue/message.js';
+import { isQueued, type Message } from '../../core/queue/message.js';
 import type { Queues } from '../../core/queue/queues.js';
 import type { Period, Tally } from '../../core/queue/store/store.js';
+import { type Place, poolIdOf } from '../../core/queue/tasks/pools.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import { type Asker, lookAt, selectTabs } from '../../core/tabs/select.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { workspaceOf } from '../../core/tabs/workspace.js';
 import type { Params } from '../../protocol/methods/index.js';
 import type { Overview, ReportedTab } from '../../protocol/report.js';
-import { isoTime, LOCAL } from '../../protocol/views.js';
+import { isoTime, LOCAL, poolLabel } from '../../protocol/views.js';
 import { markOf } from '../events/marks.js';
 import type { Needs } from '../events/needs.js';
 import type { Surveys } from '../surveys/surveys.js';
@@ -46,12 +47,22 @@ function standingOf(tab: Tab, line: Timeline | undefined, near: boolean, { queue
   return { state: gone ?? state, hold, resumes_at, mark: markOf(tab), problems };
 }
 
+function standingOfPool(pool: Place, { queues }: Services) {
+  const stall = queues.pools.stallOf(pool);
+  const problems = stall ? [{ need: 'exited' as const, ...stall, since: null }] : [];
+  return { ...CLOSED, state: 'pool' as const, problems };
+}
+
 function reported(known: Known, tallies: Tally[], line: Timeline | undefined, scope: Scope, services: Services) {
   const { id, name, group, workspace } = known;
   const tab = services.registry.get(id);
   return {
     ...{ session_id: id, name, group, workspace, node: LOCAL, agent: tab?.status.agent ?? line?.agent ?? null },
-    ...(tab ? standingOf(tab, line, workspace === scope.workspace, services) : CLOSED),
+    ...(tab
+      ? standingOf(tab, line, workspace === scope.workspace, services)
+      : id === poolIdOf(known)
+        ? standingOfPool(known, services)
+        : CLOSED),
     outcomes: tallies.map(({ state, reason, count }) => ({
       state,
       reason,
@@ -82,7 +93,12 @@ export async function overviewOf(
   const tallies = ledger.store.summaries.tallies(period);
   // A closed tab is known by its receipts and its timeline. The later source has the truer name.
   const sources: Known[] = [
-    ...tallies.map(({ tabId, tab, group, workspace }) => ({ id: tabId, name: tab, group, workspace })),
+    ...tallies.map(({ tabId, tab, group, workspace }) => {
+      return { id: tabId, name: tabId === poolIdOf({ workspace, group }) ? poolLabel(group) : tab, group, workspace };
+    }),
+    ...queues.pools
+      .all()
+      .flatMap((pool) => (ledger.countOpen(pool.id) > 0 ? { ...pool, name: poolLabel(pool.group) } : [])),
     ...lines.values(),
     ...registry.all().map(({ record }) => record),
   ];
@@ -103,7 +119,9 @@ export async function overviewOf(
     ...period,
     tabs: chosen.map((one) => reported(one, talliesOf(one), lines.get(one.id), { ...period, workspace }, services)),
     failed: failures.flatMap(({ ids }) => ids.slice(0, EXAMPLES).flatMap((id) => ledger.get(id) ?? [])).map(brief),
-    left: chosen.flatMap(({ id }) => [...ledger.working(id), ...ledger.queued(id)]).map(brief),
+    left: chosen
+      .flatMap(({ id }) => [...ledger.open(id).filter((one) => !isQueued(one)), ...ledger.queued(id)])
+      .map(brief),
     elsewhere: name || group ? 0 : visible.filter((one) => !inWorkspace(one) && registry.get(one.id)).length,
   };
 }

@@ -87,6 +87,7 @@ export class Guard {
   /** A message, survey or dialog that is not shared is left out, so that its handler answers as for one that does not exist. */
   private tabsIn(reach: Reach, asker: Asker): string[] {
     const { registry, ledger, surveys, dialogs } = this.services;
+    if (Array.isArray(reach)) return [...new Set(reach.flatMap((part) => this.tabsIn(part, asker)))];
     if ('selector' in reach) return selectTabs(registry, asker, reach.selector).map(({ id }) => id);
     if ('dialog' in reach)
       return visibleTabs(registry, asker).flatMap((tab) => (dialogs.isIn(tab, reach.dialog) ? tab.id : []));

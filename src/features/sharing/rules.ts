@@ -1,9 +1,10 @@
 import type { Selector } from '../../protocol/methods/define.js';
 import type { MethodName, Params, Result } from '../../protocol/methods/index.js';
 import type { Access } from '../../protocol/methods/nodes.js';
+import type { Terms } from '../../protocol/methods/tasks.js';
 
 /** What a request acts on. */
-export type Reach = { selector: Selector } | { messages: string[] } | { survey: string } | { dialog: string };
+export type Reach = { selector: Selector } | { messages: string[] } | { survey: string } | { dialog: string } | Reach[];
 
 export interface GuestRule<M extends MethodName = MethodName> {
   needs: Access;
@@ -20,12 +21,26 @@ const named = ({ name }: { name: string }): Reach => ({ selector: { name } });
 const selected = ({ selector }: { selector: Selector }): Reach => ({ selector });
 const message = ({ id }: { id: string }): Reach => ({ messages: [id] });
 
+const sending = {
+  needs: 'edit',
+  reach: ({ selector, replyTo, after = [] }: Terms & { selector: Selector }): Reach => [
+    { selector },
+    { messages: after },
+    replyTo ? named({ name: replyTo }) : [],
+  ],
+  ownerOnly({ check, branch, any }: Terms) {
+    if (check !== undefined || branch !== undefined) return 'use --check or --branch, which run commands';
+    return any ? 'use --any, as a pool may have tabs that are not shared' : undefined;
+  },
+} as const;
+
 /** Who may call each method. One that is missing here does not compile, and would be refused. */
 export const RULES: { [M in MethodName]: GuestRule<M> | 'owner' } = {
   'nodes.hello': { needs: 'view' },
   'nodes.find': { needs: 'view' },
   'tabs.list': { needs: 'view' },
   'queue.list': { needs: 'view' },
+  'queue.pools': { needs: 'view' },
   'report.overview': { needs: 'view' },
   'report.endings': { needs: 'view' },
   'report.receipts': { needs: 'view' },
@@ -56,7 +71,8 @@ export const RULES: { [M in MethodName]: GuestRule<M> | 'owner' } = {
   'queue.show': { needs: 'view', reach: message },
   'queue.wait': { needs: 'view', reach: ({ ids }) => ({ messages: ids }) },
 
-  'queue.send': { needs: 'edit', reach: selected },
+  'queue.send': sending,
+  'queue.sendEach': sending,
   'queue.stream': { needs: 'edit', reach: selected },
   'queue.cancel': { needs: 'edit', reach: message },
   'queue.retry': { needs: 'edit', reach: message },
@@ -103,6 +119,13 @@ export const RULES: { [M in MethodName]: GuestRule<M> | 'owner' } = {
   'prompt.step': 'owner',
   'prompt.submit': 'owner',
   'prompt.earlier': 'owner',
+  'branches.list': 'owner',
+  'branches.diff': 'owner',
+  'branches.merge': 'owner',
+  'branches.remove': 'owner',
+  'branches.prune': 'owner',
+  'branches.comment': 'owner',
+  'team.status': 'owner',
   'team.new': 'owner',
   'team.load': 'owner',
   'team.stop': 'owner',

@@ -84,7 +84,20 @@ function seatsOf(team: Team, dir: string): Pick<TeamPlan, 'host' | 'members'> {
   const members = team.members.map((member) => {
     const { handle, command, preset, env, worktree, restart, position } = member;
     const identity = command || preset ? identityFor(member, team, dir) : undefined;
-    return { name: handle, group, command, preset, env, mcpEnv: team.mcp_env, worktree, restart, position, identity };
+    const worktreeSetup = worktree ? team.worktree_setup : undefined;
+    return {
+      name: handle,
+      group,
+      command,
+      preset,
+      env,
+      mcpEnv: team.mcp_env,
+      worktree,
+      worktreeSetup,
+      restart,
+      position,
+      identity,
+    };
   });
   return {
     host: { name: team.host_handle, host: true, group: group === DEFAULT_GROUP ? 'host' : DEFAULT_GROUP },

@@ -140,7 +140,8 @@ async function seatMember(services: TeamServices, seating: Seating, call: Call):
   } else {
     if (tab) await closeTabs(services, [tab], true);
     const member = { ...plan, ...membership };
-    if (worktree) ({ tab, warning } = await openInWorktree(services, member, call));
+    if (worktree)
+      ({ tab, warning } = await openInWorktree(services, member, call, { setUpCommand: seat.worktreeSetup }));
     else tab = await lifecycle.open(member, call);
   }
   if (isShell && prompt)

@@ -33,6 +33,7 @@ const team = z.object({
   tab_group: unlessBlank.pipe(label.optional()).optional(),
   auto_prefix_at: z.boolean().default(true),
   mcp_env: z.boolean().optional(),
+  worktree_setup: withoutNul.optional(),
   created_at: z.union([z.string(), z.date()], 'expected a string').optional(),
   members: z.array(z.unknown()).min(1, HOW_MANY).max(MAX_MEMBERS, HOW_MANY).pipe(z.array(member)),
 });

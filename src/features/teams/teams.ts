@@ -12,6 +12,7 @@ import { Identities } from './identities.js';
 import { checkIsTeam, type TeamPlan } from './plan.js';
 import { type Seating, type TeamServices, takeSeat } from './seating.js';
 import { startFailure } from './start-up.js';
+import { lackOfMcp } from './status.js';
 
 const failure = (handle: string, error: string, tab?: Tab): SeatReport => ({
   handle,
@@ -133,6 +134,8 @@ export class Teams {
       const cause = (await startFailure(tab, tmux)) ?? (await introduce());
       return cause ? [failure(tab.name, cause, tab)] : [];
     });
-    return { failed: (await Promise.all(failures)).flat(), warnings };
+    const failed = (await Promise.all(failures)).flat();
+    const config = this.services.config.readOrLastGood();
+    return { failed, warnings: [...warnings, ...members.flatMap((tab) => lackOfMcp(tab, config))] };
   }
 }

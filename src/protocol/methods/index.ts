@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { branchMethods } from './branches.js';
 import { daemonMethods } from './daemon.js';
 import { dialogMethods } from './dialogs.js';
 import { draftMethods, promptMethods } from './drafts.js';
@@ -31,6 +32,7 @@ export const methods = {
   ...dialogMethods,
   ...draftMethods,
   ...promptMethods,
+  ...branchMethods,
   ...teamMethods,
   ...restoreMethods,
   ...eventMethods,

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import type { WireError } from '../errors.js';
-import { LONGEST_DELAY_MS } from '../limits.js';
-import { type Explanation, MESSAGE_STATES, type MessageView, type TabView } from '../views.js';
+import { LONGEST_DELAY_MS, MAX_BATCH_BYTES } from '../limits.js';
+import { type Explanation, MESSAGE_STATES, type MessageView, type PoolView, type TabView } from '../views.js';
 import { continuesCommand, method, milliseconds, name, newerFlag, selector } from './define.js';
+import { dedupeKey, flagsOf, terms } from './tasks.js';
 
 export const content = z.discriminatedUnion('as', [
   z.object({ as: z.literal('raw'), base64: z.base64() }),
@@ -17,13 +18,14 @@ export type Content = z.infer<typeof content>;
 export const send = z.object({
   selector,
   content,
+  ...terms.shape,
   from: name.optional(),
   now: z.boolean().optional(),
   /** A person wrote it in one of `cs`'s own screens. */
   byPerson: z.boolean().optional(),
   ttlMs: milliseconds.optional(),
   coalesce: z.boolean().optional(),
-  dedupeKey: z.string().min(1).max(1000).optional(),
+  dedupeKey: dedupeKey.optional(),
   /** The caller will wait on it, so a wait that could never end is refused before anything is queued. */
   awaits: z.boolean().optional(),
   /** The caller wants the reply, so one that it was kept from by a limit is not asked for again. */
@@ -49,6 +51,25 @@ export interface Sent {
   warnings?: string[];
 }
 
+/** `text` is a file of tasks, which errors call `source`. */
+const sendEach = send.omit({ content: true }).extend({
+  text: z.string().max(MAX_BATCH_BYTES),
+  source: z.string().max(4096),
+  jsonl: z.boolean().optional(),
+  /** Without it, only the ids come back. */
+  receipts: z.boolean().optional(),
+});
+export type SendEach = z.infer<typeof sendEach>;
+
+export interface SentEach {
+  /** One for each task, in the file's order. */
+  ids: string[];
+  messages: MessageView[];
+  /** How many of them had a receipt already. */
+  repeated: number;
+  warnings: string[];
+}
+
 const listing = z.object({
   selector,
   done: z.boolean().optional(),
@@ -66,9 +87,12 @@ export type Listing = z.infer<typeof listing>;
 const id = z.string().max(100);
 
 export const queueMethods = {
-  'queue.send': method(send, ({ persist, fresh, delayMs, notBefore }) =>
-    newerFlag({ '--persist': persist, '--fresh': fresh, '--in': delayMs, '--at': notBefore }),
+  'queue.send': method(send, ({ persist, fresh, delayMs, notBefore, ...rest }) =>
+    newerFlag({ '--persist': persist, '--fresh': fresh, '--in': delayMs, '--at': notBefore, ...flagsOf(rest) }),
   ).returns<Sent>(),
+  /** All are stored, or none. */
+  'queue.sendEach': method(sendEach, () => newerFlag({ '--each': true })).returns<SentEach>(),
+  'queue.pools': method(z.object({ all: z.boolean().optional() })).returns<{ pools: PoolView[] }>(),
   /** One chunk of a stream, which is never stored; returns when every selected tab has it. No `base64` ends the stream. */
   'queue.stream': method(
     z.object({ selector, stream: id, base64: z.base64().optional(), maxHoldMs: milliseconds.optional() }),

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { TabView } from '../views.js';
+import type { MessageView, PoolView, TabView } from '../views.js';
 import { method, name, variables, withoutNul } from './define.js';
 
 const cell = z.int().min(0).max(999);
@@ -18,6 +18,8 @@ export const seat = z.object({
   mcpEnv: z.boolean().optional(),
   restart: z.boolean().optional(),
   worktree: z.boolean().optional(),
+  /** In place of the config's. */
+  worktreeSetup: withoutNul.optional(),
   position: position.optional(),
   identity: z.string().max(100_000).optional(),
 });
@@ -42,6 +44,23 @@ export interface TeamReport {
   warnings: string[];
 }
 
+export interface MemberStatus {
+  handle: string;
+  /** Null when it is not running. */
+  tab: TabView | null;
+  /** The message that it is at work on, in brief. */
+  doing: MessageView | null;
+  branch: string | null;
+}
+
+export interface TeamStatus {
+  dir: string;
+  team_name: string;
+  members: MemberStatus[];
+  pool: PoolView | null;
+  warnings: string[];
+}
+
 /** Relative to the caller's directory. */
 const dir = withoutNul.min(1, 'must not be empty');
 const callerEnv = z.record(z.string(), withoutNul).optional();
@@ -53,6 +72,8 @@ export type NewTeam = z.infer<typeof newTeam>;
 export const teamMethods = {
   'team.new': method(newTeam.extend({ callerEnv })).returns<TeamReport>(),
   'team.load': method(z.object({ dir, callerEnv })).returns<TeamReport>(),
+  /** With no `dir`, every team that has a tab in the workspace. */
+  'team.status': method(z.object({ dir: dir.optional(), callerEnv })).returns<{ teams: TeamStatus[] }>(),
   'team.stop': method(z.object({ dir })).returns<{ tabs: TabView[]; notes: string[] }>(),
   /** The two steps that `new` and `load` are made of, for the scripts that spell them out. */
   'team.open': method(z.object({ dir, seat, callerEnv })).returns<SeatReport>(),

@@ -11,6 +11,15 @@ import { print } from '../support/output.js';
 
 type Run = (args: string[], shown?: string) => Promise<void>;
 
+const TASKS = [
+  'Fix the date parser. [[sleep 1500]] [[say Fixed.]]',
+  'Add a --quiet flag. [[sleep 1500]] [[say Added.]]',
+  'Update the changelog. [[sleep 1500]] [[say Updated.]]',
+  'Remove the dead code. [[sleep 1500]] [[say Removed.]]',
+];
+
+const CHECK = "mkdir checked 2>/dev/null || exit 0; echo '1 test fails. [[say Fixed, and the test too.]]'; exit 1\n";
+
 async function play(cs: Run): Promise<void> {
   const standin = shellJoin([process.execPath, bundlePath('standin')]);
   const say = (text: string) => print(`\n# ${text}`);
@@ -34,6 +43,22 @@ async function play(cs: Run): Promise<void> {
 
   say('Every message has a receipt.');
   await cs(['queue', 'list', '--done']);
+
+  say('A pool: whichever agent is free takes the next task. Each must pass a check.');
+  await cs(['t', 'close', '-g', 'demo']);
+  const crew = ['t', 'new', '-t', 'w', '--count', '3', '-g', 'crew', '--command'];
+  await cs([...crew, standin], `cs ${crew.join(' ')} standin`);
+  await cs(['t', 'wait', '-g', 'crew']);
+  await cs(['poke', 'w-3', '--wait', 'Tidy the imports. [[sleep 1000]] [[fail 429]]']);
+  print(`$ cat tasks.txt\n${TASKS.join('\n')}`);
+  await cs(['poke', '-g', 'crew', '--any', '--each', 'tasks.txt', '--check', 'sh check.sh']);
+
+  say('w-3 meets a usage limit, so it is given nothing more. One check fails, and goes back to its agent.');
+  await cs(['t', 'wait', '-g', 'crew']);
+  await cs(['t', 'list']);
+
+  say('The report is what you read in the morning.');
+  await cs(['report', '-g', 'crew']);
 }
 
 /** Runs the real commands against a tmux server, home and workspace that are removed afterwards. */
@@ -56,6 +81,8 @@ export async function runDemo(): Promise<void> {
     "cs poke @@Tester 'The parser is ready to test. [[do sh report.sh]] [[say Tested.]]'\n",
   );
   writeFileSync(join(root, 'report.sh'), "cs poke @@Coder 'The tests pass. [[say Then I am done.]]'\n");
+  writeFileSync(join(root, 'tasks.txt'), TASKS.join('\n'));
+  writeFileSync(join(root, 'check.sh'), CHECK);
 
   const interrupted = new AbortController();
   process.once('SIGINT', () => interrupted.abort());

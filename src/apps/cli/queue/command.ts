@@ -1,4 +1,4 @@
-import type { MessageView } from '../../../protocol/views.js';
+import { type MessageView, poolLabel } from '../../../protocol/views.js';
 import { type Command, type CommonOptions, clientOf, group, leaf, type Register } from '../support/command.js';
 import { harmless, table } from '../support/output.js';
 import { report } from '../support/result.js';
@@ -11,9 +11,13 @@ function describe(message: MessageView): string[] {
   const { id, tab, from, queued_at, delivered_at, finished_at, seen_by_model, usage, text, reply } = message;
   const facts = Object.entries({
     id,
-    tab,
+    tab: tab ?? poolLabel(message.group),
     from,
     state: stateOf(message),
+    ...(message.detail && { detail: message.detail }),
+    ...(message.after?.length && { after: message.after.join(', ') }),
+    ...(message.branch && { branch: message.branch }),
+    ...(message.value_text && { value: message.value_text }),
     queued: queued_at,
     delivered: delivered_at ?? '-',
     finished: finished_at ?? '-',
@@ -22,7 +26,12 @@ function describe(message: MessageView): string[] {
     'seen by model': typeof seen_by_model === 'boolean' ? (seen_by_model ? 'yes' : 'no') : 'unknown',
     tokens: usage ? `${usage.input} in, ${usage.output} out` : '-',
   });
-  return [table(facts), '', harmless(text), ...(reply === null ? [] : ['', 'Reply:', harmless(reply)])];
+  const { check } = message;
+  return [
+    ...[table(facts), '', harmless(text)],
+    ...(reply === null ? [] : ['', 'Reply:', harmless(reply)]),
+    ...(check ? ['', `Check (exit ${check.exit_code}):`, harmless(check.output)] : []),
+  ];
 }
 
 export const queue: Register = (parent) => {

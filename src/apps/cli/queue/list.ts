@@ -1,7 +1,7 @@
 import { fstatSync } from 'node:fs';
 import { InvalidArgumentError } from 'commander';
 import type { Listing } from '../../../protocol/methods/queue.js';
-import { MESSAGE_STATES, type MessageState, type MessageView } from '../../../protocol/views.js';
+import { MESSAGE_STATES, type MessageState, type MessageView, poolLabel } from '../../../protocol/views.js';
 import {
   type Command,
   clientOf,
@@ -46,7 +46,7 @@ function rowOf(message: MessageView): string[] {
   const took = delivered_at && finished_at ? durationOf(delivered_at, finished_at) : '-';
   return [
     id,
-    tab,
+    tab ?? poolLabel(message.group),
     from,
     stateOf(message),
     text.length > EXCERPT ? `${shown}…` : shown,

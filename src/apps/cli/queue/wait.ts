@@ -1,4 +1,4 @@
-import { shortfall } from '../../../client/receipts.js';
+import { answerOf, shortfall } from '../../../client/receipts.js';
 import { CsError } from '../../../protocol/errors.js';
 import type { Progress } from '../../../protocol/methods/steering.js';
 import type { MessageView } from '../../../protocol/views.js';
@@ -19,6 +19,8 @@ import { fail, report } from '../support/result.js';
 import { waitAndReport } from '../support/sending.js';
 import { progressLine } from './progress.js';
 
+const MOST_NAMED = 100;
+
 interface Options extends SelectorOptions, BlockingOptions {
   reply?: boolean;
 }
@@ -27,7 +29,7 @@ async function forMessages(ids: string[], options: Options, command: Command): P
   const until = options.reply ? 'reply' : 'delivery';
   const signal = giveUpSignal(options, `\`cs queue show ${ids[0]}\` says where it stands`);
   const { messages, error } = await waitAndReport(clientOf(command), ids, options, { until, signal });
-  const said = ({ reply, state }: MessageView) => (error ? [] : options.reply ? (reply ?? []) : state);
+  const said = (message: MessageView) => (error ? [] : options.reply ? (answerOf(message) ?? []) : message.state);
   const [only] = messages;
   if (ids.length === 1 && only) return report(options, process.exitCode ? { ...only, messages } : only, said(only));
   const labelled = (message: MessageView) =>
@@ -52,7 +54,10 @@ async function forTabs(options: Options, command: Command): Promise<void> {
   report(options, { messages }, `${messages.length - failed.length} of ${messages.length} succeeded`);
   for (const message of failedBefore) note(`before this wait, ${shortfall(message, 'reply')?.message ?? message.id}`);
   // Exit 1, also for a limit: 69 would ask for all of it to be sent again.
-  for (const message of failed) fail(new CsError('failed', shortfall(message, 'reply')?.message ?? message.id));
+  for (const message of failed.slice(0, MOST_NAMED))
+    fail(new CsError('failed', shortfall(message, 'reply')?.message ?? message.id));
+  if (failed.length > MOST_NAMED)
+    note(`${failed.length - MOST_NAMED} more did not succeed; \`cs report\` has them all`);
 }
 
 export const waitForQueue: Register = (parent) =>

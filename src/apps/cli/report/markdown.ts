@@ -1,9 +1,9 @@
 import type { Overview } from '../../../protocol/report.js';
-import type { MessageView } from '../../../protocol/views.js';
+import { type MessageView, poolLabel } from '../../../protocol/views.js';
 import { columnsOf, harmless } from '../support/output.js';
 import { cut, flattened } from './cells.js';
 import { dayOf, hourAndMinute, lengthOf, tokensOf } from './figures.js';
-import { causeOfEnding, type Entry, endedIn, labelsOf, sectionsOf, titleOf, verdictOf } from './sections.js';
+import { causeOfEnding, type Entry, endedIn, exampleOf, labelsOf, sectionsOf, titleOf, verdictOf } from './sections.js';
 import { timelineOf } from './timeline.js';
 
 const WIDTH = 100;
@@ -24,7 +24,7 @@ function entryOf({ tab, text, remedy, examples = [], more = 0 }: Entry): string[
   return [
     `- **${literal(tab)}** ${literal(text)}`,
     ...(remedy ? [`  - ${flattened(remedy)}`] : []),
-    ...examples.map((message) => `  - \`${message.id}\` ${literal(cut(flattened(message.text), WIDTH))}`),
+    ...examples.map((message) => `  - \`${message.id}\` ${literal(cut(flattened(exampleOf(message)), WIDTH))}`),
     ...(more > 0 ? [`  - and ${more} more`] : []),
   ];
 }
@@ -53,11 +53,13 @@ export function markdownOf(message: MessageView): string[] {
   const facts = [
     `From ${literal(from)}`,
     causeOfEnding(message),
+    message.detail && literal(message.detail),
+    message.branch && `branch ${literal(message.branch)}`,
     delivered_at && finished_at && `took ${lengthOf(at - Date.parse(delivered_at))}`,
     usage && `${tokensOf(usage)} tokens`,
   ];
   return [
-    ...['', `### ${literal(tab)}, ${dayOf(at)} ${hourAndMinute(at)}, \`${id}\``],
+    ...['', `### ${literal(tab ?? poolLabel(message.group))}, ${dayOf(at)} ${hourAndMinute(at)}, \`${id}\``],
     ...['', `${facts.filter(Boolean).join(', ')}.`, '', fenced(printable(text))],
     ...(reply ? ['', printable(reply).replace(/^/gm, '> ')] : []),
   ];

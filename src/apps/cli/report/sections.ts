@@ -80,6 +80,9 @@ export function causeOfEnding({ state, reason }: Pick<Outcome, 'state' | 'reason
   return state === 'expired' ? 'expired before it could be sent' : state;
 }
 
+export const exampleOf = ({ branch, detail, text }: MessageView): string =>
+  [branch && `[${branch.replace('cs/', '')}]`, detail && `(${detail})`, text].filter(Boolean).join(' ');
+
 function waitOf({ state }: ReportedTab, [next]: MessageView[], now: number): string {
   if (state === 'lost') return ', until the tab is restored';
   const held = next?.hold;

@@ -2,7 +2,7 @@ import type { Ending, Overview } from '../../../protocol/report.js';
 import { columnsOf } from '../support/output.js';
 import { cut, flattened, padded, wrapped } from './cells.js';
 import { dayOf, hourAndMinute, lengthOf, tokensOf } from './figures.js';
-import { causeOfEnding, type Entry, endedIn, labelsOf, sectionsOf, titleOf, verdictOf } from './sections.js';
+import { causeOfEnding, type Entry, endedIn, exampleOf, labelsOf, sectionsOf, titleOf, verdictOf } from './sections.js';
 import { timelineOf } from './timeline.js';
 
 const INDENT = '  ';
@@ -10,6 +10,7 @@ const INDENT = '  ';
 const NARROWEST_TEXTS = 70;
 /** Past this many, the top is out of sight by the time that the end is printed. */
 const LONG_LIST = 10;
+const AFTER_BRANCHES = '`cs branch list` shows the [branches]; `cs branch merge NAME` takes one in';
 const STYLES = { bold: '1', alarm: '1;31' };
 
 /** The report as plain rows of at most `width` columns. Colour only repeats what the words say. */
@@ -17,6 +18,7 @@ export class TextReport {
   private readonly labels: Map<string, string>;
   private readonly labelWidth: number;
   private readonly usage = { input: 0, output: 0 };
+  private hasBranches = false;
   private minute = { number: -1, day: '', clock: '' };
 
   constructor(
@@ -50,7 +52,9 @@ export class TextReport {
     const rows: string[] = [];
     const room = this.width - this.figures('', '', '', '', '').length - this.labelWidth - 2;
     const textWidth = Math.floor(room * 0.4);
-    for (const [id, tabId, state, reason, at, tookMs, usage, text, reply] of endings) {
+    for (const [id, tabId, state, reason, at, tookMs, usage, words, reply, branch] of endings) {
+      const text = branch ? `[${branch}] ${words}` : words;
+      this.hasBranches ||= !!branch;
       if (this.isNewDay(at)) rows.push(INDENT + this.minute.day);
       this.usage.input += usage?.input ?? 0;
       this.usage.output += usage?.output ?? 0;
@@ -73,6 +77,7 @@ export class TextReport {
     const tokens = tokensOf(this.usage);
     return [
       ...(tokens === '-' ? [] : [this.figures('', this.labelCell(''), 'in all', '', tokens)]),
+      ...(this.hasBranches ? ['', ...this.remedy(AFTER_BRANCHES, this.width)] : []),
       ...(endedIn(this.overview) > LONG_LIST ? ['', ...this.verdict()] : []),
     ];
   }
@@ -101,7 +106,7 @@ export class TextReport {
     const rows = [
       ...wrapped(flattened(text), room),
       ...this.remedy(remedy, room),
-      ...examples.map((message) => cut(`${message.id}  ${flattened(message.text)}`, room)),
+      ...examples.map((message) => cut(`${message.id}  ${flattened(exampleOf(message))}`, room)),
       ...(more > 0 ? [`and ${more} more`] : []),
     ];
     return rows.map((row, index) => `${INDENT}${this.labelCell(index ? '' : tab)}  ${row}`);

@@ -1,20 +1,15 @@
 import { createReadStream } from 'node:fs';
 import type { Client } from '../../../client/client.js';
 import { checkAttachmentSize } from '../../../protocol/attachments.js';
-import { CsError, errorCode, isCsError } from '../../../protocol/errors.js';
+import { CsError, isCsError } from '../../../protocol/errors.js';
 import type { Selector } from '../../../protocol/methods/define.js';
 import type { Result } from '../../../protocol/methods/index.js';
 import { type Command, collect } from './command.js';
+import { sourceOf, whyUnreadable } from './input.js';
 
 export interface AttachOptions {
   attach?: string[];
 }
-
-const CAUSES: Record<string, string> = {
-  ENOENT: 'there is no such file',
-  EISDIR: 'it is a directory',
-  EACCES: 'you may not read it',
-};
 
 export const withAttach = (command: Command): Command =>
   command.option(
@@ -25,7 +20,7 @@ export const withAttach = (command: Command): Command =>
 
 /** As a stream, since it may be a pipe, and one that never ends. */
 async function readAttachment(file: string): Promise<Buffer> {
-  const source = file === '-' ? 'standard input' : file;
+  const source = sourceOf(file);
   const chunks: Buffer[] = [];
   let size = 0;
   try {
@@ -36,8 +31,7 @@ async function readAttachment(file: string): Promise<Buffer> {
     }
   } catch (error) {
     if (isCsError(error)) throw error;
-    const cause = CAUSES[errorCode(error) ?? ''] ?? String(error);
-    throw new CsError('failed', `cannot attach ${source}: ${cause}; name a file that you can read`);
+    throw new CsError('failed', `cannot attach ${source}: ${whyUnreadable(error)}; name a file that you can read`);
   }
   return Buffer.concat(chunks);
 }

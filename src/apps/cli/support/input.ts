@@ -1,24 +1,33 @@
-import { CsError } from '../../../protocol/errors.js';
+import { createReadStream } from 'node:fs';
+import { CsError, errorCode, isCsError } from '../../../protocol/errors.js';
 import { MAX_MESSAGE_BYTES } from '../../../protocol/limits.js';
 import { readingInput } from './deadline.js';
 
-/** Reads standard input to its end, giving up as soon as it is over `limit` bytes. */
-export async function readStdin(
-  limit = MAX_MESSAGE_BYTES,
-  remedy = 'save it to a file and send the path',
-): Promise<Buffer> {
+const CAUSES: Record<string, string> = {
+  ENOENT: 'there is no such file',
+  EISDIR: 'it is a directory',
+  EACCES: 'you may not read it',
+};
+
+export const whyUnreadable = (error: unknown): string => CAUSES[errorCode(error) ?? ''] ?? String(error);
+
+export const sourceOf = (file: string): string => (file === '-' ? 'standard input' : file);
+
+/** Gives up as soon as it is over `limit` bytes, since it may be a pipe that never ends. */
+async function readUpTo(file: string, limit: number, remedy: string): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
-  await readingInput(async () => {
-    for await (const chunk of process.stdin) {
-      size += chunk.length;
-      if (size > limit)
-        throw new CsError('usage', `standard input is over the limit of ${limit / 1024 / 1024} MiB; ${remedy}`);
-      chunks.push(chunk);
-    }
-  });
+  for await (const chunk of file === '-' ? process.stdin : createReadStream(file)) {
+    size += chunk.length;
+    const most = limit < 2 ** 20 ? `${limit / 2 ** 10} KiB` : `${limit / 2 ** 20} MiB`;
+    if (size > limit) throw new CsError('usage', `${sourceOf(file)} is over the limit of ${most}; ${remedy}`);
+    chunks.push(chunk);
+  }
   return Buffer.concat(chunks);
 }
+
+export const readStdin = (limit = MAX_MESSAGE_BYTES, remedy = 'save it to a file and send the path'): Promise<Buffer> =>
+  readingInput(() => readUpTo('-', limit, remedy));
 
 export function decodeText(bytes: Uint8Array, source: string): string {
   try {
@@ -29,3 +38,13 @@ export function decodeText(bytes: Uint8Array, source: string): string {
 }
 
 export const readStdinText = async (): Promise<string> => decodeText(await readStdin(), 'standard input');
+
+/** `-` is standard input. */
+export async function readTextFile(file: string, limit: number, remedy: string): Promise<string> {
+  try {
+    return decodeText(await (file === '-' ? readStdin(limit, remedy) : readUpTo(file, limit, remedy)), sourceOf(file));
+  } catch (error) {
+    if (isCsError(error)) throw error;
+    throw new CsError('failed', `cannot read ${file}: ${whyUnreadable(error)}; name a file that you can read`);
+  }
+}

@@ -5,6 +5,7 @@ import { CsError } from '../../../protocol/errors.js';
 const PINNED: Record<string, Record<string, string>> = {
   cs: { t: 'terminal', h: 'help', r: 'restore', re: 'restore' },
   queue: { c: 'cancel', r: 'retry', re: 'retry' },
+  team: { s: 'stop', st: 'stop' },
   terminal: { n: 'new', w: 'write', l: 'list', r: 'restart' },
 };
 

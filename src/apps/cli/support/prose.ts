@@ -5,20 +5,23 @@ import { type AttachOptions, attachTo, withAttach } from './attachments.js';
 import type { Command } from './command.js';
 import { readStdinText } from './input.js';
 import { type MessageOptions, withMessageFlags } from './sending.js';
+import { type TermOptions, withTermFlags } from './terms.js';
 
-export interface ProseOptions extends MessageOptions, AttachOptions {
+export interface ProseOptions extends MessageOptions, AttachOptions, TermOptions {
   tabGroup?: string;
 }
 
 export const withProseFlags = (command: Command): Command =>
-  withMessageFlags(
-    withAttach(
-      command
-        .usage('[options] (<name> | -g <group>) <text>')
-        .option('-g, --tab-group <group>', 'every agent of a group')
-        .option('--persist', 'see it through a usage limit, an API error, a crash and a reboot')
-        .option('--no-persist', 'do not, though the config says so')
-        .option('--fresh', 'start a new conversation first'),
+  withTermFlags(
+    withMessageFlags(
+      withAttach(
+        command
+          .usage('[options] (<name> | -g <group>) <text>')
+          .option('-g, --tab-group <group>', 'every agent of a group')
+          .option('--persist', 'see it through a usage limit, an API error, a crash and a reboot')
+          .option('--no-persist', 'do not, though the config says so')
+          .option('--fresh', 'start a new conversation first'),
+      ),
     ),
   );
 

@@ -5,7 +5,8 @@ import { fromWireError } from '../../../protocol/errors.js';
 import { HOLDS } from '../../../protocol/holds.js';
 import type { Selector } from '../../../protocol/methods/define.js';
 import type { Content, Send, Sent } from '../../../protocol/methods/queue.js';
-import type { MessageView } from '../../../protocol/views.js';
+import type { Terms } from '../../../protocol/methods/tasks.js';
+import { type MessageView, recipientOf } from '../../../protocol/views.js';
 import {
   type BlockingOptions,
   type Command,
@@ -49,36 +50,43 @@ export const withMessageFlags = (command: Command): Command =>
 
 export const WAIT_FLAG = ['--wait', 'block until delivered (exit 1 if it is not)'] as const;
 
-export function noteHold({ tab, hold, behind, resumes_at }: MessageView): void {
-  if (!hold) return;
+export function noteHold(message: MessageView): void {
+  const { hold, behind, resumes_at } = message;
+  if (!hold || hold === 'pool') return;
+  const whom = recipientOf(message);
   const { cause, release, needsPerson } = HOLDS[hold];
-  if (resumes_at && needsPerson === 'never') note(`queued for "${tab}", held (${hold}) until ${timeOf(resumes_at)}`);
-  else if (hold === 'paused' || hold === 'rate-limit')
-    note(`queued for "${tab}", held (${hold}): ${cause}; ${release}`);
-  else if (needsPerson !== 'always') note(`queued for "${tab}", held (${hold}): ${cause}`);
-  else if (!behind) note(`queued for "${tab}", held (${hold}): ${cause}; ${release}`);
+  if (resumes_at && needsPerson === 'never') note(`queued for ${whom}, held (${hold}) until ${timeOf(resumes_at)}`);
+  else if (hold === 'paused' || hold === 'rate-limit') note(`queued for ${whom}, held (${hold}): ${cause}; ${release}`);
+  else if (needsPerson !== 'always') note(`queued for ${whom}, held (${hold}): ${cause}`);
+  else if (!behind) note(`queued for ${whom}, held (${hold}): ${cause}; ${release}`);
   else
     note(
-      `queued for "${tab}" behind ${behind}, which is held (${hold}): ${cause}; \`cs explain\` says what releases it, and \`cs queue cancel ${behind}\` takes it back`,
+      `queued for ${whom} behind ${behind}, which is held (${hold}): ${cause}; \`cs explain\` says what releases it, and \`cs queue cancel ${behind}\` takes it back`,
     );
 }
 
-export async function queue(
-  client: Client,
-  request: Pick<Send, 'selector' | 'content' | 'awaits' | 'asks'>,
-  options: MessageOptions,
-): Promise<Sent> {
+export function mannerOf(options: MessageOptions) {
   const { from, now, ttl: ttlMs, coalesce, dedupeKey, persist, fresh, in: delayMs, at: notBefore } = options;
-  const sent = await client.call('queue.send', {
-    ...request,
+  return {
     from,
     now,
     ttlMs,
     coalesce,
     dedupeKey,
-    ...{ persist, fresh, delayMs, notBefore },
+    persist,
+    fresh,
+    delayMs,
+    notBefore,
     answerWithinMs: answerWithinMs(),
-  });
+  };
+}
+
+export async function queue(
+  client: Client,
+  request: Pick<Send, 'selector' | 'content' | 'awaits' | 'asks'> & Terms,
+  options: MessageOptions,
+): Promise<Sent> {
+  const sent = await client.call('queue.send', { ...request, ...mannerOf(options) });
   if (sent.skipped.length > 0) note(`skipped, as no agent runs there: ${sent.skipped.join(', ')}`);
   for (const warning of sent.warnings ?? []) note(`warning: ${warning}`);
   report(options, { messages: sent.messages }, []);
@@ -92,8 +100,9 @@ export async function sendAndReport(
   selector: Selector,
   content: Content,
   options: MessageOptions,
+  terms?: Terms,
 ): Promise<void> {
-  const { messages } = await queue(client, { selector, content, awaits: options.wait }, options);
+  const { messages } = await queue(client, { ...terms, selector, content, awaits: options.wait }, options);
   const ids = messages.map(({ id }) => id);
   messages.forEach(noteHold);
   report(options, { messages }, ids);

@@ -31,6 +31,7 @@ export const openSeat: Register = (parent) =>
     .option('--env <name=value>', 'set a variable; may be repeated', collect)
     .addOption(new Option('--mcp-env <boolean>', 'whether it gets the CHAN_MCP_* variables').choices(['true', 'false']))
     .option('--worktree', 'give it a git worktree and branch')
+    .option('--worktree-setup <command>', "what prepares a new worktree, in place of the config's")
     .addOption(new Option('--restart <boolean>', 'whether it is relaunched when it dies').choices(['true', 'false']))
     .option('--position <row,col>', "its place in the team's grid", cell)
     .option('--identity <text>', 'its first message, which `begin` queues')

@@ -2,10 +2,11 @@ import * as z from 'zod';
 import { awaitReceipts, doubtAbout, shortfall, withdraw } from '../../../client/receipts.js';
 import { CsError, isCsError } from '../../../protocol/errors.js';
 import { HOLDS } from '../../../protocol/holds.js';
-import { messageText } from '../../../protocol/methods/define.js';
+import { messageText, name } from '../../../protocol/methods/define.js';
 import { turnCount } from '../../../protocol/methods/history.js';
 import type { Send } from '../../../protocol/methods/queue.js';
-import type { MessageView } from '../../../protocol/views.js';
+import { terms } from '../../../protocol/methods/tasks.js';
+import { LOCAL, type MessageView } from '../../../protocol/views.js';
 import { type Context, handleOf, type Resume, type Tool, tabId, timeoutMs, tool, UNTRUSTED } from '../tool.js';
 import { onNode, subshellNamed } from './subshells.js';
 
@@ -17,15 +18,17 @@ interface Queued {
   nodeId: string;
 }
 
-async function queue(
-  id: string,
-  request: Pick<Send, 'content' | 'awaits' | 'asks'>,
-  context: Context,
-): Promise<Queued> {
+async function queue(id: string, request: Omit<Send, 'selector'>, context: Context): Promise<Queued> {
   const { id: name, nodeId } = await subshellNamed(id, context);
   const [message] = (await context.client.call('queue.send', { selector: { name }, ...request })).messages;
   if (message) return { message, nodeId };
   throw new CsError('failed', `nothing was queued for "${id}"; try again`);
+}
+
+async function queueInPool(group: string, request: Omit<Send, 'selector'>, { client }: Context): Promise<Queued> {
+  const [message] = (await client.call('queue.send', { selector: { group }, any: true, ...request })).messages;
+  if (message) return { message, nodeId: LOCAL };
+  throw new CsError('failed', `nothing was queued for "${group}"; try again`);
 }
 
 const standing = ({ id, state, hold }: MessageView) => ({
@@ -71,7 +74,13 @@ async function awaitReply([nodeId = '', id = '']: string[], ms: number, context:
   if (error) throw error;
   const { state, reply, shared, finished_at } = message;
   if (state === 'answered')
-    return { status: state, reply, messageId: id, ...(shared && { shared, note: doubtAbout(message) }) };
+    return {
+      status: state,
+      ...(message.value_text && { value: message.value }),
+      reply,
+      messageId: id,
+      ...(shared && { shared, note: doubtAbout(message) }),
+    };
   if (state !== 'queued' && (state !== 'delivered' || finished_at || message.reason)) throw shortfall(message, 'reply');
   return { status: 'timed_out', handle: handleOf('ask', nodeId, id), ...standing(message) };
 }
@@ -100,14 +109,42 @@ export const messageTools: Tool[] = [
     name: 'ask_agent',
     description: `Send prose to the agent in another tab and get its whole reply to it, or with wait false only send it. It is never typed into a shell. ${UNTRUSTED}`,
     effect: 'adds',
+    refuses: ['check', 'branch'],
     input: z.object({
-      id: tabId,
+      id: tabId.optional(),
+      group: name.optional().describe('In place of id: whichever agent of this group is free first takes it'),
       text: messageText,
-      wait: z.boolean().default(true).describe('False returns once the message is queued'),
+      wait: z.boolean().optional().describe('False returns once the message is queued. Default: true, unless forward'),
+      forward: z
+        .boolean()
+        .optional()
+        .describe('The reply, or why there is none, comes to you as a message of its own. End your turn'),
+      after: z
+        .union([z.string(), terms.shape.after.unwrap()])
+        .optional()
+        .describe('The messageIds that must succeed before it starts'),
+      choice: z
+        .union([terms.shape.choices.unwrap(), z.string()])
+        .optional()
+        .describe('The reply must be one of these; `value` has it'),
+      schema: z
+        .union([z.looseObject({}), z.string()])
+        .optional()
+        .describe('The reply must be valid under this JSON Schema; `value` has it'),
+      fresh: z.boolean().optional().describe('The agent starts a new conversation first'),
+      now: z.boolean().optional().describe("Go first, and into the agent's turn"),
       timeout_ms: timeoutMs(),
     }),
-    async run({ id, text, wait, timeout_ms }, context) {
-      const queued = await queue(id, { content: { as: 'poke', text }, awaits: wait, asks: wait }, context);
+    async run({ id, group, text, forward, wait = !forward, after, choice, schema, fresh, now, timeout_ms }, context) {
+      if ((id === undefined) === (group === undefined))
+        throw new CsError('usage', 'name whom to ask: give id or group, and not both');
+      const request = {
+        ...{ content: { as: 'poke', text } as const, awaits: wait, asks: wait, forward, fresh, now },
+        after: after === undefined ? undefined : [after].flat(),
+        choices: typeof choice === 'string' ? choice.split(',').map((one) => one.trim()) : choice,
+        schema: typeof schema === 'object' ? JSON.stringify(schema) : schema,
+      };
+      const queued = await (group ? queueInPool(group, request, context) : queue(id ?? '', request, context));
       const { message, nodeId } = queued;
       if (message.hold === 'no-agent') {
         await withdraw(context.client, message.id, onNode(nodeId).node);

@@ -4,13 +4,21 @@ import { CsError } from '../../../protocol/errors.js';
 import type { WatchedTab } from '../../../protocol/events.js';
 import { LOCAL } from '../../../protocol/views.js';
 import { inPopup } from '../../../terminal/tmux/in-popup.js';
+import { type Hint, hintLine } from '../kit/page.js';
+import type { Line } from '../kit/styled.js';
 import { on } from './board.js';
+import { text } from './layout.js';
 import type { Session } from './session.js';
 
 /** A question in place of the key hints. Any key but its own says no. */
 export interface Confirmation {
   question: string;
   choices: { key: string; label: string; act(): void }[];
+}
+
+export function confirmationLines({ question, choices }: Confirmation, columns: number): Line[] {
+  const hints = choices.map(({ key, label }): Hint => [key, label]);
+  return [text(question, 'bold', 'warning'), hintLine([...hints, ['esc', 'no']], columns)];
 }
 
 /** Through `cs attach`, which knows the way from inside tmux, from outside it and to a node. */

@@ -4,14 +4,16 @@ import { toWireError } from '../../../protocol/errors.js';
 import type { Change, WatchedTab } from '../../../protocol/events.js';
 import type { NodeView } from '../../../protocol/methods/nodes.js';
 import type { SurveyView } from '../../../protocol/surveys.js';
-import { LOCAL } from '../../../protocol/views.js';
+import { LOCAL, type PoolView } from '../../../protocol/views.js';
 
 const RETRY_MS = 3000;
+const COUNT_GAP_MS = 200;
 
 export interface Machine {
   name: string;
   tabs: Map<string, WatchedTab>;
   surveys: Map<string, SurveyView>;
+  pools: PoolView[];
   /** Why it cannot be seen. Absent once it has answered. */
   trouble?: string;
 }
@@ -99,7 +101,13 @@ export class Board {
     }
     for (const { name, status, problem } of nodes) {
       if (status !== 'online')
-        this.machines.set(name, { name, tabs: new Map(), surveys: new Map(), trouble: problem ?? 'connecting' });
+        this.machines.set(name, {
+          name,
+          tabs: new Map(),
+          surveys: new Map(),
+          pools: [],
+          trouble: problem ?? 'connecting',
+        });
       else if (!this.followed.has(name)) {
         const offline = new AbortController();
         this.followed.set(name, offline);
@@ -109,11 +117,30 @@ export class Board {
     this.changed();
   }
 
+  /** Changes that come in a burst share a count. */
+  private poolCounter(machine: Machine, signal: AbortSignal): () => void {
+    let isDue = false;
+    return async () => {
+      if (isDue) return;
+      isDue = true;
+      await pause(COUNT_GAP_MS, signal);
+      isDue = false;
+      // A node of an earlier release has no pools.
+      const counted = await this.client
+        .call('queue.pools', { all: this.all }, { ...on(machine.name), signal })
+        .catch(() => {});
+      machine.pools = counted?.pools ?? [];
+      this.changed();
+    };
+  }
+
   private async follow(name: string, signal: AbortSignal, answered = () => {}): Promise<void> {
-    const machine: Machine = { name, tabs: new Map(), surveys: new Map(), trouble: 'connecting' };
+    const machine: Machine = { name, tabs: new Map(), surveys: new Map(), pools: [], trouble: 'connecting' };
     this.machines.set(name, machine);
+    const countPools = this.poolCounter(machine, signal);
     const onEvent = (change: Change) => {
       apply(machine, change);
+      if (change.event === 'snapshot' || change.event === 'message' || machine.pools.length > 0) countPools();
       if (name === LOCAL && change.event === 'tab.lost') this.lost.add(change.tab.session_id);
       else if ('tab' in change) this.lost.delete(change.tab.session_id);
       answered();

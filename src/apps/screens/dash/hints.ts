@@ -10,6 +10,7 @@ const HINTS: Hint[] = [
   ['l', 'last reply'],
   ['p', 'prompt'],
   ['m', 'messages'],
+  ['b', 'branches'],
   ['P', 'pause'],
   ['R', 'resume'],
   ['r', 'restart'],
@@ -18,7 +19,7 @@ const HINTS: Hint[] = [
   ['?', 'keys'],
   ['q', 'quit'],
 ];
-const IMPORTANCE = ['enter', 'q', 'p', 'm', 'r', 'x', '/', 'd', 'l', 'P'];
+const IMPORTANCE = ['enter', 'q', 'p', 'm', 'r', 'x', '/', 'd', 'l', 'b', 'P'];
 
 /** The keys for what the chosen tab is waiting for are the last to give way. */
 export function tabHints(tabs: WatchedTab[], chosen: WatchedTab | undefined, columns: number): Line {

@@ -4,17 +4,26 @@ import type { Viewport } from '../kit/editor/state.js';
 import type { Screen } from '../kit/full-screen.js';
 import { type Input, nameOf } from '../kit/keys.js';
 import { noticeLines } from '../kit/notice.js';
-import { type Hint, hintLine, Page, textColumns } from '../kit/page.js';
+import { Page, textColumns } from '../kit/page.js';
 import { type Line, span, truncate } from '../kit/styled.js';
 import { graphemes, sanitisedLine } from '../kit/text.js';
-import { type Confirmation, confirmClose, confirmRestart, jumpTo, switchNotifications } from './actions.js';
+import {
+  type Confirmation,
+  confirmationLines,
+  confirmClose,
+  confirmRestart,
+  jumpTo,
+  switchNotifications,
+} from './actions.js';
 import type { Board } from './board.js';
+import { showBranches } from './branches-screen.js';
 import { showDialog } from './dialog-overlay.js';
 import { helpScreen } from './help-screen.js';
 import { tabHints } from './hints.js';
 import { LastReply } from './last-reply.js';
 import { rule, screenTail, summary, text } from './layout.js';
 import { MessagesScreen } from './messages-screen.js';
+import { poolLines } from './pools.js';
 import { showLastReply } from './reply-screen.js';
 import { keyOf } from './sections.js';
 import type { Session } from './session.js';
@@ -51,7 +60,7 @@ export class TabsScreen implements Screen {
     const { list, session } = this;
     list.refresh();
     const columns = textColumns(size);
-    const header = [summary(this.board.tabs(), columns), ...this.warnings()];
+    const header = [summary(this.board.tabs(), columns), ...this.warnings(), ...poolLines(this.board, columns)];
     const keys = [...(session.notice ? noticeLines(session.notice, size) : []), ...this.keyLines(columns)];
     const room = size.rows - header.length - 2;
     const wanted = this.zoomed ? 1 : Math.min(Math.max(1, list.length), Math.ceil(room * LIST_SHARE));
@@ -103,10 +112,7 @@ export class TabsScreen implements Screen {
 
   private keyLines(columns: number): Line[] {
     const { confirmation, filtering, list } = this;
-    if (confirmation) {
-      const choices = confirmation.choices.map(({ key, label }): Hint => [key, label]);
-      return [text(confirmation.question, 'bold', 'warning'), hintLine([...choices, ['esc', 'no']], columns)];
-    }
+    if (confirmation) return confirmationLines(confirmation, columns);
     const filter = [...text(`/${list.filter}`), filtering ? span(' ', 'inverse') : span('  esc clears', 'muted')];
     if (filtering) return [filter];
     return [...(list.filter ? [filter] : []), tabHints(list.tabs, list.current, columns)];
@@ -134,6 +140,7 @@ export class TabsScreen implements Screen {
     if (steps[key]) list.move(steps[key]);
     else if (key === '/') this.filtering = true;
     else if (key === ' ') this.zoomed = !this.zoomed;
+    else if (key === 'b') session.attempt(showBranches(session, list.current));
     else if (key === '?') session.overlay = helpScreen(session);
     else if (key === 'Escape' && (list.filter || this.zoomed)) [list.filter, this.zoomed] = ['', false];
     else if (['q', 'Escape', 'C-c'].includes(key)) session.quit();

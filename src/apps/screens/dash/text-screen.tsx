@@ -19,6 +19,8 @@ const HINTS: Hint[] = [
 export interface Writing {
   title: string;
   text?: string;
+  /** Shown above it, in place of the tab's screen. */
+  about?: string[];
   placeholder: string;
   /** What Ctrl+S does. */
   verb: string;
@@ -34,16 +36,24 @@ export class TextScreen implements Screen {
 
   constructor(
     private readonly session: Session,
-    private readonly tab: WatchedTab,
+    private readonly tab: WatchedTab | undefined,
     private readonly writing: Writing,
   ) {
     this.editor = editorOf(writing.text);
   }
 
+  get text(): string {
+    return this.editor.text;
+  }
+
   view(size: Viewport): ReactElement {
     const { session, tab, writing } = this;
     const columns = textColumns(size);
-    const shown = screenTail(session.previewOf(tab)?.rows ?? [], Math.floor(size.rows / 2), columns);
+    const shown = screenTail(
+      writing.about ?? (tab && session.previewOf(tab)?.rows) ?? [],
+      Math.floor(size.rows / 2),
+      columns,
+    );
     const header = [...shown, rule(text(writing.title, 'bold', 'accent'), columns)];
     const hints = hintLine([['ctrl+s', writing.verb], ...HINTS], columns);
     const footer = [...(session.notice ? noticeLines(session.notice, size) : []), hints];

@@ -5,8 +5,8 @@ import type { Piece } from '../../../terminal/tmux/input.js';
 import type { Snapshot } from '../../tabs/snapshot.js';
 import { isCommand } from '../body.js';
 import { type Attempt, isForAgent, type Message } from '../message.js';
+import type { MessageEvent } from '../message-events.js';
 import type { Finding } from '../settling/finding.js';
-import type { MessageEvent } from '../transition.js';
 import { contentOf } from './gate.js';
 import type { InputTracker } from './input-tracker.js';
 import { type Move, Submission } from './submission.js';
@@ -46,17 +46,18 @@ export class Delivery {
     private readonly lookUp: (message: Message, snapshot: Snapshot) => Promise<Finding | undefined>,
   ) {
     const { said } = message.attempt ?? {};
-    this.body = said === undefined ? input.services.ledger.body(message) : Buffer.from(said);
+    this.body = said === undefined ? input.services.ledger.prompt(message) : Buffer.from(said);
   }
 
   /** The gate has let the message through. `carryOn` is typed in place of its text. */
   async begin(snapshot: Snapshot, carryOn?: string): Promise<Pause> {
     const { message, input } = this;
     const target = input.targetFor(message, snapshot);
-    const clears = !carryOn && message.fresh && (message.clearedAt ?? -1) < input.tab.record.launchedAt;
+    const clears =
+      !carryOn && !message.rework && message.fresh && (message.clearedAt ?? -1) < input.tab.record.launchedAt;
     const said = clears ? target?.profile.fresh : carryOn;
     if (clears && !said) return this.note({ type: 'failed', reason: 'no-fresh' });
-    const text = input.services.ledger.body(message);
+    const text = input.services.ledger.prompt(message);
     if (!text) return this.note({ type: 'failed', reason: 'text-unreadable' });
     const body = said === undefined ? text : Buffer.from(said);
     this.body = body;

@@ -15,7 +15,8 @@ import { followInAgent, hasSettled, takingUntil, turnHasStarted, type Write } fr
 function mayRemain(message: Message): boolean {
   const { phase, attempt } = message;
   if (!isForAgent(message) || phase.is === 'typing' || phase.is === 'working') return false;
-  return phase.is === 'answered' || phase.is === 'delivered' ? !!attempt?.copyRemains : true;
+  const { is } = phase.is === 'closing' ? phase.next : phase;
+  return is === 'answered' || is === 'checking' || is === 'delivered' ? !!attempt?.copyRemains : true;
 }
 
 /** What the queue has typed into one tab, and whether the tab has reacted: the memory that the gate decides with. */
@@ -30,6 +31,8 @@ export class InputTracker {
   submitKey: string | undefined;
   private write: Write | undefined;
   private sawDraft = false;
+  /** The tick of the first look that found the last dialog gone. */
+  private dialogClosedAt: number | 'open' | undefined;
 
   constructor(
     readonly tab: Tab,
@@ -98,6 +101,7 @@ export class InputTracker {
       unsettled: this.unsettled && !echoPending,
       echoPending,
       takingUntil: this.write && takingUntil(this.write),
+      dialogClosedAt: this.dialogClosedAt === 'open' ? this.services.clock.now() : this.dialogClosedAt,
       unshownAt: unshown ? last.attempt?.beganAt : undefined,
       leftover:
         last && mayRemain(last) ? { id: last.id, body: this.textOf(last), echo: lastAttempt(last)?.echo } : undefined,
@@ -145,6 +149,8 @@ export class InputTracker {
     const inTurn = this.services.ledger.working(this.tab.id).length > 0;
     const target = inTurn ? this.targetIn(snapshot) : this.targetFor({ kind: 'raw' }, snapshot);
     this.followDraft(snapshot, target);
+    if (target?.reading.activity === 'dialog') this.dialogClosedAt = 'open';
+    else if (this.dialogClosedAt === 'open') this.dialogClosedAt = snapshot.tick;
     const { write } = this;
     if (write && target) followInAgent(write, snapshot, target, this.tab.observer.signals.announcements);
     if (!write || hasSettled(write, snapshot, target, this.own)) {

@@ -97,8 +97,9 @@ export class Placements {
   /** The same text, submitted to the same kind of agent in another tab, and not yet found. */
   private rivalsOf(message: Message): Message[] {
     const agentOf = ({ tabId }: Message) => this.registry.get(tabId)?.status.agent;
-    const unplaced = this.ledger
-      .open()
+    const unplaced = this.registry
+      .live()
+      .flatMap(({ id }) => this.ledger.open(id))
       .filter(({ attempt, tabId }) => attempt?.submittedAt && !attempt.prompt && tabId !== message.tabId);
     return unplaced.filter(
       (other) =>

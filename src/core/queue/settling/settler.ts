@@ -8,8 +8,8 @@ import type { Snapshot } from '../../tabs/snapshot.js';
 import { isCommand } from '../body.js';
 import type { InputTracker } from '../delivery/input-tracker.js';
 import type { Target } from '../delivery/target.js';
-import type { Message } from '../message.js';
-import type { MessageEvent } from '../transition.js';
+import { isFinishing, keepsTheTab, type Message } from '../message.js';
+import type { MessageEvent } from '../message-events.js';
 import type { Finding } from './finding.js';
 import { stallOf } from './stall.js';
 import { type Rest, TRANSCRIPT_LAG_MS, verdictOn } from './verdict.js';
@@ -62,7 +62,12 @@ export class Settler {
   constructor(private readonly input: InputTracker) {}
 
   get hasWork(): boolean {
-    return this.working().length > 0;
+    return this.working().length > 0 || this.finishing || !!this.input.tab.delegating;
+  }
+
+  /** A message's reply is being checked, or its work committed. */
+  get finishing(): boolean {
+    return this.input.services.ledger.open(this.input.tab.id).some(isFinishing);
   }
 
   /** How soon the next review could find something that the tab's output would not announce. */
@@ -110,7 +115,7 @@ export class Settler {
       const outcome = await this.outcomeOf(message, watch, look);
       if (outcome) input.services.ledger.record(message, outcome);
     }
-    input.tab.setDelegating(this.working().some(({ id }) => this.watches.get(id)?.delegated));
+    input.tab.setDelegating(this.finishing || this.working().some(({ id }) => this.watches.get(id)?.delegated));
   }
 
   private async outcomeOf(message: Message, watch: Watch, look: Look): Promise<MessageEvent | undefined> {
@@ -146,7 +151,7 @@ export class Settler {
       return undefined;
     }
     // An agent looks idle between the turns that it has queued.
-    const alone = !watch.delegated && !this.working().some(({ attempt }) => attempt?.intoTurn);
+    const alone = !keepsTheTab(message) && !watch.delegated && !this.working().some(({ attempt }) => attempt?.intoTurn);
     watch.released = rest?.total && alone && (watch.released || endedWell(rest));
     const outcome = verdictOn({ intoTurn, finding, agentBusy: agentBusy && !superseded && !rest, rest });
     if (outcome?.type === 'answered' && input.tab.record.limit && !work) input.tab.note({ limit: undefined });
@@ -168,7 +173,7 @@ export class Settler {
   /** A screen is weak evidence, so it is believed only where messages would otherwise be sent into the limit. */
   private noteLimitOnScreen(message: Message): void {
     const { tab, services } = this.input;
-    if (services.ledger.queued(tab.id).length > 0 || message.persist)
+    if (services.ledger.queued(tab.id).length > 0 || message.persist || services.pools.of(tab.record)?.backlog.next())
       tab.note({ limit: limitMet(tab.record.limit, {}, services.clock.wall(), tab.status.agent ?? undefined) });
   }
 

@@ -1,7 +1,7 @@
 // Whether a work that has met a limit is over, or only stands still until its agent goes on by itself.
 import type { Work } from '../../../agents/work.js';
 import type { Attempt } from '../message.js';
-import type { MessageEvent } from '../transition.js';
+import type { MessageEvent } from '../message-events.js';
 
 /** Claude says that it will go on within a few milliseconds of the limit, but may write that down apart. */
 const UNDECIDED_MS = 1000;

@@ -1,6 +1,6 @@
 import type { Outcome } from '../../../agents/screen-outcome.js';
 import { isOver, replyOf, type Work } from '../../../agents/work.js';
-import type { MessageEvent } from '../transition.js';
+import type { MessageEvent } from '../message-events.js';
 import type { Finding } from './finding.js';
 
 /** Agents write their transcripts a moment after their screens. */

@@ -5,7 +5,7 @@ import { keepAside, moveAside, newerFormat } from '../../../base/store/folder.js
 import { report } from '../../../base/system/diagnostics.js';
 import { parseJson, unless } from '../../../base/system/expected.js';
 import { FORMAT } from '../../../protocol/version.js';
-import { isOpen, lastAttempt, type Message, messageRecord, stateOf } from '../message.js';
+import { homeOf, isOpen, lastAttempt, type Message, messageRecord, stateOf } from '../message.js';
 import type { Heading, Imported, MessageStore, Scan, Summaries } from './store.js';
 import { SqliteSummaries } from './summaries.js';
 
@@ -15,15 +15,16 @@ const FILE_NAME = 'messages.db';
 const SCHEMA = `
   create table messages (
     id text primary key, seq integer not null, tab_id text not null, tab text not null, tab_group text not null,
-    workspace text not null, request_id text not null, dedupe_key text, state text not null, open integer not null,
+    workspace text not null, home text not null, request_id text not null, dedupe_key text, state text not null, open integer not null,
     touched_at integer not null, typed_at integer, prompt_at integer, record text not null);
   create table bodies (id text primary key, bytes blob not null);
   create table replies (id text primary key, bytes blob not null);
   create table earlier_prompts (id text not null, at integer not null, primary key (id, at));
+  create table dependencies (needed text not null, id text not null, primary key (needed, id));
   create index by_earlier_prompt on earlier_prompts (at);
   create index by_seq on messages (seq);
   create index by_request on messages (request_id);
-  create index by_key on messages (tab_id, dedupe_key) where dedupe_key is not null;
+  create index by_key on messages (home, dedupe_key) where dedupe_key is not null;
   create index still_open on messages (open) where open;
   create index by_age on messages (touched_at);
   create index by_typing on messages (tab_id, typed_at) where typed_at is not null;
@@ -32,10 +33,10 @@ const SCHEMA = `
   pragma user_version = ${FORMAT};`;
 
 function progressOf(message: Message): Values {
-  const { id, seq, requestId, phase, queuedAt } = message;
+  const { id, seq, tabId, tab, requestId, phase, queuedAt } = message;
   const attempt = lastAttempt(message);
   return {
-    ...{ id, seq, request_id: requestId, state: stateOf(message), open: Number(isOpen(message)) },
+    ...{ id, seq, tabId, tab, request_id: requestId, state: stateOf(message), open: Number(isOpen(message)) },
     touched_at: Math.max(queuedAt, attempt?.beganAt ?? 0, ('at' in phase && phase.at) || 0),
     typed_at: attempt?.beganAt ?? null,
     prompt_at: attempt?.prompt?.at ?? null,
@@ -80,8 +81,10 @@ export class SqliteStore implements MessageStore {
     this.summaries = new SqliteSummaries(this.database);
   }
 
-  insert(message: Message, body: Buffer): void {
-    this.database.add(() => this.add({ message, body, reply: undefined }));
+  insert(messages: Omit<Imported, 'reply'>[]): void {
+    this.database.add(() => {
+      for (const one of messages) this.add({ ...one, reply: undefined });
+    });
   }
 
   update(message: Message, reply?: string): void {
@@ -97,8 +100,11 @@ export class SqliteStore implements MessageStore {
     });
   }
 
-  replaceBody(id: string, body: Buffer): void {
-    this.database.add(() => this.putText('bodies', id, body));
+  replace(message: Message, body: Buffer): void {
+    this.database.add(() => {
+      this.rewrite(message);
+      this.putText('bodies', message.id, body);
+    });
   }
 
   import(messages: Iterable<Imported>): void {
@@ -139,12 +145,24 @@ export class SqliteStore implements MessageStore {
     return this.select('open');
   }
 
-  byRequest(tabId: string, requestId: string): Message | undefined {
-    return this.select('request_id = $requestId and +tab_id = $tabId', { tabId, requestId })[0];
+  byRequest(home: string, requestId: string): Message | undefined {
+    return this.select('request_id = $requestId and +home = $home', { home, requestId })[0];
   }
 
-  byKey(tabId: string, dedupeKey: string): Message | undefined {
-    return this.select('tab_id = $tabId and dedupe_key = $dedupeKey', { tabId, dedupeKey })[0];
+  byKey(home: string, dedupeKey: string): Message | undefined {
+    return this.select('home = $home and dedupe_key = $dedupeKey', { home, dedupeKey })[0];
+  }
+
+  failedAfter(needed?: string): Message[] {
+    const sought = needed ? '$needed' : 'select id from messages where open and $needed is null';
+    const condition = `id in (select id from dependencies where needed in (${sought})) and state = 'failed' order by +seq`;
+    return this.select(condition, { needed: needed ?? null });
+  }
+
+  endedIn(home: string, since: number): Record<'succeeded' | 'all', number> {
+    const sql = `select count(*) as "all", count(*) filter (where state = 'answered') as succeeded
+      from messages indexed by by_age where touched_at >= $since and not open and home = $home and state != 'cancelled'`;
+    return this.database.all<Record<'succeeded' | 'all', number>>(sql, { home, since })[0] ?? { succeeded: 0, all: 0 };
   }
 
   byPromptTime(at: number): Message[] {
@@ -161,15 +179,15 @@ export class SqliteStore implements MessageStore {
     return this.database.all<{ seq: number | null }>('select max(seq) as seq from messages')[0]?.seq ?? 0;
   }
 
-  scan({ tabId, states, since, beforeSeq = Number.MAX_SAFE_INTEGER, count }: Scan): Heading[] {
+  scan({ tabId, home, states, since, beforeSeq = Number.MAX_SAFE_INTEGER, count }: Scan): Heading[] {
     const noneArrived = states?.every((state) => !['queued', 'delivered', 'answered'].includes(state));
     // Written as in its index, which SQLite would otherwise pass over.
     const indexed = tabId && noneArrived ? "and state not in ('queued', 'delivered', 'answered')" : '';
     return this.database.all<Heading>(
       `select id, seq, tab_id as tabId, tab, tab_group as "group", workspace from messages
         where seq < $beforeSeq and +touched_at >= $since and ${tabId ? 'tab_id = $tabId' : '$tabId is null'} ${indexed}
-          and ($states is null or instr($states, state)) order by seq desc limit $count`,
-      { tabId: tabId ?? null, states: states?.join() ?? null, since: since ?? 0, beforeSeq, count },
+          and ($home is null or home = $home) and ($states is null or instr($states, state)) order by seq desc limit $count`,
+      { tabId: tabId ?? null, home: home ?? null, states: states?.join() ?? null, since: since ?? 0, beforeSeq, count },
     );
   }
 
@@ -178,20 +196,22 @@ export class SqliteStore implements MessageStore {
   }
 
   private add({ message, body, reply }: Imported): void {
-    const { tabId, tab, group, workspace, dedupeKey = null } = message;
+    const { id, group, workspace, dedupeKey = null, after = [] } = message;
     this.database.all(
-      `insert into messages values ($id, $seq, $tabId, $tab, $group, $workspace, $request_id, $dedupeKey, $state, $open,
+      `insert into messages values ($id, $seq, $tabId, $tab, $group, $workspace, $home, $request_id, $dedupeKey, $state, $open,
         $touched_at, $typed_at, $prompt_at, $record)`,
-      { ...progressOf(message), tabId, tab, group, workspace, dedupeKey },
+      { ...progressOf(message), group, workspace, home: homeOf(message), dedupeKey },
     );
+    for (const needed of after)
+      this.database.all('insert or ignore into dependencies values ($needed, $id)', { needed, id });
     if (body) this.putText('bodies', message.id, body);
     if (reply !== undefined) this.putText('replies', message.id, Buffer.from(reply));
   }
 
   private rewrite(message: Message): void {
     this.database.all(
-      `update messages set seq = $seq, request_id = $request_id, state = $state, open = $open, touched_at = $touched_at,
-        typed_at = $typed_at, prompt_at = $prompt_at, record = $record where id = $id`,
+      `update messages set seq = $seq, tab_id = $tabId, tab = $tab, request_id = $request_id, state = $state, open = $open,
+        touched_at = $touched_at, typed_at = $typed_at, prompt_at = $prompt_at, record = $record where id = $id`,
       progressOf(message),
     );
     const at = message.earlierAttempts.at(-1)?.prompt?.at;
@@ -201,6 +221,7 @@ export class SqliteStore implements MessageStore {
   private remove(id: string): void {
     for (const table of ['messages', 'bodies', 'replies', 'earlier_prompts'])
       this.database.all(`delete from ${table} where id = $id`, { id });
+    this.database.all('delete from dependencies where needed = $id', { id });
   }
 
   private putText(table: 'bodies' | 'replies', id: string, bytes: Buffer): void {

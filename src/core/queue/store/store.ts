@@ -7,6 +7,8 @@ export type Heading = Pick<Message, 'id' | 'seq' | 'tabId' | 'tab' | 'group' | '
 
 export interface Scan {
   tabId?: string;
+  /** The tab or the pool that it was sent to. */
+  home?: string;
   states?: readonly MessageState[];
   /** Queued, typed or ended at this time or later. */
   since?: number;
@@ -55,11 +57,12 @@ export interface Summaries {
 export interface MessageStore {
   readonly summaries: Summaries;
 
-  insert(message: Message, body: Buffer): void;
+  /** All or none. */
+  insert(messages: Omit<Imported, 'reply'>[]): void;
   update(message: Message, reply?: string): void;
   /** All or none. */
   updateAll(messages: Message[]): void;
-  replaceBody(id: string, body: Buffer): void;
+  replace(message: Message, body: Buffer): void;
   /** All or none, leaving alone those that are there already. They are on disk when it returns. */
   import(messages: Iterable<Imported>): void;
   /** Resolves once everything written so far would survive a power cut. */
@@ -72,8 +75,13 @@ export interface MessageStore {
   body(id: string, mostBytes?: number): Buffer | undefined;
   reply(id: string): string | undefined;
   open(): Message[];
-  byRequest(tabId: string, requestId: string): Message | undefined;
-  byKey(tabId: string, dedupeKey: string): Message | undefined;
+  /** `home` is the tab or the pool that it was sent to. */
+  byRequest(home: string, requestId: string): Message | undefined;
+  byKey(home: string, dedupeKey: string): Message | undefined;
+  /** The failed messages that come after that one, or else after any that is open, oldest first. */
+  failedAfter(needed?: string): Message[];
+  /** Those that were cancelled are left out. */
+  endedIn(home: string, since: number): Record<'succeeded' | 'all', number>;
   /** Those whose prompt an agent recorded at that time. */
   byPromptTime(at: number): Message[];
   lastTyped(tabId: string): Message | undefined;

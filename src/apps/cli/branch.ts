@@ -1,0 +1,105 @@
+import { linesOf, outcomeOf, standingsOf } from '../../client/branches.js';
+import { CsError } from '../../protocol/errors.js';
+import type { BranchChange, BranchView } from '../../protocol/methods/branches.js';
+import { type Command, type CommonOptions, clientOf, group, leaf, type Register } from './support/command.js';
+import { harmless, note, table } from './support/output.js';
+import { fail, report } from './support/result.js';
+
+const callerEnv = process.env as Record<string, string>;
+const LONGEST_SUBJECT = 48;
+
+function rowOf(branch: BranchView): string[] {
+  const { name, tab, ahead, conflicts } = branch;
+  const subject = [...(conflicts.length > 0 ? `in ${conflicts.join(', ')}` : (branch.subject ?? ''))];
+  const shown =
+    subject.length > LONGEST_SUBJECT ? `${subject.slice(0, LONGEST_SUBJECT - 1).join('')}…` : subject.join('');
+  return [name, tab ?? '-', outcomeOf(branch), String(ahead), linesOf(branch), standingsOf(branch).join(', '), shown];
+}
+
+function reportChanges(options: CommonOptions, branches: BranchChange[], verb: 'merged' | 'removed'): void {
+  report(
+    options,
+    { branches },
+    branches.flatMap((one) => (one[verb] ? `${verb} ${one.name}` : [])),
+  );
+  for (const one of branches) {
+    if (one.note) note(`${one.name}: ${one.note}`);
+    if (one.error) fail(new CsError('failed', `${one.name} was not ${verb}: ${one.error}`));
+  }
+}
+
+/** git itself, so that its pager, colours and diff drivers are the user's. */
+async function showWithGit(dir: string, from: string, to: string): Promise<void> {
+  const { spawnSync } = await import('node:child_process');
+  // Ctrl-C is the pager's.
+  process.on('SIGINT', () => {});
+  const { status, error } = spawnSync('git', ['diff', from, to, '--'], { cwd: dir, stdio: 'inherit' });
+  if (error || status) throw new CsError('failed', `git diff failed in ${dir}${error ? `: ${error.message}` : ''}`);
+}
+
+export const branch: Register = (parent) => {
+  const branch = group(parent, 'branch', {
+    summary: 'Review, merge and remove the branches that cs has made',
+    remote: true,
+  });
+
+  leaf(branch, 'list', { summary: 'List them, with how each ended and whether it would merge', remote: true }).action(
+    async (options: CommonOptions, command: Command) => {
+      const { branches } = await clientOf(command).call('branches.list', { callerEnv });
+      const heading = ['NAME', 'TAB', 'OUTCOME', 'AHEAD', 'LINES', 'STATE', 'ABOUT'];
+      report(options, branches, branches.length > 0 ? table([heading, ...branches.map(rowOf)]) : []);
+      if (branches.length === 0 && !options.json)
+        note('no branches; `cs poke --branch` and `cs terminal new --worktree` make them');
+    },
+  );
+
+  leaf(branch, 'diff <name>', {
+    summary: 'Show its changes since it forked, uncommitted ones too',
+    remote: true,
+  }).action(async (name: string, options: CommonOptions, command: Command) => {
+    const patch = options.json || command.optsWithGlobals().node !== undefined;
+    const diff = await clientOf(command).call('branches.diff', { branch: name, patch, callerEnv });
+    if (!patch) return showWithGit(diff.dir, diff.from, diff.to);
+    report(options, diff, harmless(diff.patch ?? ''));
+    if (diff.truncated)
+      note(`only the start is shown; \`git diff ${diff.from} ${diff.to}\` in ${diff.dir} has it whole`);
+  });
+
+  leaf(branch, 'merge <names...>', {
+    summary: "Merge into the main checkout's branch, in order, and remove what is no longer used",
+    details: 'On a conflict or a dirty checkout it changes nothing for that branch, names the files and exits 1.',
+    examples: ['cs branch merge night-1 night-2'],
+    remote: true,
+  })
+    .option('--squash', 'as one commit for each branch')
+    .action(async (names: string[], options: CommonOptions & { squash?: boolean }, command: Command) => {
+      const { branches } = await clientOf(command).call('branches.merge', {
+        branches: names,
+        squash: options.squash,
+        callerEnv,
+      });
+      reportChanges(options, branches, 'merged');
+    });
+
+  leaf(branch, 'remove <names...>', {
+    summary: 'Remove branches and their worktrees, unless work would be lost',
+    remote: true,
+  })
+    .option('--force', 'give up unmerged commits and uncommitted changes')
+    .action(async (names: string[], options: CommonOptions & { force?: boolean }, command: Command) => {
+      const { branches } = await clientOf(command).call('branches.remove', {
+        branches: names,
+        force: options.force,
+        callerEnv,
+      });
+      reportChanges(options, branches, 'removed');
+    });
+
+  leaf(branch, 'prune', { summary: 'Remove those that are merged, squashed ones included', remote: true }).action(
+    async (options: CommonOptions, command: Command) => {
+      const { branches } = await clientOf(command).call('branches.prune', { callerEnv });
+      reportChanges(options, branches, 'removed');
+      if (branches.length === 0) note('no branch is merged');
+    },
+  );
+};

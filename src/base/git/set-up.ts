@@ -1,0 +1,76 @@
+// Gives a new worktree what git does not: the ignored files that it needs, and the user's set-up command.
+import { createHash } from 'node:crypto';
+import { existsSync, lstatSync, writeFileSync } from 'node:fs';
+import { cp } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { CsError } from '../../protocol/errors.js';
+import { runLine } from '../system/bounded-run.js';
+import { parseJson } from '../system/expected.js';
+import { listDir, readText } from '../system/files.js';
+import type { Git } from './git.js';
+import { WORKTREES_DIR } from './layout.js';
+import { changesIn } from './status.js';
+
+const INCLUDE_FILE = '.worktreeinclude';
+const LONGEST_SET_UP_MS = 30 * 60_000;
+/** Folders that a tool fills, and can fill again. */
+const REMADE =
+  /^(node_modules|\.?venv|__pycache__|\.(pytest|mypy|ruff)_cache|\.(tox|next|nuxt|turbo|gradle|parcel-cache))$/;
+
+interface Manifest {
+  pending: boolean;
+  /** For each ignored file or folder that set-up left. */
+  stamps: Record<string, string>;
+}
+
+const manifestFile = async (tree: Git) => join(await tree.run('rev-parse', '--absolute-git-dir'), 'cs-set-up.json');
+
+const readManifest = async (tree: Git) => parseJson<Manifest>(readText(await manifestFile(tree)) ?? '');
+
+const writeManifest = async (tree: Git, manifest: Manifest) =>
+  writeFileSync(await manifestFile(tree), JSON.stringify(manifest));
+
+export const markForSetUp = (tree: Git): Promise<void> => writeManifest(tree, { pending: true, stamps: {} });
+
+/** By the Cache Directory Tagging Specification too, as cargo's `target` is. */
+const isRemade = (path: string) => REMADE.test(basename(path)) || existsSync(join(path, 'CACHEDIR.TAG'));
+
+function stampOf(path: string): string {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (!stats?.isDirectory()) return `${stats?.size} ${stats?.mtimeMs}`;
+  const inside = listDir(path).flatMap((name) => (isRemade(join(path, name)) ? [] : [name, stampOf(join(path, name))]));
+  return createHash('sha1').update(inside.join('\0')).digest('hex');
+}
+
+/** Those of the `ignored` files that could not be had again. */
+export async function preciousAmong(ignored: string[], tree: Git): Promise<string[]> {
+  const { stamps = {} } = (await readManifest(tree)) ?? {};
+  return ignored.filter((file) => !isRemade(join(tree.dir, file)) && stamps[file] !== stampOf(join(tree.dir, file)));
+}
+
+async function copyIncluded(source: Git, tree: string): Promise<void> {
+  if (!existsSync(join(source.dir, INCLUDE_FILE))) return;
+  const wanted = ['--others', '--ignored', `--exclude-from=${INCLUDE_FILE}`, '--', `:!${WORKTREES_DIR}`];
+  const { stdout } = await source.start(
+    ['check-ignore', '-z', '--stdin'],
+    await source.run('ls-files', '-z', ...wanted),
+  );
+  // A name that ends in a slash is another repository.
+  for (const file of stdout.split('\0').filter((name) => name && !name.endsWith('/')))
+    await cp(join(source.dir, file), join(tree, file), { force: false, verbatimSymlinks: true });
+}
+
+/** Does nothing where it has been done to its end before. `source` is the top of the checkout to copy from. */
+export async function setUp(tree: Git, source: Git, command: string | undefined): Promise<void> {
+  if (!(await readManifest(tree))?.pending) return;
+  await copyIncluded(source, tree.dir);
+  const env = { ...tree.env, CS_MAIN_CHECKOUT: source.dir };
+  const bounds = { cwd: tree.dir, env, timeoutMs: LONGEST_SET_UP_MS, leavesRunning: true };
+  const { exitCode = 0, output = '' } = command ? await runLine(command, bounds) : {};
+  const made = (await changesIn(tree)).ignored.filter((file) => !isRemade(join(tree.dir, file)));
+  const stamps = Object.fromEntries(made.map((file) => [file, stampOf(join(tree.dir, file))]));
+  await writeManifest(tree, { pending: exitCode !== 0, stamps });
+  if (exitCode === 0) return;
+  const cause = `worktree_setup exited ${exitCode}, so nothing was started${output && `: ${output.slice(-500)}`}`;
+  throw new CsError('failed', `${cause}; correct it in the config or the team file`);
+}

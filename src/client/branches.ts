@@ -1,0 +1,14 @@
+// How a branch is described, in `cs branch list` and on the dashboard.
+import type { BranchView } from '../protocol/methods/branches.js';
+
+export const outcomeOf = ({ outcome, reason }: BranchView): string =>
+  outcome === 'delivered' && !reason ? 'under way' : reason ? `${outcome} (${reason})` : (outcome ?? '-');
+
+export const linesOf = ({ added, removed }: BranchView): string => `+${added} -${removed}`;
+
+export type Standing = 'dirty' | 'conflicts' | 'empty' | 'merged' | 'ready';
+
+export function standingsOf({ dirty, conflicts, merged, subject }: BranchView): Standing[] {
+  const committed = conflicts.length > 0 ? 'conflicts' : !merged ? 'ready' : subject === null ? 'empty' : 'merged';
+  return !dirty ? [committed] : committed === 'conflicts' ? ['dirty', committed] : ['dirty'];
+}

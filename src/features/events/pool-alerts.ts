@@ -1,0 +1,60 @@
+import { isInPool, isOpen } from '../../core/queue/message.js';
+import type { Queues } from '../../core/queue/queues.js';
+import type { Pool } from '../../core/queue/tasks/pools.js';
+import type { TabRegistry } from '../../core/tabs/registry.js';
+import type { Tab } from '../../core/tabs/tab.js';
+import type { News, Notifier } from './notifier.js';
+import { counted } from './wording.js';
+
+/** Raises a notification when a pool has run dry, when it has nobody left, and when its messages expire. */
+export class PoolAlerts {
+  /** A notification names a tab, so each is told through the member that last had to do with the pool. */
+  private readonly lastMember = new WeakMap<Pool, Tab>();
+  private readonly toldStalled = new WeakSet<Pool>();
+
+  constructor(
+    registry: TabRegistry,
+    private readonly queues: Queues,
+    private readonly notifier: Notifier,
+  ) {
+    const { ledger, pools } = queues;
+    const review = (tab: Tab) => this.reviewMembers(tab);
+    registry.changed.on(review);
+    registry.removed.on(({ tab }) => review(tab));
+    ledger.changed.on(({ message, before }) => {
+      const pool = message.pool ? pools.of(message) : undefined;
+      if (!pool || !before || !isOpen(before) || isOpen(message)) return;
+      const tab = registry.get(message.tabId) ?? this.lastMember.get(pool) ?? pools.tabsOf(pool)[0];
+      if (tab) this.lastMember.set(pool, tab);
+      if (isInPool(message) && message.phase.is === 'expired')
+        notifier.raise('failed', pool.id, () => this.news(pool, 'has messages that expired before an agent was free'));
+      if (pool.open.size === 0 && message.phase.is !== 'cancelled')
+        notifier.raise('done', pool.id, () => this.done(pool));
+    });
+  }
+
+  private news(pool: Pool, what: string, detail?: string): News | undefined {
+    const tab = this.lastMember.get(pool);
+    return tab && tab.record.notify !== false ? { tab, subject: `the pool ${pool.group}`, what, detail } : undefined;
+  }
+
+  private done(pool: Pool): News | undefined {
+    if (pool.open.size > 0) return undefined;
+    const { succeeded, failed } = this.queues.pools.view(pool);
+    return this.news(pool, 'has finished', `${succeeded} done${failed > 0 ? `, ${failed} failed` : ''}`);
+  }
+
+  private reviewMembers(tab: Tab): void {
+    const { pools, ledger } = this.queues;
+    const pool = pools.of(tab.record);
+    if (!pool) return;
+    this.lastMember.set(pool, tab);
+    if (!pools.stallOf(pool)) return void this.toldStalled.delete(pool);
+    if (this.toldStalled.has(pool) || this.notifier.isPending('exited', pool.id)) return;
+    this.notifier.raise('exited', pool.id, () => {
+      const stall = pools.stallOf(pool);
+      if (stall) this.toldStalled.add(pool);
+      return stall && this.news(pool, stall.text, `${counted(ledger.countOpen(pool.id), 'message')} waiting`);
+    });
+  }
+}

@@ -1,0 +1,45 @@
+// What makes a message a task: what it waits for, where its work is done, and what must hold at its end.
+import * as z from 'zod';
+import { MAX_DEPENDENCIES, MAX_SCHEMA_BYTES, MAX_TRIES } from '../limits.js';
+import { milliseconds, name, withoutNul } from './define.js';
+
+export const dedupeKey = z.string().min(1).max(1000);
+
+const after = z.array(dedupeKey).max(MAX_DEPENDENCIES);
+const check = withoutNul.max(32_000).refine((command) => command.trim(), 'must not be empty');
+const branch = withoutNul.min(1).max(200);
+
+export const terms = z.object({
+  /** The group is a pool, and one of its agents takes the message. */
+  any: z.boolean().optional(),
+  after: after.optional(),
+  check: check.optional(),
+  checkTimeoutMs: milliseconds.optional(),
+  choices: z.array(name).min(2).max(100).optional(),
+  /** As JSON text. */
+  schema: z
+    .string()
+    .max(MAX_SCHEMA_BYTES, `is over the limit of ${MAX_SCHEMA_BYTES / 1024} KiB`)
+    .optional(),
+  tries: z.int().min(1).max(MAX_TRIES).optional(),
+  branch: branch.optional(),
+  replyTo: name.optional(),
+  /** The reply is sent on to the caller's own tab. */
+  forward: z.boolean().optional(),
+});
+export type Terms = z.infer<typeof terms>;
+
+/** One line of a `.jsonl` file. Strict, because a misspelt `after` would let a task start too soon. */
+export const taskLine = z.strictObject({
+  text: z.string(),
+  key: dedupeKey.nullish(),
+  after: z.union([dedupeKey, after], 'must be a key or an id, or a list of them').nullish(),
+  check: check.nullish(),
+  branch: branch.nullish(),
+});
+
+/** The flags that stand for the terms, with their values. */
+export const flagsOf = ({ any, after, check, choices, schema, branch, replyTo, forward }: Terms) => ({
+  ...{ '--any': any, '--after': after, '--check': check, '--choice': choices },
+  ...{ '--schema': schema, '--branch': branch, '--reply-to': replyTo ?? forward },
+});
