@@ -15,6 +15,13 @@ const ON_EVERY_TMUX = [
   'test/teams/teams.test.ts',
 ];
 
+/** `npm test` is the tabs, the queue, the shells and MCP. What is built on those, and whatever waits long, runs apart. */
+const LONG = [
+  'test/{long,nodes,people,dash,completion}/**/*.test.ts',
+  'test/teams/{teams,form,script,worktrees}.test.ts',
+  'test/{docs/docs,restore/restore,store/upgrade}.test.ts',
+];
+
 const withPackage = (spec) =>
   project(`versions ${spec}`, ON_EVERY_TMUX, [], 180_000, {
     provide: { spec },
@@ -27,8 +34,8 @@ export default defineConfig({
     // Most tests wait more than they compute. A real agent computes, and those tests set their own number.
     maxWorkers: 5,
     projects: [
-      project('main', ['test/**/*.test.{ts,tsx}'], ['test/{real,stress,long,versions}/**'], 180_000),
-      project('long', ['test/long/**/*.test.ts'], [], 600_000),
+      project('main', ['test/**/*.test.{ts,tsx}'], ['test/{real,stress,versions}/**', ...LONG], 180_000),
+      project('long', LONG, [], 600_000),
       project('agents', ['test/real/**/*.test.ts'], [], 400_000),
       project('stress', ['test/stress/**/*.test.ts'], [], 1_200_000),
       project('versions', ['test/versions/**/*.test.ts'], [], 600_000),

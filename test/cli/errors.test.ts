@@ -131,4 +131,6 @@ test('the demo passes work between its stand-ins', async () => {
   const output = await newWorld().cs('demo');
   expect(output).toContain('stand-in agents');
   expect(output).toMatch(/@@Tester +@@Coder +answered[^\n]*\n\w+ +@@Coder +@@Tester +answered/);
+  for (const part of ['1 failed, 0 left, 4 answered', 'the agent is rate-limited', '→ Fixed, and the test too.'])
+    expect(output).toContain(part);
 });

@@ -6,6 +6,7 @@ import { quote } from 'shlex';
 import { expect, test } from 'vitest';
 import { CS, newWorld, ROOT } from '../support/index.js';
 import { standInAgents } from '../support/stand-ins.js';
+import { withCheckout } from '../teams/support.js';
 
 const docs = readdirSync(join(ROOT, 'docs')).filter((name) => name.endsWith('.md'));
 const pages = ['README.md', ...docs.map((name) => `docs/${name}`)];
@@ -26,8 +27,7 @@ const scriptOf = (page) =>
     .join('\n');
 
 test.for(pages.filter(scriptOf))('the shell examples of %s run', async (page) => {
-  const world = newWorld();
-  await execa('git', ['init', '-q', world.work]);
+  const world = withCheckout(newWorld());
   const bin = dirname(world.file('bin/cs', `#!/bin/sh\nexec ${quote(process.execPath)} ${quote(CS)} "$@"\n`, 0o755));
   const env = { ...world.env, PATH: [bin, standInAgents(world), world.env.PATH].join(':') };
   const options = {

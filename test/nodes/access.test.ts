@@ -89,6 +89,7 @@ const TABLE = {
   'log.read': ['view', shell],
   'log.follow': ['view', shell],
   'queue.list': ['view', selecting('reader', { done: true })],
+  'queue.pools': ['view', () => ({ all: true })],
   'queue.show': ['view', async (place) => ({ id: await place.waiting() })],
   'queue.wait': ['view', async (place) => ({ ids: [await place.cancelled()], until: 'delivery' })],
   'queue.explain': ['view', shell],
@@ -107,6 +108,7 @@ const TABLE = {
   'shell.wait': ['edit', anExec],
   'shell.interrupt': ['edit', anExec],
   'queue.send': ['edit', selecting('victim', { content: { as: 'raw', base64: base64('\n') } })],
+  'queue.sendEach': ['edit', selecting('reader', { text: 'a task', source: 'tasks' })],
   'queue.stream': ['edit', selecting('victim', { stream: 's', base64: base64('\n') })],
   'queue.cancel': ['edit', async (place) => ({ id: await place.waiting() })],
   'queue.retryFailed': ['edit', selecting('victim', { sinceMs: 1 })],
@@ -142,6 +144,13 @@ const TABLE = {
   'prompt.earlier': ['owner', ({ reader }) => ({ name: reader, back: 1 })],
   'team.new': ['owner', () => ({ ...team(), config: '', source: 'empty.toml' }), /empty\.toml/],
   'team.load': ['owner', team, /no-team/],
+  'branches.list': ['owner', none, /pass -C DIR/],
+  'branches.diff': ['owner', () => ({ branch: 'none' }), /pass -C DIR/],
+  'branches.merge': ['owner', () => ({ branches: ['none'] }), /pass -C DIR/],
+  'branches.remove': ['owner', () => ({ branches: ['none'] }), /pass -C DIR/],
+  'branches.prune': ['owner', none, /pass -C DIR/],
+  'branches.comment': ['owner', () => ({ branch: 'none', text: 'words' }), /pass -C DIR/],
+  'team.status': ['owner', team, /no-team/],
   'team.stop': ['owner', team, /no-team/],
   'team.open': ['owner', () => ({ ...team(), seat: { name: 'seat', group: 'team' } }), /no-team/],
   'team.begin': ['owner', team, /no-team/],
@@ -199,6 +208,35 @@ describe('to a guest, a tab that is not shared is like one that does not exist',
     expect(answer).not.toContain('secret');
     expect(answer).toBe(await answerAbout(absent));
   });
+});
+
+test('a guest can have no command run by a task, and reach no other tab through one', async () => {
+  const selector = { name: shared.reader };
+  const poke = (link, terms) =>
+    link.first('queue.send', { selector, content: { as: 'poke', text: 'words' }, ...terms });
+  const each = (line) =>
+    links.edit.first('queue.sendEach', {
+      selector,
+      source: 'f',
+      jsonl: true,
+      text: JSON.stringify({ text: 'a', ...line }),
+    });
+  const { id } = (await poke(links.owner, { check: 'true' })).result.messages[0];
+  await links.owner.call('queue.cancel', { id });
+  const refused = [
+    await poke(links.edit, { check: 'true' }),
+    await poke(links.edit, { branch: 'b' }),
+    await poke(links.edit, { any: true, selector: { group: 'shared' } }),
+    await each({ check: 'true' }),
+    await each({ branch: 'b' }),
+    await links.edit.first('queue.retry', { id }),
+  ];
+  expect(refused.map(({ error }) => error?.kind)).toEqual(Array(6).fill('forbidden'));
+  expect((await poke(links.edit, { replyTo: secret.agent })).error.message).toMatch(/no tab/);
+  expect((await poke(links.edit, { after: [await secret.waiting()] })).error.message).toMatch(/no message's key or id/);
+  expect(
+    (await poke(links.edit, { replyTo: shared.agent, after: [await shared.waiting()] })).result.messages,
+  ).toMatchObject([{ hold: 'after' }]);
 });
 
 describe('as stranger, view guest, edit guest and owner', () => {

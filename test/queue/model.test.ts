@@ -49,7 +49,15 @@ function startDaemon(id, agent, virtual, store) {
 
   const placements = new Placements(ledger, { get: () => tab, live: () => [tab] }, clock);
   const config = { readOrLastGood: () => ({ profiles: [profile] }) };
-  const worker = new TabWorker(tab, { clock, config, ledger, placements, type, catchUp: async () => {} });
+  const worker = new TabWorker(tab, {
+    clock,
+    config,
+    ledger,
+    placements,
+    type,
+    catchUp: async () => {},
+    pools: { offerTo: () => undefined },
+  });
   worker.kick();
   const crash = () => {
     alive = false;

@@ -28,6 +28,8 @@ const EVENTS = {
   hurried: {},
   persisted: {},
   requeued: { seq: 2 },
+  judged: {},
+  closed: {},
 };
 
 const after = (message, ...events) =>
@@ -38,7 +40,8 @@ const after = (message, ...events) =>
 
 test('the phases and their changes are those that the architecture page draws', () => {
   const page = readFileSync(join(ROOT, 'docs/architecture.md'), 'utf8');
-  const drawn = [...page.matchAll(/^ +(\w+) --> (\w+): (.*)$/gm)].flatMap(([, from, to, events]) =>
+  const [diagram] = page.match(/stateDiagram[^`]*/);
+  const drawn = [...diagram.matchAll(/^ +(\w+) --> (\w+): (.*)$/gm)].flatMap(([, from, to, events]) =>
     events.split(', ').map((event) => `${from} ${event} ${to}`),
   );
   const reached = new Map([['waiting', QUEUED]]);
@@ -84,3 +87,41 @@ test.each([
 ])('after %j, seen_by_model is %s', (events, seen) => {
   expect(outlineOf(after(QUEUED, ...events)).seen_by_model).toBe(seen);
 });
+
+const ANSWERED = ['began', 'taken', 'answered'];
+const FAULT = { type: 'judged', fault: { reason: 'check', says: 'Mend it.' } };
+const CHECKED = { ...QUEUED, check: { command: 'true', timeoutMs: 1 }, tries: 2 };
+const POOLED = { ...QUEUED, pool: 't', persist: true };
+const LENT = { type: 'lent', tabId: 'w', tab: 'W' };
+const BRANCHED = { type: 'branched', checkout: { path: '/w', back: 'cs/w', ready: true } };
+
+test.each([
+  [CHECKED, ANSWERED, { state: 'delivered' }],
+  [CHECKED, [...ANSWERED, 'judged'], { state: 'answered', turns: 1 }],
+  [CHECKED, [...ANSWERED, FAULT, 'expired'], { state: 'queued' }],
+  [CHECKED, [...ANSWERED, FAULT, ...ANSWERED, 'judged'], { state: 'answered', turns: 2 }],
+  [CHECKED, [...ANSWERED, FAULT, ...ANSWERED, FAULT], { state: 'failed', reason: 'check' }],
+  [POOLED, [LENT, 'abandoned'], { state: 'queued', tab: null }],
+  [POOLED, [LENT, 'began', 'backed-out', 'returned'], { state: 'queued', tab: null }],
+  [POOLED, [LENT, 'began', 'submitted', 'returned', 'abandoned'], { state: 'unconfirmed', tab: 'W' }],
+  [
+    POOLED,
+    [LENT, 'began', 'taken', { type: 'failed', reason: 'rate-limit' }, 'returned'],
+    { state: 'queued', tab: 'W' },
+  ],
+  [POOLED, [LENT, BRANCHED, 'returned'], { state: 'queued', tab: 'W' }],
+  [POOLED, [LENT, BRANCHED, 'returned', 'closed'], { state: 'queued', tab: null }],
+  [POOLED, [LENT, BRANCHED, ...ANSWERED], { state: 'delivered' }],
+  [POOLED, [LENT, BRANCHED, ...ANSWERED, 'closed'], { state: 'answered' }],
+  [
+    POOLED,
+    [LENT, BRANCHED, ...ANSWERED, { type: 'closed', fault: { reason: 'commit' } }],
+    { state: 'failed', reason: 'commit' },
+  ],
+  [POOLED, [LENT, 'began', 'taken', 'failed', 'requeued'], { state: 'queued', tab: null }],
+])(
+  'a task moves only until it is typed, and is answered only once it is checked and committed (%#)',
+  (task, events, receipt) => {
+    expect(outlineOf(messageRecord.parse(after(task, ...events)))).toMatchObject(receipt);
+  },
+);

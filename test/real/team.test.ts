@@ -77,3 +77,20 @@ test('the lead pokes each worker, each pokes back, and the lead surveys the host
   expect(readFileSync(path, 'utf8')).toContain('After the docs.');
   expect(await world.cs(...TEAM, 'stop', name)).toBe('@@Lead\n@@Coder\n@@Tester');
 });
+
+test('the lead gives tasks to the group, and gets each result with no worker sending it', async () => {
+  const mark = newMark();
+  const give = (word) =>
+    mcpCall('ask_agent', { group: name, text: `${mark}_task [[say ${mark}_${word}]]`, forward: true });
+  await world.cs('ask', '@@Lead', ['one', 'two', 'three'].map(give).join(' '));
+  await world.cs('queue', 'wait', '-g', name);
+  const results = turnsWith(mark).filter(({ text }) => text.includes('Reply to'));
+  expect(
+    results.flatMap(({ agent, text }) => text.match(/(?<=_)\w+/g).map((word) => `${agent} ${word}`)).sort(),
+  ).toEqual(['claude one', 'claude three', 'claude two']);
+  const status = await world.run([...TEAM, 'status', name]);
+  expect(status).toMatchObject({
+    stdout: expect.stringMatching(/@@Tester +gemini +idle.*\nPool: \d of \d done$/),
+    stderr: '',
+  });
+});

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { onTestFinished } from 'vitest';
 
 /** Sends SIGSTOP. Returns the function that resumes the process, which the end of the test calls too. */
@@ -13,3 +14,7 @@ export function stopProcess(pid) {
   onTestFinished(resume);
   return resume;
 }
+
+/** One that has ended and has yet to be reaped is not. */
+export const isRunning = (pid) =>
+  /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', `${pid}`], { encoding: 'utf8' }).stdout.trim());

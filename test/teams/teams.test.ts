@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CS, expectRefusal, newWorld, ROOT, until } from '../support/index.js';
+import { standInAgents } from '../support/stand-ins.js';
 import { agent, filesIn, gridOf, newTeam, outcomes, TEAM, tabsOf, teamFile, withCheckout } from './support.js';
 
 const pair = (world) => [
@@ -240,4 +241,25 @@ test('each example team file starts its team', async () => {
     await world.cs(...TEAM, 'stop', 'team');
     rmSync(join(world.work, 'team'), { recursive: true });
   }
+});
+
+test('status shows each member, and a gemini without the MCP server is warned of', async () => {
+  const world = newWorld();
+  const gemini = `${standInAgents(world)}/gemini`;
+  const made = await newTeam(
+    world,
+    teamFile([agent(world, '@@Lead', { is_lead: true }), { handle: '@@G', command: gemini }, agent(world, '@@Gone')]),
+  );
+  expect(made.stderr).toMatch(/@@G lacks the MCP server "chan".*`cs mcp install gemini`/);
+  await world.cs('t', 'wait', '-t', '@@Lead');
+  await world.cs('t', 'close', '-t', '@@Gone');
+  const id = await world.cs('poke', '@@Lead', '--wait', 'Think [[sleep 600000]]');
+  await world.untilTab('@@Lead', { state: 'busy' });
+  world.file(`${world.home}/.gemini/settings.json`, '{ // mine\n"mcpServers": { "chan": {} } }');
+  const { stdout, stderr } = await world.run([...TEAM, 'status']);
+  expect([stdout, stderr]).toEqual([
+    expect.stringMatching(`@@Lead +standin +busy +0 +- +${id} Think.*\\n@@G .*\\n@@Gone +- +not running`),
+    '',
+  ]);
+  expect(await world.cs('t', 'team', 'st', 'team')).toBe('@@Lead\n@@G');
 });

@@ -1,0 +1,56 @@
+import { expect, test } from 'vitest';
+import { tasksIn } from '../../src/core/queue/tasks/task-file.js';
+
+const jsonl = (...lines) =>
+  tasksIn(lines.map((line) => (typeof line === 'string' ? line : JSON.stringify(line))).join('\n'), 'f', {
+    jsonl: true,
+  });
+const withoutLines = (text) => tasksIn(text, 'f').map(({ text, key }) => ({ text, key }));
+
+test.each(['one\r\ntwo\r\n', 'one\rtwo', '\ufeffone\ntwo', '\n one \n\t\n\ntwo\n\n'])(
+  '%j has the same tasks as a clean file',
+  (text) => expect(withoutLines(text)).toEqual(withoutLines('one\ntwo\n')),
+);
+
+test('a task keeps its key when it moves, and a repeated line has its own', () => {
+  const [first, second, again] = tasksIn('a\nb\na', 'f').map(({ key }) => key);
+  expect(new Set([first, second, again]).size).toBe(3);
+  expect(tasksIn('new\nb\na', 'f').map(({ key }) => key)).toEqual([expect.any(String), second, first]);
+});
+
+test.each([
+  [[{ text: 'a' }, '', '{"text": '], /f, line 3: it is not JSON/],
+  [[{ text: 'a', afer: 'b' }], /line 1: afer: unknown key/],
+  [[{ key: 'a' }], /line 1: text: is missing/],
+  [['"a"'], /line 1: .*object/],
+  [[{ text: ' ' }], /line 1: the text is empty/],
+  [[{ text: 'a', check: ' ' }], /line 1: check: must not be empty/],
+  [
+    [
+      { text: 'a', key: 'k' },
+      { text: 'b', key: 'k' },
+    ],
+    /line 2: line 1 has the key "k" too/,
+  ],
+  [[{ text: 'a', key: 'a', after: 'a' }], /line 1: .*circle \("a" after "a"\)/],
+  [
+    [
+      { text: 'x', after: 'a' },
+      { text: 'a', key: 'a', after: ['b'] },
+      { text: 'b', key: 'b', after: ['a'] },
+    ],
+    /line 2: .*\("a" after "b" after "a"\)/,
+  ],
+  [['{"text":"a\0"}'], /line 1: .*NUL/],
+  [['', ' '], /f has no task/],
+])('%j is refused, by its line', (lines, cause) => expect(() => jsonl(...lines)).toThrow(cause));
+
+test('a chain of 10,000 is read, and one more line is refused', () => {
+  const chain = Array.from({ length: 10_000 }, (_, at) => ({
+    text: 't',
+    key: `k${at}`,
+    after: at < 9999 ? `k${at + 1}` : null,
+  }));
+  expect(jsonl(...chain)).toHaveLength(10_000);
+  expect(() => jsonl(...chain, { text: 'more' })).toThrow(/line 10001: a pool is full/);
+});
