@@ -97,8 +97,9 @@ test.each([
 });
 
 test('a cursor that a resize has left astray gives way to the caret that the agent draws, once all is still', () => {
-  const astray = (state, quietMs, edit) => {
-    const { screen } = recordedScreen('gemini', state, edit);
+  const astray = (state, quietMs, edit = (text) => text) => {
+    // Its numbered tips would pass for a question.
+    const { screen } = recordedScreen('gemini', state, (text) => edit(text.replace(/\d\./g, '')));
     return summary(read('gemini', state, { screen: { ...screen, cursor: { x: 0, y: 0, visible: false } }, quietMs }));
   };
   const unfocused = (text) => text.replaceAll('\x1b[7m', '');

@@ -21,7 +21,7 @@ const SIGNATURES = {
   read_subshell_log: 'id from_byte? limit? wait_ms?',
   read_screen: 'id',
   send_to_subshell: 'id text submit?',
-  ask_agent: 'id text wait? timeout_ms?',
+  ask_agent: 'id? group? text wait? forward? after? choice? schema? fresh? now? timeout_ms?',
   read_history: 'id limit?',
   send_keys: 'id keys',
   ask_human: 'title? body options followup? park? id? timeout_ms?',

@@ -235,6 +235,7 @@ test('each example team file starts its team', async () => {
   world.env.PATH = `${world.root}/bin:${world.env.PATH}`;
   const examples = join(ROOT, 'templates/team/examples');
   expect(readdirSync(examples)).toHaveLength(3);
+  world.file(`${world.home}/.gemini/settings.json`, '{ "mcpServers": { "chan": {} } }');
   for (const file of readdirSync(examples)) {
     const made = await world.run([...TEAM, 'new', 'team', '--config', join(examples, file)]);
     expect(made).toMatchObject({ exitCode: 0, stderr: '' });
