@@ -21,7 +21,6 @@ const BUNDLES = {
   'team-form': 'src/apps/screens/team-form/main.ts',
   standin: 'src/apps/standin/main.ts',
   nodes: 'src/features/nodes/main.ts',
-  schemas: 'src/core/queue/tasks/forms/main.ts',
   teams: 'src/features/teams/main.ts',
 };
 
@@ -50,6 +49,13 @@ const separateBundles = {
       const name = Object.keys(BUNDLES).find((bundle) => resolve(BUNDLES[bundle]) === source);
       return name && { path: `./${name}.mjs`, external: true };
     });
+  },
+};
+
+const separateSchemas = {
+  name: 'separate-schemas',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\/forms\/main\.js$/ }, () => ({ path: './schemas.cjs', external: true }));
   },
 };
 
@@ -92,7 +98,16 @@ const results = await Promise.all([
     outfile: 'dist/cli.cjs',
     plugins: [separateBundles, leanCommander],
   }),
-  build({ ...common, entryPoints: ['src/daemon/start.ts'], format: 'cjs', outfile: 'dist/daemon-start.cjs' }),
+  // The daemon runs as a cached script too, so what it loads only for a schema is CommonJS.
+  build({
+    ...common,
+    entryPoints: { 'daemon-start': 'src/daemon/start.ts', schemas: 'src/core/queue/tasks/forms/main.ts' },
+    format: 'cjs',
+    outdir: 'dist',
+    outExtension: { '.js': '.cjs' },
+    supported: { 'dynamic-import': false },
+    plugins: [separateSchemas],
+  }),
   build({
     ...common,
     entryPoints: BUNDLES,

@@ -7,7 +7,7 @@ import { parseJson, unless } from '../../../base/system/expected.js';
 import { FORMAT } from '../../../protocol/version.js';
 import { homeOf, isOpen, lastAttempt, type Message, messageRecord, stateOf } from '../message.js';
 import type { Heading, Imported, MessageStore, Scan, Summaries } from './store.js';
-import { SqliteSummaries } from './summaries.js';
+import { REPLY_START, SqliteSummaries } from './summaries.js';
 
 const FILE_NAME = 'messages.db';
 
@@ -22,6 +22,7 @@ const SCHEMA = `
   create table earlier_prompts (id text not null, at integer not null, primary key (id, at));
   create table dependencies (needed text not null, id text not null, primary key (needed, id));
   create index by_earlier_prompt on earlier_prompts (at);
+  create index reply_starts on replies (id, ${REPLY_START});
   create index by_seq on messages (seq);
   create index by_request on messages (request_id);
   create index by_key on messages (home, dedupe_key) where dedupe_key is not null;

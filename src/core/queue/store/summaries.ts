@@ -6,9 +6,12 @@ import type { Brief, Period, Summaries, Tally } from './store.js';
 
 const ENDED = 'touched_at between $since and $until and not open';
 
+/** More than the widest report shows. It has an index, so that a long reply is not read for its start. */
+export const REPLY_START = 'substr(cast(bytes as text), 1, 300)';
+
 /** No text can hold the NUL that parts it from the next, as `substr` stops at one. */
-const startIn = (table: string) =>
-  `coalesce((select substr(cast(bytes as text), 1, $characters) from ${table} where ${table}.id = page.id), '')`;
+const startOf = (text: string, from: string) =>
+  `coalesce((select substr(${text}, 1, $characters) from ${from} where id = page.id), '')`;
 
 const joined = (value: string) => `cast(group_concat(${value}, char(0)) as blob)`;
 
@@ -34,7 +37,7 @@ export class SqliteSummaries implements Summaries {
   briefs(tabIds: string[], { since, until }: Period, afterRow: number, count: number, characters: number): Brief[] {
     const [page] = this.database.all<Record<'places' | 'records' | 'bodies' | 'replies', Uint8Array | null>>(
       `select ${joined("touched_at || ' ' || row")} as places, ${joined('record')} as records,
-          ${joined(startIn('bodies'))} as bodies, ${joined(startIn('replies'))} as replies
+          ${joined(startOf('cast(bytes as text)', 'bodies'))} as bodies, ${joined(startOf(REPLY_START, 'replies indexed by reply_starts'))} as replies
         from (select rowid as row, id, touched_at, record from messages indexed by by_age
           where (touched_at > $since or rowid > $afterRow) and ${ENDED}
             and tab_id in (select value from json_each($tabIds))
