@@ -12,7 +12,8 @@ export function labWorld(env = {}) {
   const world = new World({ work: process.env.LAB_WORK, env: { TMPDIR: process.env.TMPDIR, ...env } });
   mkdirSync(join(world.home, '.config'));
   // The agents' wrappers set the lab's HOME, which a `cs` run by an agent then inherits.
-  symlinkSync(join(process.env.HOME, '.config/opencode'), join(world.home, '.config/opencode'));
+  for (const agent of ['opencode', 'kilo'])
+    symlinkSync(join(process.env.HOME, '.config', agent), join(world.home, '.config', agent));
   world.env.XDG_CONFIG_HOME = join(world.home, '.config');
   world.env.XDG_STATE_HOME = join(world.home, '.local/state');
   return world;
@@ -91,4 +92,16 @@ export async function interrupt(world, agent, mark, name = 'A') {
   if (agent !== 'opencode') return;
   const pressAgain = () => world.cs('t', 'keys', '-t', name, 'Escape').then(() => false);
   await until(() => turnsWith(mark)[0].end ?? pressAgain(), 'the turn to be interrupted');
+}
+
+export const NINE = [...ALL_AGENTS, 'copilot', 'qwen', 'pi', 'kimi', 'kilo'];
+
+/** The command that starts an agent so that it asks before it runs anything. Pi does that only with an extension. */
+export function askingCommand(world, agent) {
+  const confirming = `export default (pi) => pi.on('tool_call', async ({ toolName, input }, { ui }) =>
+    toolName !== 'bash' || (await ui.confirm('Run it?', input.command)) ? undefined : { block: true });`;
+  if (agent === 'pi') return `pi -e ${world.file('confirm.js', confirming)}`;
+  return (
+    { cline: 'cline --auto-approve false', cn: `cn --config ${process.env.HOME}/.continue/config.yaml` }[agent] ?? agent
+  );
 }

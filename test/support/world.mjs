@@ -203,6 +203,7 @@ export class World {
   async destroy() {
     await this.killServer();
     if (!(await this.#askDaemon('daemon.stop'))) await this.run(['daemon', 'stop']);
-    rmSync(this.root, { recursive: true, force: true, maxRetries: 10 });
+    // An agent that is ending may still write there.
+    await until(() => rmSync(this.root, { recursive: true, force: true }) ?? true, `${this.root} to be removed`);
   }
 }
