@@ -1,4 +1,5 @@
 import type { Activity, Report } from './activity.js';
+import { beforeCaret, isFullScreen } from './caret.js';
 import { type Composer, findComposer, findPlainComposer, isLeftBehind, withDrawnCaret } from './composer.js';
 import type { Profile, ScreenRules } from './profile.js';
 import { type Screen, textOf } from './screen.js';
@@ -10,6 +11,8 @@ export interface Observation {
   reports: Report[];
   /** Time since visible output. */
   quietMs: number;
+  /** It has asked for bracketed paste. Undefined when its start was not seen. */
+  takesPastes?: boolean;
   /** The agent is known by its process, and not merely supposed. */
   identified?: boolean;
 }
@@ -17,6 +20,8 @@ export interface Observation {
 export interface Reading {
   activity: Activity | 'unknown';
   composer?: Composer;
+  /** With no screen rules: there are words between a prompt's sign and the caret. */
+  mayHoldDraft?: boolean;
   /** The composer is drawn but the agent shows that it is still loading. */
   loading?: boolean;
   /** The keyboard is not in the composer of its own conversation. It has no `composer` then. */
@@ -26,7 +31,7 @@ export interface Reading {
 }
 
 /** A busy screen animates: the longest gap measured, in claude's tool runs, is 1.15 s. */
-const STILL_SCREEN_MS = 1500;
+export const STILL_SCREEN_MS = 1500;
 /** How far over the composer a status line can be. */
 const STATUS_ROWS = 5;
 
@@ -35,8 +40,11 @@ const ANY_DIALOG = [
   /^[ \xa0│┃|]*[❯›>●◉▶→]\s+\d+[.)]\s/mu,
   /^[ \xa0│┃|]*1[.)]\s.*\n(.*\n){0,3}[\s│┃|❯›>●]*2[.)]\s/mu,
   /[[(]y(es)?\/no?[\])]/i,
+  /\[y\] \w+.*\[n\] \w/i,
   /\b(enter|return)\s+(to\s+)?(confirm|continue|select|accept|approve|submit)/i,
 ];
+
+const WORDS_AFTER_SIGN = /^[\s│┃]*[>❯›»*│┃]\s+[^\s>❯›»*]/u;
 
 /** How far from the bottom a view names itself and its keys. */
 const LAST_ROWS = 3;
@@ -53,10 +61,10 @@ export function activityOfState(state: string): Activity {
   return state === 'working' ? 'busy' : 'idle';
 }
 
-function looksLikeDialog({ rows, cursor }: Screen, rules: ScreenRules): boolean {
+export function looksLikeDialog({ rows, cursor }: Screen, rules?: ScreenRules): boolean {
   const text = textOf(rows);
   const caretOnChoice = /^[\s│┃|]*[❯›●]\s+\S/u.test(rows[cursor.y]?.text ?? '') && !cursor.visible;
-  return caretOnChoice || [rules.dialog, ...ANY_DIALOG].some((rule) => rule?.test(text));
+  return caretOnChoice || [rules?.dialog, ...ANY_DIALOG].some((rule) => rule?.test(text));
 }
 
 /** The rows that a view draws for itself, as opposed to those of the conversation, which can quote anything. */
@@ -93,14 +101,21 @@ function read(observation: Observation, profile: Profile): Reading {
   if (rules?.elsewhere?.test(ownRows(screen, composer))) return asElsewhere({ reports }, 'its screen is another view');
   if (!rules) {
     if (says('busy')) return reading('busy', `its ${says('busy')} says so`);
-    return quietMs < profile.quietMs
-      ? reading('busy', 'its output has not gone quiet')
-      : reading('idle', 'it is quiet');
+    if (quietMs < profile.quietMs) return reading('busy', 'its output has not gone quiet');
+    if (!screen.cursor.visible && looksLikeDialog(screen)) return reading('dialog', 'its screen looks like a question');
+    // It would take the text for keys.
+    if (!screen.cursor.visible && observation.takesPastes === false)
+      return reading('unknown', 'it has no caret, and takes no pastes');
+    return {
+      ...reading('idle', 'it is quiet'),
+      mayHoldDraft: isFullScreen(screen) && WORDS_AFTER_SIGN.test(beforeCaret(screen)),
+    };
   }
   if (!composer) {
     if (looksLikeDialog(screen, rules)) return reading('dialog', 'a question has taken the place of the composer');
     const named = ANY_VIEW.test(ownRows(screen, composer)) || ANY_VIEW_HEADING.test(textOf(screen.rows));
     if (named || isLeftBehind(screen, rules)) return asElsewhere({ reports }, 'a search or a menu has the keyboard');
+    if (quietMs < profile.stillMs) return reading('busy', 'its screen is not still');
     const drawn = says('idle') && quietMs >= STILL_SCREEN_MS && withDrawnCaret(screen, rules);
     return drawn ? read({ ...observation, screen: drawn }, profile) : reading('unknown', 'the caret is in no composer');
   }
@@ -110,7 +125,9 @@ function read(observation: Observation, profile: Profile): Reading {
     return reading('dialog', 'a question is open over the composer');
   }
   if (says('busy')) return reading('busy', `its ${says('busy')} says so`);
-  const busyWords = rules.busy_below?.test(composer.below) || rules.busy_above?.test(textOf(status));
+  if (quietMs < profile.stillMs) return reading('busy', 'its screen is not still');
+  const busyWords =
+    rules.busy_below?.test(composer.below) || rules.busy_above?.test(`${textOf(status)}\n${composer.topRule ?? ''}`);
   // Those words may be a reply's. They are, if the agent says it is idle and nothing moves.
   if (busyWords && !(says('idle') && quietMs >= STILL_SCREEN_MS)) return reading('busy', 'its screen says so');
   const loading = reports.length === 0 && rules.starting_below?.test(composer.below.replaceAll('\n', ' '));

@@ -1,7 +1,7 @@
 import stringWidth from 'string-width';
 import { squeeze } from '../protocol/text.js';
 import type { ScreenRules } from './profile.js';
-import { type Row, type Screen, textOf } from './screen.js';
+import { colourAt, type Row, type Screen, textOf } from './screen.js';
 
 export interface Composer {
   /** What has been typed, as far as it is on the screen. Placeholders and suggestions are left out. */
@@ -13,6 +13,8 @@ export interface Composer {
   newlines: number;
   /** The conversation and the status lines over it. A reply can quote anything here. */
   above: Row[];
+  /** The row over it, in which some agents say that they are working. */
+  topRule?: string;
   /** The footer, which only the agent writes. */
   below: string;
 }
@@ -31,11 +33,13 @@ function frameAround(rows: Row[], caretRow: number, rules: ScreenRules): Frame |
   const is = (rule: RegExp | undefined, y: number) => rows[y] !== undefined && (rule?.test(rows[y].text) ?? false);
   const padded = rules.padding[0] > 0;
 
+  const begins = (y: number) => is(rules.prompt, y) && (!rules.top || is(rules.top, y - 1));
+
   let first = caretRow;
   if (padded) while (is(rules.continuation, first) && is(rules.continuation, first - 1)) first--;
-  else while (!is(rules.prompt, first) && is(rules.continuation, first)) first--;
+  else while (!begins(first) && is(rules.continuation, first)) first--;
   if (first < caretRow && is(rules.scrolled, first)) first++;
-  else if (!is(rules.prompt, first) || (rules.top && !is(rules.top, first - 1))) return undefined;
+  else if (!begins(first)) return undefined;
 
   let last = caretRow;
   while (is(rules.continuation, last + 1) && !is(rules.bottom, last + 1)) last++;
@@ -71,6 +75,13 @@ const rowsOverCaption = (lines: string[]) =>
 const isPlaceholder = (lines: string[], { placeholder }: ScreenRules) =>
   !!placeholder && (placeholder.test(lines[0] ?? '') || placeholder.test(lines.map((line) => line.trim()).join(' ')));
 
+/** Some agents draw a suggestion not dim, but in the colour of their hints. */
+function isAsFaint(head: Row, footer: Row[], { faint_below, faintColour }: ScreenRules): boolean {
+  const hint = faint_below && footer.find(({ text }) => faint_below.test(text));
+  const faint = hint ? colourAt(hint, hint.text.search(faint_below)) : faintColour;
+  return !!faint && colourAt(head, head.text.length - 1) === faint;
+}
+
 /** The composer is found from the caret, so a picture of one in a reply is not taken for it. */
 export function findComposer({ rows, cursor }: Screen, rules: ScreenRules): Composer | undefined {
   const frame = (cursor.visible || !rules.cursorVisible) && frameAround(rows, cursor.y, rules);
@@ -97,7 +108,7 @@ export function findComposer({ rows, cursor }: Screen, rules: ScreenRules): Comp
   const caretAtStart = cursor.y === top && cursor.x === indent;
   const footer = rows.slice(frame.last + (frame.rule ? 2 : 1));
   const below = footer.map((row) => clipped(row.text, width)).join('\n');
-  const dimmed = !typed && box[0] !== '';
+  const dimmed = (!typed && box[0] !== '') || (height === 1 && isAsFaint(head, footer, rules));
   const placeholder =
     caretAtStart && (dimmed || isPlaceholder(box.slice(0, height), rules) || !!rules.empty_below?.test(below));
   // Without a closing rule more text could follow a blank line, so only a placeholder proves there is none.
@@ -111,6 +122,7 @@ export function findComposer({ rows, cursor }: Screen, rules: ScreenRules): Comp
     hint: empty ? clipped(head.text, width) : '',
     newlines: Math.max(0, cursor.y - top - lastWithText(lines)),
     above: rows.slice(0, frame.first - (rules.top ? 1 : 0)),
+    topRule: rules.top && rows[frame.first - 1]?.text,
     below,
   };
 }

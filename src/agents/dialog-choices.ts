@@ -79,8 +79,10 @@ function readItem(rows: Row[], { y, x }: Item, width: number) {
 
 /** Opencode marks an option only with a background that the margin before it lacks. */
 function highlighted(places: { row: Row; x: number }[], margin: number): number | undefined {
-  const lit = places.flatMap(({ row, x }, at) => (backgroundAt(row, x) === backgroundAt(row, margin) ? [] : at));
-  return lit.length === 1 ? lit[0] : undefined;
+  const unlike = (column: number) =>
+    places.flatMap(({ row, x }, at) => (backgroundAt(row, x) === backgroundAt(row, column) ? [] : at));
+  // In kilo the others are like the frame instead.
+  return [unlike(margin), unlike(margin - 1)].find((lit) => lit.length === 1)?.[0];
 }
 
 const marginOf = (framed: Row | undefined) => indentOf(framed?.text) + 1;

@@ -37,6 +37,8 @@ export interface Driver {
   markerVariables: RegExp;
   grammar: Grammar;
   mcp: McpSupport;
+  /** The folder in which it looks for its user's skills. */
+  skills(agent: AgentProcess): string;
   limitDialog?: LimitDialog;
   report?(agent: AgentProcess): Report | undefined;
   /** Whether the composer over this `footer` is another conversation's, where the screen alone cannot tell. */

@@ -27,6 +27,8 @@ export type Happening =
   /** The agent has set, or given up, a timer to go on by itself when its limit resets. */
   | { type: 'continuation'; armed: boolean }
   | { type: 'error' | 'interrupt' | 'turn-end' }
+  /** A request has failed, and the agent does not record whether it will try again. */
+  | { type: 'trouble'; isLimit: boolean }
   /** The agent took the last prompt back out of the conversation. */
   | { type: 'prompt-withdrawn' }
   /** Of one request to the model. `input` includes what was cached. */

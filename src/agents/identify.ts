@@ -1,6 +1,8 @@
 import { basename } from 'node:path';
 import { isShell, type ProcessInfo, programName } from '../base/system/processes.js';
+import { findComposer } from './composer.js';
 import type { Profile } from './profile.js';
+import type { Screen } from './screen.js';
 
 export interface RunningAgent {
   profile: Profile;
@@ -40,4 +42,16 @@ export function identify(foreground: ProcessInfo[], profiles: Profile[]): Runnin
 /** Whether a shell command line names an agent anywhere, as `cd app && claude` and `node codex.js` do. */
 export function mentionsAgent(command: string, profiles: Profile[]): boolean {
   return command.split(/[\s;&|()'"]+/).some((word) => profiles.some((profile) => recognises(profile, [word])));
+}
+
+/** Several agents draw much the same composer, so one whose footer or title names it goes before one that merely fits. */
+export function profileByScreen(
+  { screen, title }: { screen: Screen; title: string },
+  profiles: Profile[],
+): Profile | undefined {
+  const fitting = profiles.flatMap((profile) => {
+    const composer = profile.screen && !profile.stillMs && findComposer(screen, profile.screen);
+    return composer ? { profile, isSigned: profile.screen?.signature?.test(`${composer.below}\n${title}`) } : [];
+  });
+  return (fitting.find(({ isSigned }) => isSigned) ?? fitting.find(({ isSigned }) => isSigned === undefined))?.profile;
 }

@@ -9,7 +9,10 @@ export type LineParser<Line> = (line: Line) => (Happening & { at?: number })[];
 
 interface Stamped {
   timestamp?: string;
+  time?: number;
 }
+
+const timeOf = ({ timestamp, time }: Stamped) => (typeof time === 'number' ? time : Date.parse(timestamp ?? ''));
 
 const FIRST_WINDOW_BYTES = 64 * 1024;
 const CHUNK_BYTES = 4 * 1024 * 1024;
@@ -24,14 +27,16 @@ export const linesIn = <Line>(file: string, start: number, length: number): Line
 /** A place in the file before everything from `since` on. A transcript can be hundreds of megabytes. */
 function offsetBefore(file: string, size: number, since: number): number {
   for (let window = FIRST_WINDOW_BYTES; window < size; window *= 2) {
-    const times = linesIn<Stamped>(file, size - window, FIRST_WINDOW_BYTES).flatMap(({ timestamp }) => timestamp ?? []);
-    if (times.length > 0 && times.every((time) => Date.parse(time) < since)) return size - window;
+    const times = linesIn<Stamped>(file, size - window, FIRST_WINDOW_BYTES)
+      .map(timeOf)
+      .filter(Boolean);
+    if (times.length > 0 && times.every((time) => time < since)) return size - window;
   }
   return 0;
 }
 
 /** A line of a shape that its parser does not know, as from a newer agent, is passed over. */
-const unknownShape = (error: unknown) => error instanceof TypeError;
+export const unknownShape = (error: unknown) => error instanceof TypeError;
 
 /** Follows a transcript that grows by lines of JSON. `locate` may find nothing until its first line is written. */
 export function followLines<Line>(
@@ -62,7 +67,7 @@ export function followLines<Line>(
       cursor.unfinished.push(Buffer.from(bytes.subarray(end)));
       cursor.offset += bytes.length;
       for (const line of parseLines<Line & Stamped>(whole.toString())) {
-        cursor.at = Date.parse(line.timestamp ?? '') || cursor.at;
+        cursor.at = timeOf(line) || cursor.at;
         for (const happening of unless(unknownShape, () => parse(line)) ?? []) {
           const at = happening.at ?? cursor.at;
           // Agents stamp some lines with an earlier time than their place.

@@ -1,6 +1,12 @@
+import { mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { execa } from 'execa';
+import { writeAtomically } from '../base/store/folder.js';
+import { parseJson } from '../base/system/expected.js';
+import { readText } from '../base/system/files.js';
 import { csCommand } from '../base/system/installation.js';
 import { CsError } from '../protocol/errors.js';
+import { canonical } from '../protocol/paths.js';
 import { oneLine } from '../protocol/text.js';
 import type { AgentProcess } from './process.js';
 
@@ -24,8 +30,8 @@ export interface McpSupport {
   format?(settings: Record<string, unknown>): string;
   /** For one launch, with the environment that the tab has. Without it the agent needs `cs mcp install`. */
   atLaunch?(argv: Argv, env: Record<string, string>): Partial<Wiring>;
-  /** For one that needs `cs mcp install`: whether its settings have the server. */
-  isInstalled?(agent: AgentProcess): boolean;
+  /** The settings in which `install`, or a person, may have put the server. */
+  files(agent: AgentProcess): string[];
   install(): Promise<void>;
 }
 
@@ -44,4 +50,19 @@ export async function runMcpCommand(agent: string, ...args: string[]): Promise<v
     'failed',
     `${agent} refused: ${oneLine(all?.trim() || shortMessage || '')}; put what \`cs mcp config ${agent}\` prints into its settings`,
   );
+}
+
+/** Whether the agent has the server when `cs` launches it. Settings may have comments, so they are searched and not parsed. */
+export const hasServer = (mcp: McpSupport, agent: AgentProcess): boolean =>
+  !!mcp.atLaunch ||
+  mcp.files(agent).some((file) => new RegExp(`"${SERVER_NAME}"\\s*:\\s*\\{`).test(readText(file) ?? ''));
+
+/** For an agent that has no command to do it, and a file of plain JSON. */
+export function addToFile(file: string): void {
+  const settings = parseJson<{ mcpServers?: object }>(readText(file)?.trim() || '{}');
+  if (!settings)
+    throw new CsError('failed', `${file} is not plain JSON; put what \`cs mcp config\` prints into it yourself`);
+  const servers = { ...settings.mcpServers, ...mcpServers(MCP_ARGV).mcpServers };
+  mkdirSync(dirname(file), { recursive: true });
+  writeAtomically(canonical(file), `${JSON.stringify({ ...settings, mcpServers: servers }, null, 2)}\n`);
 }

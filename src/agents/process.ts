@@ -22,3 +22,11 @@ export function agentDir(agent: AgentProcess, variable: string, fallback: string
   const env = environmentOf(agent);
   return env[variable] || join(env.HOME ?? homedir(), fallback);
 }
+
+/** An agent as it would be, started in that directory with that environment. */
+export const notRunning = (cwd = process.cwd(), env: AgentProcess['env'] = process.env): AgentProcess => ({
+  pids: [],
+  program: [],
+  cwd,
+  env,
+});

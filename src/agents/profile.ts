@@ -39,7 +39,7 @@ const SCREEN_RULES = [
     'paste_label',
   ],
   ...['empty_below', 'starting_below', 'busy_above', 'busy_below', 'mode_below', 'dialog', 'dialog_above', 'elsewhere'],
-  ...['reply', 'chrome', 'error', 'interrupted'],
+  ...['faint_below', 'signature', 'reply', 'chrome', 'error', 'interrupted'],
 ] as const;
 
 const ruleShape = <Name extends string>(names: readonly Name[]) =>
@@ -52,6 +52,7 @@ const screenSettings = z
     open_ended: z.boolean(),
     padding: z.tuple([z.int().min(0), z.int().min(0)]),
     caption: z.boolean(),
+    faint_colour: z.string().regex(/^[\d;]+$/, 'must be a colour as a terminal is told it, such as "38;5;244"'),
   })
   .partial();
 
@@ -70,10 +71,12 @@ export const profileSettings = z
     submit: keyBytes,
     other_submits: z.array(keyBytes),
     submit_delay: duration,
+    longest_paste: z.int().min(1000),
     command_suffix: z.string().regex(/^[^\0]*$/),
     fresh: z.string().regex(/^\/[^\0\n]+$/, 'must be a command of the agent, such as "/clear"'),
     settle: duration,
     quiet: duration,
+    still: duration,
     stall: duration,
     blank: duration,
     args: z.array(z.string()),
@@ -86,7 +89,7 @@ export const profileSettings = z
   })
   .partial();
 
-type Settings = z.infer<typeof profileSettings>;
+export type Settings = z.infer<typeof profileSettings>;
 type Rules<Names extends readonly string[]> = Partial<Record<Names[number], RegExp>>;
 
 export type ScreenRules = Rules<typeof SCREEN_RULES> & {
@@ -95,10 +98,13 @@ export type ScreenRules = Rules<typeof SCREEN_RULES> & {
   openEnded: boolean;
   padding: [above: number, below: number];
   caption: boolean;
+  faintColour?: string;
 };
 
 export interface Profile {
   name: string;
+  /** All that it is made from, as the config would have it. */
+  settings: Settings;
   tested?: string;
   /** Words of the foreground command line. */
   match: string[];
@@ -116,10 +122,14 @@ export interface Profile {
   submitDelayMs: number;
   /** Pasted after a one-line slash command, to keep the agent's menu of commands shut. */
   commandSuffix?: string;
+  /** In bytes. A longer text is pasted in parts. */
+  longestPaste?: number;
   /** Its command for a new conversation. */
   fresh?: string;
   settleMs: number;
   quietMs: number;
+  /** For an agent whose turns are known only by their moving: how long its screen must be still. */
+  stillMs: number;
   /** How long it may take to show a paste, or to take it after the chord. */
   stallMs: number;
   /** How long it may show no sign of work between a prompt and its turn. */
@@ -157,6 +167,7 @@ function compile(name: string, settings: Settings, builtIn: Set<string>, source:
   const { prompt } = rules;
   return {
     name,
+    settings,
     get fault() {
       return fault;
     },
@@ -167,10 +178,12 @@ function compile(name: string, settings: Settings, builtIn: Set<string>, source:
     submit: settings.submit ?? '\r',
     otherSubmits: settings.other_submits ?? [],
     submitDelayMs: settings.submit_delay ?? (prompt ? 0 : 150),
+    longestPaste: settings.longest_paste,
     fresh: settings.fresh,
     commandSuffix: settings.command_suffix,
     settleMs: settings.settle ?? 1000,
     quietMs: settings.quiet ?? 1500,
+    stillMs: settings.still ?? 0,
     stallMs: settings.stall ?? 10_000,
     blankMs: settings.blank ?? 0,
     args: settings.args ?? [],
@@ -186,9 +199,13 @@ function compile(name: string, settings: Settings, builtIn: Set<string>, source:
       openEnded: screen?.open_ended ?? false,
       padding: screen?.padding ?? [0, 0],
       caption: screen?.caption ?? false,
+      faintColour: screen?.faint_colour,
     },
   };
 }
+
+export const screenRulesOf = (screen: Settings['screen']): ScreenRules | undefined =>
+  compile('', { screen }, new Set(), '').screen;
 
 /** Patterns and `match` words add up; any other value takes the place of the earlier one. */
 function merge(base: Settings, over: Settings): Settings {
@@ -216,8 +233,11 @@ const patternsOf = ({ program, editor, title, screen }: Settings): string[] =>
 
 function readBuiltIns(dir: string): Map<string, Settings> {
   const read = (file: string) => profileSettings.parse(parseToml(readFileSync(`${dir}/${file}`), file));
-  return new Map(listDir(dir).map((file) => [basename(file, '.toml'), read(file)]));
+  const whole = (own: Settings) => (own.extends ? merge(read(`${own.extends}.toml`), own) : own);
+  return new Map(listDir(dir).map((file) => [basename(file, '.toml'), whole(read(file))]));
 }
+
+export const builtInNames = (): string[] => listDir(templatePath('agents')).map((file) => basename(file, '.toml'));
 
 /** The user's own profiles come first, so that theirs wins when two recognise a program. */
 export function loadProfiles(user: Record<string, Settings>, source: string, dir = templatePath('agents')): Profile[] {

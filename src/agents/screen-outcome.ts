@@ -4,8 +4,8 @@ import type { ScreenRules } from './profile.js';
 import { type Row, textOf } from './screen.js';
 import type { Failure } from './work.js';
 
-/** How a turn ended. */
-export type Outcome = { reply: string } | { failure: Failure };
+/** How a turn ended. A reply is `partial` when its start or its end is not on the screen. */
+export type Outcome = { reply: string; partial?: true } | { failure: Failure };
 
 /** Enough of a prompt's end to tell it from the text around it. */
 const ECHO_LENGTH = 24;
@@ -37,5 +37,5 @@ export function outcomeOnScreen(
   const indent = lines[first]?.match(rules.reply ?? '')?.[0].length ?? 0;
   const body = first < 0 ? lines : lines.slice(first).map((line) => line.slice(indent));
   const reply = body.join('\n').trim();
-  return reply ? { reply } : undefined;
+  return reply ? { reply, ...(rows.length === conversation.length && { partial: true }) } : undefined;
 }

@@ -17,6 +17,8 @@ export interface Work {
   said?: string;
   plan?: string;
   failure?: Failure;
+  /** What it fails with, if the agent says no more. */
+  trouble?: Failure;
   usage?: Usage;
   /** The model answered it and another prompt as one. */
   shared: boolean;
@@ -80,6 +82,10 @@ class Attribution {
       case 'error':
       case 'interrupt':
         this.endTurn(event.at, FAILURES[event.type]);
+        break;
+      case 'trouble':
+        for (const work of this.served.filter(({ turn }) => turn === 'running'))
+          Object.assign(work, { trouble: event.isLimit ? 'rate-limit' : 'api-error', lastAt: event.at });
         break;
       case 'turn-end':
         this.endTurn(event.at);
@@ -150,13 +156,13 @@ class Attribution {
   private produced(at: number, changes: Partial<Work>): void {
     this.expect(undefined);
     this.limited = [];
-    for (const work of this.causesAt(at)) Object.assign(work, changes, { lastAt: at, begun: true });
+    for (const work of this.causesAt(at)) Object.assign(work, changes, { lastAt: at, begun: true, trouble: undefined });
   }
 
   /** `failure` befalls only what has not had its answer. */
   private endTurn(at: number | undefined, failure?: Failure): void {
     for (const work of this.served.filter(({ turn }) => turn !== 'ended')) {
-      if (work.turn === 'running') work.failure = failure;
+      if (work.turn === 'running') work.failure = (at === undefined && work.trouble) || failure;
       Object.assign(work, { turn: 'ended', lastAt: at ?? work.lastAt });
     }
   }

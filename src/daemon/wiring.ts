@@ -7,6 +7,7 @@ import { branchHandlers } from '../features/branches/handlers.js';
 import { fileHandlers } from '../features/files/handlers.js';
 import { historyHandlers } from '../features/history/handlers.js';
 import { logHandlers } from '../features/log/handlers.js';
+import { profileHandlers } from '../features/profiles/handlers.js';
 import { restoreHandlers } from '../features/restore/handlers.js';
 import { Surveys } from '../features/surveys/surveys.js';
 import type { Dispatch, Handlers } from '../protocol/handlers.js';
@@ -73,6 +74,7 @@ export function wire(core: Core, own: Process): Dispatch {
     ...fileHandlers,
     ...restoreHandlers(core),
     ...branchHandlers(core),
+    ...profileHandlers(core),
     ...wireSubshells(core),
     ...wirePopups(core, surveys),
     ...wireTeams(core),

@@ -62,12 +62,13 @@ export const HOLDS: Record<Hold, HoldRule> = {
   'no-agent': {
     ...ON_A_PERSON,
     cause: 'no agent is running in the tab',
-    release: 'start one there, or use --submit shell',
+    release:
+      'start one there, or teach cs one that it does not know with `cs profile learn`; a shell takes --submit shell',
   },
   unrecognized: {
     ...ON_A_PERSON,
-    cause: "the screen is none that the agent's profile knows",
-    release: 'bring the agent back to its composer, or extend its profile in the config',
+    cause: "the screen is none that the agent's profile knows, or it has no profile",
+    release: 'bring the agent back to its composer, or see `cs profile check`; `cs profile learn` makes a profile',
   },
   typing: {
     cause: 'someone is typing in the tab, or has just interrupted it',

@@ -10,3 +10,7 @@ export function randomId(length = 10): string {
   while (id.length < length) id += Math.random().toString(36).slice(2, 8);
   return id.slice(0, length);
 }
+
+/** What `cs profile learn` and `check` type. No agent has a key on these letters. */
+export const PROBE = 'λξψφ';
+export const LEARNING_PROMPT = 'Reply with the word OK, and use no tool.';

@@ -5,7 +5,7 @@ import { listDir } from '../../base/system/files.js';
 import type { Driver } from '../driver.js';
 import { followLines, linesIn, textOfParts } from '../json-lines.js';
 import { MCP_ARGV, mcpServers, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
-import { type AgentProcess, environmentOf } from '../process.js';
+import { type AgentProcess, agentDir, environmentOf } from '../process.js';
 import { backgroundJobs, configDir, reportOf, statusOf } from './status.js';
 import { type Line, newParser } from './transcript.js';
 
@@ -34,10 +34,12 @@ export const claude: Driver = {
     lists: /^--(add-dir|(dis)?allowed(-t|T)ools|tools|mcp-config|betas|file)$/,
   },
 
+  skills: (agent) => join(configDir(agent), 'skills'),
   limitDialog: { stops: /^Stop and wait/, says: ({ text }) => /^What do you want to do\?/m.test(text) },
 
   mcp: {
     settings: mcpServers,
+    files: (agent) => [join(agentDir(agent, 'CLAUDE_CONFIG_DIR', ''), '.claude.json')],
     // Without the `=`, the flag would take the words after it too.
     atLaunch: (argv) => ({ args: [`--mcp-config=${JSON.stringify(mcpServers(argv))}`] }),
     async install() {

@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import type { Driver } from '../driver.js';
+import { agentDir } from '../process.js';
 import { mcp } from './mcp.js';
 import { openThreads, readThread, rolloutOf, showsSubagent, threadsWrittenSince } from './threads.js';
 
@@ -10,6 +12,7 @@ export const codex: Driver = {
     switches: /^--(last|all|oss|search|yolo|full-auto|(no|strict|include|dangerously)-.*)$/,
   },
   mcp,
+  skills: (agent) => join(agentDir(agent, 'CODEX_HOME', '.codex'), 'skills'),
   showsAnother: showsSubagent,
 
   current: async (agent, { known }) => (await openThreads(agent))[0] ?? known,

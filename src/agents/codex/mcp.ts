@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { stringify } from 'smol-toml';
 import { missing, unless } from '../../base/system/expected.js';
 import { type Argv, MCP_ARGV, type McpSupport, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
+import { agentDir } from '../process.js';
 
 /** How `cs mcp` finds its tab and its daemon. Codex passes a server only the variables that are listed. */
 const NEEDED_VARIABLES = [
@@ -20,6 +21,7 @@ const format = (value: Record<string, unknown>) => stringify(value).trim();
 const override = (key: string, value: unknown) => ['-c', `mcp_servers.${SERVER_NAME}.${key}=${JSON.stringify(value)}`];
 
 export const mcp: McpSupport = {
+  files: (agent) => [join(agentDir(agent, 'CODEX_HOME', '.codex'), 'config.toml')],
   settings,
   format,
   atLaunch: ([command, ...args]) => ({ args: [...override('command', command), ...override('args', args)] }),

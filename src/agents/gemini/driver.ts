@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import { modifiedAt, readText } from '../../base/system/files.js';
+import { modifiedAt } from '../../base/system/files.js';
 import type { Clues, Driver } from '../driver.js';
 import { fingerprint, shownLast } from '../fingerprint.js';
 import { followLines } from '../json-lines.js';
 import { MCP_ARGV, mcpServers, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
-import { agentDir } from '../process.js';
+import { type AgentProcess, agentDir } from '../process.js';
 import { type Chat, chatFiles, idOfChat, isChatOf, protectChat, readChat, usedChat } from './chats.js';
 import { newParser } from './transcript.js';
 
@@ -12,8 +12,9 @@ const MOST_CANDIDATES = 40;
 /** Gemini writes a chat's file a little after it has drawn the change. */
 const LAG_MS = 5000;
 const OUT_OF_QUOTA_OR_CAPACITY = /^(Usage limit reached|We are currently experiencing high demand)/;
-const SERVER_ENTRY = new RegExp(`"${SERVER_NAME}"\\s*:\\s*\\{`);
 const BANNER = /Gemini CLI v\d/;
+
+const homeOf = (agent: AgentProcess) => join(agentDir(agent, 'GEMINI_CLI_HOME', ''), '.gemini');
 
 const newestFirst = (files: string[]) =>
   files
@@ -36,6 +37,7 @@ export const gemini: Driver = {
     switches: /^(-[yds]|--(yolo|debug|sandbox|screen-reader|skip-trust|no-.*))$/,
     lists: /^(-e|--(extensions|include-directories|allowed-.*|(admin-)?policy))$/,
   },
+  skills: (agent) => join(homeOf(agent), 'skills'),
   limitDialog: {
     stops: /^Stop$/,
     says: ({ text }) => OUT_OF_QUOTA_OR_CAPACITY.test(text.replace(/\s+/g, ' ')),
@@ -44,11 +46,7 @@ export const gemini: Driver = {
   // It has no setting for one launch that an ordinary user may use.
   mcp: {
     settings: mcpServers,
-    // The files may have comments, so they are searched and not parsed.
-    isInstalled: (agent) =>
-      [agentDir(agent, 'GEMINI_CLI_HOME', ''), agent.cwd].some((dir) =>
-        SERVER_ENTRY.test(readText(join(dir, '.gemini/settings.json')) ?? ''),
-      ),
+    files: (agent) => [homeOf(agent), join(agent.cwd, '.gemini')].map((dir) => join(dir, 'settings.json')),
     install: () => runMcpCommand('gemini', 'add', '--scope', 'user', SERVER_NAME, ...MCP_ARGV),
   },
 

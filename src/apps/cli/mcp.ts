@@ -10,7 +10,7 @@ export const mcp: Register = (parent) => {
   );
 
   leaf(server, 'config <agent>', {
-    summary: "Print the server's entry as claude, codex, gemini or opencode has it in its settings",
+    summary: "Print the server's entry as that agent has it in its settings",
     examples: ['cs mcp config claude > .mcp.json'],
   }).action(async (agent: string, options: CommonOptions) => {
     const { configText } = await load();
@@ -18,8 +18,8 @@ export const mcp: Register = (parent) => {
   });
 
   leaf(server, 'install <agent>', {
-    summary: "Register the server in the user's settings of claude, codex, gemini or opencode",
-    details: 'Gemini needs this. The others need it only when cs does not launch them.',
+    summary: "Register the server in an agent's settings for the user",
+    details: 'Gemini, pi and kimi need this. The others need it only when cs does not launch them.',
     examples: ['cs mcp install gemini'],
   }).action(async (agent: string, options: CommonOptions) => {
     const { install } = await load();

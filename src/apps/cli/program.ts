@@ -16,11 +16,13 @@ import { init } from './init.js';
 import { mcp } from './mcp.js';
 import { link, node } from './node.js';
 import { poke } from './poke.js';
+import { profile } from './profile.js';
 import { prompt } from './prompt.js';
 import { queue } from './queue/command.js';
 import { report } from './report/command.js';
 import { restore } from './restore.js';
 import { share } from './share.js';
+import { skill } from './skill.js';
 import { Command, group, type Register, withWorkspace } from './support/command.js';
 import { writeError, write as writeOut } from './support/output.js';
 import { team } from './team/command.js';
@@ -80,7 +82,23 @@ export function createProgram(): Command {
   const tabCommands = [newTab, adopt, list, write, keys, wait, scrollback, restart, close, exec, log, survey, team];
   for (const register of tabCommands) register(terminal);
   const topCommands = [
-    ...[poke, ask, queue, branch, history, explain, attach, mcp, prompt, inbox, dialog, init, completion],
+    ...[
+      poke,
+      ask,
+      queue,
+      branch,
+      history,
+      explain,
+      profile,
+      attach,
+      mcp,
+      skill,
+      prompt,
+      inbox,
+      dialog,
+      init,
+      completion,
+    ],
     ...[dash, report, events, restore, node, share, link, doctor, daemon, demo],
   ];
   for (const register of topCommands) register(program);

@@ -46,3 +46,5 @@ export async function serveMcp(client: Client): Promise<void> {
   process.stdin.destroy();
   if (refused) throw new CsError('failed', OVERSIZED);
 }
+
+export { installSkill, skillText } from './skill.js';

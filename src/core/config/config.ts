@@ -44,13 +44,17 @@ const settings = z.strictObject({
 });
 
 export type Preset = z.infer<typeof preset>;
-export type Config = Omit<z.infer<typeof settings>, 'agents'> & { profiles: Profile[] };
+export type Config = Omit<z.infer<typeof settings>, 'agents'> & {
+  profiles: Profile[];
+  /** The names of those that the file has settings for. */
+  ownProfiles: string[];
+};
 
 function toConfig(document: unknown, file: string): Config {
   const parsed = settings.safeParse(document);
   if (!parsed.success) throw new CsError('failed', `${file}: ${describeProblem(parsed.error)}; correct or remove it`);
   const { agents, ...rest } = parsed.data;
-  return { ...rest, profiles: loadProfiles(agents, file) };
+  return { ...rest, profiles: loadProfiles(agents, file), ownProfiles: Object.keys(agents) };
 }
 
 /** The settings as they are on disk now, so that edits apply without a restart. */

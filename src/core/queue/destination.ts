@@ -1,3 +1,4 @@
+import { quote } from 'shlex';
 // Where a new message is to wait: in a tab's queue, or in a group's pool.
 import { mentionsAgent } from '../../agents/identify.js';
 import { CsError } from '../../protocol/errors.js';
@@ -61,7 +62,7 @@ export function hasAgent({ tab, snapshot }: Seen, { queues, config }: SendingSer
 export function tabDestination(seen: Seen, content: Content, call: Sender, services: SendingServices): Destination {
   const { tab, snapshot } = seen;
   const runsAgent = hasAgent(seen, services);
-  const kind = kindOf(content, runsAgent);
+  const kind = kindOf(content, runsAgent || !!snapshot.unprofiled);
   if (tab.closed.aborted) throw noMatch(`"${tab.name}" was closed`);
   const destination: Destination = { address: addressOf(tab), tabs: [tab], kind };
   // A resend finds its message even if that message is what ended the program.
@@ -71,6 +72,13 @@ export function tabDestination(seen: Seen, content: Content, call: Sender, servi
   // The snapshot of a tab at rest may be older than the config.
   const fault = profile && services.config.readOrLastGood().profiles.find(({ name }) => name === profile.name)?.fault;
   if (fault) throw new CsError('failed', fault);
+  if (kind === 'shell' && snapshot.unprofiled) {
+    const cause = `"${tab.name}" runs ${snapshot.unprofiled}, an agent with no profile, where an Enter could approve a command`;
+    throw new CsError(
+      'failed',
+      `${cause}; teach cs its screen with \`cs profile learn ${snapshot.unprofiled} -t ${quote(tab.name)}\``,
+    );
+  }
   if (kind === 'shell' && runsAgent)
     throw new CsError('failed', `"${tab.name}" runs an agent, not a shell; use --submit auto, or \`cs poke\``);
   return destination;

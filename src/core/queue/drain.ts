@@ -58,6 +58,7 @@ export function drainHandlers({
     const held = tabs.flatMap((tab) => {
       const [first] = ledger.open(tab.id);
       const { hold, resumes_at = null } = first ? queues.view(first, true) : pool?.backlog.next() ? tab.view() : {};
+      if (first && tab.status.state === 'blocked') return { tab: tab.name, hold: 'dialog' as const, resumes_at };
       return hold && hold !== 'busy' ? { tab: tab.name, hold, resumes_at } : [];
     });
     if (pool && pools.stallOf(pool)) held.unshift({ tab: poolLabel(pool.group), hold: 'no-agent', resumes_at: null });

@@ -21,7 +21,9 @@ export function explain({ tab, snapshot }: Seen, worker: TabWorker): Explanation
 
   const signals = {
     program: pane.dead ? 'exited' : snapshot.foreground.map(({ argv, pid }) => `${argv[0]} (pid ${pid})`).join(', '),
-    profile: target && `${target.profile.name}, by its ${target.identified ? 'process' : 'screen'}`,
+    profile: snapshot.unprofiled
+      ? `none for ${snapshot.unprofiled}, which is an agent`
+      : target && `${target.profile.name}, by its ${target.identified ? 'process' : 'screen'}`,
     verdict: target && `${target.reading.activity}: ${target.reading.because}`,
     ...Object.fromEntries(reports.map(({ source, activity }) => [source, activity])),
     composer: target && (composer ? CONTENTS[contentOf(composer, target, memory)] : 'not found'),

@@ -1,9 +1,11 @@
+import { STILL_SCREEN_MS } from '../../agents/classify.js';
 import { pause } from '../../base/system/async.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Call, Handlers } from '../../protocol/handlers.js';
 import type { queueMethods } from '../../protocol/methods/queue.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import { lookAt, selectAndLook, selectTabs } from '../tabs/select.js';
+import type { Snapshot } from '../tabs/snapshot.js';
 import type { Tab } from '../tabs/tab.js';
 import { claim, isAtLimit, leaveAtLimit } from './asking.js';
 import { watchFailures } from './drain.js';
@@ -20,6 +22,10 @@ import { type Awaited, FINISHING, stillThere, type Waits } from './waits.js';
 
 /** For how long a cancel waits for the work so far to be committed. */
 const LONGEST_CLOSING_MS = 10_000;
+
+/** Of an agent with no profile, only the quiet can be known. */
+const isAtRest = ({ status }: Tab, { unprofiled, observation }: Snapshot) =>
+  unprofiled ? observation.quietMs >= STILL_SCREEN_MS : status.state === 'idle';
 
 interface Services {
   registry: TabRegistry;
@@ -132,7 +138,7 @@ export function queueHandlers({ registry, queues, enqueuer, waits }: Services): 
           throw new CsError('failed', `"${tab.name}" ended without printing a match; see \`cs terminal scrollback\``);
         return (
           ended ||
-          (!exit && !searches && !!snapshot && !wasBusy && tab.status.state === 'idle' && !queues.workerOf(tab).busy)
+          (!exit && !searches && !!snapshot && !wasBusy && isAtRest(tab, snapshot) && !queues.workerOf(tab).busy)
         );
       }
 

@@ -58,8 +58,9 @@ export class Monitor {
 
   /** How long a tab that prints nothing can be left alone. */
   private patienceWith({ status, record, observer }: Tab): number {
-    if (status.state === 'starting' || (status.state === 'busy' && (observer.last?.observation.quietMs ?? 0) < 2000))
-      return 0;
+    const { agent, observation } = observer.last ?? {};
+    const busyForMs = Math.max(2000, agent?.profile.stillMs ?? 0);
+    if (status.state === 'starting' || (status.state === 'busy' && (observation?.quietMs ?? 0) < busyForMs)) return 0;
     return record.logged || status.state === 'exited' ? Number.POSITIVE_INFINITY : 2000;
   }
 

@@ -7,6 +7,7 @@ import { identify, programOf, type RunningAgent } from '../../agents/identify.js
 import type { AgentProcess } from '../../agents/process.js';
 import { parseRows } from '../../agents/screen.js';
 import { readShellLine } from '../../agents/shell-line.js';
+import { unprofiledAmong } from '../../agents/unprofiled.js';
 import { pause } from '../../base/system/async.js';
 import type { Clock } from '../../base/system/clock.js';
 import { foregroundProcesses, isInteractiveShell, programName } from '../../base/system/processes.js';
@@ -148,7 +149,7 @@ export class Observer {
     if (!snapshot.pane.dead && tab.record.exit) tab.note({ exit: undefined });
     tab.setStatus({
       state: stateOf(snapshot, tab.delegating),
-      agent: snapshot.agent?.profile.name ?? null,
+      agent: snapshot.agent?.profile.name ?? snapshot.unprofiled ?? null,
       cwd: snapshot.pane.cwd || tab.status.cwd,
     });
     return snapshot;
@@ -167,7 +168,13 @@ export class Observer {
     const { record } = this.tab;
     const foreground = pane.dead ? [] : await foregroundProcesses(pane.pid);
     const screen = { rows: parseRows(text), cursor: { x: pane.cursorX, y: pane.cursorY, visible: pane.cursorVisible } };
-    const observation = { screen, title: pane.title, reports: [] as Report[], quietMs: this.quietMs(text, pane) };
+    const observation = {
+      screen,
+      title: pane.title,
+      reports: [] as Report[],
+      quietMs: this.quietMs(text, pane),
+      takesPastes: record.adopted ? undefined : this.signals.bracketedPaste,
+    };
     const snapshot: Snapshot = {
       at,
       tick,
@@ -200,6 +207,9 @@ export class Observer {
       resumeIfAbandoned(snapshot, this.signals.bracketedPaste);
       return snapshot;
     }
+
+    snapshot.unprofiled = unprofiledAmong(foreground);
+    if (snapshot.unprofiled) return snapshot;
 
     // A shell's jobs get groups of their own. What shares its group is its helper, such as a prompt's.
     const shell = foreground.slice(0, 1).find(isInteractiveShell);

@@ -25,6 +25,8 @@ export interface Snapshot {
   /** The program is not yet taking input, or may still raise a start-up dialog. */
   starting: boolean;
   agent?: RunningAgent & { place: AgentProcess; reading: Reading };
+  /** The name of an agent that is running, and has no profile. */
+  unprofiled?: string;
   /** The agent is a stopped job of the shell's. */
   suspended?: boolean;
   /** The interactive shell that has the keyboard. It has no `line` while it runs a builtin. */
@@ -49,6 +51,7 @@ export function stateOf(snapshot: Snapshot, delegating: boolean): TabState {
   if (agent?.reading.activity === 'dialog') return 'blocked';
   if (starting) return 'starting';
   if (agent) return delegating ? 'busy' : (agent.reading.activity as TabState);
+  if (snapshot.unprofiled) return 'unknown';
   if (shell) return shell.line && (mark?.phase === 'prompt' || observation.quietMs >= QUIET_MS) ? 'idle' : 'busy';
   // For an instant after a shell's job has ended, nothing has the keyboard.
   const underShell = foreground[0]?.group !== pane.pid;

@@ -5,6 +5,7 @@ function outcomeOf(work: Work, agentAtWork: boolean): TurnView['outcome'] {
   if (work.failure) return work.failure;
   if (isOver(work)) return 'answered';
   if (agentAtWork) return 'running';
+  if (work.trouble) return work.trouble;
   return work.turn === 'running' || work.subagents.size > 0 ? 'interrupted' : 'answered';
 }
 

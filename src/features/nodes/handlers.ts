@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { pause } from '../../base/system/async.js';
 import type { ConfigFile } from '../../core/config/config.js';
+import { addTable, removeTable } from '../../core/config/editing.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import { visibleTabs } from '../../core/tabs/select.js';
 import { CsError } from '../../protocol/errors.js';
@@ -9,7 +10,6 @@ import type { MethodName, Params } from '../../protocol/methods/index.js';
 import type { NodeView, nodeMethods } from '../../protocol/methods/nodes.js';
 import { VERSION } from '../../protocol/version.js';
 import { LOCAL } from '../../protocol/views.js';
-import { addNode, removeNode } from './config-edit.js';
 import { install } from './install.js';
 import type { Links } from './links.js';
 import type { NodeSettings } from './ssh.js';
@@ -77,7 +77,9 @@ export function nodeHandlers(links: Links, config: ConfigFile, registry: TabRegi
       try {
         await link.connect();
         signal.throwIfAborted();
-        if (!configured(name)) addNode(config.path, name, settings);
+        const { ssh_args: args } = settings;
+        const written = { ssh: settings.ssh, ...(args.length > 0 && { ssh_args: args }), command: settings.command };
+        if (!configured(name)) addTable(config.path, 'nodes', name, written);
         return links.keep(link).view();
       } catch (error) {
         link.close();
@@ -86,7 +88,7 @@ export function nodeHandlers(links: Links, config: ConfigFile, registry: TabRegi
     },
 
     'nodes.remove'({ name }, { resent }) {
-      if (configured(name)) removeNode(config.path, name);
+      if (configured(name)) removeTable(config.path, 'nodes', name);
       else if (!resent) throw new CsError('failed', `no node "${name}" is in the config; \`cs node list\` shows them`);
       links.all();
       return { name };

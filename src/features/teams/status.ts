@@ -1,5 +1,6 @@
 import { driverOf } from '../../agents/drivers.js';
-import { SERVER_NAME } from '../../agents/mcp-server.js';
+import { hasServer, SERVER_NAME } from '../../agents/mcp-server.js';
+import { notRunning } from '../../agents/process.js';
 import type { Config } from '../../core/config/config.js';
 import { isQueued } from '../../core/queue/message.js';
 import type { Queues } from '../../core/queue/queues.js';
@@ -13,7 +14,7 @@ import type { TeamPlan } from './plan.js';
 export function lackOfMcp({ name, record, status }: Tab, { profiles }: Config): string[] {
   const profile = profiles.find((one) => one.name === (record.harness ?? status.agent));
   const mcp = profile && driverOf(profile)?.mcp;
-  if (!profile || mcp?.isInstalled?.({ pids: [], program: [], cwd: record.cwd, env: record.env }) !== false) return [];
+  if (!profile || !mcp || hasServer(mcp, notRunning(record.cwd, record.env))) return [];
   const remedy = `run \`cs mcp install ${profile.name}\`, then \`cs terminal restart\` for that tab`;
   return [`${name} lacks the MCP server "${SERVER_NAME}", which the team's manual tells it to use; ${remedy}`];
 }

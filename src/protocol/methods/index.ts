@@ -9,6 +9,7 @@ import { fileMethods } from './files.js';
 import { historyMethods } from './history.js';
 import { logMethods } from './log.js';
 import { nodeMethods } from './nodes.js';
+import { profileMethods } from './profiles.js';
 import { queueMethods } from './queue.js';
 import { reportMethods } from './report.js';
 import { restoreMethods } from './restore.js';
@@ -33,6 +34,7 @@ export const methods = {
   ...draftMethods,
   ...promptMethods,
   ...branchMethods,
+  ...profileMethods,
   ...teamMethods,
   ...restoreMethods,
   ...eventMethods,

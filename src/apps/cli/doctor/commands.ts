@@ -2,6 +2,8 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { DRIVERS } from '../../../agents/drivers.js';
+import { notRunning } from '../../../agents/process.js';
 import { readText } from '../../../base/system/files.js';
 import type { Finding } from './check.js';
 
@@ -28,15 +30,12 @@ function settingsFiles(): [file: string, remedy: string][] {
   const { env } = process;
   const [home, config] = [homedir(), env.XDG_CONFIG_HOME || join(homedir(), '.config')];
   const bindings = 'replace its lines with those of `cs init tmux`';
-  const install = (agent: string) => `run \`cs mcp install ${agent}\``;
   return [
     [join(home, '.tmux.conf'), bindings],
     [join(config, 'tmux/tmux.conf'), bindings],
-    [join(env.CLAUDE_CONFIG_DIR || home, '.claude.json'), install('claude')],
-    [join(env.CODEX_HOME || join(home, '.codex'), 'config.toml'), install('codex')],
-    [join(env.GEMINI_CLI_HOME || home, '.gemini/settings.json'), install('gemini')],
-    [join(config, 'opencode/opencode.json'), install('opencode')],
-    [join(config, 'opencode/opencode.jsonc'), install('opencode')],
+    ...Object.entries(DRIVERS).flatMap(([agent, { mcp }]) =>
+      mcp.files(notRunning()).map((file): [string, string] => [file, `run \`cs mcp install ${agent}\``]),
+    ),
     [join(home, '.ssh/authorized_keys'), 'replace the line with what `cs share guest` prints'],
   ];
 }

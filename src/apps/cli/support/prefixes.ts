@@ -3,7 +3,7 @@ import { CsError } from '../../../protocol/errors.js';
 
 /** Promised for good, whatever commands are added. */
 const PINNED: Record<string, Record<string, string>> = {
-  cs: { t: 'terminal', h: 'help', r: 'restore', re: 'restore' },
+  cs: { t: 'terminal', h: 'help', r: 'restore', re: 'restore', s: 'share', pr: 'prompt', pro: 'prompt' },
   queue: { c: 'cancel', r: 'retry', re: 'retry' },
   team: { s: 'stop', st: 'stop' },
   terminal: { n: 'new', w: 'write', l: 'list', r: 'restart' },

@@ -66,7 +66,7 @@ export const write: Register = (parent) =>
       }),
     )
       .option('--stdin', 'stream standard input; with --submit, read it to the end first')
-      .option('--submit <agent>', 'claude, codex, gemini, opencode, a profile from the config, auto or shell')
+      .option('--submit <agent>', 'an agent from `cs profile list`, auto or shell')
       .option(...WAIT_FLAG),
   ).action(async (text: string | undefined, options: Options, command: Command) => {
     const selector = selectorOf(options);

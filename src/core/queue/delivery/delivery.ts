@@ -9,6 +9,7 @@ import type { MessageEvent } from '../message-events.js';
 import type { Finding } from '../settling/finding.js';
 import { contentOf } from './gate.js';
 import type { InputTracker } from './input-tracker.js';
+import { inParts } from './parts.js';
 import { type Move, Submission } from './submission.js';
 import type { Target } from './target.js';
 
@@ -24,6 +25,8 @@ export const PANE_CHANGED: Pause = { wait: 20 };
 const AWAITING_ECHO: Pause = { wait: 50 };
 
 const ENTER = '\r';
+/** It moves nothing, and keeps two pastes from being taken for one. */
+const RIGHT = '\x1b[C';
 const BACKSPACE = '\x7f';
 const SHORT_SLASH_COMMAND = /^\s*\/[^\n]{0,1000}$/;
 
@@ -152,7 +155,11 @@ export class Delivery {
     const bracketed = kind !== 'raw' && !['sh', 'dash'].includes(snapshot.shell?.name ?? '');
     const suffix = (kind === 'verbatim' || attempt?.clears) && target?.profile.commandSuffix;
     if (suffix && SHORT_SLASH_COMMAND.test(bytes.toString())) return [{ text: `${bytes}${suffix}`, bracketed }];
-    const pieces = bytes.length > 0 ? [{ bytes, bracketed }] : [];
+    const parts = inParts(bytes, (bracketed && target?.profile.longestPaste) || bytes.length);
+    const pieces = parts.flatMap((part, at): Piece[] => [
+      ...(at > 0 ? [{ text: RIGHT }] : []),
+      { bytes: part, bracketed },
+    ]);
     return kind === 'shell' ? [...pieces, { text: ENTER }] : pieces;
   }
 

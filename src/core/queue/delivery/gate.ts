@@ -57,6 +57,7 @@ function agentHolds(candidate: Candidate, target: Target, memory: Memory): Hold[
   if (content === 'leftover' && memory.leftover?.id !== candidate.id && !memory.attended) holds.push('stuck');
   const ownInTheWay = candidate.kind === 'poke' && (content === 'own' || memory.echoPending);
   if ((content === 'draft' && !adding) || ownInTheWay) holds.push('draft');
+  if (target.reading.mayHoldDraft && candidate.kind !== 'raw' && !memory.own.text) holds.push('draft');
   if (memory.attended) holds.push('typing');
   return holds;
 }
@@ -88,6 +89,7 @@ export function holdFor(
 ): Hold | undefined {
   if (target?.reading.activity === 'dialog') return 'dialog';
   if (snapshot.pane.inMode || snapshot.pane.inputOff) return 'copy-mode';
+  if (snapshot.unprofiled && candidate.kind !== 'raw') return 'unrecognized';
   if (snapshot.suspended && isForAgent(candidate)) return 'elsewhere';
   if (snapshot.pane.dead || (isForAgent(candidate) && !target)) return snapshot.starting ? 'starting' : 'no-agent';
   // With no composer to type into, not even --now may.

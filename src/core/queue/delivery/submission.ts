@@ -1,3 +1,4 @@
+import { endsAtCaret, isFullScreen } from '../../../agents/caret.js';
 import { holdsOnly } from '../../../agents/composer.js';
 import type { Hold } from '../../../protocol/holds.js';
 import type { UnconfirmedReason } from '../../../protocol/reasons.js';
@@ -58,7 +59,7 @@ export class Submission {
       return pasted.chords > 0 && pasted.isCommand ? { taken: true } : { giveUp: 'unconfirmed', reason: 'exited' };
     }
     const { profile, reading } = target;
-    const shown = shows(pasted, target);
+    const shown = shows(pasted, snapshot, target);
     const blocked = obstacleAt(snapshot, target);
     const yielding = pasted.keyPressed && shown === 'ours' ? 'typing' : undefined;
     this.sawDialog ||= blocked === 'dialog';
@@ -80,8 +81,9 @@ export class Submission {
       return after(this.sawDialog ? STEADY_MS : profile.stallMs, { giveUp: 'unconfirmed', reason: 'no-echo' });
     }
 
-    if (!profile.screen || shown === 'empty' || (pasted.turnStarted && !(blocked && shown === 'ours')))
-      return { taken: true };
+    // An agent that is known to be busy only by its moving has moved for the paste too.
+    const mayBeUntaken = shown === 'ours' && (blocked || profile.stillMs > 0);
+    if (!profile.screen || shown === 'empty' || (pasted.turnStarted && !mayBeUntaken)) return { taken: true };
     if (blocked === 'elsewhere' && !pasted.isCommand) return { wait: POLL_MS, hold: blocked };
     if (shown === 'nothing') return after(STEADY_MS / 4, { taken: true });
     if (shown === 'other') return after(STEADY_MS, { giveUp: 'unconfirmed', reason: 'composer-changed' });
@@ -101,8 +103,12 @@ export class Submission {
   }
 }
 
-function shows({ expected, chords }: Pasted, { profile, reading: { composer } }: Target) {
-  if (!profile.screen) return 'ours';
+function shows(
+  { expected, chords }: Pasted,
+  { observation: { screen } }: Snapshot,
+  { profile, reading: { composer } }: Target,
+) {
+  if (!profile.screen) return !isFullScreen(screen) || endsAtCaret(screen, expected) ? 'ours' : 'nothing';
   if (!composer) return 'nothing';
   if (!squeeze(expected) && chords === 0) return composer.text ? 'other' : 'ours';
   return composer.empty ? 'empty' : holdsOnly(composer, expected, profile.screen) ? 'ours' : 'other';

@@ -1,5 +1,5 @@
 import { classify, type Reading } from '../../../agents/classify.js';
-import { findComposer } from '../../../agents/composer.js';
+import { profileByScreen } from '../../../agents/identify.js';
 import type { Profile } from '../../../agents/profile.js';
 import { isShell } from '../../../base/system/processes.js';
 import type { TabRecord } from '../../tabs/record.js';
@@ -26,10 +26,10 @@ export function targetIn(
   named?: string,
 ): Target | undefined {
   if (snapshot.agent) return { profile: snapshot.agent.profile, reading: snapshot.agent.reading, identified: true };
-  if (isShellOrLeftover(snapshot, record)) return undefined;
+  if (snapshot.unprofiled || isShellOrLeftover(snapshot, record)) return undefined;
   const read = (profile: Profile) => ({ profile, reading: classify(snapshot.observation, profile), identified: false });
   const chosen = profiles.find(({ name }) => name === named);
   if (chosen) return read(chosen);
-  const fitting = profiles.find(({ screen }) => screen && findComposer(snapshot.observation.screen, screen));
+  const fitting = profileByScreen(snapshot.observation, profiles);
   return fitting && read(fitting);
 }

@@ -1,3 +1,4 @@
+import { isFullScreen } from '../../../agents/caret.js';
 import { holdsAgain } from '../../../agents/composer.js';
 import { outcomeOnScreen } from '../../../agents/screen-outcome.js';
 import type { Work } from '../../../agents/work.js';
@@ -200,8 +201,16 @@ export class Settler {
       blankMs: target?.profile.blankMs,
       total: reports.some(({ coversSubagents, activity }) => coversSubagents && activity === 'idle'),
       backInComposer: isInComposer(message, text, rest.latest),
-      onScreen: () =>
-        outcomeOnScreen(composer?.above ?? snapshot.observation.screen.rows, text, target?.profile.screen),
+      onScreen() {
+        const { screen } = snapshot.observation;
+        // A program that reads lines has its next prompt on the caret's row.
+        const shown = outcomeOnScreen(
+          composer?.above ?? screen.rows.slice(0, isFullScreen(screen) ? undefined : screen.cursor.y),
+          text,
+          target?.profile.screen,
+        );
+        return shown && 'reply' in shown && !composer && isFullScreen(screen) ? { ...shown, partial: true } : shown;
+      },
     };
   }
 

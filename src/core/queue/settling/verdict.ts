@@ -9,6 +9,9 @@ export const TRANSCRIPT_LAG_MS = 3000;
 /** A prompt that was handed back may yet prove to have started a turn of its own. */
 const HANDED_BACK_MS = 1000;
 
+/** An agent that tries a request again shows so within this. */
+const NEXT_TRY_MS = 1000;
+
 /** The agent has stopped, or gone, since the last thing that its conversation shows for the message. */
 export interface Rest {
   forMs: number;
@@ -46,7 +49,8 @@ function ofRecorded(work: Work, finding: Finding, { intoTurn, agentBusy, rest }:
   if (!rest) return undefined;
   const delegated = work.subagents.size > 0;
   if (work.turn === 'replied' && !delegated) return outcomeOf(work, finding);
-  const { usage } = work;
+  const { usage, trouble } = work;
+  if (trouble && rest.forMs >= NEXT_TRY_MS && !rest.agentGone) return outcomeOf({ ...work, failure: trouble }, finding);
   // Claude, interrupted before it has said anything, puts the prompt back and goes on from before it.
   if (rest.backInComposer && !work.begun) return { type: 'failed', reason: 'interrupted', seenByModel: null };
   if (rest.forMs < TRANSCRIPT_LAG_MS || (delegated && !rest.total && !rest.agentGone)) return undefined;
@@ -75,7 +79,7 @@ function ofUnrecorded({ intoTurn, finding }: Evidence, rest: Rest): MessageEvent
   if (intoTurn && finding?.turnCutShort) return { type: 'failed', reason: 'interrupted' };
   // What the screen shows is then the reply to the turn that it was sent into.
   const shown = intoTurn && finding ? undefined : rest.onScreen();
-  if (!shown) return { type: 'ended', reason: 'no-reply-seen' };
+  if (!shown || ('reply' in shown && shown.partial)) return { type: 'ended', reason: 'no-reply-seen' };
   if ('failure' in shown) return { type: 'failed', reason: shown.failure };
   return { type: 'answered', reply: shown.reply, source: 'screen', shared: false };
 }

@@ -17,7 +17,7 @@ export class Membership {
   ) {}
 
   get hasOffer(): boolean {
-    return !!this.tab.status.agent && this.offer(true) !== undefined;
+    return !!this.tab.status.agent && !this.tab.observer.last?.unprofiled && this.offer(true) !== undefined;
   }
 
   /** Returns what keeps it from taking one, if anything does. `gate` says that of the pane. */

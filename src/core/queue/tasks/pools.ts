@@ -62,7 +62,9 @@ export class Pools {
   agentsOf(place: Place): Tab[] {
     const isComing = (tab: Tab) =>
       (tab.record.harness && tab.status.state === 'starting') || willRelaunch(tab, this.ledger);
-    return this.tabsOf(place).filter((tab) => tab.live && ((tab.status.agent && !tab.record.exit) || isComing(tab)));
+    return this.tabsOf(place).filter(
+      (tab) => tab.live && ((tab.status.agent && !tab.record.exit && !tab.observer.last?.unprofiled) || isComing(tab)),
+    );
   }
 
   /** Why what is free to go will never be taken, unless a person acts. `text` follows the pool's name. */

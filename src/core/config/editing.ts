@@ -9,51 +9,59 @@ import { makePrivateDir } from '../../base/system/files.js';
 import { parseToml } from '../../base/toml.js';
 import { CsError, isCsError } from '../../protocol/errors.js';
 import { canonical } from '../../protocol/paths.js';
-import type { NodeSettings } from './ssh.js';
 
-type Document = { nodes?: Record<string, unknown> };
+type Kind = 'nodes' | 'agents';
+type Document = Partial<Record<Kind, Record<string, unknown>>>;
 
 const parse = (text: string, file: string) => parseToml(Buffer.from(text), file) as Document;
 
-/** Everything that `text` says, apart from one node. */
-function apartFrom(name: string, text: string, file: string): string {
-  const { nodes = {}, ...rest } = parse(text, file);
-  return JSON.stringify([rest, Object.entries(nodes).filter(([key]) => key !== name)]);
+/** Everything that `text` says, apart from one table. */
+function apartFrom(kind: Kind, name: string, text: string, file: string): string {
+  const { [kind]: tables = {}, ...rest } = parse(text, file);
+  return JSON.stringify([rest, Object.entries(tables).filter(([key]) => key !== name)]);
 }
 
-/** Saves the edit only if it adds or removes that node and changes nothing else. */
-function edit(file: string, name: string, wanted: 'add' | 'remove', change: (text: string) => string): void {
+/** Saves the edit only if it adds or removes that table and changes nothing else. */
+function edit(
+  file: string,
+  kind: Kind,
+  name: string,
+  wanted: 'add' | 'remove',
+  change: (text: string) => string,
+): void {
   const place = canonical(file);
   const before = existsSync(place) ? readFileSync(place, 'utf8') : '';
   const after = change(before);
   const sound = unless(
     isCsError,
     () =>
-      Object.hasOwn(parse(after, file).nodes ?? {}, name) === (wanted === 'add') &&
-      apartFrom(name, after, file) === apartFrom(name, before, file),
+      Object.hasOwn(parse(after, file)[kind] ?? {}, name) === (wanted === 'add') &&
+      apartFrom(kind, name, after, file) === apartFrom(kind, name, before, file),
   );
   if (!sound)
     throw new CsError(
       'failed',
-      `${file} does not list its nodes as [nodes.NAME] tables; ${wanted} "${name}" there yourself`,
+      `${file} does not list its ${kind} as [${kind}.NAME] tables; ${wanted} "${name}" there yourself`,
     );
   makePrivateDir(dirname(place));
   writeAtomically(place, after, statSync(place, { throwIfNoEntry: false })?.mode);
 }
 
-export function addNode(file: string, name: string, { ssh, ssh_args, command }: NodeSettings): void {
-  const table = stringify({ nodes: { [name]: { ssh, ...(ssh_args.length > 0 && { ssh_args }), command } } });
-  edit(file, name, 'add', (text) => {
+/** Returns the text that it has added. */
+export function addTable(file: string, kind: Kind, name: string, settings: object): string {
+  const table = stringify({ [kind]: { [name]: settings } }).trim();
+  edit(file, kind, name, 'add', (text) => {
     const gap = text === '' ? '' : text.endsWith('\n') ? '\n' : '\n\n';
-    return text + `${gap}${table.trim()}\n`.replaceAll('\n', text.includes('\r\n') ? '\r\n' : '\n');
+    return text + `${gap}${table}\n`.replaceAll('\n', text.includes('\r\n') ? '\r\n' : '\n');
   });
+  return table;
 }
 
-export function removeNode(file: string, name: string): void {
-  edit(file, name, 'remove', (text) => {
+export function removeTable(file: string, kind: Kind, name: string): void {
+  edit(file, kind, name, 'remove', (text) => {
     const lines = text.split(/(?<=\n)/);
     const isHeader = (line: string) => /^\s*\[/.test(line);
-    const names = (line: string) => unless(isCsError, () => Object.hasOwn(parse(line, file).nodes ?? {}, name));
+    const names = (line: string) => unless(isCsError, () => Object.hasOwn(parse(line, file)[kind] ?? {}, name));
     let start = lines.findIndex((line) => isHeader(line) && names(line));
     if (start < 0) return text;
     const next = lines.findIndex((line, index) => index > start && isHeader(line));

@@ -1,0 +1,24 @@
+import type { ProcessInfo } from '../base/system/processes.js';
+import { programOf } from './identify.js';
+
+/** Agents that `cs` has no profile for, by their programs' paths. At their dialogs, a line with Enter would approve. */
+const PROGRAMS: Record<string, RegExp> = {
+  aider: /(^|\/)aider$/,
+  amp: /(^|\/)amp$|\/@(sourcegraph\/amp|ampcode\/cli)\//,
+  auggie: /(^|\/)auggie$|\/@augmentcode\/auggie\//,
+  cline: /(^|\/)\.?cline$|\/node_modules\/@?cline\//,
+  cn: /(^|\/)cn$|\/@continuedev\/cli\//,
+  crush: /(^|\/)crush$/,
+  'cursor-agent': /(^|\/)cursor-agent(\/|$)/,
+  droid: /(^|\/)droid$/,
+  goose: /(^|\/)goose$/,
+  kiro: /(^|\/)kiro-cli(-chat)?$/,
+  openhands: /(^|\/)openhands$/,
+  vibe: /(^|\/)vibe$/,
+};
+
+/** The name of such an agent among a pane's foreground processes. */
+export function unprofiledAmong(foreground: ProcessInfo[]): string | undefined {
+  const programs = foreground.map(({ argv }) => programOf(argv).at(-1) ?? '');
+  return Object.entries(PROGRAMS).find(([, path]) => programs.some((program) => path.test(program)))?.[0];
+}
