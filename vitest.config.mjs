@@ -34,9 +34,10 @@ export default defineConfig({
     // Most tests wait more than they compute. A real agent computes, and those tests set their own number.
     maxWorkers: 5,
     projects: [
-      project('main', ['test/**/*.test.{ts,tsx}'], ['test/{real,stress,versions}/**', ...LONG], 180_000),
+      project('main', ['test/**/*.test.{ts,tsx}'], ['test/{real,more,stress,versions}/**', ...LONG], 180_000),
       project('long', LONG, [], 600_000),
       project('agents', ['test/real/**/*.test.ts'], [], 400_000),
+      project('more', ['test/more/**/*.test.ts'], [], 400_000),
       project('stress', ['test/stress/**/*.test.ts'], [], 1_200_000),
       project('versions', ['test/versions/**/*.test.ts'], [], 600_000),
       ...['tmux=3.2a', 'tmux=3.4', 'tmux'].map(withPackage),

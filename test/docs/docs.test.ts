@@ -9,7 +9,7 @@ import { standInAgents } from '../support/stand-ins.js';
 import { withCheckout } from '../teams/support.js';
 
 const docs = readdirSync(join(ROOT, 'docs')).filter((name) => name.endsWith('.md'));
-const pages = ['README.md', ...docs.map((name) => `docs/${name}`)];
+const pages = ['README.md', 'templates/skill/SKILL.md', ...docs.map((name) => `docs/${name}`)];
 
 function tokensOf(file, type) {
   const found = [];

@@ -16,9 +16,9 @@ import {
   untilTurns,
 } from '../support/lab.mjs';
 import { ROOT, readJsonLines } from '../support/world.mjs';
+import { portable } from './portable.mjs';
 
 const OUT = join(ROOT, 'test/fixtures/transcripts');
-const LONGEST_TEXT = 240;
 
 const STOP_HOOK = `input=$(cat)
 case $input in *'"stop_hook_active":true'*) exit 0 ;; *'First thought'*) ;; *) exit 0 ;; esac
@@ -99,19 +99,6 @@ const isBulk = ({ type, attachment, payload }) =>
   /^(api-request|file-history|turn_context|world_state)/.test(type ?? '') ||
   (attachment && attachment.type !== 'queued_command') ||
   payload?.role === 'developer';
-
-function portable(line, world) {
-  const short = (key, value) => {
-    if (['base_instructions', 'replacement_history', 'thread_settings', 'updates', 'description'].includes(key))
-      return undefined;
-    const isLong = typeof value === 'string' && value.length > LONGEST_TEXT && !['data', 'parts'].includes(key);
-    return isLong ? `${value.slice(0, LONGEST_TEXT)}…` : value;
-  };
-  return JSON.stringify(line, short)
-    .replaceAll(process.env.LAB_ROOT, '/lab')
-    .replaceAll(world.root, '/world')
-    .replaceAll(process.env.LAB_ROOT.replace(/\W/g, '-'), '-lab');
-}
 
 async function transcriptOf(world, agent) {
   const { state_dir } = await world.daemon();

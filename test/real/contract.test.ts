@@ -1,0 +1,115 @@
+import { expect, test } from 'vitest';
+import { until } from '../support/index.js';
+import {
+  askingCommand,
+  labWorld,
+  NINE,
+  newMark,
+  requestsWith,
+  turnsWith,
+  wordsInConversation,
+} from '../support/lab.mjs';
+import { dialog, drafts, idle, runSteps, silentTurn, textsWith } from './contract.js';
+
+const MARKDOWN = [
+  '# Title',
+  '',
+  '- **bold** and `code`',
+  '  1. nested <b>',
+  '',
+  '```js',
+  'const a = 1;',
+  '```',
+  '',
+  '| a | b |',
+  '|---|---|',
+  '| 日本 | é |',
+];
+
+async function pokeAtLaunch({ world, agent, first }) {
+  await idle(world);
+  expect(textsWith(first)).toEqual([first]);
+  expect(await world.tab('A')).toMatchObject({ agent, state: 'idle' });
+}
+
+async function fiveSenders({ world }) {
+  const mark = newMark();
+  const senders = ['a', 'b', 'c', 'd', 'e'];
+  const replies = senders.map((from) => world.cs('ask', 'A', '--from', from, `${mark} [[say To ${from}.]]`));
+  expect(await Promise.all(replies)).toEqual(senders.map((from) => `To ${from}.`));
+  expect(textsWith(mark).sort()).toEqual(senders.map((from) => `[from ${from}] ${mark} [[say To ${from}.]]`));
+}
+
+async function longAndOddTexts({ world }) {
+  const long = Array.from({ length: 700 }, (_, line) => `${line} 日本語 café Ελληνικά 🙂 — "q"`).join('\n');
+  for (const text of [long, 'wraps '.repeat(120).trim(), '!touch never', '/quit now']) {
+    const mark = newMark();
+    const asked = await world.run(['ask', 'A', '-'], { input: `${text} [[say ${mark}]]` });
+    expect([asked.stdout, asked.stderr]).toEqual([mark, '']);
+    // claude puts a long paste between tags.
+    expect(textsWith(mark)).toEqual([expect.stringContaining(`[from tester] ${text} [[say ${mark}]]`)]);
+  }
+}
+
+async function exactReply({ world }) {
+  const { messages } = await world.json('ask', 'A', `[[say ${MARKDOWN.join('⏎')}]]`);
+  expect(messages).toMatchObject([{ reply: MARKDOWN.join('\n'), reply_source: 'transcript', usage: { output: 1 } }]);
+  expect((await world.json('history', 'A', '-n', '1')).turns).toMatchObject([
+    { reply: MARKDOWN.join('\n'), message: messages[0].id },
+  ]);
+}
+
+async function apiError({ world }) {
+  const { exitCode, stderr } = await world.run(['ask', 'A', '[[fail 400]]']);
+  expect([exitCode, stderr]).toEqual([1, expect.stringContaining('api-error')]);
+}
+
+async function freshAndResumed({ world }) {
+  const mark = newMark();
+  await world.cs('ask', 'A', `${mark}_old`);
+  await world.cs('ask', 'A', '--fresh', `${mark}_one`);
+  await world.cs('t', 'restart', '-t', 'A', '--resume');
+  expect(await world.cs('ask', 'A', `${mark}_two [[say Resumed.]]`)).toBe('Resumed.');
+  expect(wordsInConversation(mark)).toEqual(['one', 'two']);
+}
+
+async function serverAndSkill({ first }) {
+  const isTold = (words) => requestsWith(first).some((request) => request.includes(words));
+  // For a model that it does not know, codex lists skills without their descriptions.
+  const skill = isTold('Use the cs command to work with') || isTold('cs-tmux/SKILL.md');
+  expect({ server: isTold('list_subshells'), skill }).toEqual({ server: true, skill: true });
+}
+
+async function exits({ world }) {
+  const mark = newMark();
+  const asked = world.run(['ask', 'A', `${mark} [[await never]]`]);
+  await until(() => turnsWith(mark).length > 0);
+  const { program } = (await world.json('explain', 'A')).signals;
+  for (const [, pid] of [...program.matchAll(/\(pid (\d+)\)/g)].reverse())
+    await world.tmux('run-shell', `kill -9 ${pid} || true`);
+  expect(await asked).toMatchObject({ exitCode: 1, stdout: '', stderr: expect.stringContaining('exited') });
+}
+
+test.for(NINE)('%s keeps the contract', async (agent, { onTestFinished }) => {
+  const world = labWorld();
+  onTestFinished(() => world.destroy());
+  const atHome = { env: { HOME: process.env.HOME } };
+  await world.run(['skill', 'install', agent], atHome);
+  if (['gemini', 'pi', 'kimi'].includes(agent)) await world.run(['mcp', 'install', agent], atHome);
+  const first = newMark();
+  const { pane } = await world.open('A', '--command', askingCommand(world, agent), '--prompt', first);
+  const steps = [
+    pokeAtLaunch,
+    silentTurn,
+    fiveSenders,
+    drafts,
+    dialog,
+    exactReply,
+    longAndOddTexts,
+    serverAndSkill,
+    freshAndResumed,
+    apiError,
+    exits,
+  ];
+  await runSteps({ world, agent, pane, first }, steps);
+});
