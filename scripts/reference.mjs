@@ -6,7 +6,11 @@ const CS = fileURLToPath(new URL('../bin/cs.cjs', import.meta.url));
 
 async function sectionsFor(words) {
   const { stdout } = await execa(process.execPath, [CS, ...words, '--help']);
-  const listed = stdout.match(/^Commands:\n(.+\n?)+/m)?.[0].match(/(?<=^ {2})[a-z-]+/gm) ?? [];
+  const listed =
+    stdout
+      .split(/^(?:Examples|To begin):$/m)[0]
+      .replace(/^Arguments:\n(.+\n?)+/m, '')
+      .match(/(?<=^ {2})[a-z][a-z-]*/gm) ?? [];
   const sections = [`## ${['cs', ...words].join(' ')}\n\n\`\`\`text\n${stdout}\n\`\`\``];
   for (const name of listed) if (name !== 'help') sections.push(...(await sectionsFor([...words, name])));
   return sections;

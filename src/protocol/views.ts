@@ -31,6 +31,13 @@ export interface TabView {
   resumes_at: string | null;
 }
 
+/** A pane that runs an agent, and is no tab. */
+export interface AgentPane {
+  pane: string;
+  agent: string;
+  cwd: string;
+}
+
 export const MESSAGE_STATES = [
   ...['queued', 'delivered', 'answered', 'failed'],
   ...['unconfirmed', 'cancelled', 'expired', 'dropped'],

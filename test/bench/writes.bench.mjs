@@ -40,10 +40,11 @@ async function flood(world, client, reader) {
   return [
     { measure: '100 MB printed in one tab', value: tab, baseline: bare, against: 'a bare pane', target: 1.2 },
     {
-      measure: 'The same without `cs`, piped to `cat >/dev/null`',
-      value: piped,
-      baseline: bare,
-      against: 'a bare pane',
+      measure: '100 MB printed in one tab',
+      value: tab,
+      baseline: piped,
+      against: 'a pane piped to `cat`',
+      target: 1.1,
     },
     {
       measure: 'Write to another tab during that flood',
@@ -62,6 +63,12 @@ export default async function* () {
     const rows = [
       { measure: 'Write to a raw reader, from a connected client', value, baseline, against: SEND_KEYS, target: 3 },
     ];
+    let opened = 0;
+    const opening = (watchesStart) => () =>
+      client.call('tabs.new', { name: `n${opened++}`, command: 'cat', callerEnv: world.env, watchesStart });
+    const closeLast = () => client.call('tabs.close', { selector: { name: `n${opened - 1}` } });
+    const [unwatched, watched] = await medians(21, [opening(false), opening(true)], closeLast);
+    rows.push({ measure: 'What watching its start adds to a good `cs new`', value: watched - unwatched, target: 100 });
     rows.push(...(await flood(world, client, readers[1])));
     client.close();
     return rows;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { Terminal } from '../support/attached-client.mjs';
 import { expectRefusal, newWorld, readJsonLines, until, World } from '../support/index.js';
+import { withCheckout } from '../teams/support.js';
 
 const AWKWARD = `it's "$(touch ran)" \`touch ran\` !x \\ *`;
 
@@ -71,6 +72,25 @@ describe('with tabs', () => {
     for (const [keys, args] of cases) expect([keys, await complete(keys)]).toEqual([keys, args]);
     expect(existsSync(join(world.work, 'ran'))).toBe(false);
   });
+});
+
+test("messages' and dialogs' ids, branches, and the names that follow a command complete", async () => {
+  const world = withCheckout(newWorld());
+  await world.open('worker', '--worktree', '--command', world.standinCommand('worker'));
+  const id = await world.cs('poke', 'worker', '[[run touch x]]');
+  const [dialog] = await until(async () => (await world.json('dialog', 'list')).at(0) && world.json('dialog', 'list'));
+  const complete = await completingShell(world, 'bash');
+  for (const [keys, last] of [
+    ['cs queue show \t', id],
+    ['cs queue cancel m1 \t', id],
+    ['cs poke worker --after \t', id],
+    ['cs dialog answer \t', dialog.id],
+    ['cs branch merge \t', 'worker'],
+    ['cs t close a w\t', 'worker'],
+    ['cs t exec w\t', 'worker'],
+    ['cs profile show cop\t', 'copilot'],
+  ])
+    expect([keys, (await complete(keys)).at(-1)]).toEqual([keys, last]);
 });
 
 test.each(['bash', 'zsh', 'fish'])('completing in %s starts no daemon', async (shell) => {

@@ -77,7 +77,7 @@ describe('with no client', () => {
 
   test('closing its tab fails the caller', async () => {
     await world.open('B', '--command', 'cat');
-    const caller = survey(world, 'Gone?', '--park', '-t', 'B');
+    const caller = world.run(['t', 'survey', 'B', '--option', 'Yes', '--park', 'Gone?']);
     await until(async () => (await world.json('inbox')).some(({ tab }) => tab === 'B'));
     await world.cs('t', 'close', '-t', 'B');
     expectRefusal(await caller, 1, /"B" was closed before anyone answered/);
@@ -203,6 +203,22 @@ describe('with a client', () => {
       expect(readFileSync(path, 'utf8')).toMatch(/## Question\n\nWhich way\?\n[\s\S]*## Answer\n\nNeither 1\nnor 2\n$/);
       await person.hides('┌');
     }
+  });
+
+  test('with no option it asks for free text, and Esc on an empty answer dismisses it', async () => {
+    const ask = () => world.run(['t', 'survey', 'A', '--followup-dir', world.root, 'Which name?']);
+    const answered = ask();
+    await person.shows(/Which name\?[\s\S]*Your answer/);
+    await person.type('x');
+    await person.press('C-s');
+    expect(readFileSync((await answered).stdout, 'utf8')).toMatch(/Which name\?\n\n## Answer\n\nx\n$/);
+    await person.hides('┌');
+
+    const dismissed = ask();
+    await person.shows(/Your answer[\s\S]*esc dismiss/);
+    await person.press('Escape');
+    expect((await dismissed).exitCode).toBe(3);
+    await person.hides('┌');
   });
 
   test.each([

@@ -3,29 +3,49 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { marked } from 'marked';
 import { expect, onTestFinished, test } from 'vitest';
-import { ROOT } from '../support/index.js';
+import { ROOT, until } from '../support/index.js';
 import { ALL_AGENTS, labWorld } from '../support/lab.mjs';
 import { packBuilt } from '../support/package.mjs';
+import { withCheckout } from '../teams/support.js';
 
-const example = marked.lexer(readFileSync(join(ROOT, 'README.md'), 'utf8')).find(({ lang }) => lang === 'sh').text;
+const examplesOf = (page) =>
+  marked.lexer(readFileSync(join(ROOT, page), 'utf8')).flatMap(({ lang, text }) => (lang === 'sh' ? text : []));
 
-test("from an installed package, the README's example runs on each real agent, and then a turn with a subagent", async () => {
-  const world = labWorld();
+/** Returns what runs a script with the installed package on its PATH. */
+async function installedIn(world) {
   onTestFinished(() => world.destroy());
   const prefix = join(world.root, 'prefix');
   await execa('npm', ['install', '--global', '--offline', '--prefix', prefix, await packBuilt(world)]);
-  const options = { env: { ...world.env, PATH: `${prefix}/bin:${world.env.PATH}` }, extendEnv: false, cwd: world.work };
-  const sh = async (script) => (await execa('sh', ['-ec', script], options)).stdout;
+  const env = { ...world.env, PATH: `${prefix}/bin:${world.env.PATH}` };
+  return async (script) =>
+    (await execa('sh', ['-ec', script], { env, extendEnv: false, cwd: world.work, stdin: 'ignore' })).stdout;
+}
 
+test("from an installed package, the README's example runs on each real agent, and then a turn with a subagent", async () => {
+  const sh = await installedIn(labWorld());
   for (const agent of ALL_AGENTS) {
-    await sh(example.replace('claude', agent));
-    const reply = await sh("cs ask @@Worker 'which tests fail? [[subagent 1000]]'");
+    expect(await sh(examplesOf('README.md')[0].replaceAll('claude', agent))).toMatch(
+      new RegExp(`^${agent}\nReply \\d+\\.$`),
+    );
+    const reply = await sh(`cs ask ${agent} 'which tests fail? [[subagent 1000]]'`);
     expect(reply).toBe(agent === 'codex' ? 'Started a helper.' : 'Final report.');
-    const { turns } = JSON.parse(await sh('cs history @@Worker --json; cs terminal close -t @@Worker >&2'));
+    const { turns } = JSON.parse(await sh(`cs history ${agent} --json; cs terminal close ${agent} >&2`));
     expect(turns.map(({ prompt, outcome }) => `${outcome}: ${prompt}`)).toEqual(
-      ['read tasks/next.md', 'then run the tests', 'which tests fail? [[subagent 1000]]'].map(
+      ['what does this repo do?', 'which tests fail? [[subagent 1000]]'].map(
         (text) => `answered: [from tester] ${text}`,
       ),
     );
   }
+});
+
+test('the tutorial runs on the real claude, in a folder that it does not trust yet', async () => {
+  const world = labWorld();
+  world.work = join(world.root, 'project');
+  world.file('project/.keep', '');
+  const sh = await installedIn(withCheckout(world));
+  const followed = sh(examplesOf('docs/tutorial.md').join('\n'));
+  const { id, options } = await until(async () => (await world.json('dialog', 'list'))[0], 'the trust dialog');
+  await world.cs('dialog', 'answer', id, `${options.findIndex((label) => label.startsWith('Yes')) + 1}`);
+  expect(await followed).toMatch(/^claude\nReply \d+\.\n[\s\S]*3 of 3 succeeded[\s\S]*0 failed, 0 left, 7 answered/);
+  expect([await sh('cs ls'), await sh('cs branch list')]).toEqual(['', '']);
 });

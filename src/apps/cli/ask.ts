@@ -1,5 +1,6 @@
 import { answerOf } from '../../client/receipts.js';
 import { HOLDS } from '../../protocol/holds.js';
+import type { Selector } from '../../protocol/methods/define.js';
 import type { MessageView } from '../../protocol/views.js';
 import { type Command, clientOf, giveUpSignal, leaf, type Register } from './support/command.js';
 import { note } from './support/output.js';
@@ -15,14 +16,17 @@ function replies(messages: MessageView[], headed: boolean): string[] {
   );
 }
 
+const isToSeveral = ({ name, others }: Selector) => !name || !!others;
+
 export const ask: Register = (parent) =>
   withProseFlags(
     leaf(parent, 'ask [words...]', {
-      summary: 'Poke an agent, wait until its work on that is over, and print its reply',
+      summary: 'Ask an agent, and print its reply when it is done',
       details:
         'If it gives up, a message that has not been delivered is cancelled. A usage limit exits 69, unless it persists.',
       examples: [
         "cs ask @@Worker 'which tests fail?'",
+        "git diff | cs ask codex 'review this' -",
         "cs ask -g reviewers --timeout 10m --max-hold 1m 'is it safe to merge?'",
         "cs ask -g reviewers --any --choice approve,changes 'review cs/parser'",
       ],
@@ -46,5 +50,5 @@ export const ask: Register = (parent) =>
     for (const { id, state } of error ? messages : [])
       if (state === 'queued')
         note(`${id} stays queued, so do not send it again; \`cs queue wait ${id} --reply\` waits for it`);
-    if (!error) report(options, { messages }, replies(messages, options.tabGroup !== undefined && !options.any));
+    if (!error) report(options, { messages }, replies(messages, isToSeveral(request.selector) && !options.any));
   });

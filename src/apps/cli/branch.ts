@@ -53,7 +53,7 @@ export const branch: Register = (parent) => {
     },
   );
 
-  leaf(branch, 'diff <name>', {
+  leaf(branch, 'diff <branch>', {
     summary: 'Show its changes since it forked, uncommitted ones too',
     remote: true,
   }).action(async (name: string, options: CommonOptions, command: Command) => {
@@ -65,7 +65,7 @@ export const branch: Register = (parent) => {
       note(`only the start is shown; \`git diff ${diff.from} ${diff.to}\` in ${diff.dir} has it whole`);
   });
 
-  leaf(branch, 'merge <names...>', {
+  leaf(branch, 'merge <branches...>', {
     summary: "Merge into the main checkout's branch, in order, and remove what is no longer used",
     details: 'On a conflict or a dirty checkout it changes nothing for that branch, names the files and exits 1.',
     examples: ['cs branch merge night-1 night-2'],
@@ -81,7 +81,7 @@ export const branch: Register = (parent) => {
       reportChanges(options, branches, 'merged');
     });
 
-  leaf(branch, 'remove <names...>', {
+  leaf(branch, 'remove <branches...>', {
     summary: 'Remove branches and their worktrees, unless work would be lost',
     remote: true,
   })

@@ -6,10 +6,9 @@ import {
   group,
   leaf,
   type Register,
-  type SelectorOptions,
   wholeNumber,
-  withSelector,
 } from './support/command.js';
+import { filterOf, type SelectorOptions, withSelector } from './support/naming.js';
 import { harmless, note } from './support/output.js';
 import { report } from './support/result.js';
 
@@ -29,15 +28,15 @@ export const dialog: Register = (parent) => {
   const command = group(parent, 'dialog', { summary: "List and answer the agents' open dialogs", remote: true });
 
   withSelector(
-    leaf(command, 'list', {
+    leaf(command, 'list [names...]', {
       summary: 'Print each open dialog, with its id and options',
       details: 'It covers every workspace; with -C, one.',
       examples: ['cs dialog list', 'cs dialog list -t @@Worker --json'],
       remote: true,
     }),
-  ).action(async (options: SelectorOptions, self: Command) => {
+  ).action(async (names: string[], options: SelectorOptions, self: Command) => {
     const client = clientOf(self);
-    const selector = { name: options.tabName, group: options.tabGroup };
+    const selector = filterOf(options, names);
     const { dialogs } = await client.call('dialogs.list', { selector, all: client.caller.workspace === undefined });
     report(options, dialogs, dialogs.map(describe).join('\n\n'));
     if (dialogs.length === 0 && !options.json) note('no dialog is open');
@@ -49,7 +48,7 @@ export const dialog: Register = (parent) => {
     examples: ['cs dialog answer d1a2b3c4 2'],
     remote: true,
   })
-    .argument('<id>', "the dialog's id")
+    .argument('<dialog>', "the dialog's id")
     .argument('<number>', 'the option, from 1', wholeNumber)
     .action(async (id: string, number: number, options: CommonOptions, self: Command) => {
       const answered = await clientOf(self).call('dialogs.answer', { id, number });

@@ -1,18 +1,10 @@
-import {
-  type Command,
-  clientOf,
-  giveUpSignal,
-  leaf,
-  type Register,
-  type SelectorOptions,
-  TIMEOUT,
-  withSelector,
-} from './support/command.js';
+import { type Command, clientOf, giveUpSignal, leaf, type Register, TIMEOUT } from './support/command.js';
+import { filterOf, type SelectorOptions, withSelector } from './support/naming.js';
 import { print } from './support/output.js';
 
 export const events: Register = (parent) =>
   withSelector(
-    leaf(parent, 'events', {
+    leaf(parent, 'events [names...]', {
       summary: 'Stream every change to tabs, messages and surveys, as JSON lines',
       details: 'The first line is a snapshot. It runs until it is interrupted.',
       examples: [`cs events | jq -r 'select(.event == "notification").text'`, 'cs events -g parser'],
@@ -23,12 +15,13 @@ export const events: Register = (parent) =>
     .option(...TIMEOUT)
     .action(
       async (
-        { tabName, tabGroup, all, timeout }: SelectorOptions & { all?: boolean; timeout?: number },
+        names: string[],
+        { all, timeout, ...options }: SelectorOptions & { all?: boolean; timeout?: number },
         command: Command,
       ) => {
         await clientOf(command).call(
           'events.watch',
-          { selector: { name: tabName, group: tabGroup }, all },
+          { selector: filterOf(options, names), all },
           {
             signal: giveUpSignal({ timeout }, 'later events are not shown'),
             onEvent: (change) => print(JSON.stringify(change)),

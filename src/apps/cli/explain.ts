@@ -2,7 +2,8 @@ import { writeFileSync } from 'node:fs';
 import { CsError, errorCode } from '../../protocol/errors.js';
 import { HOLDS } from '../../protocol/holds.js';
 import { VERSION } from '../../protocol/version.js';
-import { type Command, type CommonOptions, clientOf, leaf, type Register } from './support/command.js';
+import { type Command, clientOf, leaf, type Register } from './support/command.js';
+import { type OneTabOptions, TAB_NAME, theTab } from './support/naming.js';
 import { note, table } from './support/output.js';
 import { report } from './support/result.js';
 
@@ -19,13 +20,15 @@ function save(file: string, record: object): void {
 }
 
 export const explain: Register = (parent) =>
-  leaf(parent, 'explain <name>', {
+  leaf(parent, 'explain [name]', {
     summary: "Show a tab's state, each signal behind it, and what would release its hold",
     examples: ['cs explain @@Worker'],
     remote: true,
   })
+    .option(...TAB_NAME)
     .option('--save <file>', 'also store its screen and these signals, for a bug report or `cs profile check --screen`')
-    .action(async (name: string, options: CommonOptions & { save?: string }, command: Command) => {
+    .action(async (given: string | undefined, options: OneTabOptions & { save?: string }, command: Command) => {
+      const name = theTab(options, given);
       const client = clientOf(command);
       const explanation = await client.call('queue.explain', { name });
       if (options.save !== undefined) {

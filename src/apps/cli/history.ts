@@ -1,7 +1,8 @@
 import { InvalidArgumentError } from 'commander';
 import { MAX_HISTORY_TURNS } from '../../protocol/limits.js';
 import type { TurnView } from '../../protocol/views.js';
-import { type Command, type CommonOptions, clientOf, leaf, type Register, wholeNumber } from './support/command.js';
+import { type Command, clientOf, leaf, type Register, wholeNumber } from './support/command.js';
+import { type OneTabOptions, TAB_NAME, theTab } from './support/naming.js';
 import { harmless, note } from './support/output.js';
 import { report } from './support/result.js';
 import { durationOf, timeOf } from './support/times.js';
@@ -19,14 +20,16 @@ function describe({ prompt, reply, outcome, started_at, finished_at, message }: 
 }
 
 export const history: Register = (parent) =>
-  leaf(parent, 'history <name>', {
+  leaf(parent, 'history [name]', {
     summary: "Print the last turns of an agent's conversation, whoever typed them",
     details: 'It works after the agent has exited, too.',
     examples: ['cs history @@Worker', 'cs history @@Worker -n 1 --json'],
     remote: true,
   })
+    .option(...TAB_NAME)
     .option('-n, --turns <count>', 'how many (default: 10)', turnCount)
-    .action(async (name: string, options: CommonOptions & { turns?: number }, command: Command) => {
+    .action(async (given: string | undefined, options: OneTabOptions & { turns?: number }, command: Command) => {
+      const name = theTab(options, given);
       const { turns, receiptsOnly } = await clientOf(command).call('history.read', { name, count: options.turns });
       report(options, { turns }, turns.map(describe).join('\n\n'));
       if (receiptsOnly) note(`cs cannot read the conversation of "${name}", so this is only what cs sent it`);

@@ -3,12 +3,16 @@ import { CsError } from '../../protocol/errors.js';
 import { createProgram, shortcutProgram } from './program.js';
 import { closeClients } from './support/command.js';
 import { overdue, startDeadline } from './support/deadline.js';
-import { expandPrefixes } from './support/prefixes.js';
+import { isTerminal } from './support/output.js';
+import { commandsNamed, expandPrefixes } from './support/prefixes.js';
 import { fail, printResult } from './support/result.js';
 
 function usageError({ code, message }: CommanderError): CsError {
   if (code === 'commander.help') return new CsError('usage', 'no command is given; see --help');
   const cause = message.replace(/^error: /, '').replace(/\.$/, '');
+  const [, word] = (code === 'commander.unknownCommand' && cause.match(/^unknown command '(.*)'/)) || [];
+  const others = word ? commandsNamed(word, createProgram()).map((one) => `\`${one}\``) : [];
+  if (others.length > 0) return new CsError('usage', `unknown command '${word}'; did you mean ${others.join(' or ')}?`);
   const remedy =
     code === 'commander.unknownOption' ? 'see --help (text that starts with - goes after --)' : 'see --help';
   return new CsError('usage', `${cause}; ${remedy}`);
@@ -39,4 +43,4 @@ async function main(words: string[]): Promise<void> {
   void overdue.then(() => process.exit());
 }
 
-void main(process.argv.slice(2));
+void main(process.argv.length === 2 && isTerminal(1) ? ['status'] : process.argv.slice(2));

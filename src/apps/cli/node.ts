@@ -44,7 +44,7 @@ export const node: Register = (parent) => {
     },
   );
 
-  leaf(node, 'remove <name>', { summary: 'Take a node out of the config; its tabs go on running' }).action(
+  leaf(node, 'remove <node>', { summary: 'Take a node out of the config; its tabs go on running' }).action(
     async (name: string, options: CommonOptions, self: Command) =>
       report(options, await clientOf(self).call('nodes.remove', { name }), name),
   );

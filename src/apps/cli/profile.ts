@@ -4,22 +4,13 @@ import { CsError } from '../../protocol/errors.js';
 import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
 import type { Observed, Trial } from '../../protocol/methods/profiles.js';
 import { LEARNING_PROMPT, PROBE } from '../../protocol/text.js';
-import {
-  type Command,
-  type CommonOptions,
-  clientOf,
-  giveUpSignal,
-  group,
-  leaf,
-  type Register,
-  TAB_NAME,
-} from './support/command.js';
+import { type Command, clientOf, giveUpSignal, group, leaf, type Register } from './support/command.js';
 import { readTextFile } from './support/input.js';
+import { type OneTabOptions, onlyOneTab, TAB_NAME, tabIfAny, theTab } from './support/naming.js';
 import { note, table } from './support/output.js';
 import { fail, report } from './support/result.js';
 
-interface Options extends CommonOptions {
-  tabName?: string;
+interface Options extends OneTabOptions {
   yes?: boolean;
   screen?: string;
   command?: string;
@@ -39,9 +30,9 @@ async function agrees(): Promise<boolean> {
     .finally(() => reader.close());
 }
 
-async function learn(profile: string, options: Options, command: Command): Promise<void> {
+async function learn(profile: string, tab: string | undefined, options: Options, command: Command): Promise<void> {
   const client = clientOf(command);
-  const request = { profile, name: options.tabName ?? '' };
+  const request = { profile, name: theTab(options, tab) };
   note(`this types "${PROBE}" in "${request.name}" and erases it, and sends one prompt: "${LEARNING_PROMPT}"`);
   if (!options.yes) {
     await client.call('profiles.learn', { ...request, tryOnly: true });
@@ -102,34 +93,35 @@ export const profile: Register = (parent) => {
     },
   );
 
-  leaf(profile, 'show <name>', { summary: 'Print a profile whole, as the config would have it', remote: true }).action(
-    async (name: string, options: Options, command: Command) => {
-      const { settings, toml } = await clientOf(command).call('profiles.show', { profile: name });
-      report(options, { name, ...settings }, toml);
-    },
-  );
+  leaf(profile, 'show <profile>', {
+    summary: 'Print a profile whole, as the config would have it',
+    remote: true,
+  }).action(async (name: string, options: Options, command: Command) => {
+    const { settings, toml } = await clientOf(command).call('profiles.show', { profile: name });
+    report(options, { name, ...settings }, toml);
+  });
 
-  leaf(profile, 'learn <name>', {
+  leaf(profile, 'learn <profile> [name]', {
     summary: 'Learn an agent that sits idle with an empty composer, and add its profile to the config',
     details: 'It types and erases a probe, and sends one short prompt. It refuses an agent that it cannot make safe.',
     examples: ['cs profile learn cline -t helper'],
     remote: true,
   })
-    .requiredOption(...TAB_NAME)
+    .option(...TAB_NAME)
     .option('--yes', 'do not ask first')
     .action(learn);
 
-  leaf(profile, 'check <name>', {
+  leaf(profile, 'check <profile> [name]', {
     summary: 'Try a profile on the installed agent, and name the rule that fails',
     details: 'It opens the agent in a tab for the while, types and erases probes, and sends no prompt.',
     examples: ['cs profile check claude', 'cs profile check claude --screen held.json'],
     remote: true,
   })
-    .option('-t, --tab-name <name>', 'try it on the idle agent in that tab instead')
+    .option('-t, --tab-name <name>', 'try it on the idle agent in that tab instead', onlyOneTab)
     .option('--command <line>', "what starts the agent (default: the profile's name)")
     .option('--screen <file>', 'try it on a screen from `cs explain --save` instead')
-    .action(async (name: string, options: Options, command: Command) => {
-      const trials = await trialsOf(name, options, clientOf(command));
+    .action(async (name: string, tab: string | undefined, options: Options, command: Command) => {
+      const trials = await trialsOf(name, { ...options, tabName: tabIfAny(options, tab) }, clientOf(command));
       report(options, { name, trials }, table(trials.map(({ step, rule }) => [rule ? 'FAILS' : 'ok', step])));
       for (const { rule, detail } of trials.filter((trial) => trial.rule))
         fail(new CsError('failed', `agents.${name}.${rule} fails: ${detail}; add a rule for it to the config`));

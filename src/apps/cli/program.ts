@@ -23,6 +23,7 @@ import { report } from './report/command.js';
 import { restore } from './restore.js';
 import { share } from './share.js';
 import { skill } from './skill.js';
+import { status } from './status.js';
 import { Command, group, type Register, withWorkspace } from './support/command.js';
 import { writeError, write as writeOut } from './support/output.js';
 import { team } from './team/command.js';
@@ -30,9 +31,9 @@ import { adopt } from './terminal/adopt.js';
 import { close } from './terminal/close.js';
 import { exec } from './terminal/exec.js';
 import { keys } from './terminal/keys.js';
-import { list } from './terminal/list.js';
+import { list, ls } from './terminal/list.js';
 import { log } from './terminal/log.js';
-import { newTab } from './terminal/new.js';
+import { newByCommand, newTab } from './terminal/new.js';
 import { restart } from './terminal/restart.js';
 import { scrollback } from './terminal/scrollback.js';
 import { survey } from './terminal/survey.js';
@@ -40,6 +41,10 @@ import { wait } from './terminal/wait.js';
 import { write } from './terminal/write.js';
 
 const FOOTER = `
+To begin:
+  cs new claude
+  cs ask claude 'what does this repo do?'
+
 Any command may be shortened to a prefix: cs t w is cs terminal write.
 
 Exit codes:
@@ -76,31 +81,26 @@ export function shortcutProgram([first, second = '']: string[]): Command | undef
   return program;
 }
 
+const terminal: Register = (program) => {
+  const commands = [newTab, adopt, list, write, keys, wait, scrollback, restart, close, exec, log, survey, team];
+  const parent = terminalGroup(program);
+  for (const register of commands) register(parent);
+};
+
+const BY_JOB: Record<string, Register[]> = {
+  'Every day:': [status, newByCommand, ls, ask, poke, attach, dash],
+  'Work that is queued, and what came of it:': [queue, dialog, inbox, report, branch, history],
+  'Tabs, shells and teams:': [terminal, prompt, restore, events],
+  'Agents:': [profile, mcp, skill],
+  'Other machines and people:': [node, share, link],
+  'Setting up, and finding faults:': [demo, init, completion, explain, doctor, daemon],
+};
+
 export function createProgram(): Command {
-  const program = bareProgram();
-  const terminal = terminalGroup(program);
-  const tabCommands = [newTab, adopt, list, write, keys, wait, scrollback, restart, close, exec, log, survey, team];
-  for (const register of tabCommands) register(terminal);
-  const topCommands = [
-    ...[
-      poke,
-      ask,
-      queue,
-      branch,
-      history,
-      explain,
-      profile,
-      attach,
-      mcp,
-      skill,
-      prompt,
-      inbox,
-      dialog,
-      init,
-      completion,
-    ],
-    ...[dash, report, events, restore, node, share, link, doctor, daemon, demo],
-  ];
-  for (const register of topCommands) register(program);
-  return program;
+  const program = bareProgram().configureHelp({ subcommandTerm: (command) => command.name() });
+  for (const [heading, commands] of Object.entries(BY_JOB)) {
+    program.commandsGroup(heading);
+    for (const register of commands) register(program);
+  }
+  return program.helpCommand('help [command]', 'Show the help of a command');
 }

@@ -1,9 +1,10 @@
 import { CsError } from '../../protocol/errors.js';
 import { type AttachOptions, storeAttachments, withAttach } from './support/attachments.js';
-import { type Command, type CommonOptions, clientOf, leaf, type Register } from './support/command.js';
+import { type Command, clientOf, leaf, type Register } from './support/command.js';
+import { type OneTabOptions, TAB_NAME, tabIfAny } from './support/naming.js';
 import { report } from './support/result.js';
 
-interface Options extends CommonOptions, AttachOptions {
+interface Options extends OneTabOptions, AttachOptions {
   client?: string;
   pane?: string;
 }
@@ -17,9 +18,11 @@ export const prompt: Register = (parent) =>
       examples: ['cs prompt @@Worker', 'ssh box cs prompt @@Worker --attach - < screenshot.png'],
     }),
   )
+    .option(...TAB_NAME)
     .option('--client <name>', 'the tmux client to open it on (for key bindings)')
     .option('--pane <id>', 'the pane to open it for (for key bindings)')
-    .action(async (name: string | undefined, options: Options, command: Command) => {
+    .action(async (given: string | undefined, options: Options, command: Command) => {
+      const name = tabIfAny(options, given);
       const client = clientOf(command);
       if (!options.attach) {
         const editor = process.env.VISUAL || process.env.EDITOR || undefined;

@@ -1,6 +1,7 @@
 import { Option } from 'commander';
 import { CsError } from '../../protocol/errors.js';
-import { type Command, clientOf, leaf, type Register, type SelectorOptions, withSelector } from './support/command.js';
+import { type Command, clientOf, leaf, type Register } from './support/command.js';
+import { filterOf, type SelectorOptions, withSelector } from './support/naming.js';
 import { note, table } from './support/output.js';
 import { report } from './support/result.js';
 
@@ -10,9 +11,9 @@ interface Options extends SelectorOptions {
   forget?: boolean;
 }
 
-async function run(options: Options, command: Command): Promise<void> {
+async function run(names: string[], options: Options, command: Command): Promise<void> {
   const client = clientOf(command);
-  const request = { selector: { name: options.tabName, group: options.tabGroup }, all: options.all };
+  const request = { selector: filterOf(options, names), all: options.all };
   if (options.list || options.forget) {
     const { tabs } = await client.call(options.list ? 'restore.list' : 'restore.forget', request);
     const rows = tabs.map((tab) => [
@@ -50,7 +51,7 @@ async function run(options: Options, command: Command): Promise<void> {
 
 export const restore: Register = (parent) =>
   withSelector(
-    leaf(parent, 'restore', {
+    leaf(parent, 'restore [names...]', {
       summary: 'Reopen the tabs that were lost with the tmux server',
       details: 'Each gets back its group, directory and queue, and each agent its own conversation.',
       examples: ['cs restore', 'cs restore --list --all', 'cs restore --forget -g old-team'],

@@ -2,18 +2,9 @@ import { createReadStream } from 'node:fs';
 import { Option } from 'commander';
 import { CsError, errorCode } from '../../protocol/errors.js';
 import type { Access, GuestView } from '../../protocol/methods/nodes.js';
-import {
-  type Command,
-  type CommonOptions,
-  clientOf,
-  group,
-  leaf,
-  type Register,
-  type SelectorOptions,
-  selectorOf,
-  withSelector,
-} from './support/command.js';
+import { type Command, type CommonOptions, clientOf, group, leaf, type Register } from './support/command.js';
 import { decodeText, readStdin } from './support/input.js';
+import { filterOf, type SelectorOptions, selectorOf, withSelector } from './support/naming.js';
 import { note, table } from './support/output.js';
 import { report } from './support/result.js';
 
@@ -41,7 +32,7 @@ function listing(guests: GuestView[]): string {
 export const share: Register = (parent) => {
   const share = group(parent, 'share', { summary: 'Let other people view or drive some of your tabs, over ssh' });
 
-  leaf(share, 'guest <name>', {
+  leaf(share, 'guest <guest>', {
     summary: 'Add a guest, and print the authorized_keys line that admits their key to cs alone',
     details: 'A guest sees nothing until a tab is granted.',
     examples: ['cs share guest reviewer --key reviewer.pub >> ~/.ssh/authorized_keys'],
@@ -53,7 +44,7 @@ export const share: Register = (parent) => {
     });
 
   withSelector(
-    leaf(share, 'grant <name>', {
+    leaf(share, 'grant <guest> [names...]', {
       summary: 'Share tabs with a guest',
       details: "A group means the tabs that are in it now. Edit on a shell or an agent is your account's shell.",
       examples: ['cs share grant reviewer -t build --access view'],
@@ -64,24 +55,24 @@ export const share: Register = (parent) => {
         .choices(['view', 'edit'])
         .makeOptionMandatory(),
     )
-    .action(async (name: string, options: SelectorOptions & { access: Access }, self: Command) => {
-      const request = { name, selector: selectorOf(options), access: options.access };
+    .action(async (name: string, names: string[], options: SelectorOptions & { access: Access }, self: Command) => {
+      const request = { name, selector: selectorOf(options, names), access: options.access };
       const guest = await clientOf(self).call('share.grant', request);
       report(options, guest, listing([guest]));
     });
 
   withSelector(
-    leaf(share, 'revoke <name>', {
+    leaf(share, 'revoke <guest> [names...]', {
       summary: 'Take back those tabs, or with no selector all',
       details: "The guest's running commands on them end, and their waiting messages are cancelled.",
     }),
-  ).action(async (name: string, options: SelectorOptions, self: Command) => {
-    const selector = { name: options.tabName, group: options.tabGroup };
+  ).action(async (name: string, names: string[], options: SelectorOptions, self: Command) => {
+    const selector = filterOf(options, names);
     const guest = await clientOf(self).call('share.revoke', { name, selector });
     report(options, guest, listing([guest]));
   });
 
-  leaf(share, 'remove <name>', { summary: 'Forget a guest, whose keys then admit them to nothing' }).action(
+  leaf(share, 'remove <guest>', { summary: 'Forget a guest, whose keys then admit them to nothing' }).action(
     async (name: string, options: CommonOptions, self: Command) => {
       report(options, await clientOf(self).call('share.remove', { name }), name);
       note(`the lines that end in cs-guest-${name} can now be deleted from authorized_keys`);

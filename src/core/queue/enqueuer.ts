@@ -49,7 +49,7 @@ export class Enqueuer {
     checkContent(content, config.read().profiles);
     const shared = await sharedTermsOf(request, call, services);
     if (request.any) return this.sendToPool(request, shared, call);
-    if (request.branch !== undefined && !selector.name)
+    if (request.branch !== undefined && (!selector.name || selector.others))
       throw new CsError('usage', 'a branch is for one agent; add --any, or name a tab');
     const resting = await atRest(selectTabs(registry, call, selector));
     const selected = resting ?? (await selectAndLook(registry, call, selector));
@@ -89,7 +89,7 @@ export class Enqueuer {
   async sendEach(request: SendEach, call: Sender): Promise<SentEach> {
     const { services } = this;
     const { selector, any } = request;
-    if (!any && !selector.name)
+    if (!any && (!selector.name || selector.others))
       throw new CsError('usage', 'each task is for one agent; add --any to share them out, or name a tab');
     const [seen] = any ? [] : await selectAndLook(services.registry, call, selector);
     const destination = seen

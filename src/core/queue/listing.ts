@@ -6,7 +6,7 @@ import type { Result } from '../../protocol/methods/index.js';
 import type { Listing } from '../../protocol/methods/queue.js';
 import { MESSAGE_STATES, type MessageView } from '../../protocol/views.js';
 import type { TabRegistry } from '../tabs/registry.js';
-import { selectTabs } from '../tabs/select.js';
+import { isSelected, selectTabs } from '../tabs/select.js';
 import { cachedProjectOf } from '../tabs/stored-workspaces.js';
 import { workspaceOf } from '../tabs/workspace.js';
 import { lastAttempt } from './message.js';
@@ -35,8 +35,9 @@ async function chosenIds(
   const projectOf = cachedProjectOf();
   const selected = (message: Heading) => {
     const { record } = registry.get(message.tabId) ?? { record: { ...message, name: message.tab } };
-    const named = (!name || record.name === name) && (!workspace || workspace === projectOf(record.workspace));
-    return call.canSee(message.tabId) && (named || message.tabId === name) && (!group || record.group === group);
+    const place = workspace ? projectOf(record.workspace) : record.workspace;
+    const tab = { id: message.tabId, name: record.name, group: record.group, workspace: place };
+    return call.canSee(tab.id) && isSelected(tab, selector, workspace);
   };
 
   const queued = states.includes('queued')

@@ -1,9 +1,10 @@
 import { identify } from '../../agents/identify.js';
+import { unprofiledAmong } from '../../agents/unprofiled.js';
 import { foregroundProcesses } from '../../base/system/processes.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
 import type { Params } from '../../protocol/methods/index.js';
-import { findPane, listPanes, type Pane, serverOf } from '../../terminal/tmux/panes.js';
+import { type BriefPane, findPane, listPanesBriefly, type Pane, serverOf } from '../../terminal/tmux/panes.js';
 import { claimPane } from '../../terminal/tmux/windows.js';
 import { type Lifecycle, newTabId } from './lifecycle.js';
 import type { Surroundings } from './observer.js';
@@ -31,19 +32,28 @@ export class Adoption {
     });
   }
 
-  private async agentIn(pane: Pane): Promise<string | undefined> {
-    return identify(await foregroundProcesses(pane.pid), this.surroundings.config.read().profiles)?.profile.name;
+  /** The panes that run an agent and are no tabs. */
+  async candidates(): Promise<{ pane: Pane; agent: string }[]> {
+    const { tmux } = this.surroundings;
+    // A window that is linked into two sessions is listed twice.
+    const panes = new Map((await listPanesBriefly(tmux)).map((pane) => [pane.pane, pane]));
+    const free = [...panes.values()].filter((pane) => !pane.dead && !this.registry.get(pane.tabId));
+    const found = free.map(async (brief) => {
+      const agent = await this.agentIn(brief);
+      const pane = agent && (await findPane(tmux, brief.pane));
+      return agent && pane ? [{ pane, agent }] : [];
+    });
+    return (await Promise.all(found)).flat();
+  }
+
+  private async agentIn({ pid }: BriefPane): Promise<string | undefined> {
+    const foreground = await foregroundProcesses(pid);
+    return identify(foreground, this.surroundings.config.read().profiles)?.profile.name ?? unprofiledAmong(foreground);
   }
 
   private async panesFor(request: Request, { caller }: Origin): Promise<Pane[]> {
     const { tmux } = this.surroundings;
-    if (request.all) {
-      // A window that is linked into two sessions is listed twice.
-      const panes = new Map((await listPanes(tmux)).map((pane) => [pane.pane, pane]));
-      const free = [...panes.values()].filter((pane) => !pane.dead && !this.registry.get(pane.tabId));
-      const agents = await Promise.all(free.map((pane) => this.agentIn(pane)));
-      return free.filter((_, index) => agents[index]);
-    }
+    if (request.all) return (await this.candidates()).map(({ pane }) => pane);
     const target = request.pane || caller.pane;
     if (!target)
       throw new CsError('usage', 'this is not a pane of the tmux server; name one, such as %3, or pass --all');

@@ -13,6 +13,13 @@ export function profileStartedBy(command: string, profiles: Profile[]): Profile 
   return program?.length ? profiles.find((profile) => recognises(profile, program)) : undefined;
 }
 
+/** The programs that it names outright. Quoted text is passed over, and so is a word that the shell would expand. */
+export const programsOf = (command: string): string[] =>
+  command
+    .replace(/'[^']*'|"[^"]*"/g, '$')
+    .split(/&&|\|\|?|[;\n]/)
+    .flatMap((part) => part.match(HEAD)?.[1]?.match(/^[\p{L}\p{N}_./+@-]+$/u) ?? []);
+
 /**
  * Puts `args` straight after the program, where they cannot be taken for a part of what follows. The tab's own shell
  * asks about those in `ifInHelp`, as only it knows which version of the program the command runs.

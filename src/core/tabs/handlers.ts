@@ -1,10 +1,13 @@
+import { basename } from 'node:path';
 import { CsError, isCsError } from '../../protocol/errors.js';
 import type { Call, Handlers } from '../../protocol/handlers.js';
 import type { tabMethods } from '../../protocol/methods/tabs.js';
+import { oneLine } from '../../protocol/text.js';
 import { checkKeys, pressKeys } from '../../terminal/tmux/input.js';
 import { capture } from '../../terminal/tmux/panes.js';
 import { focusPane } from '../../terminal/tmux/windows.js';
 import type { Adoption } from './adoption.js';
+import { earlyEndOf } from './early-end.js';
 import { closeTabs, openInWorktree } from './in-worktree.js';
 import type { Lifecycle } from './lifecycle.js';
 import type { Surroundings } from './observer.js';
@@ -38,6 +41,9 @@ const freshViews = async (tabs: Tab[]) => views((await lookAt(tabs)).map(({ tab 
 
 export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> {
   const { registry, lifecycle, adoption, tmux, config, firstMessage } = services;
+  const workspacesBeside = (workspace: string, call: Call) =>
+    [...new Set(visibleTabs(registry, call).map(({ record }) => record.workspace))].filter((one) => one !== workspace);
+
   return {
     async 'tabs.new'(request, call) {
       const creator = request.byAgent ? callerTab(registry, call) : undefined;
@@ -52,7 +58,9 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
       try {
         const promptId = plan.prompt ? await firstMessage.queue(tab, plan.prompt, call) : null;
         if (request.focus) await focusPane(tmux, tab.ref);
+        const ended = request.watchesStart ? await earlyEndOf(tab) : undefined;
         return {
+          ended,
           tab: tab.view(),
           promptId,
           notes: [...tmux.takeConfNotes(), ...(warning ? [`warning: ${warning}`] : [])],
@@ -65,8 +73,9 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
 
     'tabs.adopt': async (request, call) => freshViews(await adoption.adopt(request, call)),
 
-    async 'tabs.list'({ all }, call) {
+    async 'tabs.list'({ all, around }, call) {
       if (!call.guest) config.read();
+      const candidates = around && !call.guest ? await adoption.candidates() : [];
       const tabs = all ? visibleTabs(registry, call) : tabsOfWorkspace(registry, call);
       const snapshots = await Promise.all(tabs.map(({ observer }) => observer.unchanged()));
       await lookAt(tabs.filter((_, index) => !snapshots[index]));
@@ -76,7 +85,10 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
       const workspace = all || call.caller.everywhere ? undefined : workspaceOf(call.caller);
       const isLost = ({ id, record }: Tab) =>
         record.gone?.lost && call.canSee(id) && (workspace ?? record.workspace) === record.workspace;
-      return { ...views(live), lost: registry.all().filter(isLost).length };
+      const lost = registry.all().filter(isLost).length;
+      if (!around) return { ...views(live), lost };
+      const panes = candidates.map(({ pane: { pane, cwd }, agent }) => ({ pane, agent, cwd }));
+      return { ...views(live), lost, panes, elsewhere: workspace ? workspacesBeside(workspace, call) : [] };
     },
 
     'tabs.get': async ({ name }, call) => (await selectAndLook(registry, call, { name }))[0].tab.view(),
@@ -134,8 +146,12 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
       const [seen] = name
         ? await selectAndLook(registry, call, { name })
         : await lookAt(tabsOfWorkspace(registry, call));
-      if (!seen) throw noMatch('this workspace has no tabs; open one with `cs terminal new`');
-      return { pane: seen.tab.record.pane, tmux: tmux.program.path, socket: tmux.socket };
+      const others = workspacesBeside(seen?.tab.record.workspace ?? '', call);
+      const further = others.length > 0 ? `, or name another with -C: ${others.join(', ')}` : '';
+      if (!seen) throw noMatch(`this workspace has no tabs; open one with \`cs terminal new\`${further}`);
+      const { pane, workspace } = seen.tab.record;
+      const label = further ? `"${seen.tab.name}" in ${oneLine(basename(workspace) || workspace)}` : undefined;
+      return { pane, tmux: tmux.program.path, socket: tmux.socket, label };
     },
   };
 }

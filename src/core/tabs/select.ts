@@ -55,13 +55,32 @@ function noMatchFor(registry: TabRegistry, asker: Asker, { name, group }: Select
   const problem = `no ${name ? 'tab ' : ''}${wanted}`;
   if (near) return noMatch(`${problem}; did you mean "${near}"?`);
   return noMatch(problem, {
-    command: '`cs terminal list` shows what there is',
+    command:
+      inReach.length > 0 ? '`cs terminal list` shows what there is' : 'this workspace has none, and `cs new` opens one',
     tool: 'list_subshells shows what there is',
   });
 }
 
-/** The one place where a selector becomes tabs. Never returns none. */
-export function selectTabs(registry: TabRegistry, asker: Asker, selector: Selector): [Tab, ...Tab[]] {
+/** A selector for each name that it has. */
+export const splitSelector = ({ name, others = [], group }: Selector): Selector[] =>
+  [name, ...others].map((one) => ({ name: one, group }));
+
+/** The one place where a selector becomes tabs. Never returns none, and throws if any of its names matches nothing. */
+export const selectTabs = (registry: TabRegistry, asker: Asker, selector: Selector) =>
+  [...new Set(splitSelector(selector).flatMap((one) => selectByOne(registry, asker, one)))] as [Tab, ...Tab[]];
+
+/** For what may outlast its tab, such as a receipt. With no `workspace`, a name counts in every one. */
+export function isSelected(
+  tab: { id: string; name: string; group: string; workspace: string },
+  { name, others = [], group }: Selector,
+  workspace: string | undefined,
+): boolean {
+  const isNamed = (word: string) => name === word || others.includes(word);
+  const isHere = (workspace ?? tab.workspace) === tab.workspace;
+  return (group ?? tab.group) === tab.group && (isNamed(tab.id) || (isHere && (!name || isNamed(tab.name))));
+}
+
+function selectByOne(registry: TabRegistry, asker: Asker, selector: Selector): Tab[] {
   const { name, group } = selector;
   if (!name && !group) throw new CsError('usage', 'no tab is named; pass --tab-name or --tab-group');
   const { caller } = asker;

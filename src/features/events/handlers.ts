@@ -1,7 +1,7 @@
 import { pause } from '../../base/system/async.js';
 import type { Queues } from '../../core/queue/queues.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
-import { selectTab, selectTabs } from '../../core/tabs/select.js';
+import { isSelected, selectTab, selectTabs } from '../../core/tabs/select.js';
 import { workspaceOf } from '../../core/tabs/workspace.js';
 import type { Change, TimedChange } from '../../protocol/events.js';
 import type { Call, Handlers } from '../../protocol/handlers.js';
@@ -43,10 +43,7 @@ export function eventHandlers({
     const everywhere = all || call.caller.everywhere;
     const named = (name || group) && !all && !call.resent ? selectTabs(registry, call, selector)[0] : undefined;
     const workspace = everywhere ? undefined : (named?.record.workspace ?? workspaceOf(call.caller));
-    return (tab) =>
-      call.canSee(tab.id) &&
-      (group ?? tab.group) === tab.group &&
-      (name === tab.id || ((name ?? tab.name) === tab.name && (workspace ?? tab.workspace) === tab.workspace));
+    return (tab) => call.canSee(tab.id) && isSelected(tab, selector, workspace);
   }
 
   function snapshot(wanted: (subject: Concerned) => boolean): Change {

@@ -1,8 +1,10 @@
+import { basename } from 'node:path';
 import { pause } from '../../base/system/async.js';
 import { inBackground, report } from '../../base/system/diagnostics.js';
 import type { Queues } from '../../core/queue/queues.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { WatchedTab } from '../../protocol/events.js';
+import { oneLine } from '../../protocol/text.js';
 import { drawnLiteral, setSegment } from '../../terminal/tmux/status-line.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
 import type { Feed } from './feed.js';
@@ -13,12 +15,19 @@ const SHORTEST_GAP_MS = 250;
 const LIMIT_POLL_MS = 5000;
 const LONGEST_NAME = 16;
 
-function whoNeeds([first, ...others]: WatchedTab[]): string {
+function shortened(text: string): string {
+  const letters = [...oneLine(text)];
+  return drawnLiteral(
+    letters.length > LONGEST_NAME ? `${letters.slice(0, LONGEST_NAME - 1).join('')}…` : letters.join(''),
+  );
+}
+
+/** With the project, where there are several. */
+function whoNeeds([first, ...others]: WatchedTab[], all: WatchedTab[]): string {
   if (!first) return '';
-  if (others.length > 0) return `${others.length + 1} need you`;
-  const letters = [...first.name];
-  const name = letters.length > LONGEST_NAME ? `${letters.slice(0, LONGEST_NAME - 1).join('')}…` : first.name;
-  return `${drawnLiteral(name)} needs you`;
+  const isWith = ({ workspace }: WatchedTab) => workspace === first.workspace;
+  const project = others.every(isWith) && !all.every(isWith) ? ` in ${shortened(basename(first.workspace))}` : '';
+  return (others.length > 0 ? `${others.length + 1} need you` : `${shortened(first.name)} needs you`) + project;
 }
 
 const isLimited = ({ resumes_at }: WatchedTab) => resumes_at !== null;
@@ -31,7 +40,10 @@ export function segmentOf(tabs: WatchedTab[], inPools = 0): string {
   const count = (test: (tab: WatchedTab) => boolean) => tabs.filter(test).length;
   const inState = (...states: string[]) => count((tab) => !tab.needs && !isLimited(tab) && states.includes(tab.state));
   const urgent = [
-    whoNeeds(tabs.filter(({ needs }) => needs && needs !== 'loop')),
+    whoNeeds(
+      tabs.filter(({ needs }) => needs && needs !== 'loop'),
+      tabs,
+    ),
     ...counted({ looping: count(({ needs }) => needs === 'loop'), failed: count(({ mark }) => mark === 'failed') }),
   ].filter(Boolean);
   const rest = counted({

@@ -3,7 +3,7 @@ import type { Queues } from '../../core/queue/queues.js';
 import type { Period, Tally } from '../../core/queue/store/store.js';
 import { type Place, poolIdOf } from '../../core/queue/tasks/pools.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
-import { type Asker, lookAt, selectTabs } from '../../core/tabs/select.js';
+import { type Asker, isSelected, lookAt, selectTabs, splitSelector } from '../../core/tabs/select.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { workspaceOf } from '../../core/tabs/workspace.js';
 import type { Params } from '../../protocol/methods/index.js';
@@ -106,11 +106,11 @@ export async function overviewOf(
   const { name, group } = selector;
   const inWorkspace = (one: Known) => (workspace ?? one.workspace) === one.workspace;
   const chosen = visible
-    .filter((one) => (group ?? one.group) === one.group)
-    .filter((one) => one.id === name || ((name ?? one.name) === one.name && inWorkspace(one)))
+    .filter((one) => isSelected(one, selector, workspace))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
-  if ((name || group) && chosen.length === 0)
-    chosen.push(...selectTabs(registry, asker, selector).map(({ record }) => record));
+  for (const part of name || group ? splitSelector(selector) : [])
+    if (!chosen.some((one) => isSelected(one, part, workspace)))
+      chosen.push(...selectTabs(registry, asker, part).map(({ record }) => record));
 
   const talliesOf = ({ id }: Known) => tallies.filter(({ tabId }) => tabId === id);
   const brief = (message: Message) => ({ ...queues.view(message, true), tab_id: message.tabId });

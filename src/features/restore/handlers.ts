@@ -1,11 +1,13 @@
 import type { Lifecycle } from '../../core/tabs/lifecycle.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Asker } from '../../core/tabs/select.js';
+import { isSelected, splitSelector } from '../../core/tabs/select.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { workspaceOf } from '../../core/tabs/workspace.js';
 import { CsError, toWireError } from '../../protocol/errors.js';
 import type { LostTab, Restored } from '../../protocol/events.js';
 import type { Handlers } from '../../protocol/handlers.js';
+import type { Selector } from '../../protocol/methods/define.js';
 import type { Params } from '../../protocol/methods/index.js';
 import type { restoreMethods } from '../../protocol/methods/restore.js';
 
@@ -28,19 +30,16 @@ export function restoreHandlers({
   lifecycle: Lifecycle;
 }): Handlers<typeof restoreMethods> {
   /** Once it is settled which tabs are lost. */
-  const selected = ({ selector: { name, group }, all }: Request, { caller, canSee }: Asker) =>
+  const selected = ({ selector, all }: Request, { caller, canSee }: Asker) =>
     lifecycle.naming(async () => {
       const workspace = all || caller.everywhere ? undefined : workspaceOf(caller);
-      const fits = ({ record }: Tab) =>
-        record.id === name ||
-        ((workspace ?? record.workspace) === record.workspace && (name ?? record.name) === record.name);
-      return registry
-        .all()
-        .filter((tab) => canSee(tab.id) && fits(tab) && (group ?? tab.record.group) === tab.record.group);
+      return registry.all().filter(({ record }) => canSee(record.id) && isSelected(record, selector, workspace));
     });
 
-  function checkFound(tabs: Tab[], { selector: { name, group } }: Request): void {
-    if (tabs.length > 0 || (!name && !group)) return;
+  function checkFound(tabs: Tab[], { selector }: Request): void {
+    const isMissing = (part: Selector) => !tabs.some(({ record }) => isSelected(record, part, undefined));
+    const { name, group } = splitSelector(selector).find(isMissing) ?? {};
+    if (!name && !group) return;
     const wanted = name ? `tab "${name}"` : `tab in group "${group}"`;
     throw new CsError('no-match', `no lost ${wanted}; \`cs restore --list --all\` shows what there is to restore`);
   }

@@ -11,8 +11,9 @@ function documentOf({ title, from, to, askedAt, body, options }: Survey, answer:
     `- From: ${from}\n- To: ${to}\n- Asked: ${new Date(askedAt).toISOString()}`,
     '## Question',
     body.trimEnd(),
-    '## Options',
-    options.map((label, at) => `${at + 1}. ${oneLine(label)}`).join('\n'),
+    ...(options.length > 0
+      ? ['## Options', options.map((label, at) => `${at + 1}. ${oneLine(label)}`).join('\n')]
+      : []),
     '## Answer',
     answer.trimEnd(),
   ];

@@ -36,6 +36,8 @@ export function surveyHandlers(services: SurveyServices): Handlers<typeof survey
   async function raise(request: AskSurvey, call: Call): Promise<Survey> {
     const [first, ...others] = selectTabs(registry, call, request.selector);
     const followupDir = followupDirFor(request, first, call);
+    if (request.options.length === 0 && !followupDir)
+      throw new CsError('usage', 'a survey needs an option or a follow-up; pass --option or --followup');
     const audience = await presenter.look();
     const tabIds = [first, ...others].map(({ id }) => id);
     const parked = !audience.clients.some((client) => attends(audience, client, tabIds));

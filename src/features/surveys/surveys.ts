@@ -25,7 +25,10 @@ function resultOf(survey: Survey, { index, text, dismiss }: Reply): SurveyOutcom
   if (label !== undefined) return { outcome: 'answered', label, index: index ?? null, followup: null };
   const choices = survey.options.map((option, at) => `${at + 1} (${option})`).join(', ');
   const cause = text === undefined ? `has no option ${index}` : 'takes no free answer';
-  throw new CsError('usage', `survey ${survey.id} ${cause}; answer one of ${choices}`);
+  throw new CsError(
+    'usage',
+    `survey ${survey.id} ${cause}; ${choices ? `answer one of ${choices}` : 'write an answer in `cs inbox`'}`,
+  );
 }
 
 /** The questions that wait for a person. Each lives as long as a caller waits on it. */

@@ -37,8 +37,12 @@ export const name = z.string().refine((text) => {
   return length >= 1 && length <= MAX_NAME_LENGTH && !/\p{Cc}/u.test(text);
 }, `must be 1 to ${MAX_NAME_LENGTH} characters, without control characters`);
 
-/** `name` is a tab's name or id. With both keys, a tab must match both. */
-export const selector = z.object({ name: name.optional(), group: name.optional() });
+/** `name` is a tab's name or id, and `others` are more of them. With a `group` too, a tab must match both. */
+export const selector = z.object({
+  name: name.optional(),
+  others: z.array(name).max(1000).optional(),
+  group: name.optional(),
+});
 export type Selector = z.infer<typeof selector>;
 
 export const withoutNul = z.string().regex(/^[^\0]*$/, 'must not hold a NUL character');

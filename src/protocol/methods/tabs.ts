@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { TabView } from '../views.js';
+import type { AgentPane, TabView } from '../views.js';
 import { method, name, namesNoTab, newerFlag, selector, variables, withoutNul } from './define.js';
 
 export const newTab = z.object({
@@ -19,6 +19,8 @@ export const newTab = z.object({
   focus: z.boolean().optional(),
   /** Made over MCP: it records its creator, and a name in use gets a suffix. */
   byAgent: z.boolean().optional(),
+  /** Waits a moment, to tell of a command that ends at once. */
+  watchesStart: z.boolean().optional(),
 });
 export type NewTab = z.infer<typeof newTab>;
 
@@ -27,6 +29,8 @@ export const tabMethods = {
     tab: TabView;
     promptId: string | null;
     notes?: string[];
+    /** Its command has ended already. `failed` when it could not be run at all. */
+    ended?: { failed: boolean; text: string };
   }>(),
   'tabs.adopt': method(
     z.object({
@@ -37,8 +41,16 @@ export const tabMethods = {
     }),
     namesNoTab,
   ).returns<{ tabs: TabView[] }>(),
-  /** `lost` counts those that `cs restore` would reopen. */
-  'tabs.list': method(z.object({ all: z.boolean().optional() })).returns<{ tabs: TabView[]; lost: number }>(),
+  /**
+   * `lost` counts those that `cs restore` would reopen. With `around`, there are also the agents that are no tabs,
+   * and the other workspaces that have tabs.
+   */
+  'tabs.list': method(z.object({ all: z.boolean().optional(), around: z.boolean().optional() })).returns<{
+    tabs: TabView[];
+    lost: number;
+    panes?: AgentPane[];
+    elsewhere?: string[];
+  }>(),
   'tabs.get': method(z.object({ name })).returns<TabView>(),
   'tabs.restart': method(
     z.object({
@@ -59,6 +71,11 @@ export const tabMethods = {
   'tabs.scrollback': method(
     z.object({ name, lines: z.int().min(1).optional(), ansi: z.boolean().optional() }),
   ).returns<{ text: string; alternateScreen: boolean }>(),
-  /** Where to attach: the named tab, else the workspace's first. */
-  'tabs.locate': method(z.object({ name: name.optional() })).returns<{ pane: string; tmux: string; socket: string }>(),
+  /** Where to attach: the named tab, else the workspace's first. It has a `label` where there are several projects. */
+  'tabs.locate': method(z.object({ name: name.optional() })).returns<{
+    pane: string;
+    tmux: string;
+    socket: string;
+    label?: string;
+  }>(),
 };

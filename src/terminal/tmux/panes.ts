@@ -51,7 +51,7 @@ const FIELDS = {
 export type Pane = { [Key in keyof typeof FIELDS]: ReturnType<(typeof FIELDS)[Key][1]> };
 
 /** These need no system call in tmux, so asking for them in every pane is cheap. */
-const BRIEF = ['pane', 'tabId', 'session', 'attached', 'server', 'serverStart', 'dead', 'piped'] as const;
+const BRIEF = ['pane', 'tabId', 'session', 'attached', 'server', 'serverStart', 'pid', 'dead', 'piped'] as const;
 export type BriefPane = Pick<Pane, (typeof BRIEF)[number]>;
 
 const EVERY_FIELD = Object.keys(FIELDS) as (keyof Pane)[];

@@ -1,5 +1,5 @@
 // What may come next on a command line, read from the commands themselves so that new ones need nothing here.
-import type { Argument, Command, Option } from 'commander';
+import type { Command, Option } from 'commander';
 import { expandPrefixes } from '../support/prefixes.js';
 
 export interface Candidate {
@@ -7,7 +7,8 @@ export interface Candidate {
   description?: string;
 }
 
-export type Names = 'tabs' | 'groups' | 'presets' | 'nodes' | 'agents';
+export type Names =
+  'tabs' | 'groups' | 'presets' | 'nodes' | 'agents' | 'profiles' | 'messages' | 'dialogs' | 'branches';
 export type Paths = 'files' | 'dirs';
 
 export interface Expectation {
@@ -24,8 +25,22 @@ const BY_FLAG: Record<string, Names> = {
   '--preset': 'presets',
   '--node': 'nodes',
   '--submit': 'agents',
+  '--reply-to': 'tabs',
+  '--after': 'messages',
+  '--before': 'messages',
 };
 const BY_PLACEHOLDER: Record<string, Paths> = { file: 'files', dir: 'dirs', path: 'dirs' };
+const BY_ARGUMENT: Record<string, Names> = {
+  name: 'tabs',
+  names: 'tabs',
+  node: 'nodes',
+  profile: 'profiles',
+  dialog: 'dialogs',
+  branch: 'branches',
+  branches: 'branches',
+};
+/** Their first word is a tab's name, unless a flag has named one. */
+const TAKE_A_TAB_FIRST = ['poke', 'ask', 'write', 'keys', 'exec', 'survey'];
 /** Their `--tab-name` gives a name, so one in use would be wrong. */
 const NAMING_COMMANDS = ['new', 'adopt', 'open'];
 
@@ -40,19 +55,15 @@ function valuesOfOption(option: Option, command: Command): Expectation['wants'] 
   return BY_FLAG[option.long ?? ''] ?? BY_PLACEHOLDER[option.flags.match(/<(\w+)/)?.[1] ?? ''] ?? [];
 }
 
-function valuesOfArgument(
-  argument: Argument | undefined,
-  command: Command,
-  given: Expectation['given'],
-): Expectation['wants'] {
-  if (!argument) return [];
+function valuesOfArgument(at: number, command: Command, given: Expectation['given']): Expectation['wants'] {
+  const last = command.registeredArguments.at(-1);
+  const argument = command.registeredArguments[at] ?? (last?.variadic ? last : undefined);
+  if (!argument || command.name() === 'add') return [];
   if (argument.argChoices) return plain(argument.argChoices);
-  const parent = command.parent?.name();
-  // `poke` and `ask` take a tab's name first, unless they have a group.
-  if (argument.name() === 'words') return '--tab-group' in given ? [] : 'tabs';
-  if (argument.name() === 'name' && parent === 'cs') return 'tabs';
-  if (argument.name() === 'name' && parent === 'node' && command.name() !== 'add') return 'nodes';
-  return BY_PLACEHOLDER[argument.name()] ?? [];
+  if (TAKE_A_TAB_FIRST.includes(command.name()))
+    return at > 0 || '--tab-group' in given || '--tab-name' in given ? [] : 'tabs';
+  if (/^ids?$/.test(argument.name()) && command.parent?.name() === 'queue') return 'messages';
+  return BY_ARGUMENT[argument.name()] ?? BY_PLACEHOLDER[argument.name()] ?? [];
 }
 
 function flagsOf(command: Command): Candidate[] {
@@ -96,5 +107,5 @@ export function expectationAfter(program: Command, before: string[], current: st
   if (joined) return { wants: valuesOfOption(joined, command), lead: `${flag}=`, given };
   if (current.startsWith('-') && !flagsEnded) return { wants: flagsOf(command), lead: '', given };
   if (command.commands.length > 0) return { wants: positionals === 0 ? subcommandsOf(command) : [], lead: '', given };
-  return { wants: valuesOfArgument(command.registeredArguments[positionals], command, given), lead: '', given };
+  return { wants: valuesOfArgument(positionals, command, given), lead: '', given };
 }

@@ -1,31 +1,15 @@
 import { Option } from 'commander';
 import type { Client } from '../../../client/client.js';
 import { CsError } from '../../../protocol/errors.js';
-import type { Selector } from '../../../protocol/methods/define.js';
 import type { MessageView } from '../../../protocol/views.js';
-import {
-  type Command,
-  type CommonOptions,
-  clientOf,
-  duration,
-  leaf,
-  type Register,
-  type SelectorOptions,
-  selectorOf,
-  withSelector,
-} from '../support/command.js';
+import { type Command, type CommonOptions, clientOf, duration, leaf, type Register } from '../support/command.js';
+import { type SelectorOptions, selectorOf, selects, withSelector } from '../support/naming.js';
 import { note } from '../support/output.js';
 import { fail, report } from '../support/result.js';
 import { noteHold } from '../support/sending.js';
 
 const DAY_MS = 86_400_000;
 const HURRY = ['--now', 'go first, and past the holds busy and starting'] as const;
-
-function selectorOrName(name: string | undefined, options: SelectorOptions): Selector {
-  if (name !== undefined && options.tabName !== undefined)
-    throw new CsError('usage', 'the tab is named twice; give its name or --tab-name');
-  return selectorOf({ ...options, tabName: name ?? options.tabName });
-}
 
 const reportMessages = (options: CommonOptions, messages: MessageView[]) =>
   report(
@@ -83,15 +67,14 @@ const retry: Register = (parent) =>
         command: Command,
       ) => {
         const client = clientOf(command);
-        const { now, failed, since, tabName, tabGroup } = options;
-        const selects = [since, tabName, tabGroup].some((given) => given !== undefined);
-        if (failed ? ids.length > 1 : ids.length === 0 || selects)
+        const { now, failed, since } = options;
+        if (!failed && (ids.length === 0 || since !== undefined || selects(options)))
           throw new CsError('usage', "give messages' ids, or --failed with --tab-name or --tab-group");
         if (!failed)
           return (await forEach(client, ids, options, (id) => client.call('queue.retry', { id, now }))).forEach(
             noteHold,
           );
-        const selector = selectorOrName(ids[0], options);
+        const selector = selectorOf(options, ids);
         const { messages } = await client.call('queue.retryFailed', { selector, sinceMs: since ?? DAY_MS, now });
         if (messages.length === 0) note('nothing has failed there');
         reportMessages(options, messages);
@@ -100,9 +83,9 @@ const retry: Register = (parent) =>
 
 const clear: Register = (parent) =>
   withSelector(
-    leaf(parent, 'clear [name]', { summary: 'Take back every waiting message of some tabs', remote: true }),
-  ).action(async (name: string | undefined, options: SelectorOptions, command: Command) => {
-    const { messages } = await clientOf(command).call('queue.clear', { selector: selectorOrName(name, options) });
+    leaf(parent, 'clear [names...]', { summary: 'Take back every waiting message of some tabs', remote: true }),
+  ).action(async (names: string[], options: SelectorOptions, command: Command) => {
+    const { messages } = await clientOf(command).call('queue.clear', { selector: selectorOf(options, names) });
     reportMessages(options, messages);
   });
 
@@ -128,9 +111,9 @@ const SWITCHES = {
 
 const pauseAndResume: Register = (parent) => {
   for (const verb of ['pause', 'resume'] as const) {
-    withSelector(leaf(parent, `${verb} [name]`, { summary: SWITCHES[verb], remote: true })).action(
-      async (name: string | undefined, options: SelectorOptions, command: Command) => {
-        const { tabs } = await clientOf(command).call(`queue.${verb}`, { selector: selectorOrName(name, options) });
+    withSelector(leaf(parent, `${verb} [names...]`, { summary: SWITCHES[verb], remote: true })).action(
+      async (names: string[], options: SelectorOptions, command: Command) => {
+        const { tabs } = await clientOf(command).call(`queue.${verb}`, { selector: selectorOf(options, names) });
         report(
           options,
           { tabs },

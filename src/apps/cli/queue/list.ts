@@ -2,16 +2,8 @@ import { fstatSync } from 'node:fs';
 import { InvalidArgumentError } from 'commander';
 import type { Listing } from '../../../protocol/methods/queue.js';
 import { MESSAGE_STATES, type MessageState, type MessageView, poolLabel } from '../../../protocol/views.js';
-import {
-  type Command,
-  clientOf,
-  duration,
-  leaf,
-  type Register,
-  type SelectorOptions,
-  wholeNumber,
-  withSelector,
-} from '../support/command.js';
+import { type Command, clientOf, duration, leaf, type Register, wholeNumber } from '../support/command.js';
+import { filterOf, type SelectorOptions, withSelector } from '../support/naming.js';
 import { note, print, table } from '../support/output.js';
 import { streamMessages } from '../support/result.js';
 import { durationOf, timeOf } from '../support/times.js';
@@ -80,7 +72,7 @@ function filtered(
 
 export const listQueue: Register = (parent) =>
   withSelector(
-    leaf(parent, 'list', {
+    leaf(parent, 'list [names...]', {
       summary: 'List the waiting messages, in the order they will go',
       examples: ['cs queue list --since 8h --state failed,unconfirmed', 'cs queue list --done --limit 20 --all'],
       remote: true,
@@ -91,10 +83,19 @@ export const listQueue: Register = (parent) =>
     .option('--state <states>', 'only those in these states, with commas between; implies --done', states)
     .option('--limit <count>', 'only the newest', wholeNumber)
     .option('--all', 'those of every workspace')
-    .action(async (options: Options, command: Command) => {
-      const { tabName: name, tabGroup: group, since: sinceMs, state: states, limit, all, json } = options;
+    .action(async (names: string[], options: Options, command: Command) => {
+      const { since: sinceMs, state: states, limit, all, json } = options;
       const done = options.done || sinceMs !== undefined || states !== undefined;
-      const request = { selector: { name, group }, done, sinceMs, states, limit, all, brief: !json, stream: true };
+      const request = {
+        selector: filterOf(options, names),
+        done,
+        sinceMs,
+        states,
+        limit,
+        all,
+        brief: !json,
+        stream: true,
+      };
       // Scripts may rely on the plain list of waiting messages ending in the text.
       const timed = done || all || limit !== undefined || fstatSync(1).isCharacterDevice();
       const printSome = json ? streamMessages : tablePrinter(timed);

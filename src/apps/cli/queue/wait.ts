@@ -9,11 +9,9 @@ import {
   giveUpSignal,
   leaf,
   type Register,
-  type SelectorOptions,
-  selectorOf,
   withBlocking,
-  withSelector,
 } from '../support/command.js';
+import { type SelectorOptions, selectorOf, selects, withSelector } from '../support/naming.js';
 import { note, writeError } from '../support/output.js';
 import { fail, report } from '../support/result.js';
 import { waitAndReport } from '../support/sending.js';
@@ -37,9 +35,9 @@ async function forMessages(ids: string[], options: Options, command: Command): P
   report(options, { messages }, messages.flatMap(labelled));
 }
 
-async function forTabs(options: Options, command: Command): Promise<void> {
+async function forTabs(names: string[], options: Options, command: Command): Promise<void> {
   const client = clientOf(command);
-  const selector = selectorOf(options);
+  const selector = selectorOf(options, names);
   const signal = giveUpSignal(options, 'the work goes on, and `cs queue list` shows what is left');
   const { isTTY } = process.stderr;
   // Wrapping is off while it is drawn, as a name may be wider than it counts.
@@ -60,6 +58,13 @@ async function forTabs(options: Options, command: Command): Promise<void> {
     note(`${failed.length - MOST_NAMED} more did not succeed; \`cs report\` has them all`);
 }
 
+/** A word that looks like a message's id is one. */
+const namesTab = async (name: string, command: Command) =>
+  !/^m[a-z0-9]{9}$/.test(name) &&
+  clientOf(command)
+    .call('tabs.get', { name })
+    .then(Boolean, () => false);
+
 export const waitForQueue: Register = (parent) =>
   withBlocking(
     withSelector(
@@ -68,13 +73,13 @@ export const waitForQueue: Register = (parent) =>
         details: 'It exits 1 if a message is never delivered or, with tabs, if any that it waited for did not succeed.',
         examples: ['cs queue wait -g crew; cs report'],
         remote: true,
-      }),
+      }).usage('[options] (<ids...> | <names...> | -t <name> | -g <group>)'),
     ),
   )
     .option('--reply', 'with ids: wait for their turns to end, and print the replies')
-    .action((ids: string[], options: Options, command: Command) => {
-      const selects = options.tabName !== undefined || options.tabGroup !== undefined;
-      if (selects === ids.length > 0 || (selects && options.reply))
+    .action(async (ids: string[], options: Options, command: Command) => {
+      if (selects(options) === ids.length > 0 || (selects(options) && options.reply))
         throw new CsError('usage', "give messages' ids (with --reply, if you like), or --tab-name or --tab-group");
-      return selects ? forTabs(options, command) : forMessages(ids, options, command);
+      const isForTabs = selects(options) || (!options.reply && (await namesTab(ids[0] ?? '', command)));
+      return isForTabs ? forTabs(ids, options, command) : forMessages(ids, options, command);
     });

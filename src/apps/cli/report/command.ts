@@ -1,18 +1,10 @@
 import { fstatSync } from 'node:fs';
 import { Option } from 'commander';
 import type { Client } from '../../../client/client.js';
-import { CsError } from '../../../protocol/errors.js';
 import type { Overview } from '../../../protocol/report.js';
 import { isoTime } from '../../../protocol/views.js';
-import {
-  type Command,
-  clientOf,
-  duration,
-  leaf,
-  type Register,
-  type SelectorOptions,
-  withSelector,
-} from '../support/command.js';
+import { type Command, clientOf, duration, leaf, type Register } from '../support/command.js';
+import { filterOf, type SelectorOptions, withSelector } from '../support/naming.js';
 import { note } from '../support/output.js';
 import { besideMessages, streamMessages } from '../support/result.js';
 import { markdownOf, markdownTop } from './markdown.js';
@@ -67,7 +59,7 @@ async function printText(client: Client, overview: Overview, mayPage: boolean): 
 
 export const report: Register = (parent) =>
   withSelector(
-    leaf(parent, 'report [name]', {
+    leaf(parent, 'report [names...]', {
       summary: 'Say what needs you, what failed, what is left and what was done',
       details: "It covers the workspace's tabs, closed ones too.",
       examples: ['cs report', 'cs report --since 8h -g parser', 'cs report --markdown >night.md'],
@@ -78,12 +70,10 @@ export const report: Register = (parent) =>
     .option('--all', 'every workspace')
     .addOption(new Option('--markdown', 'print Markdown, with whole texts and replies').conflicts('json'))
     .option('--no-pager', 'do not open a pager, however long it is')
-    .action(async (name: string | undefined, options: Options, command: Command) => {
-      const { tabName = name, tabGroup: group, since: sinceMs = DAY_MS, all } = options;
-      if (name !== undefined && name !== tabName)
-        throw new CsError('usage', 'two tabs are named; name one, or their group with -g');
+    .action(async (names: string[], options: Options, command: Command) => {
+      const { since: sinceMs = DAY_MS, all } = options;
       const client = clientOf(command);
-      const overview = await client.call('report.overview', { selector: { name: tabName, group }, sinceMs, all });
+      const overview = await client.call('report.overview', { selector: filterOf(options, names), sinceMs, all });
       if (options.json) return printJson(client, overview);
       await (options.markdown ? printMarkdown(client, overview) : printText(client, overview, options.pager));
       const { elsewhere } = overview;

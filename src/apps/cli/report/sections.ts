@@ -1,5 +1,6 @@
 // What the top of a report says, whether as text or as Markdown.
 import { basename } from 'node:path';
+import { type Colour, STATE_COLOURS } from '../../../client/colours.js';
 import { causeOf } from '../../../client/receipts.js';
 import { HOLDS } from '../../../protocol/holds.js';
 import type { Outcome, Overview, ReportedTab } from '../../../protocol/report.js';
@@ -18,7 +19,7 @@ export interface Entry {
 
 export interface Section {
   title: string;
-  urgent: boolean;
+  colour?: Colour;
   entries: Entry[];
   /** For all of its entries. */
   remedy?: string;
@@ -128,13 +129,13 @@ export function sectionsOf(overview: Overview): Section[] {
   const entries = (of: typeof leftIn) =>
     overview.tabs.flatMap((tab) => of(tab, overview).map((one) => ({ ...one, tab: labels.get(tab.session_id) ?? '' })));
   return [
-    { title: 'Needs you', urgent: true, entries: entries(problemsIn) },
+    { title: 'Needs you', colour: STATE_COLOURS['needs you'], entries: entries(problemsIn) },
     {
       title: 'Failed',
-      urgent: true,
+      colour: STATE_COLOURS.failed,
       entries: entries(failedIn),
       remedy: onNode(AFTER_FAILURE, overview.tabs[0]?.node),
     },
-    { title: 'Left', urgent: false, entries: entries(leftIn) },
+    { title: 'Left', entries: entries(leftIn) },
   ].filter((section) => section.entries.length > 0);
 }

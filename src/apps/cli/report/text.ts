@@ -1,3 +1,4 @@
+import { type Colour, painted } from '../../../client/colours.js';
 import type { Ending, Overview } from '../../../protocol/report.js';
 import { columnsOf } from '../support/output.js';
 import { cut, flattened, padded, wrapped } from './cells.js';
@@ -11,7 +12,6 @@ const NARROWEST_TEXTS = 70;
 /** Past this many, the top is out of sight by the time that the end is printed. */
 const LONG_LIST = 10;
 const AFTER_BRANCHES = '`cs branch list` shows the [branches]; `cs branch merge NAME` takes one in';
-const STYLES = { bold: '1', alarm: '1;31' };
 
 /** The report as plain rows of at most `width` columns. Colour only repeats what the words say. */
 export class TextReport {
@@ -38,14 +38,22 @@ export class TextReport {
     return [
       cut(titleOf(overview), this.width),
       ...this.verdict(),
-      ...sectionsOf(overview).flatMap(({ title, urgent, entries, remedy }) => [
-        ...this.heading(title, urgent),
+      ...sectionsOf(overview).flatMap(({ title, colour, entries, remedy }) => [
+        ...this.heading(title, colour),
         ...entries.flatMap((entry) => this.entry(entry)),
         ...this.remedy(remedy, this.width - INDENT.length).map((row) => INDENT + row),
       ]),
       ...(timeline.length > 0 ? [...this.heading('Timeline'), ...timeline] : []),
       ...(endedIn(overview) > 0 ? [...this.heading('Finished'), figures] : []),
     ];
+  }
+
+  /** Only what a person must see to. */
+  needs(): string[] {
+    const needs = sectionsOf(this.overview).find(({ title }) => title === 'Needs you');
+    return needs
+      ? [...this.heading(needs.title, needs.colour), ...needs.entries.flatMap((entry) => this.entry(entry))]
+      : [];
   }
 
   endings(endings: Ending[]): string[] {
@@ -83,7 +91,7 @@ export class TextReport {
   }
 
   private verdict(): string[] {
-    return wrapped(verdictOf(this.overview), this.width).map((row) => this.styled(row, 'bold'));
+    return wrapped(verdictOf(this.overview), this.width).map((row) => this.styled(row));
   }
 
   private isNewDay(at: number): boolean {
@@ -97,8 +105,8 @@ export class TextReport {
     return `${INDENT}${time.padEnd(5)}  ${label}  ${id.padEnd(10)} ${took.padStart(6)} ${tokens.padStart(9)}`;
   }
 
-  private heading(title: string, urgent = false): string[] {
-    return ['', this.styled(title.toUpperCase(), urgent ? 'alarm' : 'bold')];
+  private heading(title: string, colour?: Colour): string[] {
+    return ['', this.styled(title.toUpperCase(), colour)];
   }
 
   private entry({ tab, text, remedy, examples = [], more = 0 }: Entry): string[] {
@@ -120,7 +128,8 @@ export class TextReport {
     return padded(cut(label, this.labelWidth), this.labelWidth);
   }
 
-  private styled(text: string, style: keyof typeof STYLES): string {
-    return this.coloured ? `\x1b[${STYLES[style]}m${text}\x1b[m` : text;
+  private styled(text: string, colour?: Colour): string {
+    if (!this.coloured) return text;
+    return colour ? painted(text, colour, true) : `\x1b[1m${text}\x1b[m`;
   }
 }

@@ -1,8 +1,6 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { Client } from '../../../client/client.js';
 import { DURATION_FORMS, parseDuration } from '../../../protocol/duration.js';
-import { CsError } from '../../../protocol/errors.js';
-import type { Selector } from '../../../protocol/methods/define.js';
 import { requestExpiry } from './deadline.js';
 
 /** Adds one command to its parent. */
@@ -12,11 +10,6 @@ export interface CommonOptions {
   C?: string;
   node?: string;
   json?: boolean;
-}
-
-export interface SelectorOptions extends CommonOptions {
-  tabName?: string;
-  tabGroup?: string;
 }
 
 export interface BlockingOptions {
@@ -78,10 +71,13 @@ export function wholeNumber(text: string): number {
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-export const TAB_NAME = ['-t, --tab-name <name>', "a tab's exact name, or its id"] as const;
-
-export const withSelector = (command: Command): Command =>
-  command.option(...TAB_NAME).option('-g, --tab-group <group>', 'every tab of a group');
+/** For a flag of which the last would silently win. */
+export const once =
+  (remedy: string) =>
+  (value: string, earlier: string | undefined): string => {
+    if (earlier === undefined || earlier === value) return value;
+    throw new InvalidArgumentError(remedy);
+  };
 
 export const TIMEOUT = ['--timeout <duration>', 'give up after this long (exit 124)', duration] as const;
 
@@ -89,12 +85,6 @@ export const withBlocking = (command: Command): Command =>
   command
     .option(...TIMEOUT)
     .option('--max-hold <duration>', 'give up after waiting this long on a person (exit 4)', duration);
-
-export function selectorOf({ tabName, tabGroup }: SelectorOptions): Selector {
-  if (tabName === undefined && tabGroup === undefined)
-    throw new CsError('usage', 'no tab is named; pass --tab-name or --tab-group');
-  return { name: tabName, group: tabGroup };
-}
 
 const clients: Client[] = [];
 

@@ -3,8 +3,9 @@ import { CsError } from '../../../protocol/errors.js';
 import { MAX_BATCH_BYTES } from '../../../protocol/limits.js';
 import { giveUpSignal } from './command.js';
 import { readTextFile, sourceOf } from './input.js';
+import { selectorOf, selects } from './naming.js';
 import { note } from './output.js';
-import type { ProseOptions } from './prose.js';
+import { type ProseOptions, withPanesAdopted } from './prose.js';
 import { report } from './result.js';
 import { mannerOf, waitAndReport } from './sending.js';
 import { termsOf } from './terms.js';
@@ -16,13 +17,18 @@ export async function sendEach(
   words: string[],
   options: ProseOptions & { jsonl?: boolean },
 ): Promise<void> {
-  const { tabGroup: group, json, wait } = options;
-  if (words.length !== (group === undefined ? 1 : 0))
+  const { json, wait } = options;
+  if (words.length !== (selects(options) ? 0 : 1))
     throw new CsError('usage', "--each takes the texts from its file; give only a tab's name, or -g GROUP --any");
   const request = {
     ...(await termsOf(options)),
     text: await readTextFile(file, MAX_BATCH_BYTES, 'split it'),
-    ...{ selector: { name: words[0], group }, source: sourceOf(file), receipts: json, awaits: wait },
+    ...{
+      selector: await withPanesAdopted(selectorOf(options, words), client),
+      source: sourceOf(file),
+      receipts: json,
+      awaits: wait,
+    },
     jsonl: options.jsonl ?? /\.jsonl$/i.test(file),
   };
   const { ids, messages, repeated, warnings } = await client.call('queue.sendEach', {

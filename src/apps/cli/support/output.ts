@@ -1,4 +1,4 @@
-import { writeSync } from 'node:fs';
+import { fstatSync, writeSync } from 'node:fs';
 import { errorCode } from '../../../protocol/errors.js';
 import { oneLine } from '../../../protocol/text.js';
 
@@ -16,6 +16,12 @@ function writeAll(descriptor: number, data: string | Uint8Array): void {
     }
   }
 }
+
+/** Setting up a stream is slow, so only a device is asked. */
+export const isTerminal = (descriptor: 1 | 2): boolean =>
+  fstatSync(descriptor).isCharacterDevice() && !!(descriptor === 1 ? process.stdout : process.stderr).isTTY;
+
+export const hasColour = (): boolean => isTerminal(1) && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
 
 export const write = (data: string | Uint8Array): void => writeAll(1, data);
 
@@ -40,11 +46,16 @@ export const columnsOf = (text: string): number =>
   /^[ -~]*$/.test(text) ? text.length : [...text.replace(/\p{M}/gu, '').replace(WIDE, '  ')].length;
 
 /** Rows in aligned columns. A row of one cell is a heading and takes no part in the alignment. `widths` grow to fit, and may be used again. */
-export function table(rows: string[][], widths: number[] = []): string {
+export function table(
+  rows: string[][],
+  widths: number[] = [],
+  paint = (cell: string, _row: number, _column: number) => cell,
+): string {
   const cells = rows.map((row) => row.map(oneLine));
   for (const row of cells.filter(({ length }) => length > 1)) {
     for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, columnsOf(cell));
   }
-  const pad = (cell: string, column: number) => cell + ' '.repeat(Math.max(0, (widths[column] ?? 0) - columnsOf(cell)));
-  return cells.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
+  const gap = (cell: string, column: number) => ' '.repeat(Math.max(0, (widths[column] ?? 0) - columnsOf(cell)));
+  const line = (row: string[], at: number) => row.map((cell, column) => paint(cell, at, column) + gap(cell, column));
+  return cells.map((row, at) => line(row, at).join('  ').trimEnd()).join('\n');
 }

@@ -3,7 +3,7 @@ import { CsError } from '../../../protocol/errors.js';
 
 /** Promised for good, whatever commands are added. */
 const PINNED: Record<string, Record<string, string>> = {
-  cs: { t: 'terminal', h: 'help', r: 'restore', re: 'restore', s: 'share', pr: 'prompt', pro: 'prompt' },
+  cs: { t: 'terminal', h: 'help', n: 'node', r: 'restore', re: 'restore', s: 'share', pr: 'prompt', pro: 'prompt' },
   queue: { c: 'cancel', r: 'retry', re: 'retry' },
   team: { s: 'stop', st: 'stop' },
   terminal: { n: 'new', w: 'write', l: 'list', r: 'restart' },
@@ -21,6 +21,16 @@ function commandFor(word: string, parent: Command): Command | undefined {
     `"${word}" could mean ${fitting.map((command) => command.name()).join(' or ')}; type more of it`,
   );
 }
+
+/** The commands of that name further down, such as `cs terminal close` for `close`. */
+export const commandsNamed = (word: string, parent: Command, path = 'cs'): string[] =>
+  parent
+    .createHelp()
+    .visibleCommands(parent)
+    .flatMap((command) => {
+      const whole = `${path} ${command.name()}`;
+      return [...(command.name() === word ? [whole] : []), ...commandsNamed(word, command, whole)];
+    });
 
 /** Spells out the command names in `words`, at every level. */
 export function expandPrefixes(words: string[], program: Command): string[] {

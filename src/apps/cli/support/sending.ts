@@ -16,7 +16,8 @@ import {
   withBlocking,
 } from './command.js';
 import { answerWithinMs } from './deadline.js';
-import { note } from './output.js';
+import { tellOfWaits } from './long-wait.js';
+import { isTerminal, note } from './output.js';
 import { failWith, report } from './result.js';
 import { timeOf } from './times.js';
 
@@ -38,15 +39,17 @@ function nonEmpty(key: string): string {
   throw new InvalidArgumentError('A key cannot be empty.');
 }
 
-export const withMessageFlags = (command: Command): Command =>
-  withBlocking(
+export function withMessageFlags(command: Command, timingGroup?: string): Command {
+  command.option('--from <name>', 'the sender (default: the calling tab, else the login name)');
+  if (timingGroup) command.optionsGroup(timingGroup);
+  return withBlocking(
     command
-      .option('--from <name>', 'the sender (default: the calling tab, else the login name)')
       .option('--now', 'go first, and past the holds busy and starting')
       .option('--ttl <duration>', 'expire if not delivered in time', duration)
       .option('--coalesce', 'queue nothing if the same text is already waiting')
       .option('--dedupe-key <key>', 'queue nothing new if a message with this key has a receipt', nonEmpty),
   );
+}
 
 export const WAIT_FLAG = ['--wait', 'block until delivered (exit 1 if it is not)'] as const;
 
@@ -122,7 +125,8 @@ export async function waitAndReport(
   options: CommonOptions & BlockingOptions,
   waiting: Parameters<typeof awaitReceipts>[2],
 ): Promise<Waited> {
-  const waited = await awaitReceipts(client, ids, { ...waiting, maxHoldMs: options.maxHold });
+  const stopTelling = isTerminal(2) ? tellOfWaits(client, ids) : undefined;
+  const waited = await awaitReceipts(client, ids, { ...waiting, maxHoldMs: options.maxHold }).finally(stopTelling);
   const { messages, error } = waited;
   if (messages.length > 0) report(options, { messages }, []);
   failWith(error ? [error] : messages.map((message) => shortfall(message, waiting.until)));

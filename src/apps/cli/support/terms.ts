@@ -3,7 +3,7 @@ import { InvalidArgumentError, Option } from 'commander';
 import { CsError } from '../../../protocol/errors.js';
 import { MAX_SCHEMA_BYTES, MAX_TRIES } from '../../../protocol/limits.js';
 import type { Terms } from '../../../protocol/methods/tasks.js';
-import { type Command, collect, duration, wholeNumber } from './command.js';
+import { type Command, collect, duration, once, wholeNumber } from './command.js';
 import { readTextFile } from './input.js';
 
 export interface TermOptions extends Pick<Terms, 'any' | 'after' | 'check' | 'tries' | 'branch' | 'replyTo'> {
@@ -25,17 +25,15 @@ function tries(text: string): number {
   throw new InvalidArgumentError(`Use 1 to ${MAX_TRIES}.`);
 }
 
-/** For a flag of which the last would silently win. */
-function once(text: string, earlier: string | undefined): string {
-  if (earlier === undefined) return text;
-  throw new InvalidArgumentError('Give one command; && joins several.');
-}
-
 export const withTermFlags = (command: Command): Command =>
   command
     .option('--any', 'with -g: one message, for whichever agent of the group is free first')
     .option('--after <id>', 'hold it until that message has succeeded; may be repeated', collect)
-    .option('--check <command>', 'run this after the work, and send its output back to the agent if it fails', once)
+    .option(
+      '--check <command>',
+      'run this after the work, and send its output back to the agent if it fails',
+      once('Give one command; && joins several.'),
+    )
     .option('--check-timeout <duration>', 'stop a check after this long (default: 30m)', duration)
     .addOption(
       new Option('--choice <a,b,...>', 'the reply must be one of these').argParser(choices).conflicts('schema'),
@@ -43,7 +41,7 @@ export const withTermFlags = (command: Command): Command =>
     .option('--schema <file>', 'the reply must be JSON that is valid under this JSON Schema')
     .option('--tries <count>', 'turns in all for a check, a choice or a schema (default: 3)', tries)
     .option('--branch <name>', "do the work on the new branch cs/<name>, in the agent's worktree, and commit it")
-    .option('--reply-to <name>', 'send the reply, or why there is none, on to that tab');
+    .option('--reply-to <name>', 'send the reply, or why there is none, on to that tab', once('Give one tab.'));
 
 export async function termsOf(options: TermOptions): Promise<Terms> {
   const { any, after, check, checkTimeout: checkTimeoutMs, choice, tries, branch, replyTo, each } = options;

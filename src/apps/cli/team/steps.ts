@@ -1,3 +1,4 @@
+import { onlyOneTab } from '../support/naming.js';
 // The steps that `--script` spells out.
 
 import { InvalidArgumentError, Option } from 'commander';
@@ -23,7 +24,7 @@ function cell(text: string): Position {
 
 export const openSeat: Register = (parent) =>
   leaf(parent, 'open <dir>', { summary: 'For scripts: open one tab of a team, unless it is running' })
-    .requiredOption('-t, --tab-name <name>', 'its handle')
+    .requiredOption('-t, --tab-name <name>', 'its handle', onlyOneTab)
     .requiredOption('-g, --tab-group <group>', 'its group')
     .option('--host', "it is the person: adopt the caller's pane, or else open a shell")
     .option('--command <line>', 'a shell command line to run (default: your shell)')

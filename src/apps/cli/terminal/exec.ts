@@ -3,21 +3,19 @@ import type { ExecProgress } from '../../../protocol/methods/exec.js';
 import {
   type BlockingOptions,
   type Command,
-  type CommonOptions,
   clientOf,
   giveUpSignal,
   leaf,
   type Register,
-  TAB_NAME,
   withBlocking,
 } from '../support/command.js';
 import { allowForTidying, answerWithinMs } from '../support/deadline.js';
 import { readStdinText } from '../support/input.js';
+import { type OneTabOptions, TAB_NAME, theTab } from '../support/naming.js';
 import { report } from '../support/result.js';
 import { printText } from './log.js';
 
-interface Options extends CommonOptions, BlockingOptions {
-  tabName: string;
+interface Options extends OneTabOptions, BlockingOptions {
   killOnTimeout?: boolean;
 }
 
@@ -31,15 +29,19 @@ export const exec: Register = (parent) =>
       details:
         'It exits 125 if the command could not be run. Ctrl-C is passed on; a timeout leaves the command running. A command of - is read from standard input.',
       examples: [
-        "cs t exec -t build 'cd web && npm test'",
+        "cs t exec build 'cd web && npm test'",
         'cs t exec -t build --timeout 5m --kill-on-timeout -- make -j4',
       ],
       remote: true,
-    }).requiredOption(...TAB_NAME),
+    })
+      .usage('[options] (<name> | -t <name>) <command...>')
+      .option(...TAB_NAME),
   )
     .option('--kill-on-timeout', 'at the timeout, press Ctrl-C, and then kill what goes on')
-    .action(async (words: string[], options: Options, self: Command) => {
-      const { tabName: name, timeout: timeoutMs, maxHold: maxHoldMs, json } = options;
+    .action(async (given: string[], options: Options, self: Command) => {
+      const namesTab = options.tabName === undefined && given.length > 1;
+      const [name, words] = [theTab(options, namesTab ? given[0] : undefined), given.slice(namesTab ? 1 : 0)];
+      const { timeout: timeoutMs, maxHold: maxHoldMs, json } = options;
       if (options.killOnTimeout && timeoutMs === undefined)
         throw new CsError('usage', '--kill-on-timeout needs a time; pass --timeout too');
       const command = words.join(' ') === '-' ? await readStdinText() : words.join(' ');

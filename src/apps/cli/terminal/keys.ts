@@ -1,12 +1,5 @@
-import {
-  type Command,
-  clientOf,
-  leaf,
-  type Register,
-  type SelectorOptions,
-  selectorOf,
-  withSelector,
-} from '../support/command.js';
+import { type Command, clientOf, leaf, type Register } from '../support/command.js';
+import { type SelectorOptions, takeSelector, withSelector } from '../support/naming.js';
 import { report } from '../support/result.js';
 
 export const keys: Register = (parent) =>
@@ -14,9 +7,10 @@ export const keys: Register = (parent) =>
     leaf(parent, 'keys <key...>', {
       summary: 'Press named keys now, past the queue and the gate',
       details: 'This is the way to interrupt, or to answer a dialog on purpose.',
-      examples: ['cs t keys -t @@Worker Escape', 'cs t keys -t build C-c'],
+      examples: ['cs t keys -t @@Worker Escape', 'cs t keys build C-c'],
       remote: true,
-    }),
-  ).action(async (keys: string[], options: SelectorOptions, command: Command) => {
-    report(options, await clientOf(command).call('tabs.keys', { selector: selectorOf(options), keys }), []);
+    }).usage('[options] (<name> | -t <name> | -g <group>) <key...>'),
+  ).action(async (words: string[], options: SelectorOptions, command: Command) => {
+    const [selector, keys] = takeSelector(options, words);
+    report(options, await clientOf(command).call('tabs.keys', { selector, keys }), []);
   });

@@ -1,6 +1,7 @@
-import type { TabView } from '../../../protocol/views.js';
+import { painted, STATE_COLOURS } from '../../../client/colours.js';
+import type { AgentPane, TabState, TabView } from '../../../protocol/views.js';
 import { type Command, type CommonOptions, clientOf, leaf, type Register } from '../support/command.js';
-import { note, table } from '../support/output.js';
+import { hasColour, isTerminal, note, table, write, writeError } from '../support/output.js';
 import { report } from '../support/result.js';
 
 function grouped(tabs: TabView[], heading: (tab: TabView) => string): Map<string, TabView[]> {
@@ -9,7 +10,16 @@ function grouped(tabs: TabView[], heading: (tab: TabView) => string): Map<string
   return groups;
 }
 
-function listing(tabs: TabView[], withWorkspace: boolean): string {
+export const groupsOf = (tabs: TabView[]) => Object.fromEntries(grouped(tabs, (tab) => tab.group));
+
+const STATE_COLUMN = 2;
+
+function inColour(cell: string, row: number, column: number): string {
+  const colour = row > 0 && column === STATE_COLUMN && STATE_COLOURS[cell.split(' ')[0] as TabState];
+  return colour ? painted(cell, colour) : cell;
+}
+
+export function listing(tabs: TabView[], withWorkspace: boolean): string {
   const row = ({ name, agent, state, exit_code, queue_depth, hold, workspace }: TabView) => [
     ...[
       `  ${name}`,
@@ -23,21 +33,53 @@ function listing(tabs: TabView[], withWorkspace: boolean): string {
   const byAgentsLast = tabs.toSorted((a, b) => Number(a.created_by !== null) - Number(b.created_by !== null));
   const sections = [...grouped(byAgentsLast, (tab) => (tab.created_by === null ? tab.group : 'Created by agents'))];
   const header = ['TAB', 'AGENT', 'STATE', 'QUEUE', 'HOLD', ...(withWorkspace ? ['WORKSPACE'] : [])];
-  return table([header, ...sections.flatMap(([heading, members]) => [[heading], ...members.map(row)])]);
+  return table(
+    [header, ...sections.flatMap(([heading, members]) => [[heading], ...members.map(row)])],
+    [],
+    hasColour() ? inColour : undefined,
+  );
 }
 
-export const list: Register = (parent) =>
-  leaf(parent, 'list', {
-    summary: 'List the tabs by group, with agent, state, queue depth and hold',
-    examples: ['cs t l', "cs t l --json | jq -r '.groups[][].name'"],
-    remote: true,
-  })
-    .option('--all', 'every workspace')
-    .action(async (options: CommonOptions & { all?: boolean }, command: Command) => {
-      const { tabs, lost } = await clientOf(command).call('tabs.list', { all: options.all });
-      const groups = Object.fromEntries(grouped(tabs, (tab) => tab.group));
-      report(options, { groups }, tabs.length > 0 ? listing(tabs, options.all ?? false) : []);
-      if (options.json) return;
-      if (lost > 0) note(`tabs lost with the tmux server: ${lost}; \`cs restore\` reopens them`);
-      else if (tabs.length === 0) note('no tabs; `cs terminal new` opens one');
-    });
+export const paneLines = (panes: AgentPane[]): string[] =>
+  panes[0]
+    ? [
+        `Agents that are not tabs yet; \`cs ask ${panes[0].pane} TEXT\` or \`cs terminal adopt ${panes[0].pane}\` makes one a tab`,
+        table(panes.map(({ pane, agent, cwd }) => [`  ${pane}`, agent, cwd])),
+      ]
+    : [];
+
+/** For a workspace that has no tabs. */
+export function whereElse(elsewhere: string[]): string {
+  const others = elsewhere.length > 1 ? `${elsewhere.length} other workspaces have` : `${elsewhere[0]} has`;
+  return elsewhere.length > 0 ? `; ${others} some, which \`cs ls --all\` shows` : '';
+}
+
+const listAs =
+  (name: string, summary: string): Register =>
+  (parent) =>
+    leaf(parent, name, {
+      summary,
+      details: "It gives each one's agent, state, queue depth and hold. Agents in other panes are listed apart.",
+      examples: ['cs ls', "cs t l --json | jq -r '.groups[][].name'"],
+      remote: true,
+    })
+      .option('--all', 'every workspace')
+      .action(async (options: CommonOptions & { all?: boolean }, command: Command) => {
+        const { all = false, json } = options;
+        const {
+          tabs,
+          lost,
+          panes = [],
+          elsewhere = [],
+        } = await clientOf(command).call('tabs.list', { all, around: true });
+        report(options, { groups: groupsOf(tabs), panes }, tabs.length > 0 ? listing(tabs, all) : []);
+        if (json) return;
+        if (lost > 0) note(`tabs lost with the tmux server: ${lost}; \`cs restore\` reopens them`);
+        else if (tabs.length === 0) note(`no tabs; \`cs terminal new\` opens one${whereElse(elsewhere)}`);
+        // A script that reads the table takes each of its rows for a tab.
+        if (panes.length > 0) (isTerminal(1) ? write : writeError)(`\n${paneLines(panes).join('\n')}\n`);
+      });
+
+export const list = listAs('list', 'List the tabs by group');
+
+export const ls = listAs('ls', 'List the tabs');

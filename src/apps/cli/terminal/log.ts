@@ -1,20 +1,10 @@
 import { linesOf } from '../../../protocol/log-lines.js';
 import type { LogText } from '../../../protocol/methods/log.js';
-import {
-  type Command,
-  type CommonOptions,
-  clientOf,
-  giveUpSignal,
-  leaf,
-  type Register,
-  TAB_NAME,
-  TIMEOUT,
-  wholeNumber,
-} from '../support/command.js';
+import { type Command, clientOf, giveUpSignal, leaf, type Register, TIMEOUT, wholeNumber } from '../support/command.js';
+import { type OneTabOptions, TAB_NAME, theTab } from '../support/naming.js';
 import { note, print, printJson, write } from '../support/output.js';
 
-interface Options extends CommonOptions {
-  tabName: string;
+interface Options extends OneTabOptions {
   fromByte?: number;
   limit?: number;
   follow?: boolean;
@@ -27,20 +17,21 @@ export function printText({ text, missed }: LogText): void {
 }
 
 export const log: Register = (parent) =>
-  leaf(parent, 'log', {
+  leaf(parent, 'log [name]', {
     summary: "Print a tab's output as plain text, by byte cursor",
     details:
       'Without --from-byte it prints the last lines. The next cursor and any unfinished line go to standard error, or into --json.',
     examples: ['cs t log -t build --follow', 'cs t log -t build --from-byte 0 --json'],
     remote: true,
   })
-    .requiredOption(...TAB_NAME)
+    .option(...TAB_NAME)
     .option('--from-byte <offset>', 'start at this cursor', wholeNumber)
     .option('--limit <bytes>', 'at most this much (default 65536, at most 262144)', wholeNumber)
     .option('-f, --follow', 'go on printing until the tab ends')
     .option(...TIMEOUT)
-    .action(async (options: Options, command: Command) => {
-      const { tabName: name, limit, json } = options;
+    .action(async (given: string | undefined, options: Options, command: Command) => {
+      const { limit, json } = options;
+      const name = theTab(options, given);
       let { fromByte } = options;
       const client = clientOf(command);
       const signal = giveUpSignal(options, 'later output is in the log');

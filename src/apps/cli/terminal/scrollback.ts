@@ -1,32 +1,25 @@
-import {
-  type Command,
-  type CommonOptions,
-  clientOf,
-  leaf,
-  type Register,
-  TAB_NAME,
-  wholeNumber,
-} from '../support/command.js';
+import { type Command, clientOf, leaf, type Register, wholeNumber } from '../support/command.js';
+import { type OneTabOptions, TAB_NAME, theTab } from '../support/naming.js';
 import { note } from '../support/output.js';
 import { report } from '../support/result.js';
 
-interface Options extends CommonOptions {
-  tabName: string;
+interface Options extends OneTabOptions {
   lines?: number;
   ansi?: boolean;
 }
 
 export const scrollback: Register = (parent) =>
-  leaf(parent, 'scrollback', {
+  leaf(parent, 'scrollback [name]', {
     summary: "Print a tab's history and screen, with wrapped lines joined",
     examples: ['cs t scrollback -t build --lines 50'],
     remote: true,
   })
-    .requiredOption(...TAB_NAME)
+    .option(...TAB_NAME)
     .option('--lines <count>', 'only the last lines', wholeNumber)
     .option('--ansi', 'keep colours and styles')
-    .action(async (options: Options, command: Command) => {
-      const { tabName: name, lines, ansi } = options;
+    .action(async (given: string | undefined, options: Options, command: Command) => {
+      const { lines, ansi } = options;
+      const name = theTab(options, given);
       const { text, alternateScreen } = await clientOf(command).call('tabs.scrollback', { name, lines, ansi });
       if (alternateScreen) {
         note(

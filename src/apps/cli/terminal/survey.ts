@@ -9,12 +9,10 @@ import {
   giveUpSignal,
   leaf,
   type Register,
-  type SelectorOptions,
-  selectorOf,
   withBlocking,
-  withSelector,
 } from '../support/command.js';
 import { decodeText, readStdin } from '../support/input.js';
+import { type SelectorOptions, takeSelector, withSelector } from '../support/naming.js';
 import { report } from '../support/result.js';
 
 interface Options extends SelectorOptions, BlockingOptions {
@@ -56,21 +54,21 @@ export const survey: Register = (parent) =>
           'cs terminal survey -t @@Host --option Approve --followup --park --stdin < plan.md',
         ],
         remote: true,
-      }),
+      }).usage('[options] (<name> | -t <name> | -g <group>) <body>'),
     )
       .option('--title <text>', 'a heading')
       .option('--option <label>', `an answer to offer (1 to ${MAX_SURVEY_OPTIONS} times)`, collect)
       .option('--stdin', 'read the body from standard input')
       .option('--from <name>', 'who is asking (default: the calling tab, else the login name)')
-      .option('--followup', 'also offer a free answer, and print the path of the file that holds it')
+      .option('--followup', 'offer a free answer, also with no option, and print the path of the file that holds it')
       .option('--followup-dir <dir>', "where followups/ goes (default: the team's folder, else the workspace)")
       .option('--park', 'with no client attached, notify and wait for one'),
-  ).action(async (words: string[], options: Options, command: Command) => {
+  ).action(async (given: string[], options: Options, command: Command) => {
     const { title, option: labels = [], from, followup, followupDir, park } = options;
-    const selector = selectorOf(options);
-    if (labels.length < 1 || labels.length > MAX_SURVEY_OPTIONS) {
+    const [selector, words] = takeSelector(options, given, options.stdin ? 0 : 1);
+    if ((labels.length < 1 && !followup && !followupDir) || labels.length > MAX_SURVEY_OPTIONS) {
       const cause = `a survey takes 1 to ${MAX_SURVEY_OPTIONS} options, not ${labels.length}`;
-      throw new CsError('usage', `${cause}; pass each with --option`);
+      throw new CsError('usage', `${cause}; pass each with --option, or --followup alone for free text`);
     }
     const body = await bodyOf(words, options);
     if (!body.trim()) throw new CsError('usage', 'the body is empty; pass the question as a text, or with --stdin');

@@ -7,11 +7,9 @@ import {
   giveUpSignal,
   leaf,
   type Register,
-  type SelectorOptions,
-  selectorOf,
   withBlocking,
-  withSelector,
 } from '../support/command.js';
+import { type SelectorOptions, selectorOf, withSelector } from '../support/naming.js';
 import { note } from '../support/output.js';
 import { report } from '../support/result.js';
 
@@ -23,7 +21,7 @@ interface Options extends SelectorOptions, BlockingOptions {
 export const wait: Register = (parent) =>
   withBlocking(
     withSelector(
-      leaf(parent, 'wait', {
+      leaf(parent, 'wait [names...]', {
         summary: 'Block until every selected tab is idle with an empty queue, or has exited',
         examples: ['cs t wait -g workers --timeout 1h', "cs t wait -t server --match 'listening on \\d+'"],
         remote: true,
@@ -32,9 +30,9 @@ export const wait: Register = (parent) =>
   )
     .addOption(new Option('--exit', 'wait for its program to exit instead').conflicts('match'))
     .option('--match <regex>', "wait for a match in what it has printed since cs's last write instead")
-    .action(async (options: Options, command: Command) => {
+    .action(async (names: string[], options: Options, command: Command) => {
       const request = {
-        selector: selectorOf(options),
+        selector: selectorOf(options, names),
         exit: options.exit,
         match: options.match,
         maxHoldMs: options.maxHold,

@@ -3,17 +3,9 @@ import { CsError } from '../../../protocol/errors.js';
 import { STREAM_CHUNK_BYTES } from '../../../protocol/limits.js';
 import type { Selector } from '../../../protocol/methods/define.js';
 import { randomId } from '../../../protocol/text.js';
-import {
-  type Command,
-  clientOf,
-  giveUpSignal,
-  leaf,
-  type Register,
-  type SelectorOptions,
-  selectorOf,
-  withSelector,
-} from '../support/command.js';
+import { type Command, clientOf, giveUpSignal, leaf, type Register } from '../support/command.js';
 import { readStdinText } from '../support/input.js';
+import { type SelectorOptions, takeSelector, withSelector } from '../support/naming.js';
 import { report } from '../support/result.js';
 import { type MessageOptions, sendAndReport, WAIT_FLAG, withMessageFlags } from '../support/sending.js';
 
@@ -54,7 +46,7 @@ async function streamStdin(client: Client, selector: Selector, options: Options)
 export const write: Register = (parent) =>
   withMessageFlags(
     withSelector(
-      leaf(parent, 'write [text]', {
+      leaf(parent, 'write [words...]', {
         summary: 'Queue exact bytes for a tab, or with --submit a text and its Enter',
         details: 'Without --submit no newline is added.',
         examples: [
@@ -63,15 +55,15 @@ export const write: Register = (parent) =>
           'tail -f events.log | cs t w -t viewer --stdin',
         ],
         remote: true,
-      }),
+      }).usage('[options] (<name> | -t <name> | -g <group>) [text]'),
     )
       .option('--stdin', 'stream standard input; with --submit, read it to the end first')
       .option('--submit <agent>', 'an agent from `cs profile list`, auto or shell')
       .option(...WAIT_FLAG),
-  ).action(async (text: string | undefined, options: Options, command: Command) => {
-    const selector = selectorOf(options);
+  ).action(async (words: string[], options: Options, command: Command) => {
     const { stdin, submit } = options;
-    if (stdin ? text !== undefined : text === undefined && submit === undefined) {
+    const [selector, [text, ...excess]] = takeSelector(options, words, stdin ? 0 : 1);
+    if (excess.length > 0 || (stdin ? text !== undefined : text === undefined && submit === undefined)) {
       throw new CsError('usage', 'pass the text as one argument, or --stdin, but not both');
     }
     const client = clientOf(command);

@@ -1,18 +1,9 @@
-import type { Mark, WatchedTab } from '../../../protocol/events.js';
+import { STATE_COLOURS } from '../../../client/colours.js';
+import type { WatchedTab } from '../../../protocol/events.js';
 import type { SurveyView } from '../../../protocol/surveys.js';
-import type { TabState } from '../../../protocol/views.js';
 import { blanks, joined, type Line, type Style, span, spread, truncate, widthOfLine } from '../kit/styled.js';
 import { sanitisedLine, widthOf } from '../kit/text.js';
 
-const STATE_STYLES: Record<TabState, Style> = {
-  starting: 'muted',
-  idle: 'good',
-  busy: 'code',
-  blocked: 'warning',
-  unknown: 'muted',
-  exited: 'bad',
-};
-const MARK_STYLES: Record<Mark, Style> = { failed: 'bad', unread: 'accent' };
 const [AGENT, STATE, AGE, QUEUE] = [8, 10, 3, 5];
 const SHORTEST_NAME = 12;
 /** Left for the last column, where there is room. */
@@ -96,7 +87,7 @@ function noteOf(tab: WatchedTab, { survey, place }: RowFacts): Line {
   ];
   const parts = [
     ...waitingOn(tab, survey),
-    mark ? text(mark, 'bold', MARK_STYLES[mark]) : [],
+    mark ? text(mark, 'bold', STATE_COLOURS[mark]) : [],
     ...asides.map((aside) => text(aside || '', 'muted')),
   ];
   return joined(
@@ -110,7 +101,7 @@ export function tabRow(tab: WatchedTab, names: number, facts: RowFacts): Line {
   const cells = [
     facts.selected ? text(name, 'bold', 'accent') : text(name),
     agent ? text(agent) : text('-', 'muted'),
-    text(exit_code === null ? state : `${state} ${exit_code}`, STATE_STYLES[state] ?? 'muted'),
+    text(exit_code === null ? state : `${state} ${exit_code}`, STATE_COLOURS[state] ?? 'muted'),
     text(ageOf(state_since, Date.now()), 'muted'),
     queue_depth > 0 ? text(String(queue_depth)) : text('-', 'muted'),
     noteOf(tab, facts),
@@ -121,12 +112,12 @@ export function tabRow(tab: WatchedTab, names: number, facts: RowFacts): Line {
 export function summary(tabs: WatchedTab[], width: number): Line {
   const needy = tabs.filter(({ needs }) => needs).length;
   const counts: [number, string, Style][] = [
-    [needy, needy === 1 ? 'needs you' : 'need you', 'warning'],
-    [tabs.filter(({ mark }) => mark === 'failed').length, 'failed', MARK_STYLES.failed],
-    [tabs.filter(({ resumes_at }) => resumes_at).length, 'limited', 'warning'],
-    [tabs.filter(({ state }) => state === 'busy').length, 'busy', 'code'],
-    [tabs.reduce((sum, tab) => sum + tab.queue_depth, 0), 'queued', 'muted'],
-    [tabs.filter(({ mark }) => mark === 'unread').length, 'unread', MARK_STYLES.unread],
+    [needy, needy === 1 ? 'needs you' : 'need you', STATE_COLOURS['needs you']],
+    [tabs.filter(({ mark }) => mark === 'failed').length, 'failed', STATE_COLOURS.failed],
+    [tabs.filter(({ resumes_at }) => resumes_at).length, 'limited', STATE_COLOURS.limited],
+    [tabs.filter(({ state }) => state === 'busy').length, 'busy', STATE_COLOURS.busy],
+    [tabs.reduce((sum, tab) => sum + tab.queue_depth, 0), 'queued', STATE_COLOURS.queued],
+    [tabs.filter(({ mark }) => mark === 'unread').length, 'unread', STATE_COLOURS.unread],
   ];
   const parts = counts.filter(([count]) => count > 0).map(([count, label, style]) => text(`${count} ${label}`, style));
   const title = [span('cs', 'bold', 'accent'), span(` ${tabs.length} ${tabs.length === 1 ? 'tab' : 'tabs'}`)];

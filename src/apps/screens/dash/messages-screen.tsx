@@ -1,4 +1,5 @@
 import type { ReactElement } from 'react';
+import { STATE_COLOURS } from '../../../client/colours.js';
 import type { Preview, WatchedTab } from '../../../protocol/events.js';
 import { HOLDS } from '../../../protocol/holds.js';
 import type { Viewport } from '../kit/editor/state.js';
@@ -31,7 +32,7 @@ const goesIn = ({ state, resumes_at }: Message) =>
 function rowOf({ state, hold, reason, from, queued_at, text: start }: Message, selected: boolean): Line {
   const why = hold ?? reason;
   const cells = [
-    cell(text(why ? `${state} (${why})` : state, state === 'queued' ? 'code' : 'bad'), 22),
+    cell(text(why ? `${state} (${why})` : state, STATE_COLOURS[state === 'queued' ? state : 'failed']), 22),
     cell(text(ageOf(queued_at, Date.now()), 'muted'), 3),
     cell(text(from, 'muted'), 12),
     selected ? text(start, 'bold') : text(start),

@@ -1,8 +1,7 @@
+import { COLOURS } from '../../../client/colours.js';
 import { drawable, lengthFitting, rowStarts, widthOf } from './text.js';
 
 const ATTRIBUTES = { bold: '1', italic: '3', underline: '4', inverse: '7', struck: '9' };
-/** Mid-tones of the 256-colour palette, which read on dark and light backgrounds alike. */
-const COLOURS = { accent: 99, code: 32, good: 29, warning: 166, bad: 167, muted: 244 };
 
 export type Style = keyof typeof ATTRIBUTES | keyof typeof COLOURS;
 

@@ -42,7 +42,7 @@ export function choiceLines(
 }
 
 export function surveyHints({ options }: SurveyView, scrolls: boolean, canLeave: boolean, size: Viewport): Line {
-  const digits = options.length > 1 ? `1-${options.length}` : '1';
+  const digits = ['f', '1'][options.length] ?? `1-${options.length}`;
   const scroll: Hint = size.columns < 60 ? ['pgdn', 'more'] : ['pgup/pgdn', 'scroll'];
   const hints: Hint[] = [
     [digits, 'answer'],

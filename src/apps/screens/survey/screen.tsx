@@ -21,12 +21,6 @@ export interface SurveyHost {
   leave?(): void;
 }
 
-const WRITING_HINTS: Hint[] = [
-  ['ctrl+s', 'send'],
-  ['esc', 'back'],
-  ['enter', 'new line'],
-];
-
 /** One survey: its question and options, or the editor for a free answer. */
 export class SurveyScreen implements Screen {
   /** How many more there are. */
@@ -53,7 +47,7 @@ export class SurveyScreen implements Screen {
 
   view(size: Viewport): ReactElement {
     if (this.mode === 'unseen') {
-      this.mode = 'choosing';
+      this.mode = this.survey.options.length > 0 ? 'choosing' : 'writing';
       // The pause counts from when the person can see it.
       setImmediate(() => this.arming.disarm());
     }
@@ -76,6 +70,11 @@ export class SurveyScreen implements Screen {
     }
   }
 
+  /** There is nothing to go back to, and nothing to lose. */
+  private get escapeDismisses(): boolean {
+    return this.survey.options.length === 0 && !this.answer.text;
+  }
+
   private questionPage(size: Viewport, header: Line[], notice: Line[]): ReactElement {
     const { columns, lines } = this.body;
     const choices = choiceLines(this.survey, this.arming.armed ? this.selected : undefined, size);
@@ -90,10 +89,19 @@ export class SurveyScreen implements Screen {
     const { columns, lines } = this.body;
     const question = lines.slice(0, Math.floor((size.rows - heading.length - 3) / 3));
     const header = [...heading, ...question, [span('─'.repeat(columns), 'muted')]];
-    const hints = this.host.editText ? [...WRITING_HINTS, ['ctrl+g', '$EDITOR'] satisfies Hint] : WRITING_HINTS;
+    const hints: Hint[] = [
+      ['ctrl+s', 'send'],
+      ['esc', this.escapeDismisses ? 'dismiss' : 'back'],
+      ['enter', 'new line'],
+    ];
+    if (this.host.editText) hints.push(['ctrl+g', '$EDITOR']);
     const footer = [...notice, hintLine(hints, columns)];
     this.viewport = { columns, rows: Math.max(1, size.rows - header.length - footer.length) };
-    const { lines: body, scroll } = this.editorView.draw(this.answer, this.viewport, 'Your answer');
+    const { lines: body, scroll } = this.editorView.draw(
+      this.answer,
+      this.viewport,
+      this.arming.armed ? 'Your answer' : '',
+    );
     return <Page {...{ size, header, body, scroll, footer }} />;
   }
 
@@ -128,7 +136,9 @@ export class SurveyScreen implements Screen {
   private async write(input: Input): Promise<void> {
     const key = nameOf(input);
     const { text } = this.answer;
-    if (key === 'Escape' || key === 'C-c') this.mode = 'choosing';
+    if (!this.arming.armed) this.ignore();
+    else if (key === 'Escape' && this.escapeDismisses) await this.send({ dismiss: true });
+    else if (key === 'Escape' || key === 'C-c') this.mode = 'choosing';
     else if (key === 'C-g' && this.host.editText) this.answer = withText(this.answer, await this.host.editText(text));
     else if (!SUBMIT_KEYS.includes(key)) this.answer = edit(this.answer, input, this.viewport);
     else if (text.trim()) await this.send({ text });
