@@ -4,17 +4,26 @@ const fs = require('node:fs');
 const { Script } = require('node:vm');
 
 const dist = `${__dirname}/../dist`;
-const filename = `${dist}/cli.cjs`;
+const words = process.argv.slice(2);
 // A cache holds only the functions that have run, and loads the quicker for it, so each looped command has its own.
 const LOOPED = new Map([
+  ['poke', 'poke'],
+  ['ask', 'ask'],
+  ['ls', 'list'],
+]);
+const UNDER_TERMINAL = new Map([
   ['l', 'list'],
   ['list', 'list'],
   ['w', 'write'],
   ['write', 'write'],
 ]);
-const [, , first, second] = process.argv;
-const looped = first === 'poke' ? first : (first === 't' || first === 'terminal') && LOOPED.get(second);
-const cacheFile = `${dist}/cli-${looped || 'other'}-${process.version}-${process.arch}.cache`;
+const isUnderTerminal = words[0] === 't' || words[0] === 'terminal';
+const looped = isUnderTerminal ? UNDER_TERMINAL.get(words[1]) : LOOPED.get(words[0]);
+const given = words.slice(isUnderTerminal ? 2 : 1);
+const isPlain = looped === 'poke' ? !given.some((word) => word[0] === '-') : looped === 'list' && given.length === 0;
+const bundle = isPlain ? 'plain' : 'cli';
+const filename = `${dist}/${bundle}.cjs`;
+const cacheFile = `${dist}/${bundle}-${looped ?? 'other'}-${process.version}-${process.arch}.cache`;
 
 function readBundle() {
   try {

@@ -1,4 +1,3 @@
-import { userInfo } from 'node:os';
 import { refusedBySystem, unless } from '../base/system/expected.js';
 import type { Caller } from '../protocol/frames.js';
 import { enclosingTmuxSocket } from '../protocol/paths.js';
@@ -8,7 +7,11 @@ export function currentCaller(tmuxSocket: string, workspace?: string, env = proc
   return {
     // The directory may have been deleted, and a container's user may have no name.
     cwd: unless(refusedBySystem, () => process.cwd()) ?? env.PWD ?? '/',
-    user: env.LOGNAME || env.USER || unless(refusedBySystem, () => userInfo().username) || 'someone',
+    user:
+      env.LOGNAME ||
+      env.USER ||
+      unless(refusedBySystem, () => process.getBuiltinModule('node:os').userInfo().username) ||
+      'someone',
     workspace,
     inheritedWorkspace: env.CHAN_WORKSPACE_PATH || undefined,
     tabId: env.CHAN_SESSION_ID || undefined,

@@ -124,7 +124,7 @@ test('an agent in another pane is listed apart, and becomes a tab when it is ask
   const pane = await world.tmux('new-window', '-dP', '-F', '#{pane_id}', '-c', world.work, world.standinCommand('S'));
   const listed = await until(async () => {
     const listing = await world.json('ls');
-    return listing.panes.length > 0 && listing;
+    return listing.panes && listing;
   });
   expect(listed).toMatchObject({
     groups: { default: [{ name: 'sh' }] },
@@ -137,9 +137,8 @@ test('an agent in another pane is listed apart, and becomes a tab when it is ask
   ]);
 
   for (const word of ['One.', 'Two.']) expect(await world.cs('ask', pane, `[[say ${word}]]`)).toBe(word);
-  expect(await world.json('ls')).toMatchObject({
-    groups: { default: [{ name: 'sh' }, { name: 'standin', pane }] },
-    panes: [],
+  expect(await world.json('ls')).toEqual({
+    groups: { default: [{ name: 'sh' }, { name: 'standin', pane }].map((tab) => expect.objectContaining(tab)) },
   });
   expectRefusal(await world.run(['poke', '%999', 'hello']), 1, /no pane "%999"/);
 });

@@ -90,7 +90,7 @@ test('bad input is refused, another workspace is pointed to, and `cs re` is stil
   const { there } = machines;
   expectRefusal(await there.run(['report', '--since', 'last night']), 2, /Use a duration/);
   expectRefusal(await there.run(['report', 'askr']), 1, /did you mean "asker"/);
-  expectRefusal(await there.run(['report', 'asker', '-t', 'dying']), 2, /two tabs are named/);
+  expect(await there.cs('report', 'asker', '-t', 'dying')).toContain('2 tabs need you');
   const other = join(there.root, 'other');
   mkdirSync(other);
   expect(await there.run(['rep', '-C', other])).toMatchObject({

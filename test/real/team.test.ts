@@ -75,7 +75,6 @@ test('the lead pokes each worker, each pokes back, and the lead surveys the host
     'the lead to be given the answer',
   );
   expect(readFileSync(path, 'utf8')).toContain('After the docs.');
-  expect(await world.cs(...TEAM, 'stop', name)).toBe('@@Lead\n@@Coder\n@@Tester');
 });
 
 test('the lead gives tasks to the group, and gets each result with no worker sending it', async () => {
@@ -93,4 +92,5 @@ test('the lead gives tasks to the group, and gets each result with no worker sen
     stdout: expect.stringMatching(/@@Tester +gemini +idle.*\nPool: \d of \d done$/),
     stderr: '',
   });
+  expect(await world.cs(...TEAM, 'stop', name)).toBe('@@Lead\n@@Coder\n@@Tester');
 });

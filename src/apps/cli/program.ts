@@ -74,10 +74,10 @@ const LOOPED: Record<string, Register> = { l: list, list, w: write, write };
 /** Scripts call a few commands in loops, and defining all the others would take a tenth of their time. */
 export function shortcutProgram([first, second = '']: string[]): Command | undefined {
   const underTerminal = (first === 't' || first === 'terminal') && Object.hasOwn(LOOPED, second);
-  if (first !== 'poke' && !underTerminal) return undefined;
+  if (first !== 'poke' && first !== 'ask' && !underTerminal) return undefined;
   const program = bareProgram();
   if (underTerminal) LOOPED[second]?.(terminalGroup(program));
-  else poke(program);
+  else (first === 'ask' ? ask : poke)(program);
   return program;
 }
 

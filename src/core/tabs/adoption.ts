@@ -1,6 +1,6 @@
 import { identify } from '../../agents/identify.js';
 import { unprofiledAmong } from '../../agents/unprofiled.js';
-import { foregroundProcesses } from '../../base/system/processes.js';
+import { foregroundProcesses, processesAmong } from '../../base/system/processes.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
 import type { Params } from '../../protocol/methods/index.js';
@@ -35,6 +35,7 @@ export class Adoption {
   /** The panes that run an agent and are no tabs. */
   async candidates(): Promise<{ pane: Pane; agent: string }[]> {
     const { tmux } = this.surroundings;
+    if (await this.hasOnlyTabs()) return [];
     // A window that is linked into two sessions is listed twice.
     const panes = new Map((await listPanesBriefly(tmux)).map((pane) => [pane.pane, pane]));
     const free = [...panes.values()].filter((pane) => !pane.dead && !this.registry.get(pane.tabId));
@@ -46,7 +47,17 @@ export class Adoption {
     return (await Promise.all(found)).flat();
   }
 
-  private async agentIn({ pid }: BriefPane): Promise<string | undefined> {
+  /** Whether the server's processes show that no agent runs outside a tab, which saves asking tmux. */
+  private async hasOnlyTabs(): Promise<boolean> {
+    const panes = this.registry.live().flatMap(({ observer }) => observer.last?.pane ?? []);
+    const [server] = await processesAmong(panes.slice(-1).map((pane) => Number(pane.server)));
+    if (!server) return false;
+    const others = await processesAmong(server.children.filter((pid) => !panes.some((pane) => pane.pid === pid)));
+    const inTerminals = others.filter(({ terminalGroup }) => terminalGroup > 0);
+    return !(await Promise.all(inTerminals.map((one) => this.agentIn(one)))).some(Boolean);
+  }
+
+  private async agentIn({ pid }: Pick<BriefPane, 'pid'>): Promise<string | undefined> {
     const foreground = await foregroundProcesses(pid);
     return identify(foreground, this.surroundings.config.read().profiles)?.profile.name ?? unprofiledAmong(foreground);
   }

@@ -38,12 +38,13 @@ export const note = (text: string): void => writeError(`cs: ${oneLine(text)}\n`)
 export const harmless = (text: string): string =>
   text.replace(/[^\P{Cc}\t\n]/gu, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
-const WIDE =
+// Made when it is needed, as looking up the scripts would slow every start.
+const wide = () =>
   /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Emoji_Presentation}\u3000-\u30ff\uff01-\uff60]/gu;
 
 /** Near enough for a table, without loading a width library on every start. */
 export const columnsOf = (text: string): number =>
-  /^[ -~]*$/.test(text) ? text.length : [...text.replace(/\p{M}/gu, '').replace(WIDE, '  ')].length;
+  /^[ -~]*$/.test(text) ? text.length : [...text.replace(/\p{M}/gu, '').replace(wide(), '  ')].length;
 
 /** Rows in aligned columns. A row of one cell is a heading and takes no part in the alignment. `widths` grow to fit, and may be used again. */
 export function table(

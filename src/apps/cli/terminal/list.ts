@@ -1,3 +1,4 @@
+import type { Client } from '../../../client/client.js';
 import { painted, STATE_COLOURS } from '../../../client/colours.js';
 import type { AgentPane, TabState, TabView } from '../../../protocol/views.js';
 import { type Command, type CommonOptions, clientOf, leaf, type Register } from '../support/command.js';
@@ -54,32 +55,33 @@ export function whereElse(elsewhere: string[]): string {
   return elsewhere.length > 0 ? `; ${others} some, which \`cs ls --all\` shows` : '';
 }
 
-const listAs =
-  (name: string, summary: string): Register =>
-  (parent) =>
-    leaf(parent, name, {
-      summary,
-      details: "It gives each one's agent, state, queue depth and hold. Agents in other panes are listed apart.",
-      examples: ['cs ls', "cs t l --json | jq -r '.groups[][].name'"],
-      remote: true,
-    })
-      .option('--all', 'every workspace')
-      .action(async (options: CommonOptions & { all?: boolean }, command: Command) => {
-        const { all = false, json } = options;
-        const {
-          tabs,
-          lost,
-          panes = [],
-          elsewhere = [],
-        } = await clientOf(command).call('tabs.list', { all, around: true });
-        report(options, { groups: groupsOf(tabs), panes }, tabs.length > 0 ? listing(tabs, all) : []);
-        if (json) return;
-        if (lost > 0) note(`tabs lost with the tmux server: ${lost}; \`cs restore\` reopens them`);
-        else if (tabs.length === 0) note(`no tabs; \`cs terminal new\` opens one${whereElse(elsewhere)}`);
-        // A script that reads the table takes each of its rows for a tab.
-        if (panes.length > 0) (isTerminal(1) ? write : writeError)(`\n${paneLines(panes).join('\n')}\n`);
-      });
+type ListOptions = CommonOptions & { all?: boolean };
 
-export const list = listAs('list', 'List the tabs by group');
+export async function showTabs(client: Client, options: ListOptions): Promise<void> {
+  const { all = false, json } = options;
+  const { tabs, lost, panes = [], elsewhere = [] } = await client.call('tabs.list', { all, around: true });
+  report(
+    options,
+    { groups: groupsOf(tabs), ...(panes.length > 0 && { panes }) },
+    tabs.length > 0 ? listing(tabs, all) : [],
+  );
+  if (json) return;
+  if (lost > 0) note(`tabs lost with the tmux server: ${lost}; \`cs restore\` reopens them`);
+  else if (tabs.length === 0) note(`no tabs; \`cs terminal new\` opens one${whereElse(elsewhere)}`);
+  // A script that reads the table takes each of its rows for a tab.
+  if (panes.length > 0) (isTerminal(1) ? write : writeError)(`\n${paneLines(panes).join('\n')}\n`);
+}
 
-export const ls = listAs('ls', 'List the tabs');
+const listAs = (parent: Command, name: string, summary: string) =>
+  leaf(parent, name, {
+    summary,
+    details: "It gives each one's agent, state, queue depth and hold. Agents in other panes are listed apart.",
+    examples: ['cs ls', "cs t l --json | jq -r '.groups[][].name'"],
+    remote: true,
+  })
+    .option('--all', 'every workspace')
+    .action((options: ListOptions, command: Command) => showTabs(clientOf(command), options));
+
+export const list: Register = (parent) => listAs(parent, 'list', 'List the tabs by group');
+
+export const ls: Register = (parent) => listAs(parent, 'ls', 'List the tabs');
