@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 // Deadlines are generous because tests wait on conditions; a passing run never comes near them.
 const project = (name, include, exclude, testTimeout, more) => ({
@@ -22,6 +23,19 @@ const LONG = [
   'test/{docs/docs,restore/restore,store/upgrade}.test.ts',
 ];
 
+/** The part of the real agents' tests that CI has time for. */
+const SHORT = 'test/real/{contract,work,installed,night,pool-night,team,dash,nodes,codex-server}.test.ts';
+
+/** Small files that run long. Vitest would start them last, and the other workers would wait. */
+const SLOW = /\/(contract|crash|model|install)\.test\.ts$/;
+
+class SlowFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => (SLOW.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
+
 const withPackage = (spec) =>
   project(`versions ${spec}`, ON_EVERY_TMUX, [], 180_000, {
     provide: { spec },
@@ -33,10 +47,12 @@ export default defineConfig({
   test: {
     // Most tests wait more than they compute. A real agent computes, and those tests set their own number.
     maxWorkers: 5,
+    sequence: { sequencer: SlowFirst },
     projects: [
-      project('main', ['test/**/*.test.{ts,tsx}'], ['test/{real,more,stress,versions}/**', ...LONG], 180_000),
+      project('main', ['test/**/*.test.{ts,tsx}'], ['test/{real,more,stress,versions}/**', ...LONG], 400_000),
       project('long', LONG, [], 600_000),
       project('agents', ['test/real/**/*.test.ts'], [], 400_000),
+      project('short', [SHORT], [], 600_000),
       project('more', ['test/more/**/*.test.ts'], [], 400_000),
       project('stress', ['test/stress/**/*.test.ts'], [], 1_200_000),
       project('versions', ['test/versions/**/*.test.ts'], [], 600_000),

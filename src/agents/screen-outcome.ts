@@ -37,5 +37,6 @@ export function outcomeOnScreen(
   const indent = lines[first]?.match(rules.reply ?? '')?.[0].length ?? 0;
   const body = first < 0 ? lines : lines.slice(first).map((line) => line.slice(indent));
   const reply = body.join('\n').trim();
-  return reply ? { reply, ...(rows.length === conversation.length && { partial: true }) } : undefined;
+  const lacksStart = rows.length === conversation.length || (rules.reply && first < 0);
+  return reply ? { reply, ...(lacksStart && { partial: true }) } : undefined;
 }

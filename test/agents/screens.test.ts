@@ -69,6 +69,11 @@ describe.each(readdirSync(SCREENS))('recorded screens of %s', (agent) => {
   });
 });
 
+test('what follows a prompt is no whole reply without the mark of one', () => {
+  const rows = ['  ┃  carry on', '  ┃   QUEUED'].map((text) => ({ text }));
+  expect(outcomeOnScreen(rows, 'carry on', profileOf('opencode').screen)).toMatchObject({ partial: true });
+});
+
 test("opencode's tool output is no error, and its denial no reply", () => {
   const { above } = read('opencode', 'after-denial').composer;
   const denial = above.findIndex(({ text }) => text.includes('[[run touch x]]'));

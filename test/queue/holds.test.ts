@@ -48,10 +48,10 @@ describe('after the paste', () => {
   /** The move at each of `looks`, which are a time, a screen and how many chords have been sent. */
   function moves(looks, profile = {}) {
     const submission = new Submission();
-    return looks.map(([tick, screen, chords = 0]) => {
+    return looks.map(([tick, screen, chords = 0, facts = { reacted: true }]) => {
       const snapshot = standin(screen, tick);
       const target = { ...targetOf(snapshot), profile: { ...profileOf('standin'), ...profile } };
-      const { wait: _, ...move } = submission.next({ expected: 'hello', chords }, snapshot, target);
+      const { wait: _, ...move } = submission.next({ expected: 'hello', chords, ...facts }, snapshot, target);
       return move;
     });
   }
@@ -66,6 +66,13 @@ describe('after the paste', () => {
         [25, {}, 1],
       ]),
     ).toEqual([{}, {}, { chord: 1 }, { taken: true }]);
+  });
+
+  test('an agent that may not have read the first chord gets no second', () => {
+    const looks = [0, 20_000].map((tick) => [tick, ours, 1, { occupied: true }]);
+    const chordsOf = (all) => moves(all).map(({ chord }) => chord);
+    expect(chordsOf([...looks, [20_100, ours, 1], [20_300, ours, 1]])).toEqual([undefined, undefined, undefined, 2]);
+    expect(chordsOf([0, 2000, 2500].map((tick) => [tick, ours, 1, {}]))).toEqual([undefined, undefined, 2]);
   });
 
   test("a dialog gets no chord, and nor does a person's addition", () => {

@@ -33,7 +33,7 @@ test("one that was merged with another, or that may be another tab's, is mixed",
 
 const OURS = prompt('review');
 const HELPER = { type: 'subagent-started', id: 'h' };
-const LONG = { forMs: 3000 };
+const LONG = { forMs: 12_000 };
 const answered = (reply, more) => ({ type: 'answered', reply, source: 'transcript', shared: false, ...more });
 const failed = (reason, more) => ({ type: 'failed', reason, ...more });
 
@@ -68,7 +68,19 @@ test.each([
     { rest: { ...LONG, agentGone: true } },
     failed('exited'),
   ],
-  ['a transcript that lags', [OURS], { rest: { forMs: 2999 } }, undefined],
+  ['a transcript that lags', [OURS], { rest: { forMs: 11_999 } }, undefined],
+  [
+    'an interrupt that only the screen shows',
+    [OURS],
+    { rest: { forMs: 3000, onScreen: () => ({ failure: 'interrupted' }) } },
+    failed('interrupted'),
+  ],
+  [
+    'an agent that is slow to take up a prompt that it shows',
+    [],
+    { rest: { ...LONG, blankMs: 30_000, onScreen: () => ({ reply: 'QUEUED', partial: true }) } },
+    undefined,
+  ],
   ['no reply, whatever the screen shows', [OURS], { rest: LONG }, failed('interrupted', { seenByModel: null })],
   [
     'a prompt that was put back',

@@ -16,7 +16,8 @@ async function attended(agent, onTestFinished) {
   return { world, pane, person };
 }
 
-test.concurrent.for(ALL_AGENTS)(
+// One at a time, as on a loaded machine the person's first key would come too late.
+test.for(ALL_AGENTS)(
   `%s: a person who starts typing just after a turn goes before the poke that waits, ${ROUNDS} times`,
   { timeout: 300_000 + 30_000 * ROUNDS },
   async (agent, { expect, onTestFinished }) => {

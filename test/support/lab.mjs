@@ -1,7 +1,7 @@
 // For code that runs inside the lab (test/lab/README.md), where the real agents talk to the mock model.
-import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { readJsonLines, until, World } from './world.mjs';
+import { until, World } from './world.mjs';
 
 export const AGENTS = ['claude', 'codex', 'gemini'];
 export const ALL_AGENTS = [...AGENTS, 'opencode'];
@@ -19,7 +19,24 @@ export function labWorld(env = {}) {
   return world;
 }
 
-export const modelEvents = () => readJsonLines(process.env.LAB_LOG);
+const log = { events: [], bytes: 0 };
+
+/** Only what is new is parsed: the log grows to many megabytes, and tests poll it. */
+export function modelEvents() {
+  const fresh = existsSync(process.env.LAB_LOG)
+    ? readFileSync(process.env.LAB_LOG).subarray(log.bytes)
+    : Buffer.alloc(0);
+  const whole = fresh.subarray(0, fresh.lastIndexOf('\n') + 1);
+  log.bytes += whole.length;
+  log.events = log.events.concat(
+    whole
+      .toString()
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => JSON.parse(line)),
+  );
+  return log.events;
+}
 
 /** The log is shared by every test, so each marks its prompts with a word of its own. */
 export const newMark = () => `k${Math.random().toString(36).slice(2, 9)}`;

@@ -13,6 +13,8 @@ export interface Entry {
   terminalGroup: number;
   /** By SIGSTOP, Ctrl-Z or a debugger. */
   stopped: boolean;
+  /** It computes, or waits for a processor or the disk, and so may have input that it has not read. */
+  occupied: boolean;
   /** From `ps`, which joins the arguments, these are the words between spaces. */
   argv: string[];
   children: number[];
@@ -24,6 +26,8 @@ export interface Table {
 }
 
 export const hasProc = existsSync(`/proc/self/task/${process.pid}/children`) && !process.env.CS_NO_PROC;
+
+const stateOf = (letter: string) => ({ stopped: /^t/i.test(letter), occupied: /^[RDU]/.test(letter) });
 
 const readProc = (pid: number, file: string) => readText(`/proc/${pid}/${file}`);
 
@@ -40,7 +44,7 @@ function procEntry(pid: number): Entry | undefined {
     parent: Number(parent),
     group: Number(group),
     terminalGroup: Number(terminalGroup),
-    stopped: /^t/i.test(state),
+    ...stateOf(state),
     argv: (readProc(pid, 'cmdline') ?? '').replace(/\0+$/, '').split('\0'),
     children: children.map(Number),
   };
@@ -66,7 +70,7 @@ async function readPs(): Promise<Table> {
   for (const [, pid, parent, group, terminalGroup, state = '', command = ''] of stdout.matchAll(PS_ROW)) {
     entries.set(Number(pid), {
       ...{ pid: Number(pid), parent: Number(parent), group: Number(group), terminalGroup: Number(terminalGroup) },
-      ...{ stopped: /^t/i.test(state), argv: command.split(' '), children: [] },
+      ...{ ...stateOf(state), argv: command.split(' '), children: [] },
     });
   }
   for (const { pid, parent } of entries.values()) if (pid !== parent) entries.get(parent)?.children.push(pid);

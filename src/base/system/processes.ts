@@ -29,6 +29,9 @@ export async function foregroundProcesses(panePid: number): Promise<ProcessInfo[
     .map((entry) => ({ pid: entry.pid, group: entry.group, argv: argumentsOf(entry), stopped: entry.stopped }));
 }
 
+export const isAnyOccupied = async (processes: ProcessInfo[]): Promise<boolean> =>
+  (await processesAmong(processes.map(({ pid }) => pid))).some(({ occupied }) => occupied);
+
 /** Those of `pids` that exist, or else every process. */
 export async function processesAmong(pids?: number[]): Promise<Entry[]> {
   const table = await processTable();

@@ -1,3 +1,4 @@
+import { isAnyOccupied } from '../../../base/system/processes.js';
 import { wouldTruncate } from '../../../base/system/terminal.js';
 import type { Hold } from '../../../protocol/holds.js';
 import { randomId } from '../../../protocol/text.js';
@@ -112,6 +113,7 @@ export class Delivery {
       chords,
       turnStarted,
       reacted,
+      occupied: chords > 0 && (await isAnyOccupied(snapshot.foreground)),
       submitKey: input.submitKey,
       keyPressed: input.attendance.isTyping(message, snapshot),
     };

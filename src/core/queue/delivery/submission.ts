@@ -27,6 +27,8 @@ export interface Pasted {
   turnStarted: boolean;
   /** The agent has drawn something since the first chord. */
   reacted: boolean;
+  /** It is not waiting for input, so the last chord may be unread. */
+  occupied?: boolean;
   /** A person has pressed a key that the screen may not show yet. */
   keyPressed: boolean;
   /** The key that submitted last time, if that was not the profile's. */
@@ -38,6 +40,11 @@ const STEADY_MS = 2000;
 const CHORD_PATIENCE_MS = 1000;
 /** An agent that has not moved for this long is said to be busy, so that the receipt gives a reason for waiting. */
 const SLOW_MS = 300;
+/** For an agent that has drawn nothing since the chord. */
+const SILENT_PATIENCE_MS = 2500;
+/** Time for one that has just caught up to show it. */
+const CALM_MS = 250;
+const LONGEST_OCCUPIED_MS = 120_000;
 const MOST_CHORDS = 3;
 const POLL_MS = 100;
 
@@ -51,6 +58,7 @@ export class Submission {
   private sawDialog = false;
   /** The new lines that the text itself ends in. */
   private ownNewlines: number | undefined;
+  private occupiedAt = Number.NEGATIVE_INFINITY;
   private otherKeys: OtherKeys | undefined;
 
   next(pasted: Pasted, snapshot: Snapshot, target: Target | undefined): Move {
@@ -62,6 +70,7 @@ export class Submission {
     const shown = shows(pasted, snapshot, target);
     const blocked = obstacleAt(snapshot, target);
     const yielding = pasted.keyPressed && shown === 'ours' ? 'typing' : undefined;
+    if (pasted.occupied) this.occupiedAt = snapshot.tick;
     this.sawDialog ||= blocked === 'dialog';
     if (pasted.chords === 0) this.ownNewlines = reading.composer?.newlines;
     const newlines = Math.max(0, (reading.composer?.newlines ?? 0) - (this.ownNewlines ?? Number.POSITIVE_INFINITY));
@@ -95,8 +104,10 @@ export class Submission {
       if ('send' in step) return after(step.afterMs, { chord: pasted.chords + 1, ...step.send });
       return after(step.afterMs, { giveUp: 'unconfirmed', reason: 'enter-is-newline' });
     }
-    // A stalled agent would read a second chord in the picker that the command opens.
-    const patience = pasted.isCommand && !pasted.reacted ? profile.stallMs : CHORD_PATIENCE_MS;
+    // A stalled agent reads two chords at once. Gemini then submits the text twice, and a command's picker gets the second.
+    if (snapshot.tick - this.occupiedAt < CALM_MS)
+      return after(LONGEST_OCCUPIED_MS, { giveUp: 'unconfirmed', reason: 'not-submitted' });
+    const patience = pasted.reacted ? CHORD_PATIENCE_MS : pasted.isCommand ? profile.stallMs : SILENT_PATIENCE_MS;
     if (pasted.isCommand && pasted.chords > 1) return after(patience, { giveUp: 'failed', reason: 'rejected' });
     if (pasted.chords < MOST_CHORDS) return after(patience, { chord: pasted.chords + 1 });
     return after(profile.stallMs, { giveUp: 'unconfirmed', reason: 'not-submitted' });

@@ -6,6 +6,9 @@ import type { Finding } from './finding.js';
 /** Agents write their transcripts a moment after their screens. */
 export const TRANSCRIPT_LAG_MS = 3000;
 
+/** How late they can be on a loaded machine. */
+const LONGEST_LAG_MS = 12_000;
+
 /** A prompt that was handed back may yet prove to have started a turn of its own. */
 const HANDED_BACK_MS = 1000;
 
@@ -58,10 +61,12 @@ function ofRecorded(work: Work, finding: Finding, { intoTurn, agentBusy, rest }:
   if (!work.begun && rest.forMs < (rest.blankMs ?? 0)) return undefined;
   // A conversation that has the prompt and no reply outweighs any reply on the screen.
   const shown = rest.onScreen();
-  const reason = shown && 'failure' in shown ? shown.failure : 'interrupted';
+  const failure = shown && 'failure' in shown ? shown.failure : undefined;
+  // Where nothing tells of an interrupt, the reply may be yet to come, and a retry would do the work twice.
+  if (!failure && rest.forMs < LONGEST_LAG_MS) return undefined;
   return {
     type: 'failed',
-    reason,
+    reason: failure ?? 'interrupted',
     seenByModel: (work.begun && !work.withdrawn) || null,
     usage,
     progressed: work.begun,
@@ -79,7 +84,8 @@ function ofUnrecorded({ intoTurn, finding }: Evidence, rest: Rest): MessageEvent
   if (intoTurn && finding?.turnCutShort) return { type: 'failed', reason: 'interrupted' };
   // What the screen shows is then the reply to the turn that it was sent into.
   const shown = intoTurn && finding ? undefined : rest.onScreen();
-  if (!shown || ('reply' in shown && shown.partial)) return { type: 'ended', reason: 'no-reply-seen' };
+  if (!shown || ('reply' in shown && shown.partial))
+    return finding && rest.forMs < (rest.blankMs ?? 0) ? undefined : { type: 'ended', reason: 'no-reply-seen' };
   if ('failure' in shown) return { type: 'failed', reason: shown.failure };
   return { type: 'answered', reply: shown.reply, source: 'screen', shared: false };
 }
