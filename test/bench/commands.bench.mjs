@@ -3,10 +3,11 @@ import { medians, wholeProcess } from './measure.mjs';
 
 /** The least that a Node program can do to poke: one request on the daemon's socket, and its answer. */
 const bareClient = ({ socket, work }) => `
+  process.exitCode = 1;
   const params = { selector: { name: 'agent' }, content: { as: 'poke', text: 'hello' } };
   const caller = { cwd: ${JSON.stringify(work)}, user: 'tester' };
   const socket = require('node:net').connect(${JSON.stringify(`${socket}.cs/daemon.sock`)});
-  socket.write(JSON.stringify({ id: \`p\${Math.random()}\`, method: 'queue.send', params, caller, protocol: 1 }) + '\\n');
+  socket.write(JSON.stringify({ id: 'p' + Date.now(), method: 'queue.send', params, caller, protocol: 1 }) + '\\n');
   socket.on('data', (answer) => process.exit(JSON.parse(answer).result ? 0 : 1));`;
 
 export default async function* () {
@@ -18,7 +19,7 @@ export default async function* () {
       { measure: '`cs poke`, whole process', task: node(CS, 'poke', 'agent', 'hello'), target: 1.5 },
       { measure: 'The same with a flag', task: node(CS, 'poke', '-t', 'agent', 'hello') },
       {
-        measure: 'Its floor: five lines of Node that send the request',
+        measure: 'Its floor: six lines of Node that send the request',
         task: node(world.file('bare.cjs', bareClient(world))),
       },
       { measure: '`cs t l`, whole process', task: node(CS, 't', 'l'), target: 1.5 },
