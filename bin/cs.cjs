@@ -20,7 +20,8 @@ const UNDER_TERMINAL = new Map([
 const isUnderTerminal = words[0] === 't' || words[0] === 'terminal';
 const looped = isUnderTerminal ? UNDER_TERMINAL.get(words[1]) : LOOPED.get(words[0]);
 const given = words.slice(isUnderTerminal ? 2 : 1);
-const isPlain = looped === 'poke' ? !given.some((word) => word[0] === '-') : looped === 'list' && given.length === 0;
+const takesWords = looped === 'poke' || looped === 'ask';
+const isPlain = takesWords ? !given.some((word) => word[0] === '-') : looped === 'list' && given.length === 0;
 const bundle = isPlain ? 'plain' : 'cli';
 const filename = `${dist}/${bundle}.cjs`;
 const cacheFile = `${dist}/${bundle}-${looped ?? 'other'}-${process.version}-${process.arch}.cache`;

@@ -1,3 +1,4 @@
+import type { Client } from '../../client/client.js';
 import { answerOf } from '../../client/receipts.js';
 import { HOLDS } from '../../protocol/holds.js';
 import type { Selector } from '../../protocol/methods/define.js';
@@ -18,6 +19,26 @@ function replies(messages: MessageView[], headed: boolean): string[] {
 
 const isToSeveral = ({ name, others }: Selector) => !name || !!others;
 
+export async function sendAsk(client: Client, words: string[], options: ProseOptions): Promise<void> {
+  const request = { ...(await termsOf(options)), ...(await proseOf(words, options, client)) };
+  const signal = giveUpSignal(
+    options,
+    'a message that was still queued has been cancelled, unless it repeats another or was begun',
+  );
+  const sent = await queue(client, { ...request, awaits: true, asks: true }, options);
+  const ids = sent.messages.map(({ id }) => id);
+  sent.messages
+    .filter(({ hold }) => hold && (HOLDS[hold].needsPerson === 'always' || hold === 'paused'))
+    .forEach(noteHold);
+
+  const waiting = { until: 'reply', signal, leavesAtLimit: true, withdrawAfter: () => true } as const;
+  const { messages, error } = await waitAndReport(client, ids, options, waiting);
+  for (const { id, state } of error ? messages : [])
+    if (state === 'queued')
+      note(`${id} stays queued, so do not send it again; \`cs queue wait ${id} --reply\` waits for it`);
+  if (!error) report(options, { messages }, replies(messages, isToSeveral(request.selector) && !options.any));
+}
+
 export const ask: Register = (parent) =>
   withProseFlags(
     leaf(parent, 'ask [words...]', {
@@ -32,23 +53,4 @@ export const ask: Register = (parent) =>
       ],
       remote: true,
     }),
-  ).action(async (words: string[], options: ProseOptions, command: Command) => {
-    const client = clientOf(command);
-    const request = { ...(await termsOf(options)), ...(await proseOf(words, options, client)) };
-    const signal = giveUpSignal(
-      options,
-      'a message that was still queued has been cancelled, unless it repeats another or was begun',
-    );
-    const sent = await queue(client, { ...request, awaits: true, asks: true }, options);
-    const ids = sent.messages.map(({ id }) => id);
-    sent.messages
-      .filter(({ hold }) => hold && (HOLDS[hold].needsPerson === 'always' || hold === 'paused'))
-      .forEach(noteHold);
-
-    const waiting = { until: 'reply', signal, leavesAtLimit: true, withdrawAfter: () => true } as const;
-    const { messages, error } = await waitAndReport(client, ids, options, waiting);
-    for (const { id, state } of error ? messages : [])
-      if (state === 'queued')
-        note(`${id} stays queued, so do not send it again; \`cs queue wait ${id} --reply\` waits for it`);
-    if (!error) report(options, { messages }, replies(messages, isToSeveral(request.selector) && !options.any));
-  });
+  ).action((words: string[], options: ProseOptions, command: Command) => sendAsk(clientOf(command), words, options));
