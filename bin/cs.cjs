@@ -9,6 +9,7 @@ const words = process.argv.slice(2);
 const LOOPED = new Map([
   ['poke', 'poke'],
   ['ask', 'ask'],
+  ['queue', 'queue'],
   ['ls', 'list'],
 ]);
 const UNDER_TERMINAL = new Map([

@@ -69,15 +69,16 @@ function bareProgram(): Command {
 const terminalGroup = (program: Command) =>
   group(program, 'terminal', { summary: 'Open, list, write to and close tabs', remote: true });
 
-const LOOPED: Record<string, Register> = { l: list, list, w: write, write };
+const LOOPED = new Map(Object.entries({ poke, ask, queue }));
+const LOOPED_UNDER_TERMINAL = new Map(Object.entries({ l: list, list, w: write, write }));
 
 /** Scripts call a few commands in loops, and defining all the others would take a tenth of their time. */
-export function shortcutProgram([first, second = '']: string[]): Command | undefined {
-  const underTerminal = (first === 't' || first === 'terminal') && Object.hasOwn(LOOPED, second);
-  if (first !== 'poke' && first !== 'ask' && !underTerminal) return undefined;
+export function shortcutProgram([first = '', second = '']: string[]): Command | undefined {
+  const underTerminal = first === 't' || first === 'terminal';
+  const register = underTerminal ? LOOPED_UNDER_TERMINAL.get(second) : LOOPED.get(first);
+  if (!register) return undefined;
   const program = bareProgram();
-  if (underTerminal) LOOPED[second]?.(terminalGroup(program));
-  else (first === 'ask' ? ask : poke)(program);
+  register(underTerminal ? terminalGroup(program) : program);
   return program;
 }
 
