@@ -75,6 +75,11 @@ describe('after the paste', () => {
     expect(chordsOf([0, 2000, 2500].map((tick) => [tick, ours, 1, {}]))).toEqual([undefined, undefined, 2]);
   });
 
+  test('a sign of a turn is not believed at once while the text is still in the composer', () => {
+    const looks = [0, 1000].map((tick) => [tick, ours, 1, { turnStarted: true }]);
+    expect(moves(looks)).toEqual([{}, { taken: true }]);
+  });
+
   test("a dialog gets no chord, and nor does a person's addition", () => {
     expect(
       moves([

@@ -14,7 +14,8 @@ import type { TeamPlan } from './plan.js';
 export function lackOfMcp({ name, record, status }: Tab, { profiles }: Config): string[] {
   const profile = profiles.find((one) => one.name === (record.harness ?? status.agent));
   const mcp = profile && driverOf(profile)?.mcp;
-  if (!profile || !mcp || hasServer(mcp, notRunning(record.cwd, record.env))) return [];
+  if (!profile || !mcp || hasServer(mcp, notRunning(record.cwd, { ...record.env, ...record.conversation?.env })))
+    return [];
   const remedy = `run \`cs mcp install ${profile.name}\`, then \`cs terminal restart\` for that tab`;
   return [`${name} lacks the MCP server "${SERVER_NAME}", which the team's manual tells it to use; ${remedy}`];
 }

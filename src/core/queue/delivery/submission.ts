@@ -91,8 +91,10 @@ export class Submission {
     }
 
     // An agent that is known to be busy only by its moving has moved for the paste too.
-    const mayBeUntaken = shown === 'ours' && (blocked || profile.stillMs > 0);
-    if (!profile.screen || shown === 'empty' || (pasted.turnStarted && !mayBeUntaken)) return { taken: true };
+    const mayBeUntaken = shown === 'ours' && (blocked || profile.stillMs > 0 || newlines > 0 || this.otherKeys);
+    if (!profile.screen || shown === 'empty') return { taken: true };
+    // Codex also says that it is busy while its MCP servers start, so the chord is given time to show what it did.
+    if (pasted.turnStarted && !mayBeUntaken) return after(shown === 'ours' ? CHORD_PATIENCE_MS : 0, { taken: true });
     if (blocked === 'elsewhere' && !pasted.isCommand) return { wait: POLL_MS, hold: blocked };
     if (shown === 'nothing') return after(STEADY_MS / 4, { taken: true });
     if (shown === 'other') return after(STEADY_MS, { giveUp: 'unconfirmed', reason: 'composer-changed' });
