@@ -85,7 +85,9 @@ test('the lead gives tasks to the group, and gets each result with no worker sen
   await world.cs('queue', 'wait', '-g', name);
   const results = turnsWith(mark).filter(({ text }) => text.includes('Reply to'));
   expect(
-    results.flatMap(({ agent, text }) => text.match(/(?<=_)\w+/g).map((word) => `${agent} ${word}`)).sort(),
+    results
+      .flatMap(({ agent, text }) => text.match(new RegExp(`(?<=${mark}_)\\w+`, 'g')).map((word) => `${agent} ${word}`))
+      .sort(),
   ).toEqual(['claude one', 'claude three', 'claude two']);
   const status = await world.run([...TEAM, 'status', name]);
   expect(status).toMatchObject({
