@@ -1,16 +1,38 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { execa } from 'execa';
 import { labWorld, newMark, turnsWith } from '../support/lab.mjs';
-import { inWorld, median, medians } from './measure.mjs';
+import { inWorld, median, medians, wholeProcess } from './measure.mjs';
 
 const ROUNDS = 15;
 const ONE_SHOT = { claude: ['-p'], codex: ['exec', '--skip-git-repo-check'] };
 
+/** Node's start, a paste and an Enter with nothing checked, and codex's own time to record the turn's end. */
+async function blindAskOfCodex(world) {
+  const sessions = join(process.env.HOME, '.codex/sessions');
+  const files = readdirSync(sessions, { recursive: true }).filter((file) => file.endsWith('.jsonl'));
+  const turns = () => readFileSync(join(sessions, files.sort().at(-1)), 'utf8').split('"task_complete"').length;
+  const { pane } = await world.tab('A');
+  const typing = `set-buffer hello ; paste-buffer -p -t ${pane} ; send-keys -t ${pane} Enter`.split(' ');
+  return async () => {
+    const before = turns();
+    wholeProcess(world, process.execPath, ['-e', '0'])();
+    wholeProcess(world, 'tmux', ['-S', world.socket, ...typing])();
+    while (turns() === before) await delay(2);
+  };
+}
+
 async function againstOneShot(world, agent) {
   const options = { env: world.env, extendEnv: false, cwd: world.work, stdin: 'ignore' };
   const tasks = [() => world.cs('ask', 'A', 'hello'), () => execa(agent, [...ONE_SHOT[agent], 'hello'], options)];
-  const [value, baseline] = await medians(ROUNDS, tasks, () => world.cs('t', 'wait', 'A'));
+  if (agent === 'codex') tasks.push(await blindAskOfCodex(world));
+  const [value, baseline, floor] = await medians(ROUNDS, tasks, () => world.cs('t', 'wait', 'A'));
   const against = `\`${agent} ${ONE_SHOT[agent][0]}\``;
-  return { measure: `\`cs ask\`, whole process, ${agent}`, value, baseline, against, target: 0.7 };
+  return [
+    { measure: `\`cs ask\`, whole process, ${agent}`, value, baseline, against, target: 0.7 },
+    ...(floor ? [{ measure: 'Its floor: Node, then a blind paste and Enter', value: floor, baseline, against }] : []),
+  ];
 }
 
 async function receiptAfterTurn(world, agent) {
@@ -20,7 +42,7 @@ async function receiptAfterTurn(world, agent) {
     const { messages } = await world.json('ask', 'A', `${mark} [[sleep ${500 + 37 * round}]]`);
     lags.push(Date.parse(messages[0].finished_at) - turnsWith(mark)[0].end.time);
   }
-  return { measure: `End of a turn to its receipt, ${agent}`, value: median(lags), target: 250 };
+  return [{ measure: `End of a turn to its receipt, ${agent}`, value: median(lags), target: 250 }];
 }
 
 export default async function* () {
@@ -29,7 +51,7 @@ export default async function* () {
     codex: againstOneShot,
     opencode: receiptAfterTurn,
   }))
-    yield await inWorld(labWorld(), async (world) => {
+    yield* await inWorld(labWorld(), async (world) => {
       await world.open('A', '--command', agent);
       await world.cs('ask', 'A', 'warm up');
       return measure(world, agent);
