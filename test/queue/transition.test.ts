@@ -62,6 +62,15 @@ test.each(['written', 'taken', 'backed-out'])('a restart during the paste is not
   expect(outlineOf(lost)).toMatchObject({ state: 'unconfirmed', reason: 'restart', delivered_at: null });
 });
 
+test('a message that persists is pasted twice more when its paste never shows', () => {
+  const lost = (times) => after(QUEUED, 'persisted', ...Array(times).fill(['began', 'lost-track']).flat());
+  expect([1, 2, 3].map((times) => messageRecord.parse(lost(times)).phase.is)).toEqual([
+    'waiting',
+    'waiting',
+    'unconfirmed',
+  ]);
+});
+
 test('a message that is queued again starts afresh, and keeps only its tries', () => {
   const retried = after(QUEUED, 'began', 'taken', 'failed', { type: 'requeued', first: true, now: true });
   expect(outlineOf(retried)).toMatchObject({ state: 'queued', reason: null, delivered_at: null, finished_at: null });

@@ -33,6 +33,8 @@ const attempt = z.object({
   submittedAt: z.number().optional(),
   /** How the composer showed it. */
   echo: z.string().optional(),
+  /** Its paste never showed, and is to be made again. */
+  unshown: z.boolean().optional(),
   /** The agent took it, and kept a copy in the composer. */
   copyRemains: z.boolean().optional(),
   /** What was left unsent, by a write that is no prompt. */

@@ -3,6 +3,7 @@ import type { Work } from '../../agents/work.js';
 import type { Attempt, Message, Setback } from './message.js';
 
 export const MOST_FRUITLESS_TRIES = 5;
+const MOST_LOST_PASTES = 2;
 /** After the first API error. Each later pause is three times the last. */
 const FIRST_PAUSE_MS = 5000;
 /** An agent that ends this soon after a prompt may not have got as far as to record it. */
@@ -32,6 +33,10 @@ export function setbackOf(message: Message, reason: string, at: number, progress
   const retryAt = reason === 'api-error' ? at + FIRST_PAUSE_MS * 3 ** Math.max(0, fruitless - 1) : undefined;
   return { reason, at, retryAt, fruitless, firstTry: earlier?.firstTry ?? earlierAttempts.length };
 }
+
+/** An agent that is rebuilding its screen can lose a paste. No Enter has followed it, so nothing can run twice. */
+export const mayPasteAgain = ({ persist, earlierAttempts }: Message): boolean =>
+  !!persist && earlierAttempts.filter(({ unshown }) => unshown).length < MOST_LOST_PASTES;
 
 /** The try that typed its text, and the newest, which may have been a request to carry on. */
 export function triesOf({ setback, earlierAttempts }: Message): { ofText?: Attempt; last?: Attempt } {

@@ -1,7 +1,7 @@
 import type { Usage } from '../../protocol/views.js';
 import { type Attempt, deliveredAt, goesOn, isOpen, type Message, type Phase } from './message.js';
 import { canHappen, type MessageEvent, type Urgency } from './message-events.js';
-import { setbackOf } from './persistence.js';
+import { mayPasteAgain, setbackOf } from './persistence.js';
 
 export const DEFAULT_TRIES = 3;
 
@@ -144,6 +144,7 @@ function step(message: Message, event: MessageEvent, at: number): Message {
       return setBack(reason, { ...seen, usage }, progressed) ?? { ...to(failed, seen), detail: event.detail };
     }
     case 'lost-track':
+      if (event.reason === 'no-echo' && mayPasteAgain(message)) return waitingAgain(message, { unshown: true });
       return setBack(event.reason) ?? to({ is: 'unconfirmed', at, reason: event.reason });
     case 'stalled':
       return {

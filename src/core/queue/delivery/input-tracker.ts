@@ -95,16 +95,16 @@ export class InputTracker {
   memory(): Memory {
     const last = this.lastMessage;
     const echoPending = this.write?.expects === 'text';
-    const unshown = last?.phase.is === 'unconfirmed' && last.phase.reason === 'no-echo';
+    const tried = last && lastAttempt(last);
+    const unshown = tried?.unshown || (last?.phase.is === 'unconfirmed' && last.phase.reason === 'no-echo');
     return {
       own: this.own,
       unsettled: this.unsettled && !echoPending,
       echoPending,
       takingUntil: this.write && takingUntil(this.write),
       dialogClosedAt: this.dialogClosedAt === 'open' ? this.services.clock.now() : this.dialogClosedAt,
-      unshownAt: unshown ? last.attempt?.beganAt : undefined,
-      leftover:
-        last && mayRemain(last) ? { id: last.id, body: this.textOf(last), echo: lastAttempt(last)?.echo } : undefined,
+      unshownAt: unshown ? tried?.beganAt : undefined,
+      leftover: last && mayRemain(last) ? { id: last.id, body: this.textOf(last), echo: tried?.echo } : undefined,
     };
   }
 
