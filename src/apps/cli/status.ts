@@ -1,15 +1,14 @@
 import { quote } from 'shlex';
+import { DAY_MS } from '../../protocol/duration.js';
 import type { Result } from '../../protocol/methods/index.js';
 import type { Overview } from '../../protocol/report.js';
+import { WIDTHS } from './report/command.js';
 import { verdictOf } from './report/sections.js';
 import { TextReport } from './report/text.js';
 import { type Command, type CommonOptions, clientOf, leaf, type Register } from './support/command.js';
 import { hasColour, isTerminal } from './support/output.js';
 import { report } from './support/result.js';
 import { groupsOf, listing, paneLines, whereElse } from './terminal/list.js';
-
-const DAY_MS = 86_400_000;
-const WIDTHS = { least: 60, piped: 120 };
 
 function nextStep({ tabs, lost, panes = [], elsewhere = [] }: Result<'tabs.list'>, overview: Overview): string {
   const needy = overview.tabs.find(({ problems, state }) => problems.length > 0 && state !== 'lost');

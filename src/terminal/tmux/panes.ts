@@ -83,16 +83,12 @@ export async function query(tmux: Tmux, ...commands: Command[]): Promise<string>
   }
 }
 
-async function list<Key extends keyof Pane>(tmux: Tmux, keys: readonly Key[]): Promise<Pick<Pane, Key>[]> {
+export async function listPanesBriefly(tmux: Tmux): Promise<BriefPane[]> {
   // list-panes fails on a server that has no session.
-  const output = await query(tmux, ['if-shell', '-F', '#{S:1}', [['list-panes', '-a', '-F', formatOf(keys)]]]);
+  const output = await query(tmux, ['if-shell', '-F', '#{S:1}', [['list-panes', '-a', '-F', formatOf(BRIEF)]]]);
   const lines = output.split('\n').filter(Boolean);
-  return lines.map((line) => parse(tmux, keys, line));
+  return lines.map((line) => parse(tmux, BRIEF, line));
 }
-
-export const listPanes = (tmux: Tmux): Promise<Pane[]> => list(tmux, EVERY_FIELD);
-
-export const listPanesBriefly = (tmux: Tmux): Promise<BriefPane[]> => list(tmux, BRIEF);
 
 /** `target` is anything that tmux takes for a pane. */
 export async function findPane(tmux: Tmux, target: string): Promise<Pane | undefined> {

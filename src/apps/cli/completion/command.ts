@@ -6,7 +6,7 @@ import type { Shell } from './main.js';
 export const completion: Register = (program) =>
   leaf(program, 'completion', {
     summary: 'Print the completion script for a shell',
-    details: 'It completes commands, flags tabs, groups, branches, and the ids of messages and dialogs.',
+    details: 'It completes commands, flags, tabs, groups, branches, and the ids of messages and dialogs.',
     examples: [
       'eval "$(cs completion bash)"   # in ~/.bashrc',
       'source <(cs completion zsh)    # in ~/.zshrc',

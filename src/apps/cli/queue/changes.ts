@@ -1,5 +1,6 @@
 import { Option } from 'commander';
 import type { Client } from '../../../client/client.js';
+import { DAY_MS } from '../../../protocol/duration.js';
 import { CsError } from '../../../protocol/errors.js';
 import type { MessageView } from '../../../protocol/views.js';
 import { type Command, type CommonOptions, clientOf, duration, leaf, type Register } from '../support/command.js';
@@ -8,7 +9,6 @@ import { note } from '../support/output.js';
 import { fail, report } from '../support/result.js';
 import { noteHold } from '../support/sending.js';
 
-const DAY_MS = 86_400_000;
 const HURRY = ['--now', 'go first, and past the holds busy and starting'] as const;
 
 const reportMessages = (options: CommonOptions, messages: MessageView[]) =>

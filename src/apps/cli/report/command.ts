@@ -1,11 +1,11 @@
-import { fstatSync } from 'node:fs';
 import { Option } from 'commander';
 import type { Client } from '../../../client/client.js';
+import { DAY_MS } from '../../../protocol/duration.js';
 import type { Overview } from '../../../protocol/report.js';
 import { isoTime } from '../../../protocol/views.js';
 import { type Command, clientOf, duration, leaf, type Register } from '../support/command.js';
 import { filterOf, type SelectorOptions, withSelector } from '../support/naming.js';
-import { note } from '../support/output.js';
+import { hasColour, isTerminal, note } from '../support/output.js';
 import { besideMessages, streamMessages } from '../support/result.js';
 import { markdownOf, markdownTop } from './markdown.js';
 import { openPager, type Printer, plainPrinter } from './pager.js';
@@ -20,8 +20,7 @@ interface Options extends SelectorOptions {
   pager: boolean;
 }
 
-const DAY_MS = 24 * 60 * 60 * 1000;
-const WIDTHS = { least: 60, piped: 120, most: 500 };
+export const WIDTHS = { least: 60, piped: 120, most: 500 };
 
 async function printJson(client: Client, overview: Overview): Promise<void> {
   besideMessages({ tabs: overview.tabs, since: isoTime(overview.since), until: isoTime(overview.until) });
@@ -37,13 +36,12 @@ async function printMarkdown(client: Client, overview: Overview): Promise<void> 
 }
 
 async function printText(client: Client, overview: Overview, mayPage: boolean): Promise<void> {
-  // Setting up `process.stdout` is slow, and only a terminal needs it.
-  const terminal = fstatSync(1).isCharacterDevice() && process.stdout.isTTY ? process.stdout : undefined;
-  const { COLUMNS, NO_COLOR, TERM } = process.env;
+  const terminal = isTerminal(1) ? process.stdout : undefined;
+  const { COLUMNS, TERM } = process.env;
   const columns = terminal?.columns || Math.floor(Number(COLUMNS)) || WIDTHS.piped;
   const width = Math.min(WIDTHS.most, Math.max(WIDTHS.least, columns));
   const capable = terminal !== undefined && TERM !== 'dumb';
-  const page = new TextReport(overview, width, capable && !NO_COLOR);
+  const page = new TextReport(overview, width, hasColour());
   const top = page.top();
   const overflows = capable && top.length + 2 * endedIn(overview) + 2 > terminal.rows;
   const printer: Printer = mayPage && overflows ? await openPager() : plainPrinter;

@@ -3,7 +3,17 @@ import type { Ending, Overview } from '../../../protocol/report.js';
 import { columnsOf } from '../support/output.js';
 import { cut, flattened, padded, wrapped } from './cells.js';
 import { dayOf, hourAndMinute, lengthOf, tokensOf } from './figures.js';
-import { causeOfEnding, type Entry, endedIn, exampleOf, labelsOf, sectionsOf, titleOf, verdictOf } from './sections.js';
+import {
+  causeOfEnding,
+  type Entry,
+  endedIn,
+  exampleOf,
+  labelsOf,
+  type Section,
+  sectionsOf,
+  titleOf,
+  verdictOf,
+} from './sections.js';
 import { timelineOf } from './timeline.js';
 
 const INDENT = '  ';
@@ -38,11 +48,7 @@ export class TextReport {
     return [
       cut(titleOf(overview), this.width),
       ...this.verdict(),
-      ...sectionsOf(overview).flatMap(({ title, colour, entries, remedy }) => [
-        ...this.heading(title, colour),
-        ...entries.flatMap((entry) => this.entry(entry)),
-        ...this.remedy(remedy, this.width - INDENT.length).map((row) => INDENT + row),
-      ]),
+      ...sectionsOf(overview).flatMap((section) => this.section(section)),
       ...(timeline.length > 0 ? [...this.heading('Timeline'), ...timeline] : []),
       ...(endedIn(overview) > 0 ? [...this.heading('Finished'), figures] : []),
     ];
@@ -51,9 +57,7 @@ export class TextReport {
   /** Only what a person must see to. */
   needs(): string[] {
     const needs = sectionsOf(this.overview).find(({ title }) => title === 'Needs you');
-    return needs
-      ? [...this.heading(needs.title, needs.colour), ...needs.entries.flatMap((entry) => this.entry(entry))]
-      : [];
+    return needs ? this.section(needs) : [];
   }
 
   endings(endings: Ending[]): string[] {
@@ -87,6 +91,14 @@ export class TextReport {
       ...(tokens === '-' ? [] : [this.figures('', this.labelCell(''), 'in all', '', tokens)]),
       ...(this.hasBranches ? ['', ...this.remedy(AFTER_BRANCHES, this.width)] : []),
       ...(endedIn(this.overview) > LONG_LIST ? ['', ...this.verdict()] : []),
+    ];
+  }
+
+  private section({ title, colour, entries, remedy }: Section): string[] {
+    return [
+      ...this.heading(title, colour),
+      ...entries.flatMap((entry) => this.entry(entry)),
+      ...this.remedy(remedy, this.width - INDENT.length).map((row) => INDENT + row),
     ];
   }
 

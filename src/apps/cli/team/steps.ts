@@ -1,9 +1,9 @@
-import { onlyOneTab } from '../support/naming.js';
 // The steps that `--script` spells out.
 
 import { InvalidArgumentError, Option } from 'commander';
 import type { Position, Seat } from '../../../protocol/methods/team.js';
 import { type Command, type CommonOptions, clientOf, collect, leaf, type Register } from '../support/command.js';
+import { onlyOneTab } from '../support/naming.js';
 import { report } from '../support/result.js';
 import { assignment } from '../terminal/new.js';
 import { reportTrouble, seatTable } from './report.js';
