@@ -44,7 +44,8 @@ test('after Node has moved behind its link, tabs, surveys, bindings, MCP and the
   await person.shows('Still there?');
   await cs('inbox', 'answer', (await world.json('inbox'))[0].id, '1');
   expect(await survey).toBe('Yes');
-  await person.hides('Still there?');
+  // The popup's frame outlives its text, and takes keys until it is gone.
+  await person.hides('┌');
   await person.press('C-b', 'A');
   await person.shows(/sh +.*idle/);
   await world.killDaemon();
