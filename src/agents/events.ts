@@ -11,6 +11,9 @@ export interface LimitFacts {
   mayContinue?: boolean;
 }
 
+/** Why the model gave no answer. */
+export type Refusal = ({ type: 'limit' } & LimitFacts) | { type: 'error' };
+
 export type Happening =
   /** Typed into the composer. `joins` marks one that can enter a turn already under way. */
   | { type: 'prompt'; by: 'user'; text: string; joins?: boolean }
@@ -23,12 +26,12 @@ export type Happening =
   /** Only for a subagent that outlasts its tool call. */
   | { type: 'subagent-started' | 'subagent-ended'; id: string }
   | { type: 'compaction'; tokensLeft?: number }
-  | ({ type: 'limit' } & LimitFacts)
+  | Refusal
   /** The agent has set, or given up, a timer to go on by itself when its limit resets. */
   | { type: 'continuation'; armed: boolean }
-  | { type: 'error' | 'interrupt' | 'turn-end' }
+  | { type: 'interrupt' | 'turn-end' }
   /** A request has failed, and the agent does not record whether it will try again. */
-  | { type: 'trouble'; isLimit: boolean }
+  | { type: 'trouble'; cause: Refusal }
   /** The agent took the last prompt back out of the conversation. */
   | { type: 'prompt-withdrawn' }
   /** Of one request to the model. `input` includes what was cached. */
@@ -46,10 +49,18 @@ export const isLimit = (errorText: string): boolean =>
   /\b429\b|rate.?limit|usage.?limit|quota|too many requests|resource.?exhausted/i.test(errorText);
 
 /** Only for text that the agent itself marks as an error, as a reply may quote one. */
-export function failureEvent(errorText: string, facts: LimitFacts = {}): Happening {
-  if (!facts.resetsAt && OUT_OF_MONEY.test(errorText) && isLimit(errorText))
-    return { type: 'limit', needsPerson: true };
+export function failureEvent(errorText: string, facts: LimitFacts = { words: errorText }): Refusal {
+  if (!facts.resetsAt && OUT_OF_MONEY.test(errorText)) return { type: 'limit', needsPerson: true };
   return isLimit(errorText) ? { type: 'limit', ...facts } : { type: 'error' };
+}
+
+/** An agent that tries a request again shows so within this. */
+export const NEXT_TRY_MS = 1000;
+
+/** The events of an agent that has been at rest for that long, and so has given up after its last trouble. */
+export function afterGivingUp(events: ConversationEvent[]): ConversationEvent[] {
+  const last = events.at(-1);
+  return last?.type === 'trouble' ? [...events, { ...last.cause, at: last.at }] : events;
 }
 
 /** How much of its context the conversation fills; null when a compaction left that unknown, undefined with no news. */

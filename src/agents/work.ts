@@ -85,7 +85,7 @@ class Attribution {
         break;
       case 'trouble':
         for (const work of this.served.filter(({ turn }) => turn === 'running'))
-          Object.assign(work, { trouble: event.isLimit ? 'rate-limit' : 'api-error', lastAt: event.at });
+          Object.assign(work, { trouble: event.cause.type === 'limit' ? 'rate-limit' : 'api-error', lastAt: event.at });
         break;
       case 'turn-end':
         this.endTurn(event.at);

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { afterGivingUp, failureEvent } from '../../src/agents/events.js';
 import { resetInWords } from '../../src/agents/reset-words.js';
 import { worksOf } from '../../src/agents/work.js';
 import { progressLine } from '../../src/apps/cli/queue/progress.js';
@@ -62,11 +63,28 @@ describe('a limit', () => {
   test.each([
     ['Your quota will reset after 19h14m47s.', '2030-01-02T07:14:47'],
     ['Please retry in 34.5s.', '2030-01-01T12:00:34.500'],
+    ['Rate limit reached. Please try again in 6m0s. Visit the docs.', '2030-01-01T12:06:00'],
+    ['Please try again in 820ms.', '2030-01-01T12:00:00.820'],
+    ['You have hit your usage limit (plus plan). Try again in ~137 min.', '2030-01-01T14:17:00'],
+    ['It will reset in 2 days, 3 hours and 1 minute.', '2030-01-03T15:01:00'],
+    ['Try again in a moment, or reset in 3 steps.', undefined],
     ['Access resets at 2:55 PM PST.', '2030-01-01T14:55:59'],
     ['Access resets at 12:05 AM GMT+1.', '2030-01-02T00:05:59'],
   ])('may give its reset in words: %s', (words, reset) => {
-    expect(resetInWords(words, local('2030-01-01T12:00'))).toBe(local(reset));
+    expect(resetInWords(words, local('2030-01-01T12:00'))).toBe(reset && local(reset));
   });
+
+  test('that an agent records at every try holds only once the agent has given up', () => {
+    const tried = { type: 'trouble', cause: failureEvent('429 Please try again in 2 hours.'), at: MINUTE };
+    expect(limitAfter(undefined, [tried])).toBeUndefined();
+    expect(limitAfter(undefined, afterGivingUp([tried])).resumesAt).toBe(121 * MINUTE + 10_000);
+    expect(limitAfter(undefined, afterGivingUp([tried, { type: 'tool-call', at: 2 * MINUTE }]))).toBeUndefined();
+  });
+
+  test.each(['400 billing_error Credit balance is too low', '402 Insufficient Balance', '429 insufficient_quota'])(
+    'needs a person when the money has run out: %s',
+    (error) => expect(failureEvent(error)).toEqual({ type: 'limit', needsPerson: true }),
+  );
 
   test("claude's continuation answers every prompt that met it, and says so if they were several", () => {
     const prompt = (text) => [{ type: 'prompt', by: 'user', text }, met(0, { mayContinue: true })];

@@ -98,7 +98,8 @@ export class Night {
       branching: { isClean: async () => tab.files.size === 0 },
     });
     let woken;
-    tab.wake = () => woken?.abort();
+    // With no reason given, each abort would build an exception, which is slow.
+    tab.wake = () => woken?.abort('woken');
     ledger.changed.on(({ message, before }) => [message.tabId, before?.tabId].includes(tab.id) && tab.wake());
     pools.offered.on(tab.wake);
     for (;;) {

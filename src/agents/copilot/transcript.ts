@@ -55,7 +55,7 @@ function parse({ type, agentId, data }: Line, finished: FinishedSubagents): Happ
     case 'abort':
       return [{ type: 'interrupt' }];
     case 'session.error':
-      return [failureEvent(`${data.statusCode} ${data.errorType} ${data.message}`, { words: data.message })];
+      return [failureEvent(`${data.statusCode} ${data.errorType} ${data.message}`)];
     default:
       return [];
   }

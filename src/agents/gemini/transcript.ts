@@ -76,7 +76,7 @@ class Parser {
 
   private notice({ type }: Line, text: string): Happening[] {
     if (text.startsWith('Agent execution blocked')) this.hookGoesOn = true;
-    if (type === 'error') return text.startsWith('[API Error') ? [failureEvent(text, { words: text })] : [];
+    if (type === 'error') return text.startsWith('[API Error') ? [failureEvent(text)] : [];
     if (/^(Request|User) cancell?ed/i.test(text)) return [...this.withdrawal(), { type: 'interrupt' }];
     return /^(Context|Chat history) compressed/.test(text) ? [{ type: 'compaction' }] : [];
   }

@@ -70,7 +70,7 @@ function endingOf({ error, parts, finish, time }: Message): Happening[] {
   );
   // An answer that was never completed, and is followed by another, died with its process.
   if (denied || !time.completed || error?.name === 'MessageAbortedError') return [{ type: 'interrupt' }];
-  if (error) return [failureEvent(`${error.data?.statusCode} ${error.data?.message}`, { words: error.data?.message })];
+  if (error) return [failureEvent(`${error.data?.statusCode} ${error.data?.message}`)];
   // Some providers say `stop` after a tool call, and opencode goes on all the same.
   const goesOn = !finish || finish === 'tool-calls' || finish === 'unknown' || parts.some(isOwnTool);
   return goesOn ? [] : [{ type: 'turn-end' }];

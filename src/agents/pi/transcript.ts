@@ -1,4 +1,4 @@
-import { type Happening, isLimit } from '../events.js';
+import { failureEvent, type Happening } from '../events.js';
 import type { LineParser } from '../json-lines.js';
 
 export interface Line {
@@ -20,7 +20,7 @@ const textOf = ({ content }: Line['message']) =>
 function answerEvents(message: Line['message']): Happening[] {
   const { stopReason, errorMessage = '', usage } = message;
   if (stopReason === 'aborted') return [{ type: 'interrupt' }];
-  if (stopReason === 'error') return [{ type: 'trouble', isLimit: isLimit(errorMessage) }];
+  if (stopReason === 'error') return [{ type: 'trouble', cause: failureEvent(errorMessage) }];
   const used: Happening[] = usage
     ? [{ type: 'usage', input: usage.input + usage.cacheRead + usage.cacheWrite, output: usage.output }]
     : [];

@@ -1,4 +1,4 @@
-import { type Happening, isLimit } from '../events.js';
+import { failureEvent, type Happening } from '../events.js';
 import { type LineParser, textOfParts } from '../json-lines.js';
 
 interface Part {
@@ -56,7 +56,7 @@ function parse(line: Line): Happening[] {
   if (subtype === 'chat_compression') return [{ type: 'compaction' }];
   const { 'event.name': name, status_code, error_message, subagent_name } = systemPayload?.uiEvent ?? {};
   return name === 'qwen-code.api_error' && !subagent_name
-    ? [{ type: 'trouble', isLimit: isLimit(`${status_code} ${error_message}`) }]
+    ? [{ type: 'trouble', cause: failureEvent(`${status_code} ${error_message}`) }]
     : [];
 }
 

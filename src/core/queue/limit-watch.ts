@@ -16,7 +16,7 @@ const READ_AGAIN_MS = 50;
 const LAST_ROWS = 8;
 
 const mentionsLimit = ({ agent, observation }: Snapshot) =>
-  /limit|credit|quota|\b429\b/i.test(
+  /limit|credit|balance|quota|\b429\b/i.test(
     textOf((agent?.reading.composer?.above ?? observation.screen.rows).filter(({ text }) => text).slice(-LAST_ROWS)),
   );
 

@@ -1,5 +1,5 @@
 import type { Clues } from '../../agents/driver.js';
-import { type ConversationEvent, contextTokensAfter } from '../../agents/events.js';
+import { afterGivingUp, type ConversationEvent, contextTokensAfter, NEXT_TRY_MS } from '../../agents/events.js';
 import { KeyedMutex, pause, Topic } from '../../base/system/async.js';
 import { inBackground } from '../../base/system/diagnostics.js';
 import { SHUTDOWN_GRACE_MS } from '../../protocol/limits.js';
@@ -86,7 +86,8 @@ export class Conversations {
     const last = events.at(-1);
     if (last) this.measured.set(tab, { id, at: last.at });
     tab.noteContext(id, contextTokensAfter(events));
-    tab.noteLimit(events);
+    const hasStopped = tab.status.state === 'idle' && Date.now() - tab.stateSince >= NEXT_TRY_MS;
+    tab.noteLimit(hasStopped ? afterGivingUp(events) : events);
     if (before?.id === id) this.news.emit({ tab, events: events.filter(({ at }) => at > before.at) });
   }
 

@@ -1,5 +1,6 @@
 import { isFullScreen } from '../../../agents/caret.js';
 import { holdsAgain } from '../../../agents/composer.js';
+import { afterGivingUp } from '../../../agents/events.js';
 import { outcomeOnScreen } from '../../../agents/screen-outcome.js';
 import type { Work } from '../../../agents/work.js';
 import { squeeze } from '../../../protocol/text.js';
@@ -157,8 +158,10 @@ export class Settler {
     const outcome = verdictOn({ intoTurn, finding, agentBusy: agentBusy && !superseded && !rest, rest });
     if (outcome?.type === 'answered' && input.tab.record.limit && !work) input.tab.note({ limit: undefined });
     if (outcome && finding?.conversation) input.tab.noteContext(finding.conversation, finding.contextTokens);
-    if (outcome?.type === 'failed' && outcome.reason === 'rate-limit' && !work?.failure)
-      this.noteLimitOnScreen(message);
+    if (outcome?.type === 'failed' && outcome.reason === 'rate-limit' && !work?.failure) {
+      if (work?.trouble && finding?.events) input.tab.noteLimit(afterGivingUp(finding.events));
+      else this.noteLimitOnScreen(message);
+    }
     return outcome;
   }
 

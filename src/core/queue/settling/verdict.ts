@@ -1,3 +1,4 @@
+import { NEXT_TRY_MS } from '../../../agents/events.js';
 import type { Outcome } from '../../../agents/screen-outcome.js';
 import { isOver, replyOf, type Work } from '../../../agents/work.js';
 import type { MessageEvent } from '../message-events.js';
@@ -11,9 +12,6 @@ const LONGEST_LAG_MS = 12_000;
 
 /** A prompt that was handed back may yet prove to have started a turn of its own. */
 const HANDED_BACK_MS = 1000;
-
-/** An agent that tries a request again shows so within this. */
-const NEXT_TRY_MS = 1000;
 
 /** The agent has stopped, or gone, since the last thing that its conversation shows for the message. */
 export interface Rest {
