@@ -105,7 +105,7 @@ export function findComposer({ rows, cursor }: Screen, rules: ScreenRules): Comp
   const lines = rows.slice(top, top + height).map((row) => inside(row.solid));
   const typed = lines.join('\n').trimEnd();
 
-  const caretAtStart = cursor.y === top && cursor.x === indent;
+  const caretAtStart = cursor.y === top && cursor.x <= indent + rules.inset;
   const footer = rows.slice(frame.last + (frame.rule ? 2 : 1));
   const below = footer.map((row) => clipped(row.text, width)).join('\n');
   const dimmed = (!typed && box[0] !== '') || (height === 1 && isAsFaint(head, footer, rules));

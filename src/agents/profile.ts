@@ -51,6 +51,7 @@ const screenSettings = z
     cursor: z.enum(['visible', 'any']),
     open_ended: z.boolean(),
     padding: z.tuple([z.int().min(0), z.int().min(0)]),
+    inset: z.int().min(0),
     caption: z.boolean(),
     faint_colour: z.string().regex(/^[\d;]+$/, 'must be a colour as a terminal is told it, such as "38;5;244"'),
   })
@@ -97,6 +98,7 @@ export type ScreenRules = Rules<typeof SCREEN_RULES> & {
   cursorVisible: boolean;
   openEnded: boolean;
   padding: [above: number, below: number];
+  inset: number;
   caption: boolean;
   faintColour?: string;
 };
@@ -198,6 +200,7 @@ function compile(name: string, settings: Settings, builtIn: Set<string>, source:
       cursorVisible: screen?.cursor === 'visible',
       openEnded: screen?.open_ended ?? false,
       padding: screen?.padding ?? [0, 0],
+      inset: screen?.inset ?? 0,
       caption: screen?.caption ?? false,
       faintColour: screen?.faint_colour,
     },

@@ -2,6 +2,9 @@
 // Runs each *.bench.mjs beside it, or those whose name holds a WORD. Each exports a function that yields rows.
 import { readdirSync } from 'node:fs';
 import { availableParallelism, loadavg } from 'node:os';
+import { installBuilt } from '../support/package.mjs';
+import { useProgram, World } from '../support/world.mjs';
+import { inWorld } from './measure.mjs';
 
 const words = process.argv.slice(2);
 const files = readdirSync(import.meta.dirname).filter(
@@ -25,7 +28,10 @@ function describe({ measure, value, unit = 'ms', baseline, against, target }) {
 
 console.log(`Node ${process.version}, ${availableParallelism()} cores, load ${loadavg()[0].toFixed(1)}\n`);
 console.log('| Measure | cs | Baseline | Ratio | Target |\n|---|---|---|---|---|');
-for (const file of files) {
-  const { default: bench } = await import(`./${file}`);
-  for await (const row of bench()) console.log(describe(row));
-}
+await inWorld(new World(), async (world) => {
+  useProgram(`${await installBuilt(world)}/bin/cs`);
+  for (const file of files) {
+    const { default: bench } = await import(`./${file}`);
+    for await (const row of bench()) console.log(describe(row));
+  }
+});

@@ -5,7 +5,7 @@ import { marked } from 'marked';
 import { expect, onTestFinished, test } from 'vitest';
 import { ROOT, until } from '../support/index.js';
 import { ALL_AGENTS, labWorld } from '../support/lab.mjs';
-import { packBuilt } from '../support/package.mjs';
+import { installBuilt } from '../support/package.mjs';
 import { withCheckout } from '../teams/support.js';
 
 const examplesOf = (page) =>
@@ -14,8 +14,7 @@ const examplesOf = (page) =>
 /** Returns what runs a script with the installed package on its PATH. */
 async function installedIn(world) {
   onTestFinished(() => world.destroy());
-  const prefix = join(world.root, 'prefix');
-  await execa('npm', ['install', '--global', '--offline', '--prefix', prefix, await packBuilt(world)]);
+  const prefix = await installBuilt(world);
   const env = { ...world.env, PATH: `${prefix}/bin:${world.env.PATH}` };
   return async (script) =>
     (await execa('sh', ['-ec', script], { env, extendEnv: false, cwd: world.work, stdin: 'ignore' })).stdout;

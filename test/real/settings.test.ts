@@ -1,6 +1,7 @@
 import { test } from 'vitest';
 import { geminiWith, opencodeWith } from '../support/agent-settings.mjs';
-import { labWorld, newMark, turnsWith } from '../support/lab.mjs';
+import { newMark, turnsWith } from '../support/lab.mjs';
+import { opened, takesMessagesWhole, takesTextInNormalMode } from './settings.js';
 
 const codexSubmitsWith = (key) =>
   `codex -c tui.keymap.composer.submit=${key} -c tui.keymap.editor.insert_newline=enter`;
@@ -18,13 +19,6 @@ const geminiSubmitsWith = (key, world) =>
     ],
   });
 
-async function opened(command, onTestFinished) {
-  const world = labWorld();
-  onTestFinished(() => world.destroy());
-  const { pane } = await world.open('A', '--command', command(world));
-  return { world, pane };
-}
-
 test.concurrent.for([
   ['codex at its highest effort', () => 'codex -c model_reasoning_effort=ultra', 80],
   ['claude with a long name', () => 'claude --name a-session-with-a-name-of-36-letters0', 44],
@@ -33,20 +27,7 @@ test.concurrent.for([
   ['codex with Enter for a new line', () => codexSubmitsWith('ctrl-enter'), 80],
   ['opencode with Enter for a new line', (world) => opencodeSubmitsWith('ctrl+return', world), 80],
   ['gemini with Enter for a new line', (world) => geminiSubmitsWith('ctrl+enter', world), 80],
-])('%s takes messages whole', async ([, command, columns], { expect, onTestFinished }) => {
-  const { world, pane } = await opened(command, onTestFinished);
-  await world.tmux('resize-window', '-t', pane, '-x', String(columns));
-  const mark = newMark();
-  const texts = [
-    `[[say One.]] ${mark}`,
-    `[[say Two.]] ${mark}\nand a second line that is long enough to be wrapped in a narrow pane`,
-  ];
-  for (const [index, text] of texts.entries()) {
-    const { stdout, stderr } = await world.run(['ask', 'A', '--timeout', '2m', text]);
-    expect(stdout, `${stderr}\n${await world.screen(pane)}`).toBe(['One.', 'Two.'][index]);
-  }
-  expect(turnsWith(mark).map(({ text }) => text.trim())).toEqual(texts.map((text) => `[from tester] ${text}`));
-});
+])('%s takes messages whole', takesMessagesWhole);
 
 test.concurrent('a submit key that cs cannot guess is named as the cause', async ({ expect, onTestFinished }) => {
   const { world, pane } = await opened((world) => geminiSubmitsWith('f5', world), onTestFinished);
@@ -68,13 +49,4 @@ test.concurrent('a submit key that cs cannot guess is named as the cause', async
 test.concurrent.for([
   ['claude', () => `claude --settings '{"editorMode":"vim"}'`, /^(?!.*-- INSERT --)/s],
   ['gemini', (world) => geminiWith(world, { settings: { general: { vimMode: true } } }), /for INSERT mode/],
-])("%s in vim's normal mode takes a message as text", async ([, command, normal], { expect, onTestFinished }) => {
-  const { world, pane } = await opened(command, onTestFinished);
-  await world.untilTab('A', { state: 'idle' });
-  await world.tmux('send-keys', '-t', pane, 'Escape');
-  await world.untilScreen(pane, normal);
-  const mark = newMark();
-  const { stderr } = await world.run(['ask', 'A', '--timeout', '1m', `dd ${mark}`]);
-  const heard = turnsWith(mark).map(({ text }) => text.trim());
-  expect(heard, `${stderr}\n${await world.screen(pane)}`).toEqual([`[from tester] dd ${mark}`]);
-});
+])("%s in vim's normal mode takes a message as text", takesTextInNormalMode);

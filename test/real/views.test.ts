@@ -1,11 +1,9 @@
 import { test } from 'vitest';
 import { until } from '../support/index.js';
-import { ALL_AGENTS, labWorld, newMark, requestsWith, turnsWith, untilTurns } from '../support/lab.mjs';
+import { ALL_AGENTS, newMark, requestsWith, untilTurns } from '../support/lab.mjs';
+import { heard, talkedTo, waitsForSilentEditor, waitsInEach } from './views.js';
 
-/** It stays until a line is typed, and the terminal echoes whatever it is sent. */
-const EDITOR = '#!/bin/sh\necho editing; read -r line\n';
-
-/** The keys that open each view, what it shows, and the keys that leave it. */
+/** The editor comes first. */
 const VIEWS = {
   claude: [
     [['C-g'], 'editing', ['C-j']],
@@ -28,19 +26,6 @@ const VIEWS = {
   ],
 };
 
-async function talkedTo(agent, onTestFinished, inShell = false) {
-  const world = labWorld();
-  onTestFinished(() => world.destroy());
-  world.env.EDITOR = world.file('editor', EDITOR, 0o755);
-  const { pane } = await world.open('A', ...(inShell ? [] : ['--command', agent]));
-  if (inShell) await world.cs('t', 'write', '-t', 'A', '--submit', 'shell', agent);
-  await world.untilTab('A', { agent, state: 'idle' });
-  await world.cs('ask', 'A', 'hello');
-  return { world, pane, press: (...keys) => world.tmux('send-keys', '-t', pane, ...keys) };
-}
-
-const heard = (mark) => turnsWith(mark).map(({ text, history }) => [text.trim(), history > 0]);
-
 test.concurrent.for(ALL_AGENTS)(
   '%s: --now waits for the composer in each other view, and Ctrl-Z wedges nothing',
   async (agent, { expect, onTestFinished }) => {
@@ -50,20 +35,8 @@ test.concurrent.for(ALL_AGENTS)(
     if (agent === 'claude') await until(async () => /suspended/.test(await world.cs('t', 'log', '-t', 'A')));
     expect(await world.cs('ask', 'A', '--timeout', '1m', '[[say Resumed.]]')).toBe('Resumed.');
 
-    for (const [opening, shown, leaving] of VIEWS[agent]) {
-      const mark = newMark();
-      await press(...opening);
-      await world.untilScreen(pane, shown);
-      const { exitCode, stderr } = await world.run(['poke', 'A', '--now', '--wait', '--max-hold', '1s', mark]);
-      expect([exitCode, stderr], shown).toEqual([4, expect.stringContaining('held (elsewhere)')]);
-      expect(await world.screen(pane)).not.toContain(mark);
-      expect(requestsWith(mark)).toEqual([]);
-      await press(...leaving);
-      await world.untilTab('A', { state: 'idle', queue_depth: 0 });
-      await untilTurns(mark, 1);
-      await world.cs('t', 'wait', '-t', 'A', '--timeout', '1m');
-      expect(heard(mark), shown).toEqual([[`[from tester] ${mark}`, true]]);
-    }
+    await waitsInEach(VIEWS[agent], { world, pane, press }, expect);
+    await waitsForSilentEditor(VIEWS[agent][0][0], { world, press }, expect);
   },
 );
 

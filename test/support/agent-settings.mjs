@@ -14,3 +14,15 @@ export function geminiWith(world, { settings = {}, keybindings = [] }) {
 
 export const opencodeWith = (world, settings) =>
   `OPENCODE_TUI_CONFIG=${world.file('tui.json', JSON.stringify(settings))} opencode`;
+
+export const qwenWith = (world, settings) =>
+  `QWEN_CODE_SYSTEM_SETTINGS_PATH=${world.file('qwen.json', JSON.stringify(settings))} qwen`;
+
+export function piWith(world, { settings = {}, keybindings = {} }) {
+  const ofTheLab = (name) => JSON.parse(readFileSync(join(process.env.HOME, '.pi/agent', name), 'utf8'));
+  const write = (name, content) => world.file(`pi/${name}`, JSON.stringify(content));
+  write('settings.json', { ...ofTheLab('settings.json'), ...settings });
+  write('models.json', ofTheLab('models.json'));
+  write('keybindings.json', keybindings);
+  return `PI_CODING_AGENT_DIR=${join(world.root, 'pi')} pi`;
+}

@@ -12,3 +12,10 @@ export async function packBuilt(world) {
   world.file(join(copy, 'package.json'), JSON.stringify(manifest));
   return join(copy, (await execa('npm', ['pack', '--silent'], { cwd: copy })).stdout.split('\n').at(-1));
 }
+
+/** Installs that tarball inside the world, and returns npm's prefix. */
+export async function installBuilt(world) {
+  const prefix = join(world.root, 'prefix');
+  await execa('npm', ['install', '--global', '--offline', '--prefix', prefix, await packBuilt(world)]);
+  return prefix;
+}

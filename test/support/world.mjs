@@ -8,7 +8,12 @@ import { execa } from 'execa';
 import { join as shellJoin } from 'shlex';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const CS = join(ROOT, 'bin/cs.cjs');
+export let CS = join(ROOT, 'bin/cs.cjs');
+
+/** Worlds that are made from now on run this `cs`, and not the checkout's. */
+export function useProgram(path) {
+  CS = path;
+}
 
 /** Polls until `check` returns something truthy without throwing, and returns that. */
 export async function until(check, what = String(check), timeoutMs = 60_000) {
