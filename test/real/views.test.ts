@@ -35,8 +35,8 @@ test.concurrent.for(ALL_AGENTS)(
     if (agent === 'claude') await until(async () => /suspended/.test(await world.cs('t', 'log', '-t', 'A')));
     expect(await world.cs('ask', 'A', '--timeout', '1m', '[[say Resumed.]]')).toBe('Resumed.');
 
-    await waitsInEach(VIEWS[agent], { world, pane, press }, expect);
     await waitsForSilentEditor(VIEWS[agent][0][0], { world, press }, expect);
+    await waitsInEach(VIEWS[agent], { world, pane, press }, expect);
   },
 );
 

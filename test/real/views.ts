@@ -46,5 +46,6 @@ export async function waitsForSilentEditor(keys, { world, press }, expect) {
   expect([exitCode, stderr]).toEqual([4, expect.stringContaining('held (elsewhere)')]);
   rmSync(open);
   await world.cs('t', 'wait', '-t', 'A', '--timeout', '1m');
+  world.file(world.env.EDITOR, EDITOR, 0o755);
   expect(heard(mark)).toEqual([[`[from tester] ${mark}`, true]]);
 }
