@@ -1,6 +1,13 @@
 import type { Activity, Report } from './activity.js';
 import { beforeCaret, isFullScreen } from './caret.js';
-import { type Composer, findComposer, findPlainComposer, isLeftBehind, withDrawnCaret } from './composer.js';
+import {
+  type Composer,
+  endsInFrame,
+  findComposer,
+  findPlainComposer,
+  isLeftBehind,
+  withDrawnCaret,
+} from './composer.js';
 import type { Profile, ScreenRules } from './profile.js';
 import { type Screen, textOf } from './screen.js';
 
@@ -26,6 +33,8 @@ export interface Reading {
   loading?: boolean;
   /** The keyboard is not in the composer of its own conversation. It has no `composer` then. */
   elsewhere?: boolean;
+  /** Its composer has no caret, as when the terminal has told it that nobody is looking. */
+  mayLackFocus?: boolean;
   reports: Report[];
   because: string;
 }
@@ -83,7 +92,10 @@ export const asElsewhere = ({ reports }: Pick<Reading, 'reports'>, because: stri
 /** No one signal is trusted alone: `idle` needs a composer on the screen and nothing that says otherwise. */
 export function classify(observation: Observation, profile: Profile): Reading {
   const reading = read(observation, profile);
-  return profile.fault ? { activity: 'unknown', reports: reading.reports, because: profile.fault } : reading;
+  if (profile.fault) return { activity: 'unknown', reports: reading.reports, because: profile.fault };
+  const mayLackFocus =
+    !reading.composer && profile.screen?.needsFocus && endsInFrame(observation.screen, profile.screen);
+  return mayLackFocus ? { ...reading, mayLackFocus } : reading;
 }
 
 function read(observation: Observation, profile: Profile): Reading {

@@ -130,6 +130,14 @@ export function findComposer({ rows, cursor }: Screen, rules: ScreenRules): Comp
 /** How many rows with text a footer may have. */
 const FOOTER_ROWS = 4;
 
+/** The screen ends in a composer, wherever the caret is. An open one could be a past prompt, unless only a footer follows. */
+export function endsInFrame({ rows }: Screen, rules: ScreenRules): boolean {
+  const promptRow = rows.findLastIndex(({ text }) => rules.prompt.test(text));
+  const frame = frameAround(rows, promptRow, rules);
+  if (!frame || !rules.openEnded) return !!frame;
+  return rows.slice(frame.last + (frame.rule ? 2 : 1)).filter(({ text }) => text).length <= FOOTER_ROWS;
+}
+
 /**
  * An agent that hides the terminal's cursor and draws a caret of its own may leave the real one anywhere after a
  * resize. This is the screen with the cursor on the drawn caret, if that is at the start of an empty composer.

@@ -53,6 +53,7 @@ const screenSettings = z
     padding: z.tuple([z.int().min(0), z.int().min(0)]),
     inset: z.int().min(0),
     caption: z.boolean(),
+    needs_focus: z.boolean(),
     faint_colour: z.string().regex(/^[\d;]+$/, 'must be a colour as a terminal is told it, such as "38;5;244"'),
   })
   .partial();
@@ -100,6 +101,7 @@ export type ScreenRules = Rules<typeof SCREEN_RULES> & {
   padding: [above: number, below: number];
   inset: number;
   caption: boolean;
+  needsFocus: boolean;
   faintColour?: string;
 };
 
@@ -202,6 +204,7 @@ function compile(name: string, settings: Settings, builtIn: Set<string>, source:
       padding: screen?.padding ?? [0, 0],
       inset: screen?.inset ?? 0,
       caption: screen?.caption ?? false,
+      needsFocus: screen?.needs_focus ?? false,
       faintColour: screen?.faint_colour,
     },
   };

@@ -1,5 +1,5 @@
 import { test } from 'vitest';
-import { opened, takesMessagesWhole, takesTextInNormalMode } from '../real/settings.js';
+import { opened, takesMessagesWhole, takesTextInNormalMode, worksUnwatched } from '../real/settings.js';
 import { piWith, qwenWith } from '../support/agent-settings.mjs';
 import { newMark } from '../support/lab.mjs';
 
@@ -29,3 +29,5 @@ test.for(['copilot', 'qwen'])('%s for screen readers gets nothing typed', async 
   expect([exitCode, stderr]).toEqual([4, expect.stringMatching(/held \((starting|unrecognized|elsewhere)\)/)]);
   expect(await world.screen(pane)).not.toContain(mark);
 });
+
+test.for(['copilot', 'qwen'])('%s works out of focus, with focus-events on', worksUnwatched);

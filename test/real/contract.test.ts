@@ -5,8 +5,10 @@ import {
   labWorld,
   NINE,
   newMark,
+  release,
   requestsWith,
   turnsWith,
+  untilTurns,
   wordsInConversation,
 } from '../support/lab.mjs';
 import { dialog, drafts, idle, runSteps, silentTurn, textsWith } from './contract.js';
@@ -49,6 +51,22 @@ async function longAndOddTexts({ world }) {
     // claude puts a long paste between tags.
     expect(textsWith(mark)).toEqual([expect.stringContaining(`[from tester] ${text} [[say ${mark}]]`)]);
   }
+}
+
+/** As when a person switches windows, or detaches. */
+async function outOfFocus({ world, pane }) {
+  const leave = () => world.tmux('send-keys', '-t', pane, '-l', '\x1b[O');
+  const mark = newMark();
+  await leave();
+  await world.cs('poke', 'A', `${mark} [[await ${mark}]]`);
+  await untilTurns(mark, 1);
+  await leave();
+  const next = world.cs('ask', 'A', '--timeout', '2m', `${mark} [[say Unwatched.]]`);
+  release(mark);
+  expect(await next).toBe('Unwatched.');
+  expect(textsWith(mark)).toEqual(
+    [`[[await ${mark}]]`, '[[say Unwatched.]]'].map((end) => `[from tester] ${mark} ${end}`),
+  );
 }
 
 async function exactReply({ world }) {
@@ -102,6 +120,7 @@ test.for(NINE)('%s keeps the contract', async (agent, { onTestFinished }) => {
     pokeAtLaunch,
     silentTurn,
     fiveSenders,
+    outOfFocus,
     drafts,
     dialog,
     exactReply,

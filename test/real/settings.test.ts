@@ -1,7 +1,7 @@
 import { test } from 'vitest';
 import { geminiWith, opencodeWith } from '../support/agent-settings.mjs';
-import { newMark, turnsWith } from '../support/lab.mjs';
-import { opened, takesMessagesWhole, takesTextInNormalMode } from './settings.js';
+import { ALL_AGENTS, newMark, turnsWith } from '../support/lab.mjs';
+import { opened, takesMessagesWhole, takesTextInNormalMode, worksUnwatched } from './settings.js';
 
 const codexSubmitsWith = (key) =>
   `codex -c tui.keymap.composer.submit=${key} -c tui.keymap.editor.insert_newline=enter`;
@@ -50,3 +50,5 @@ test.concurrent.for([
   ['claude', () => `claude --settings '{"editorMode":"vim"}'`, /^(?!.*-- INSERT --)/s],
   ['gemini', (world) => geminiWith(world, { settings: { general: { vimMode: true } } }), /for INSERT mode/],
 ])("%s in vim's normal mode takes a message as text", takesTextInNormalMode);
+
+test.concurrent.for(ALL_AGENTS)('%s works out of focus, with focus-events on', worksUnwatched);

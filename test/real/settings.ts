@@ -1,4 +1,6 @@
 // What must hold under any settings. `command` is given the world, and returns what starts the agent.
+import { join } from 'node:path';
+import { attachClient } from '../support/attached-client.mjs';
 import { labWorld, newMark, turnsWith } from '../support/lab.mjs';
 
 export async function opened(command, onTestFinished) {
@@ -32,4 +34,21 @@ export async function takesTextInNormalMode([, command, normal], { expect, onTes
   const { stderr } = await world.run(['ask', 'A', '--timeout', '1m', `dd ${mark}`]);
   const heard = turnsWith(mark).map(({ text }) => text.trim());
   expect(heard, `${stderr}\n${await world.screen(pane)}`).toEqual([`[from tester] dd ${mark}`]);
+}
+
+export async function worksUnwatched(agent, { expect, onTestFinished }) {
+  const world = labWorld();
+  onTestFinished(() => world.destroy());
+  world.file(join(world.home, '.tmux.conf'), 'set -g focus-events on\n');
+  const { pane: shell } = await world.open('shell');
+  const { pane } = await world.open('A', '--command', agent);
+  const ask = (word) => world.cs('ask', 'A', '--timeout', '2m', `[[say ${word}]]`);
+  expect(await ask('Unseen.')).toBe('Unseen.');
+  const person = await attachClient(world, pane, { columns: 120, rows: 40 });
+  onTestFinished(() => person.close());
+  await person.shows('Unseen.');
+  await world.tmux('select-window', '-t', shell);
+  expect(await ask('Left.')).toBe('Left.');
+  await world.tmux('select-window', '-t', pane, ';', 'detach-client', '-t', person.name);
+  expect(await ask('Detached.')).toBe('Detached.');
 }

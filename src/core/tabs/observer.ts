@@ -17,6 +17,7 @@ import { type Capture, capture, type Pane, type PaneRef } from '../../terminal/t
 import type { Tmux } from '../../terminal/tmux/tmux.js';
 import { collectExitStatus } from '../../terminal/tmux/windows.js';
 import type { ConfigFile } from '../config/config.js';
+import { Focus } from './focus.js';
 import { awaitsHistory, LONGEST_START_MS, Readiness } from './readiness.js';
 import type { TabRecord } from './record.js';
 import { QUIET_MS, type Snapshot, type Status, stateOf } from './snapshot.js';
@@ -46,6 +47,7 @@ const SILENT_START_MS = 400;
 const UNMARKED_PROMPT_MS = 1000;
 const REPORT_POLL_MS = 10;
 const REDRAW_MS = 20;
+const SLOW_REDRAW_MS = 500;
 
 /** Looks at one tab, and keeps the tab's status true to what it saw. */
 export class Observer {
@@ -53,6 +55,7 @@ export class Observer {
   /** The newest look that found the pane. */
   last: Snapshot | undefined;
   private readiness: Readiness | undefined;
+  private readonly focus = new Focus();
   private previous = { text: undefined as string | undefined, logEnd: 0, changedAt: 0 };
   private underWay: Promise<unknown> = Promise.resolve();
   private next: Promise<Snapshot | undefined> | undefined;
@@ -126,24 +129,11 @@ export class Observer {
     return true;
   }
 
-  private async take(again = false): Promise<Snapshot | undefined> {
+  private async take(): Promise<Snapshot | undefined> {
     const { tab } = this;
-    if (!tab.live) return undefined;
-    const { clock } = this.surroundings;
-    const [at, tick] = [clock.wall(), clock.now()];
-    // The log first: the screen then shows at least as much, and whatever comes later wakes the next look.
-    this.signals.update();
-    const captured = await this.capture();
-    if (!captured) {
-      if (tab.live) tab.note({ gone: { at, lost: false } });
-      return undefined;
-    }
-    const snapshot = await this.interpret(captured, at, tick);
-    // A frame caught half drawn has no composer, and can pass for a dialog.
-    if (!again && this.last?.agent?.reading.composer && snapshot.agent && !snapshot.agent.reading.composer) {
-      await pause(REDRAW_MS);
-      return this.take(true);
-    }
+    const snapshot = await this.seeWhole();
+    if (!snapshot) return undefined;
+    const { at } = snapshot;
     this.last = snapshot;
     if (snapshot.pane.dead && !tab.record.exit) tab.note({ exit: { code: exitCodeOf(snapshot.pane), at } });
     if (!snapshot.pane.dead && tab.record.exit) tab.note({ exit: undefined });
@@ -153,6 +143,34 @@ export class Observer {
       cwd: snapshot.pane.cwd || tab.status.cwd,
     });
     return snapshot;
+  }
+
+  /** A frame that is half drawn, or drawn out of focus, has no composer, and can pass for a dialog. */
+  private async seeWhole(): Promise<Snapshot | undefined> {
+    const { tab, focus } = this;
+    const first = await this.see();
+    if (!first?.agent) return first;
+    const lostComposer = this.last?.agent?.reading.composer && !first.agent.reading.composer;
+    if (!focus.isDue(first) && !lostComposer) return first;
+    await pause(REDRAW_MS);
+    const second = await this.see();
+    if (!second || !focus.isDue(second) || !(await focus.give(this.surroundings.tmux, tab.ref, second))) return second;
+    await pause(SLOW_REDRAW_MS, undefined, tab.log.grownPast(second.logEnd));
+    await pause(REDRAW_MS);
+    return this.see();
+  }
+
+  private async see(): Promise<Snapshot | undefined> {
+    const { tab } = this;
+    if (!tab.live) return undefined;
+    const { clock } = this.surroundings;
+    const [at, tick] = [clock.wall(), clock.now()];
+    // The log first: the screen then shows at least as much, and whatever comes later wakes the next look.
+    this.signals.update();
+    const captured = await this.capture();
+    if (captured) return this.interpret(captured, at, tick);
+    if (tab.live) tab.note({ gone: { at, lost: false } });
+    return undefined;
   }
 
   private async capture(): Promise<Capture | undefined> {
