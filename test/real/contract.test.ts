@@ -28,6 +28,14 @@ const MARKDOWN = [
   '| 日本 | é |',
 ];
 
+/** What many people have, and what changes how tmux talks to a program. The other suites use the defaults. */
+const TMUX_CONF = `set -g focus-events on
+set -g extended-keys on
+set -g mouse on
+set -g escape-time 0
+set -g default-terminal tmux-256color
+`;
+
 async function pokeAtLaunch({ world, agent, first }) {
   await idle(world);
   expect(textsWith(first)).toEqual([first]);
@@ -111,6 +119,7 @@ async function exits({ world }) {
 test.for(NINE)('%s keeps the contract', async (agent, { onTestFinished }) => {
   const world = labWorld();
   onTestFinished(() => world.destroy());
+  world.file(`${world.home}/.tmux.conf`, TMUX_CONF);
   const atHome = { env: { HOME: process.env.HOME } };
   await world.run(['skill', 'install', agent], atHome);
   if (['gemini', 'pi', 'kimi'].includes(agent)) await world.run(['mcp', 'install', agent], atHome);
