@@ -17,7 +17,9 @@ export class OutputLog {
   constructor(readonly dir: string) {}
 
   sinkArgv(keepMib: number): string[] {
-    return ['/bin/sh', templatePath('log-sink.sh'), this.dir, String(Math.ceil(keepMib * 1024 * 1024))];
+    const segmentBytes = String(Math.ceil(keepMib * 1024 * 1024));
+    // At tmux's own priority the sink competes with it for a core, and a flood takes up to 40% longer.
+    return ['nice', '-n', '7', '/bin/sh', templatePath('log-sink.sh'), this.dir, segmentBytes];
   }
 
   extent(): Extent {
