@@ -5,14 +5,22 @@ import { execa } from 'execa';
 import { labWorld, newMark, turnsWith } from '../support/lab.mjs';
 import { inWorld, median, medians, wholeProcess } from './measure.mjs';
 
-const ROUNDS = 15;
+const ROUNDS = 31;
+const WARM_UP = newMark();
 const ONE_SHOT = { claude: ['-p'], codex: ['exec', '--skip-git-repo-check'] };
 
-/** Node's start, a paste and an Enter with nothing checked, and codex's own time to record the turn's end. */
-async function blindAskOfCodex(world) {
-  const sessions = join(process.env.HOME, '.codex/sessions');
+/** Where each agent keeps its transcripts, and what marks the end of a turn in one. */
+const RECORDS = { claude: ['.claude/projects', '"turn_duration"'], codex: ['.codex/sessions', '"task_complete"'] };
+
+/** Node's start, a paste and an Enter with nothing checked, and the agent's own time to record the turn's end. */
+async function blindAsk(world, agent) {
+  const [folder, ending] = RECORDS[agent];
+  const sessions = join(process.env.HOME, folder);
   const files = readdirSync(sessions, { recursive: true }).filter((file) => file.endsWith('.jsonl'));
-  const turns = () => readFileSync(join(sessions, files.sort().at(-1)), 'utf8').split('"task_complete"').length;
+  const transcript = files
+    .map((file) => join(sessions, file))
+    .find((file) => readFileSync(file, 'utf8').includes(WARM_UP));
+  const turns = () => readFileSync(transcript, 'utf8').split(ending).length;
   const { pane } = await world.tab('A');
   const typing = `set-buffer hello ; paste-buffer -p -t ${pane} ; send-keys -t ${pane} Enter`.split(' ');
   return async () => {
@@ -26,12 +34,12 @@ async function blindAskOfCodex(world) {
 async function againstOneShot(world, agent) {
   const options = { env: world.env, extendEnv: false, cwd: world.work, stdin: 'ignore' };
   const tasks = [() => world.cs('ask', 'A', 'hello'), () => execa(agent, [...ONE_SHOT[agent], 'hello'], options)];
-  if (agent === 'codex') tasks.push(await blindAskOfCodex(world));
+  tasks.push(await blindAsk(world, agent));
   const [value, baseline, floor] = await medians(ROUNDS, tasks, () => world.cs('t', 'wait', 'A'));
   const against = `\`${agent} ${ONE_SHOT[agent][0]}\``;
   return [
     { measure: `\`cs ask\`, whole process, ${agent}`, value, baseline, against, target: 0.7 },
-    ...(floor ? [{ measure: 'Its floor: Node, then a blind paste and Enter', value: floor, baseline, against }] : []),
+    { measure: 'Its floor: Node, then a blind paste and Enter', value: floor, baseline, against },
   ];
 }
 
@@ -53,7 +61,7 @@ export default async function* () {
   }))
     yield* await inWorld(labWorld(), async (world) => {
       await world.open('A', '--command', agent);
-      await world.cs('ask', 'A', 'warm up');
+      await world.cs('ask', 'A', WARM_UP);
       return measure(world, agent);
     });
 }

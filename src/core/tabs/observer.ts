@@ -46,6 +46,8 @@ const SILENT_START_MS = 400;
 /** A line editor that has been waiting this long with no prompt mark has lost its hooks, as after `exec zsh`. */
 const UNMARKED_PROMPT_MS = 1000;
 const REPORT_POLL_MS = 10;
+/** A working agent's output is read no more often than this. */
+const OUTPUT_GAP_MS = 4;
 const REDRAW_MS = 20;
 const SLOW_REDRAW_MS = 500;
 
@@ -124,9 +126,13 @@ export class Observer {
       return now.includes('busy') && now.every((activity) => seen.has(activity));
     };
     const end = Date.now() + longestMs;
-    do await pause(REPORT_POLL_MS, signal);
-    while (Date.now() < end && !signal?.aborted && unchanged());
-    return true;
+    // A driver's report is in a file of the agent's. The others arrive in the log.
+    const polled = !!driverOf(agent.profile)?.report;
+    for (let read = snapshot.logEnd; ; read = this.signals.offset) {
+      await pause(polled ? REPORT_POLL_MS : OUTPUT_GAP_MS, signal);
+      if (!polled) await pause(end - Date.now(), signal, this.tab.log.grownPast(read));
+      if (Date.now() >= end || signal?.aborted || !unchanged()) return true;
+    }
   }
 
   private async take(): Promise<Snapshot | undefined> {
