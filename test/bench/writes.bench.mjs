@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { World } from '../support/world.mjs';
 import { openReaders } from './fleet.mjs';
 import { inWorld, median, medians, nextByteIn, SEND_KEYS, sendKeys, timed } from './measure.mjs';
@@ -13,22 +15,16 @@ const writeTo =
 async function flood(world, client, reader) {
   const finish = (channel) => `${FLOOD}; tmux wait-for -S ${channel}`;
   const done = (channel) => world.tmux('wait-for', channel);
-  const samples = { bare: [], piped: [], tab: [], quiet: [], flooded: [] };
+  const piped = (file) => {
+    const window = ['new-window', '-d', '-n', 'piped', finish('piped')];
+    return Promise.all([done('piped'), world.tmux(...window, ';', 'pipe-pane', '-t', ':piped', `exec cat >${file}`)]);
+  };
+  const samples = { bare: [], piped: [], stored: [], tab: [], quiet: [], flooded: [] };
   for (let round = 0; round < 7; round++) {
     samples.bare.push(await timed(() => Promise.all([done('bare'), world.tmux('new-window', '-d', finish('bare'))])));
-    const piping = [
-      'new-window',
-      '-d',
-      '-n',
-      'piped',
-      finish('piped'),
-      ';',
-      'pipe-pane',
-      '-t',
-      ':piped',
-      'exec cat >/dev/null',
-    ];
-    samples.piped.push(await timed(() => Promise.all([done('piped'), world.tmux(...piping)])));
+    samples.piped.push(await timed(() => piped('/dev/null')));
+    samples.stored.push(await timed(() => piped(join(world.work, 'flood'))));
+    rmSync(join(world.work, 'flood'));
     const open = (name) => client.call('tabs.new', { name, command: finish(name), callerEnv: world.env });
     samples.tab.push(await timed(() => Promise.all([done(`f${round}`), open(`f${round}`)])));
     samples.quiet.push(...(await medians(41, [writeTo(client, reader)])));
@@ -36,16 +32,12 @@ async function flood(world, client, reader) {
     samples.flooded.push(...(await medians(41, [writeTo(client, reader)])));
     await client.call('tabs.close', { selector: { name: `g${round}` } });
   }
-  const [bare, piped, tab, quiet, flooded] = Object.values(samples).map(median);
+  const [bare, discarded, stored, tab, quiet, flooded] = Object.values(samples).map(median);
+  const againstCat = { baseline: discarded, against: 'a pane piped to `cat`' };
   return [
     { measure: '100 MB printed in one tab', value: tab, baseline: bare, against: 'a bare pane', target: 1.2 },
-    {
-      measure: '100 MB printed in one tab',
-      value: tab,
-      baseline: piped,
-      against: 'a pane piped to `cat`',
-      target: 1.1,
-    },
+    { measure: '100 MB printed in one tab', value: tab, ...againstCat, target: 1.1 },
+    { measure: 'Its floor: `cat` writes it to a file', value: stored, ...againstCat },
     {
       measure: 'Write to another tab during that flood',
       value: flooded,
