@@ -14,6 +14,8 @@ const UNDECIDED_MS = 500;
 const LOST_KEPT_MS = 4 * RETENTION_MS;
 /** The most often that a tab is looked at merely to keep its status true. */
 const STATUS_MS = 500;
+/** Output in that time which no screen being redrawn comes near. */
+const FLOOD_BYTES = 1024 * 1024;
 
 /** Keeps every tab's status current while sleeping as much as it can. */
 export class Monitor {
@@ -46,13 +48,24 @@ export class Monitor {
         await observer.look().catch((error) => report(`looking at ${tab.id}`, error));
       lastLook = observer.last?.at ?? 0;
       this.remember(tab);
-      await pause(STATUS_MS, closed);
+      await this.betweenLooks(tab);
       if ((observer.last?.at ?? 0) > lastLook) this.remember(tab);
       await pause(
         this.patienceWith(tab),
         closed,
         anyOf(tab.log.grownPast(observer.last?.logEnd ?? -1), tab.changed.on),
       );
+    }
+  }
+
+  /** A command that floods its pane is plainly still busy, and looking at it would slow it by a tenth. */
+  private async betweenLooks(tab: Tab): Promise<void> {
+    for (let from = tab.observer.last?.logEnd ?? 0; ; ) {
+      await pause(STATUS_MS, tab.closed);
+      if (tab.closed.aborted || tab.status.agent || tab.status.state !== 'busy') return;
+      const { end } = tab.log.extent();
+      if (end - from < FLOOD_BYTES) return;
+      from = end;
     }
   }
 
