@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { attachClient } from '../support/attached-client.mjs';
@@ -51,6 +51,20 @@ test("streams a tab's life and its messages' in order, each change once", async 
   expect(views.map(({ state }) => state).join(' ')).toMatch(/idle.*busy.*idle.*starting/);
   for (const [index, view] of views.entries()) expect(view).not.toEqual(views[index - 1]);
   expect((await events.stop()).exitCode).toBe(130);
+});
+
+test('tells of the start and the end of a flood that nobody waits for', async () => {
+  const world = newWorld();
+  const { pane } = await world.open('loud');
+  await world.untilTab('loud', { state: 'idle' });
+  const events = await follow(world);
+  const state = () => events.all().findLast(({ tab }) => tab)?.tab.state;
+  const flood = `yes ${'x'.repeat(99)}`;
+  await world.tmux('send-keys', '-t', pane, `${flood} | head -c 20000000; touch flooded; ${flood}`, 'Enter');
+  await until(() => state() === 'busy' && existsSync(join(world.work, 'flooded')), 'the flood');
+  await world.tmux('send-keys', '-t', pane, 'C-c');
+  await until(() => state() !== 'busy', 'its end');
+  expect(state()).toBe('idle');
 });
 
 test('keeps to its workspace and selector, and goes on through the loss of daemon and server', async () => {

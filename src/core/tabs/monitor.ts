@@ -14,7 +14,7 @@ const UNDECIDED_MS = 500;
 const LOST_KEPT_MS = 4 * RETENTION_MS;
 /** The most often that a tab is looked at merely to keep its status true. */
 const STATUS_MS = 500;
-/** Output in that time which no screen being redrawn comes near. */
+/** This much output between two looks is a flood. */
 const FLOOD_BYTES = 1024 * 1024;
 
 /** Keeps every tab's status current while sleeping as much as it can. */
