@@ -45,6 +45,7 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
 
   const ledger = new Ledger(store, clock);
   const placements = new Placements(ledger, registry, clock);
+  lifecycle.conversations.ofCutShort = (...args) => placements.ofCutShort(...args);
   const pools = new Pools(ledger, registry, clock);
   const branching = new Branching(ledger, registry);
   const dialogs: Dialogs = new Dialogs(tmux, (tab) => inputForAnswer(tab, queues.workerOf(tab)));

@@ -5,7 +5,14 @@ import { inBackground } from '../../base/system/diagnostics.js';
 import { SHUTDOWN_GRACE_MS } from '../../protocol/limits.js';
 import { capture } from '../../terminal/tmux/panes.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
-import { conversationOf, movedTo, readBack, runningSource, type SeenAgent } from './conversation-source.js';
+import {
+  type ConversationSource,
+  conversationOf,
+  movedTo,
+  readBack,
+  runningSource,
+  type SeenAgent,
+} from './conversation-source.js';
 import type { TabRegistry } from './registry.js';
 import type { Tab } from './tab.js';
 
@@ -17,6 +24,8 @@ const HISTORY_LINES = '-2000';
 export class Conversations {
   /** What is new in a tab's conversation, whoever prompted it. */
   readonly news = new Topic<{ tab: Tab; events: ConversationEvent[] }>();
+  /** Set by whoever knows the messages: the conversation of work that was begun after `since`, and cut short. */
+  ofCutShort?: (tabId: string, source: ConversationSource, since: number) => Promise<string | undefined>;
   private readonly mutex = new KeyedMutex();
   private readonly lastRead = new WeakMap<Tab, { at: number; busy: boolean }>();
   private readonly due = new WeakMap<Tab, number>();
@@ -65,6 +74,13 @@ export class Conversations {
       if (conversation.id) source?.driver.protect?.(source.agent, conversation.id, tab.dir);
       tab.noteConversation(conversation);
     });
+  }
+
+  /** An agent can end just after the first prompt of a conversation, before the record has its id. */
+  async recall(tab: Tab, source: ConversationSource | undefined): Promise<void> {
+    const id = source && (await this.ofCutShort?.(tab.id, source, tab.record.launchedAt));
+    const { conversation } = tab.record;
+    if (id && conversation) tab.noteConversation(movedTo(conversation, id));
   }
 
   async catchUp(tab: Tab): Promise<void> {

@@ -117,6 +117,7 @@ export class Lifecycle {
     const { tmux, config } = this.surroundings;
     if (resume) await this.conversations.read(tab);
     const { profiles } = config.read();
+    if (resume) await this.conversations.recall(tab, storedSource(tab.record, profiles));
     const opening = resume ? resuming(tab, profiles, this.recordsBeside(tab)) : beginning(tab.record, profiles);
     if (opening.obstacle && resume !== 'if possible')
       throw new CsError('failed', `"${tab.name}" cannot be resumed: ${opening.obstacle}; restart it without --resume`);
@@ -141,7 +142,9 @@ export class Lifecycle {
       const name = unusedName(tab.name, this.namesIn(before.workspace));
       tab.save({ name, requestId, adopted: false, logged: true, env: environmentAfterLoss(before, env) });
       try {
-        const opening = reopening(tab, this.surroundings.config.read(), this.recordsBeside(tab));
+        const config = this.surroundings.config.read();
+        await this.conversations.recall(tab, storedSource(tab.record, config.profiles));
+        const opening = reopening(tab, config, this.recordsBeside(tab));
         await this.release(tab, opening);
         await this.openPane(tab, opening, panes, pane);
         const notes = [

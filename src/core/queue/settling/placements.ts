@@ -7,12 +7,14 @@ import type { TabRegistry } from '../../tabs/registry.js';
 import type { Snapshot } from '../../tabs/snapshot.js';
 import type { Ledger } from '../ledger.js';
 import type { Message } from '../message.js';
+import { triesOf } from '../persistence.js';
 import { type Candidate, type Finding, findIn } from './finding.js';
 
 /** An agent that is free records a prompt well within this. */
 const RECORDING_MS = 1500;
 /** The longest that one agent's prompt waits for another's. */
 const LONGEST_TURN_TAKING_MS = 10_000;
+const ENDS_AGENT: (string | undefined)[] = ['exited', 'pane-gone'];
 
 /** Finds each message's prompt in its agent's conversation, and keeps two tabs from taking each other's. */
 export class Placements {
@@ -63,6 +65,16 @@ export class Placements {
           .some((other) => other.id !== message.id && other.attempt?.prompt?.conversation === conversation),
     });
     return prompt?.mixed ? { ...finding, mixed: true } : finding;
+  }
+
+  /** The conversation in which a tab's work was cut short by the end of its agent. */
+  async ofCutShort(tabId: string, source: ConversationSource, since: number): Promise<string | undefined> {
+    const message = this.ledger.open(tabId).find(({ setback }) => ENDS_AGENT.includes(setback?.reason));
+    const { ofText } = message ? triesOf(message) : {};
+    if (message?.phase.is !== 'waiting' || !ofText?.submittedAt || ofText.beganAt < since) return undefined;
+    const finding = await this.find({ ...message, attempt: ofText }, source);
+    this.readers.delete(message.id);
+    return finding?.isLatest && !finding.mixed ? finding.conversation : undefined;
   }
 
   private async conversationsFor(
