@@ -5,6 +5,7 @@ import { join as shellJoin } from 'shlex';
 import { expect, onTestFinished, test } from 'vitest';
 import { Terminal } from '../support/attached-client.mjs';
 import { CS, expectRefusal, newWorld, until } from '../support/index.js';
+import { keepingLastWords } from '../support/last-words.js';
 
 /** Runs a shell line on a terminal, where `cs` is the built one. */
 async function onTerminal(world, line) {
@@ -68,6 +69,7 @@ test('a command that cannot be run exits 1 with the cause, and its tab can be re
     ['d', 'yolo', /yolo is a function or an alias in your rc file.*--command '\/bin\/bash -ic yolo'/],
     ['e', 'mine', /mine is a function or an alias/],
     ['f', 'tool', /tool is only on the PATH of your rc file/],
+    ['read', keepingLastWords('claud'), /"claud" was not found/],
   ]) {
     expect(await world.run(['t', 'new', '-t', name, '--command', command])).toMatchObject({
       exitCode: 1,
@@ -75,7 +77,7 @@ test('a command that cannot be run exits 1 with the cause, and its tab can be re
       stderr: expect.stringMatching(cause),
     });
   }
-  expect(await world.cs('t', 'scrollback', 'a')).toContain('claud: command not found');
+  expect(await world.cs('t', 'scrollback', 'read')).toContain('claud: command not found');
   expect(await world.run(['new', 'claud 2>/dev/null || exit 3'])).toMatchObject({
     exitCode: 0,
     stderr: expect.stringContaining('ended at once (exit 3)'),
