@@ -39,13 +39,12 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
   discardPastes(tmux);
 
   const registry = new TabRegistry(dirs.state, surroundings);
-  const lifecycle = new Lifecycle(registry, surroundings, dirs.state);
+  const lifecycle = new Lifecycle(registry, surroundings, dirs.state, (...args) => placements.ofCutShort(...args));
   const adoption = new Adoption(registry, lifecycle, surroundings);
   const monitor = new Monitor(registry, lifecycle);
 
   const ledger = new Ledger(store, clock);
   const placements = new Placements(ledger, registry, clock);
-  lifecycle.conversations.ofCutShort = (...args) => placements.ofCutShort(...args);
   const pools = new Pools(ledger, registry, clock);
   const branching = new Branching(ledger, registry);
   const dialogs: Dialogs = new Dialogs(tmux, (tab) => inputForAnswer(tab, queues.workerOf(tab)));

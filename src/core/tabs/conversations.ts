@@ -20,12 +20,13 @@ import type { Tab } from './tab.js';
 const AFTERWARDS_MS = 1500;
 const HISTORY_LINES = '-2000';
 
+/** The conversation of a message that was begun in the tab after `since`, and cut short. */
+export type OfCutShort = (tabId: string, source: ConversationSource, since: number) => Promise<string | undefined>;
+
 /** Keeps in each tab's record which conversation its agent is in, as after a crash there is no agent left to ask. */
 export class Conversations {
   /** What is new in a tab's conversation, whoever prompted it. */
   readonly news = new Topic<{ tab: Tab; events: ConversationEvent[] }>();
-  /** Set by whoever knows the messages: the conversation of work that was begun after `since`, and cut short. */
-  ofCutShort?: (tabId: string, source: ConversationSource, since: number) => Promise<string | undefined>;
   private readonly mutex = new KeyedMutex();
   private readonly lastRead = new WeakMap<Tab, { at: number; busy: boolean }>();
   private readonly due = new WeakMap<Tab, number>();
@@ -36,6 +37,7 @@ export class Conversations {
   constructor(
     private readonly registry: TabRegistry,
     private readonly tmux: Tmux,
+    private readonly ofCutShort: OfCutShort,
   ) {}
 
   /** To be called whenever the tab was looked at because something happened in it. */
@@ -78,7 +80,7 @@ export class Conversations {
 
   /** An agent can end just after the first prompt of a conversation, before the record has its id. */
   async recall(tab: Tab, source: ConversationSource | undefined): Promise<void> {
-    const id = source && (await this.ofCutShort?.(tab.id, source, tab.record.launchedAt));
+    const id = source && (await this.ofCutShort(tab.id, source, tab.record.launchedAt));
     const { conversation } = tab.record;
     if (id && conversation) tab.noteConversation(movedTo(conversation, id));
   }

@@ -14,8 +14,8 @@ import {
   sessionNames,
   type WindowPlan,
 } from '../../terminal/tmux/windows.js';
-import { storedSource } from './conversation-source.js';
-import { Conversations } from './conversations.js';
+import { type ConversationSource, storedSource } from './conversation-source.js';
+import { Conversations, type OfCutShort } from './conversations.js';
 import { endingProcesses } from './hang-up.js';
 import { installBinDir, type Launch, writeLaunchScript } from './launch-script.js';
 import type { Surroundings } from './observer.js';
@@ -57,9 +57,10 @@ export class Lifecycle {
     private readonly registry: TabRegistry,
     private readonly surroundings: Surroundings,
     stateDir: string,
+    ofCutShort: OfCutShort,
   ) {
     this.binDir = installBinDir(stateDir);
-    this.conversations = new Conversations(registry, surroundings.tmux);
+    this.conversations = new Conversations(registry, surroundings.tmux, ofCutShort);
   }
 
   /** One at a time, so that two callers cannot take one name or each make a session. `panes` is every pane there is. */
@@ -117,7 +118,7 @@ export class Lifecycle {
     const { tmux, config } = this.surroundings;
     if (resume) await this.conversations.read(tab);
     const { profiles } = config.read();
-    if (resume) await this.conversations.recall(tab, storedSource(tab.record, profiles));
+    if (resume) await this.conversations.recall(tab, this.sourceOf(tab));
     const opening = resume ? resuming(tab, profiles, this.recordsBeside(tab)) : beginning(tab.record, profiles);
     if (opening.obstacle && resume !== 'if possible')
       throw new CsError('failed', `"${tab.name}" cannot be resumed: ${opening.obstacle}; restart it without --resume`);
@@ -143,7 +144,7 @@ export class Lifecycle {
       tab.save({ name, requestId, adopted: false, logged: true, env: environmentAfterLoss(before, env) });
       try {
         const config = this.surroundings.config.read();
-        await this.conversations.recall(tab, storedSource(tab.record, config.profiles));
+        await this.conversations.recall(tab, this.sourceOf(tab));
         const opening = reopening(tab, config, this.recordsBeside(tab));
         await this.release(tab, opening);
         await this.openPane(tab, opening, panes, pane);
@@ -182,8 +183,12 @@ export class Lifecycle {
     return this.registry.all().flatMap((other) => (other === tab ? [] : other.record));
   }
 
-  private async release({ record }: Tab, { conversation, resumed }: Opening): Promise<void> {
-    const source = storedSource(record, this.surroundings.config.readOrLastGood().profiles);
+  private sourceOf({ record }: Tab): ConversationSource | undefined {
+    return storedSource(record, this.surroundings.config.readOrLastGood().profiles);
+  }
+
+  private async release(tab: Tab, { conversation, resumed }: Opening): Promise<void> {
+    const source = this.sourceOf(tab);
     if (resumed && conversation?.id) await source?.driver.release?.(source.agent, conversation.id);
   }
 
