@@ -25,8 +25,7 @@ async function atOnce(world, client, work) {
   await world.tmux(...panes.flatMap((pane) => ['copy-mode', '-q', '-t', pane, ';']));
 }
 
-const pidOf = async (world, name) =>
-  Number((await world.json('explain', name)).signals.program.match(/.*pid (\d+)/)[1]);
+const pidOf = async (world, name) => (await world.pidsOf(name)).at(-1);
 
 test('failures in several tabs make one notification, and what a dialog asks stays text', async () => {
   const { world, client, notified, texts } = await notifyingWorld();

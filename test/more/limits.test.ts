@@ -96,8 +96,7 @@ test.concurrent.for(FIVE)('%s: --persist through a kill in mid-turn', async (age
   const { world, mark } = await opened(onTestFinished, agent, '--restart');
   const id = await world.cs('poke', 'A', '--persist', `${mark}_killed [[await ${mark}]]`);
   await untilTurns(mark, 1);
-  const { signals } = await world.json('explain', 'A');
-  for (const [, pid] of signals.program.matchAll(/\(pid (\d+)\)/g)) process.kill(Number(pid), 'SIGKILL');
+  for (const pid of await world.pidsOf('A')) process.kill(pid, 'SIGKILL');
   release(mark);
   const receipt = await world.json('queue', 'wait', id, '--reply');
   expect(receipt).toMatchObject(carriedOn(agent));

@@ -110,9 +110,7 @@ async function exits({ world }) {
   const mark = newMark();
   const asked = world.run(['ask', 'A', `${mark} [[await never]]`]);
   await until(() => turnsWith(mark).length > 0);
-  const { program } = (await world.json('explain', 'A')).signals;
-  for (const [, pid] of [...program.matchAll(/\(pid (\d+)\)/g)].reverse())
-    await world.tmux('run-shell', `kill -9 ${pid} || true`);
+  for (const pid of (await world.pidsOf('A')).reverse()) await world.tmux('run-shell', `kill -9 ${pid} || true`);
   expect(await asked).toMatchObject({ exitCode: 1, stdout: '', stderr: expect.stringContaining('exited') });
 }
 

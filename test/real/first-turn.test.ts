@@ -1,15 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
-import { labWorld, newMark, turnsWith } from '../support/lab.mjs';
+import { labWorld, newMark, turnsWith, UNASKING_COMMANDS } from '../support/lab.mjs';
 import { stopProcess } from '../support/stopped.js';
 import { until } from '../support/world.mjs';
-
-const COMMANDS = {
-  claude: 'claude --allowedTools=Bash',
-  codex: 'codex --sandbox danger-full-access --ask-for-approval never',
-  gemini: 'gemini --yolo',
-};
 
 const ENDINGS = {
   'the server is lost': (world) => world.killServer(),
@@ -18,23 +12,22 @@ const ENDINGS = {
   },
 };
 
-const CASES = Object.keys(COMMANDS).flatMap((agent) => Object.keys(ENDINGS).map((ending) => [agent, ending]));
+const CASES = Object.keys(UNASKING_COMMANDS).flatMap((agent) => Object.keys(ENDINGS).map((ending) => [agent, ending]));
 
 test.for(CASES)(
   '%s carries on with the first turn of a fresh conversation when %s',
   async ([agent, ending], context) => {
     const world = labWorld();
     context.onTestFinished(() => world.destroy());
-    await world.open('A', '--restart', '--command', COMMANDS[agent]);
+    await world.open('A', '--restart', '--command', UNASKING_COMMANDS[agent]);
     await world.cs('ask', 'A', 'hello');
-    const { program } = (await world.json('explain', 'A')).signals;
-    const pids = [...program.matchAll(/\(pid (\d+)\)/g)].map(([, pid]) => Number(pid));
+    const pids = await world.pidsOf('A');
     const daemon = (await world.daemon()).pid;
     const mark = newMark();
     const id = await world.cs('poke', 'A', '--fresh', '--persist', `${mark} [[do touch ${mark}; sleep 20]]`);
 
     // The daemon is kept from learning the new conversation's id.
-    while (turnsWith(mark).length === 0) await new Promise((resolve) => setTimeout(resolve, 5));
+    await until(() => turnsWith(mark).length > 0, 'the turn to begin', 60_000, 5);
     const resume = stopProcess(daemon);
     await until(() => existsSync(join(world.work, mark)), 'the work to begin');
     await ENDINGS[ending](world, pids);

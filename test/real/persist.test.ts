@@ -50,8 +50,7 @@ test.concurrent.for(ALL_AGENTS)(
     };
     await seeThrough(world, expect, `${mark}_killed [[await ${mark}-1]]`, async () => {
       await inTurn('killed');
-      const { signals } = await world.json('explain', 'A');
-      for (const [, pid] of signals.program.matchAll(/\(pid (\d+)\)/g)) process.kill(Number(pid), 'SIGKILL');
+      for (const pid of await world.pidsOf('A')) process.kill(pid, 'SIGKILL');
       release(`${mark}-1`);
     });
     await seeThrough(world, expect, `${mark}_lost [[await ${mark}-2]]`, async () => {

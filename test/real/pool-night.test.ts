@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { until } from '../support/index.js';
-import { labWorld, newMark, raiseLimit, release, turnsWith } from '../support/lab.mjs';
+import { labWorld, newMark, raiseLimit, release, turnsWith, UNASKING_COMMANDS } from '../support/lab.mjs';
 import { seeded } from '../support/seeded.mjs';
 import { filesOn, POOL, tasksFile } from '../tasks/support.js';
 import { git, withCheckout } from '../teams/support.js';
@@ -9,9 +9,7 @@ import { git, withCheckout } from '../teams/support.js';
 const TASKS = 60;
 const LONG_MS = 400_000;
 const CREW = {
-  claude: 'claude --allowedTools=Bash',
-  codex: 'codex --sandbox danger-full-access --ask-for-approval never',
-  gemini: 'gemini --yolo',
+  ...UNASKING_COMMANDS,
   // It asks before each command.
   stuck: 'claude',
 };
@@ -86,10 +84,9 @@ test('60 tasks are each done once, through a limit, a killed agent, a dialog, da
   await world.cs('queue', 'resume', 'codex');
 
   await until(() => turnsWith(`${mark}_24_`).length > 0, 'the task that waits', LONG_MS);
-  const { pane } = await world.tab((await world.json('queue', 'show', ids[24])).tab);
-  const { program } = (await world.json('explain', (await world.json('queue', 'show', ids[24])).tab)).signals;
-  for (const [, pid] of program.matchAll(/\(pid (\d+)\)/g)) process.kill(Number(pid), 'SIGKILL');
-  await until(() => turnsWith(`${mark}_24_`)[0].end, `the agent in ${pane} to hang up`);
+  const { tab: doomed } = await world.json('queue', 'show', ids[24]);
+  for (const pid of await world.pidsOf(doomed)) process.kill(pid, 'SIGKILL');
+  await until(() => turnsWith(`${mark}_24_`)[0].end, `the agent in ${doomed} to hang up`);
   release(mark);
   await untilDone(30);
   expect((await world.cs(...each)).split('\n')).toEqual(ids);

@@ -47,7 +47,7 @@ test.concurrent.for([
   const inShell = how !== 'SIGSTOP';
   const { world, pane, press } = await talkedTo(agent, onTestFinished, inShell);
   // tmux resumes a pane's first process by itself, so it is that one's child that is stopped.
-  const pid = Number((await world.json('explain', 'A')).signals.program.match(/pid \d+.*?pid (\d+)/)?.[1]);
+  const [, pid] = await world.pidsOf('A');
   if (inShell) await press('C-z').then(() => world.untilScreen(pane, 'Stopped'));
   else process.kill(pid, 'SIGSTOP');
   const mark = newMark();

@@ -113,6 +113,13 @@ export async function interrupt(world, agent, mark, name = 'A') {
 
 export const NINE = [...ALL_AGENTS, 'copilot', 'qwen', 'pi', 'kimi', 'kilo'];
 
+/** The commands that start agents so that they run things without asking. */
+export const UNASKING_COMMANDS = {
+  claude: 'claude --allowedTools=Bash',
+  codex: 'codex --sandbox danger-full-access --ask-for-approval never',
+  gemini: 'gemini --yolo',
+};
+
 /** The command that starts an agent so that it asks before it runs anything. Pi does that only with an extension. */
 export function askingCommand(world, agent) {
   const confirming = `export default (pi) => pi.on('tool_call', async ({ toolName, input }, { ui }) =>

@@ -16,9 +16,9 @@ export function useProgram(path) {
 }
 
 /** Polls until `check` returns something truthy without throwing, and returns that. */
-export async function until(check, what = String(check), timeoutMs = 60_000) {
+export async function until(check, what = String(check), timeoutMs = 60_000, longestPauseMs = 150) {
   const deadline = Date.now() + timeoutMs;
-  for (let wait = 5; ; wait = Math.min(2 * wait, 150)) {
+  for (let wait = 5; ; wait = Math.min(2 * wait, longestPauseMs)) {
     let cause;
     try {
       const value = await check();
@@ -121,6 +121,12 @@ export class World {
       const facts = tab && [JSON.stringify(tab), await this.cs('explain', name), await this.screen(tab.pane)];
       throw new Error([error.message, ...(facts ?? [])].join('\n'), { cause: error.cause });
     });
+  }
+
+  /** The processes in the foreground of a tab, the outermost first. */
+  async pidsOf(name) {
+    const { program } = (await this.json('explain', name)).signals;
+    return [...(program ?? '').matchAll(/\(pid (\d+)\)/g)].map(([, pid]) => Number(pid));
   }
 
   async screen(pane) {
