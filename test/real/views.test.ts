@@ -7,7 +7,8 @@ import { heard, talkedTo, waitsForSilentEditor, waitsInEach } from './views.js';
 const VIEWS = {
   claude: [
     [['C-g'], 'editing', ['C-j']],
-    [['C-r'], 'Filter history', ['Escape']],
+    // claude can fall back to its classic renderer unasked, whose search has other words.
+    [['C-r'], /Filter history|search prompts:/, ['Escape']],
     [['C-o'], 'Showing detailed', ['C-o']],
     [['Left'], 'describe a task', ['Escape']],
   ],
@@ -40,12 +41,18 @@ test.concurrent.for(ALL_AGENTS)(
   },
 );
 
+test.concurrent("claude's classic renderer: --now waits in each other view", async ({ expect, onTestFinished }) => {
+  const tab = await talkedTo('claude', onTestFinished, { command: 'CLAUDE_CODE_DISABLE_ALTERNATE_SCREEN=1 claude' });
+  expect(await tab.world.tmux('display', '-p', '-t', tab.pane, '#{alternate_on}')).toBe('0');
+  await waitsInEach(VIEWS.claude, tab, expect);
+});
+
 test.concurrent.for([
   ['claude', 'Ctrl-Z in a shell'],
   ['codex', 'SIGSTOP'],
 ])('%s: after %s, two pokes wait, and then arrive apart', async ([agent, how], { expect, onTestFinished }) => {
   const inShell = how !== 'SIGSTOP';
-  const { world, pane, press } = await talkedTo(agent, onTestFinished, inShell);
+  const { world, pane, press } = await talkedTo(agent, onTestFinished, { inShell });
   // tmux resumes a pane's first process by itself, so it is that one's child that is stopped.
   const [, pid] = await world.pidsOf('A');
   if (inShell) await press('C-z').then(() => world.untilScreen(pane, 'Stopped'));

@@ -5,12 +5,12 @@ import { labWorld, newMark, requestsWith, turnsWith, untilTurns } from '../suppo
 /** It stays until a line is typed, and the terminal echoes whatever it is sent. */
 const EDITOR = '#!/bin/sh\necho editing; read -r line\n';
 
-export async function talkedTo(agent, onTestFinished, inShell = false) {
+export async function talkedTo(agent, onTestFinished, { inShell, command = agent } = {}) {
   const world = labWorld();
   onTestFinished(() => world.destroy());
   world.env.EDITOR = world.file('editor', EDITOR, 0o755);
-  const { pane } = await world.open('A', ...(inShell ? [] : ['--command', agent]));
-  if (inShell) await world.cs('t', 'write', '-t', 'A', '--submit', 'shell', agent);
+  const { pane } = await world.open('A', ...(inShell ? [] : ['--command', command]));
+  if (inShell) await world.cs('t', 'write', '-t', 'A', '--submit', 'shell', command);
   await world.untilTab('A', { agent, state: 'idle' });
   await world.cs('ask', 'A', 'hello');
   return { world, pane, press: (...keys) => world.tmux('send-keys', '-t', pane, ...keys) };
@@ -25,14 +25,14 @@ export async function waitsInEach(views, { world, pane, press }, expect) {
     await press(...opening);
     await world.untilScreen(pane, shown);
     const { exitCode, stderr } = await world.run(['poke', 'A', '--now', '--wait', '--max-hold', '1s', mark]);
-    expect([exitCode, stderr], shown).toEqual([4, expect.stringContaining('held (elsewhere)')]);
+    expect([exitCode, stderr], String(shown)).toEqual([4, expect.stringContaining('held (elsewhere)')]);
     expect(await world.screen(pane)).not.toContain(mark);
     expect(requestsWith(mark)).toEqual([]);
     await press(...leaving);
     await world.untilTab('A', { state: 'idle', queue_depth: 0 });
     await untilTurns(mark, 1);
     await world.cs('t', 'wait', '-t', 'A', '--timeout', '1m');
-    expect(heard(mark), shown).toEqual([[`[from tester] ${mark}`, true]]);
+    expect(heard(mark), String(shown)).toEqual([[`[from tester] ${mark}`, true]]);
   }
 }
 
