@@ -25,8 +25,6 @@ async function atOnce(world, client, work) {
   await world.tmux(...panes.flatMap((pane) => ['copy-mode', '-q', '-t', pane, ';']));
 }
 
-const pidOf = async (world, name) => (await world.pidsOf(name)).at(-1);
-
 test('failures in several tabs make one notification, and what a dialog asks stays text', async () => {
   const { world, client, notified, texts } = await notifyingWorld();
   const [a] = await Promise.all([world.standin('A'), world.standin('B')]);
@@ -50,7 +48,7 @@ test('failures in several tabs make one notification, and what a dialog asks sta
   await world.cs('poke', 'B', `[[ask ${question}]]`);
   const expected = `B is waiting at a dialog in work: ${question}`;
   await until(() => readFileSync(received, 'utf8').includes(`cs: ${expected}`), 'the tmux message');
-  process.kill(await pidOf(world, 'A'), 'SIGKILL');
+  process.kill(await world.pidOf('A'), 'SIGKILL');
   expect((await notified(3)).map(({ reason }) => reason)).toEqual(['failed', 'dialog', 'exited']);
   expect(texts().slice(1)).toEqual([expected, 'A has died in work: exit 137']);
   expect(existsSync(join(world.work, 'ran'))).toBe(false);
@@ -64,7 +62,7 @@ test('notify_on chooses the reasons; a death is told once, and quitting is not t
   await world.cs('t', 'close', '-t', 'closed');
   await client.poke('dies', '[[sleep 600000]]');
   await until(() => world.prompts('dies').length === 1);
-  process.kill(await pidOf(world, 'dies'), 'SIGKILL');
+  process.kill(await world.pidOf('dies'), 'SIGKILL');
   await atOnce(world, client, { A: ['one', '[[fail 500]]', 'three'] });
   await notified(2);
   await until(() => texts().some((text) => /\bA\b/.test(text)));

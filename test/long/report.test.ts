@@ -22,7 +22,7 @@ const machines = twoMachines(async ({ here, there, sshd }) => {
   await send('failed', 'failing', 'port it [[fail 500]]');
   await send('answered', '働き者', `${'長い'.repeat(60)}\n\`\`\` [[sleep 1200]] [[say All done.]]`);
   await there.cs('t', 'close', '-t', 'closed');
-  process.kill((await there.pidsOf('dying')).at(-1), 'SIGKILL');
+  process.kill(await there.pidOf('dying'), 'SIGKILL');
   await Promise.all([there.untilTab('asker', { hold: 'dialog' }), there.untilTab('dying', { state: 'exited' })]);
   await until(async () => (await there.json('report')).tabs.some(({ mark }) => mark === 'unread'));
 });

@@ -113,7 +113,7 @@ test('an agent that dies comes back with its queue, and what cannot be traced is
   const cut = await world.cs('poke', 'A', '--persist', '[[sleep 600000]]');
   await world.cs('poke', 'A', 'next');
   await until(() => texts(world).length === 1);
-  process.kill((await world.pidsOf('A')).at(-1), 'SIGKILL');
+  process.kill(await world.pidOf('A'), 'SIGKILL');
   await world.untilTab('A', { state: 'exited' });
   await world.cs('ask', 'A', 'meanwhile');
   expect(texts(world)).toEqual(['[[sleep 600000]]', 'next', 'meanwhile']);

@@ -7,12 +7,11 @@ import { agent, newTeam, outcomes, TEAM, teamFile } from '../teams/support.js';
 test('a member with restart = true comes back when it dies, also once the file has been given that', async () => {
   const world = newWorld();
   const crew = (keys) => teamFile([agent(world, '@@A', { is_lead: true, restart: true }), agent(world, '@@B', keys)]);
-  const pidOf = async (name) => (await world.pidsOf(name)).at(-1);
   async function kill(name) {
     await world.cs('t', 'wait', '-t', name);
-    const pid = await pidOf(name);
+    const pid = await world.pidOf(name);
     process.kill(pid, 'SIGKILL');
-    return () => until(async () => (await world.tab(name)).state === 'idle' && (await pidOf(name)) !== pid);
+    return () => until(async () => (await world.tab(name)).state === 'idle' && (await world.pidOf(name)) !== pid);
   }
   expect((await newTeam(world, crew())).exitCode).toBe(0);
   await kill('@@B');

@@ -126,7 +126,12 @@ export class World {
   /** The processes in the foreground of a tab, the outermost first. */
   async pidsOf(name) {
     const { program } = (await this.json('explain', name)).signals;
-    return [...(program ?? '').matchAll(/\(pid (\d+)\)/g)].map(([, pid]) => Number(pid));
+    return [...program.matchAll(/\(pid (\d+)\)/g)].map(([, pid]) => Number(pid));
+  }
+
+  /** The innermost of them. */
+  async pidOf(name) {
+    return (await this.pidsOf(name)).at(-1);
   }
 
   async screen(pane) {
