@@ -55,7 +55,7 @@ const separateBundles = {
 const separateSchemas = {
   name: 'separate-schemas',
   setup(bundler) {
-    bundler.onResolve({ filter: /^\.\/forms\/main\.js$/ }, () => ({ path: './schemas.cjs', external: true }));
+    bundler.onResolve({ filter: /\/forms\/main\.js$/ }, () => ({ path: './schemas.cjs', external: true }));
   },
 };
 
@@ -106,7 +106,11 @@ const results = await Promise.all([
   // The daemon runs as a cached script too, so what it loads only for a schema is CommonJS.
   build({
     ...common,
-    entryPoints: { 'daemon-start': 'src/daemon/start.ts', schemas: 'src/core/queue/tasks/forms/main.ts' },
+    entryPoints: {
+      'daemon-start': 'src/daemon/start.ts',
+      schemas: 'src/work/tasks/forms/main.ts',
+      'find-secrets': 'src/work/tasks/flags/find-secrets.ts',
+    },
     format: 'cjs',
     outdir: 'dist',
     outExtension: { '.js': '.cjs' },

@@ -9,6 +9,7 @@ const LAYERS = [
   ['apps'],
   ['daemon'],
   ['features'],
+  ['work'],
   ['core'],
   ['agents'],
   ['terminal', 'client'],
@@ -44,9 +45,13 @@ function circlesIn(edges) {
 
 const imports = files.flatMap((file) => importsOf(file).map((imported) => [file, imported]));
 
-/** A layer's own folders, such as core/tabs. The files directly in a layer join its folders, and are left out. */
-const partOf = (file) => file.match(/^[^/]+\/[^/]+(?=\/)/)?.[0];
-const betweenParts = imports.map((pair) => pair.map(partOf)).filter(([from, to]) => from && to && from !== to);
+/** The two folders, side by side, in which a pair of files part ways. The files directly in a folder join its subfolders. */
+function foldersApart(pair) {
+  const [from, to] = pair.map((file) => dirname(file).split('/'));
+  const depth = from.findIndex((name, at) => name !== to[at]);
+  return depth > 0 && to[depth] ? [[from, to].map((path) => path.slice(0, depth + 1).join('/'))] : [];
+}
+const betweenParts = imports.flatMap(foldersApart);
 
 const problems = [
   ...files.filter((file) => layerOf(file) < 0).map((file) => `${file} is in no layer`),

@@ -39,6 +39,8 @@ export interface Driver {
   mcp: McpSupport;
   /** The folder in which it looks for its user's skills. */
   skills(agent: AgentProcess): string;
+  /** For an agent that asks about each new folder: the file whose presence says that it trusts `dir`. */
+  trustFile?(agent: AgentProcess, dir: string): string;
   limitDialog?: LimitDialog;
   report?(agent: AgentProcess): Report | undefined;
   /** Whether the composer over this `footer` is another conversation's, where the screen alone cannot tell. */

@@ -18,7 +18,7 @@ const oneOrMany = z.union(
 const compiles = (source: string) => unless(malformed, () => new RegExp(source, 'u')) !== undefined;
 const patterns = oneOrMany.refine((sources) => sources.every(compiles), 'is not a valid regular expression');
 
-const duration = z
+export const duration = z
   .string()
   .refine((text) => parseDuration(text) !== undefined, `must be ${DURATION_FORMS}`)
   .transform((text) => parseDuration(text) ?? 0);
@@ -83,6 +83,7 @@ export const profileSettings = z
     blank: duration,
     args: z.array(z.string()),
     if_in_help: z.array(z.string()),
+    worktree_args: z.array(z.string()),
     begin_args: z.array(z.string()),
     resume_args: z.array(z.string()),
     continue_args: z.array(z.string()),
@@ -128,6 +129,8 @@ export interface Profile {
   commandSuffix?: string;
   /** In bytes. A longer text is pasted in parts. */
   longestPaste?: number;
+  /** Added in a task's worktree, once the agent has shown that it trusts the project. */
+  worktreeArgs?: string[];
   /** Its command for a new conversation. */
   fresh?: string;
   settleMs: number;
@@ -192,6 +195,7 @@ function compile(name: string, settings: Settings, builtIn: Set<string>, source:
     blankMs: settings.blank ?? 0,
     args: settings.args ?? [],
     ifInHelp: settings.if_in_help ?? [],
+    worktreeArgs: settings.worktree_args,
     beginArgs: settings.begin_args,
     resumeArgs: settings.resume_args,
     continueArgs: settings.continue_args,

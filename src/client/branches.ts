@@ -6,9 +6,10 @@ export const outcomeOf = ({ outcome, reason }: BranchView): string =>
 
 export const linesOf = ({ added, removed }: BranchView): string => `+${added} -${removed}`;
 
-export type Standing = 'dirty' | 'conflicts' | 'empty' | 'merged' | 'ready';
+export type Standing = 'dirty' | 'conflicts' | 'empty' | 'merged' | 'ready' | 'unmerged';
 
-export function standingsOf({ dirty, conflicts, merged, subject }: BranchView): Standing[] {
-  const committed = conflicts.length > 0 ? 'conflicts' : !merged ? 'ready' : subject === null ? 'empty' : 'merged';
+export function standingsOf({ dirty, conflicts, merged, subject, succeeded }: BranchView): Standing[] {
+  const waiting = succeeded === false ? 'unmerged' : 'ready';
+  const committed = conflicts.length > 0 ? 'conflicts' : !merged ? waiting : subject === null ? 'empty' : 'merged';
   return !dirty ? [committed] : committed === 'conflicts' ? ['dirty', committed] : ['dirty'];
 }

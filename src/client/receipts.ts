@@ -52,8 +52,18 @@ const REASONS: Record<Reason, [cause: string, remedy?: string | Remedy]> = {
     'merge one of them into the other, then use `cs queue retry`',
   ],
   branch: ['its branch could not be made'],
-  commit: ['its work could not be committed, and is still in the worktree', 'commit it there yourself'],
-  'commit-hook': ['a hook refused its commit, so the work was committed without hooks', '`cs branch diff` shows it'],
+  commit: [
+    'its work could not be committed, and is still in the worktree',
+    '`cs queue show` names the worktree; mend the cause, and use `cs queue retry`',
+  ],
+  'commit-hook': [
+    'a hook refused its commit, and the work is still in the worktree',
+    '`cs task reply` asks for a mend',
+  ],
+  'no-change': ['it changed nothing', '`cs task reply` answers it, and `cs task accept` takes it as done'],
+  unfinished: ['its work cannot be committed whole, and is still in the worktree', '`cs task reply` asks for a mend'],
+  flagged: ['its work was flagged', '`cs task reply` asks for a mend, and `cs task accept` overrules the flag'],
+  'time-limit': ['it reached its time limit', '`cs queue retry` lets it go on from its work'],
   'no-reply-seen': ['the turn ended with no reply that cs could read', SEE_THE_TAB],
 };
 

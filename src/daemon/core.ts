@@ -1,32 +1,42 @@
 import { systemClock } from '../base/system/clock.js';
 import { ConfigFile } from '../core/config/config.js';
-import { inputForAnswer } from '../core/queue/answering.js';
-import { looksLikePoke } from '../core/queue/body.js';
-import { Enqueuer } from '../core/queue/enqueuer.js';
-import { Ledger } from '../core/queue/ledger.js';
-import { LoopGuard } from '../core/queue/loop-guard.js';
-import { Queues } from '../core/queue/queues.js';
-import { Relauncher } from '../core/queue/relaunching.js';
-import { Placements } from '../core/queue/settling/placements.js';
-import { closeToFormat1, migrateFormat1 } from '../core/queue/store/format-1.js';
-import { SqliteStore } from '../core/queue/store/sqlite.js';
-import { Branching } from '../core/queue/tasks/branching.js';
-import { runCheck } from '../core/queue/tasks/checking.js';
-import { Dependencies } from '../core/queue/tasks/dependencies.js';
-import { Finisher } from '../core/queue/tasks/finisher.js';
-import { forward } from '../core/queue/tasks/forwarding.js';
-import { Pools } from '../core/queue/tasks/pools.js';
-import { Waits } from '../core/queue/waits.js';
+import { looksLikePoke } from '../core/messages/body.js';
+import { Ledger } from '../core/messages/ledger.js';
+import { LoopGuard } from '../core/messages/loop-guard.js';
+import { Relauncher } from '../core/messages/relaunching.js';
+import { closeToFormat1, migrateFormat1 } from '../core/messages/store/format-1.js';
+import { openDatabase } from '../core/messages/store/schema.js';
+import { SqliteStore } from '../core/messages/store/sqlite.js';
 import { Adoption } from '../core/tabs/adoption.js';
 import { Dialogs } from '../core/tabs/dialog.js';
 import { Lifecycle } from '../core/tabs/lifecycle.js';
 import { Monitor } from '../core/tabs/monitor.js';
 import { TabRegistry } from '../core/tabs/registry.js';
+import { inputForAnswer } from '../core/turns/answering.js';
+import { Placements } from '../core/turns/prompts/placements.js';
+import { Queues } from '../core/turns/queues.js';
 import { runtimeDir } from '../protocol/paths.js';
 import { discardPastes, type } from '../terminal/tmux/input.js';
 import type { Tmux } from '../terminal/tmux/tmux.js';
+import { Dispatcher } from '../work/pools/dispatcher.js';
+import { Members } from '../work/pools/members.js';
+import { Pools } from '../work/pools/pools.js';
+import { Enqueuer } from '../work/queue/enqueuer.js';
+import { Receipts } from '../work/queue/receipts.js';
+import { Waits } from '../work/queue/waits.js';
+import { TaskControl } from '../work/tasks/control.js';
+import { Dependencies } from '../work/tasks/dependencies.js';
+import { forward } from '../work/tasks/forwarding.js';
+import { Health } from '../work/tasks/health.js';
+import { Prompts } from '../work/tasks/prompts.js';
+import { Runner } from '../work/tasks/runner.js';
+import { TaskStore } from '../work/tasks/store.js';
+import { TaskLedger } from '../work/tasks/task-ledger.js';
+import { upgradeIn } from '../work/upgrade.js';
+import { BranchStore } from '../work/worktrees/branch-store.js';
+import { TabWorktrees } from '../work/worktrees/tabs-in-worktrees.js';
 
-/** Tabs and their queues, on which every other feature stands. `stopping` is aborted when the daemon leaves. */
+/** Tabs, their queues and tasks, on which every other feature stands. `stopping` is aborted when the daemon leaves. */
 export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSignal) {
   const dirs = { state: stateDir, runtime: runtimeDir(tmux.socket) };
   const config = new ConfigFile();
@@ -34,7 +44,8 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
   const surroundings = { tmux, config, clock };
   // First, so that a cs of format 1 refuses the folder before anything else in it has the new one.
   await closeToFormat1(dirs.state);
-  const store = new SqliteStore(dirs.state);
+  const database = openDatabase(dirs.state, upgradeIn(dirs.state));
+  const store = new SqliteStore(database, dirs.state);
   await migrateFormat1(dirs.state, store);
   discardPastes(tmux);
 
@@ -45,16 +56,20 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
 
   const ledger = new Ledger(store, clock);
   const placements = new Placements(ledger, registry, clock);
-  const pools = new Pools(ledger, registry, clock);
-  const branching = new Branching(ledger, registry);
+  const tasks = new TaskLedger(new TaskStore(database, dirs.state), ledger, clock);
+  const prompts = new Prompts(tasks, ledger);
+  const pools = new Pools(database, tasks, clock);
+  const health = new Health(database, clock);
+  const dispatcher = new Dispatcher({ clock, tasks, prompts, pools, health });
   const dialogs: Dialogs = new Dialogs(tmux, (tab) => inputForAnswer(tab, queues.workerOf(tab)));
-  const queues = new Queues(registry, {
+  const queues: Queues = new Queues(registry, {
     clock,
     config,
     ledger,
     placements,
-    pools,
-    branching,
+    get supervisor() {
+      return members;
+    },
     catchUp: (tab) => lifecycle.conversations.catchUp(tab),
     async choose(tab, text, wanted) {
       const showing = await dialogs.read(tab);
@@ -63,40 +78,59 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
     },
     type: (pane, typing) => type(tmux, pane, typing),
   });
-  const waits = new Waits(registry, pools);
-  const loops = new LoopGuard(clock);
-  const enqueuer = new Enqueuer({ registry, queues, config, loops }, waits);
-  const dependencies = new Dependencies(ledger);
-  const finisher = new Finisher(ledger, clock, {
-    check: ({ tabId }, check, signal) => runCheck(registry.get(tabId), check, signal),
-    commit: (message) => branching.commit(message),
-    forward: (ended) => forward(ended, { ledger, loops, config }),
+  const members: Members = new Members({
+    ...surroundings,
+    registry,
+    lifecycle,
+    queues,
+    tasks,
+    pools,
+    health,
+    dispatcher,
   });
+  const work = {
+    config,
+    registry,
+    ledger,
+    queues,
+    tasks,
+    prompts,
+    pools,
+    health,
+    dispatcher,
+    members,
+    loops: new LoopGuard(clock),
+    waits: new Waits(registry, members),
+    receipts: new Receipts({ clock, registry, queues, tasks, prompts }),
+    control: new TaskControl(tasks, ledger, prompts, clock),
+    dependencies: new Dependencies(tasks, ledger, clock),
+    branches: new BranchStore(database),
+    callerEnvs: new Map<string, Record<string, string>>(),
+  };
+  const runner = new Runner({ ...work, clock, workers: members }, (ended) => forward(ended, work));
+  const hasTask = (path: string) => tasks.open().some((task) => task.work?.worktree === path);
   const relauncher = new Relauncher(registry, lifecycle, ledger, clock);
   lifecycle.conversations.news.on(({ tab, events }) => {
     const typed = events.flatMap((event) => (event.type === 'prompt' && event.by === 'user' ? event : []));
     const byHand = ({ text, at }: (typeof typed)[number]) =>
       !looksLikePoke(text) && store.byPromptTime(at).length === 0;
-    if (typed.some(byHand)) loops.heardFromOutside(tab.record.workspace);
+    if (typed.some(byHand)) work.loops.heardFromOutside(tab.record.workspace);
   });
   return {
+    ...work,
     dialogs,
     tmux,
-    config,
     clock,
     dirs,
+    database,
     stopping,
-    registry,
     lifecycle,
     adoption,
     monitor,
-    queues,
-    waits,
-    enqueuer,
-    loops,
     relauncher,
-    dependencies,
-    finisher,
+    runner,
+    enqueuer: new Enqueuer(work),
+    tabWorktrees: new TabWorktrees({ ...work, lifecycle, hasTask }),
   };
 }
 

@@ -10,6 +10,7 @@ import { daemonSocket, runtimeDir } from '../protocol/paths.js';
 import { BUILT_AT } from '../protocol/version.js';
 import { findTmux } from '../terminal/tmux/program.js';
 import { Tmux } from '../terminal/tmux/tmux.js';
+import { forgetOldReceipts } from '../work/queue/forgetting.js';
 import { type Core, createCore } from './core.js';
 import { Footing } from './footing.js';
 import { takeLock } from './lock.js';
@@ -73,12 +74,15 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
 
   publish(daemonSocket(tmuxSocket));
   onReady(core);
-  core.finisher.start();
+  core.members.start();
+  core.prompts.start();
   core.dependencies.start();
+  // Before any tab's worker, so that a reply that was sent on just before a crash is still in its queue.
+  core.runner.start();
   core.queues.start();
   core.relauncher.start();
   core.monitor.start(stopping.signal);
-  const prune = () => inBackground('forgetting old receipts', core.queues.ledger.prune());
+  const prune = () => inBackground('forgetting old receipts', forgetOldReceipts(core.database, core, Date.now()));
   prune();
   setInterval(prune, PRUNE_EVERY_MS);
   core.monitor.swept.on((serverAnswers) => {

@@ -13,26 +13,33 @@ import type { Surveys } from '../features/surveys/surveys.js';
 import type { Handlers } from '../protocol/handlers.js';
 import type { eventMethods } from '../protocol/methods/events.js';
 import type { reportMethods } from '../protocol/methods/report.js';
+import { countReady } from '../work/branches/handlers.js';
 import type { Core } from './core.js';
 
 /** All that tells a person what has happened: events, marks, notifications, the status segment and the report. */
 export function wireEvents(core: Core, surveys: Surveys): Handlers<typeof eventMethods & typeof reportMethods> {
-  const { registry, queues, tmux, monitor, dirs, stopping } = core;
-  const feed = new Feed(registry, queues, surveys);
-  const marks = new Marks(registry, queues.ledger, tmux);
+  const { registry, receipts, ledger, tmux, monitor, dirs, stopping } = core;
+  const feed = new Feed(core, surveys);
+  const marks = new Marks(registry, receipts, tmux);
   inBackground('keeping the marks', marks.keep(monitor.attended, stopping));
   inBackground('keeping the status segment', keepSegment(feed, core, stopping));
 
   const notifier = new Notifier(feed, core);
-  new MessageAlerts(registry, queues.ledger, feed, notifier, new TabAlerts(registry, queues.ledger, feed, notifier));
+  new MessageAlerts(core, feed, notifier, new TabAlerts(registry, ledger, feed, notifier));
 
-  new PoolAlerts(registry, queues, notifier);
+  new PoolAlerts(core, notifier);
 
   const timelines = new Timelines(dirs.state, registry);
   monitor.swept.on(() => timelines.save());
   stopping.addEventListener('abort', () => timelines.save({ leaving: true }));
   return {
     ...eventHandlers({ ...core, surveys, feed, marks }),
-    ...reportHandlers({ registry, queues, surveys, needs: feed.needs, timelines }),
+    ...reportHandlers({
+      ...core,
+      surveys,
+      needs: feed.needs,
+      timelines,
+      countReady: (workspace) => countReady(workspace, core),
+    }),
   };
 }

@@ -9,16 +9,16 @@ import type { Surveys } from '../features/surveys/surveys.js';
 import type { Core } from './core.js';
 
 export function wireNodes(core: Core, surveys: Surveys) {
-  const { config, dialogs, dirs, registry, queues, tmux } = core;
+  const { config, dialogs, dirs, registry, tmux } = core;
   const links = new Links(config);
   const guests = new Guests(dirs.state, registry);
   const actions = new GuestActions(dirs.state);
   return {
     router: new Router({ links, registry, config, hasSurvey: (id) => surveys.get(id) !== undefined }),
-    guard: new Guard({ guests, actions, registry, surveys, dialogs, ledger: queues.ledger }),
+    guard: new Guard({ guests, actions, registry, surveys, dialogs, receipts: core.receipts }),
     handlers: {
       ...nodeHandlers(links, config, registry),
-      ...shareHandlers({ guests, actions, registry, queues, tmuxSocket: tmux.socket }),
+      ...shareHandlers({ ...core, guests, actions, tmuxSocket: tmux.socket }),
     },
   };
 }

@@ -1,5 +1,4 @@
 import { inBackground } from '../base/system/diagnostics.js';
-import { releaseWorktree } from '../core/tabs/in-worktree.js';
 import { tabsOfWorkspace } from '../core/tabs/select.js';
 import { planLoad, planNew, teamDir } from '../features/teams/plan.js';
 import { statusOf } from '../features/teams/status.js';
@@ -11,7 +10,7 @@ import type { Core } from './core.js';
 export function wireTeams(core: Core): Handlers<typeof teamMethods> {
   const { registry, config } = core;
   const teams = new Teams(core);
-  registry.removed.on(({ tab }) => inBackground(`releasing the worktree of ${tab.id}`, releaseWorktree(tab, registry)));
+  registry.removed.on(({ tab }) => inBackground(`releasing the worktree of ${tab.id}`, core.tabWorktrees.release(tab)));
   return {
     async 'team.new'({ callerEnv, ...team }, call) {
       const plan = await planNew(team, { caller: call.caller, callerEnv, config: config.read() });
@@ -28,9 +27,7 @@ export function wireTeams(core: Core): Handlers<typeof teamMethods> {
         : new Set(
             tabsOfWorkspace(registry, call).flatMap(({ record: { team } }) => (team && !team.host ? team.dir : [])),
           );
-      const each = [...dirs].map(async (one) =>
-        statusOf(await planLoad(one, setting), registry, core.queues, setting.config),
-      );
+      const each = [...dirs].map(async (one) => statusOf(await planLoad(one, setting), registry, core, setting.config));
       return { teams: await Promise.all(each) };
     },
     'team.stop': ({ dir }, call) => teams.stop(teamDir(dir, call.caller)),

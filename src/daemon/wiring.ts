@@ -1,9 +1,6 @@
 import { damagedFiles } from '../base/store/folder.js';
-import { checkSize } from '../core/queue/body.js';
-import { queueHandlers } from '../core/queue/handlers.js';
-import { steeringHandlers } from '../core/queue/steering.js';
+import { checkSize } from '../core/messages/body.js';
 import { type TabServices, tabHandlers } from '../core/tabs/handlers.js';
-import { branchHandlers } from '../features/branches/handlers.js';
 import { fileHandlers } from '../features/files/handlers.js';
 import { historyHandlers } from '../features/history/handlers.js';
 import { logHandlers } from '../features/log/handlers.js';
@@ -13,6 +10,10 @@ import { Surveys } from '../features/surveys/surveys.js';
 import type { Dispatch, Handlers } from '../protocol/handlers.js';
 import type { daemonMethods } from '../protocol/methods/daemon.js';
 import { VERSION } from '../protocol/version.js';
+import { branchHandlers } from '../work/branches/handlers.js';
+import { editingHandlers } from '../work/queue/editing.js';
+import { queueHandlers } from '../work/queue/handlers.js';
+import { taskHandlers } from '../work/queue/task-handlers.js';
 import type { Core } from './core.js';
 import { dispatchTo } from './dispatch.js';
 import { wireEvents } from './wire-events.js';
@@ -68,7 +69,8 @@ export function wire(core: Core, own: Process): Dispatch {
     ...daemonHandlers(core, own),
     ...tabHandlers({ ...core, firstMessage: firstMessage(core) }),
     ...queueHandlers(core),
-    ...steeringHandlers(core),
+    ...editingHandlers(core),
+    ...taskHandlers(core),
     ...historyHandlers(core),
     ...logHandlers(core.registry),
     ...fileHandlers,

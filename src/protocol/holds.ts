@@ -11,7 +11,7 @@ export type GateHold =
   | 'typing'
   | 'elsewhere';
 /** What keeps a message from the gate, whatever the pane shows. */
-export type QueueHold = 'rate-limit' | 'paused' | 'scheduled' | 'loop' | 'pool' | 'after' | 'worktree';
+export type QueueHold = 'rate-limit' | 'paused' | 'scheduled' | 'loop' | 'pool' | 'after' | 'faulty' | 'interrupted';
 export type Hold = GateHold | QueueHold;
 
 interface HoldRule {
@@ -109,11 +109,17 @@ export const HOLDS: Record<Hold, HoldRule> = {
     cause: 'a message that it comes after has not succeeded yet',
     release: 'wait for that one',
   },
-  worktree: {
+  faulty: {
+    cause: 'the tab cannot do its tasks for now',
+    release: 'mend the cause; it is tried again by itself, or at once with `cs queue resume`',
+    needsPerson: 'if it lasts',
+    passedByNow: false,
+    pollMs: 500,
+  },
+  interrupted: {
     ...ON_A_PERSON,
-    pollMs: 2000,
-    cause: "a task needs a clean worktree for its branch, and the tab's has uncommitted changes",
-    release: 'commit, stash or remove them; `cs branch diff` shows them',
+    cause: "a task's turn was interrupted, and the task goes on after the next one",
+    release: 'tell the agent what to do, in the tab or with `cs task reply`, or stop it with `cs queue cancel`',
   },
 };
 

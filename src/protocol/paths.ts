@@ -55,6 +55,9 @@ export const configFile = (): string => join(xdgDir(process.env.XDG_CONFIG_HOME,
 /** Holds a state folder for each machine and tmux socket. */
 export const stateRoot = (): string => xdgDir(process.env.XDG_STATE_HOME, '.local/state');
 
+/** Holds each task's worktree, unless the config has `task_dir`. */
+export const dataRoot = (): string => xdgDir(process.env.XDG_DATA_HOME, '.local/share');
+
 export function expandHome(path: string): string {
   return path === '~' || path.startsWith('~/') ? join(homedir(), path.slice(1)) : path;
 }

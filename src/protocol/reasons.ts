@@ -1,9 +1,14 @@
 // Why a message ended as it did. A receipt's `reason` is one of these.
 
-export const FAILED_REASONS = [
+/** A prompt's turn came to nothing. */
+export const TURN_REASONS = [
   ...['rate-limit', 'api-error', 'interrupted', 'rejected', 'exited', 'agent-running', 'line-too-long'],
   ...['text-unreadable', 'reply-not-stored', 'no-fresh', 'restart', 'close', 'pane-gone'],
+] as const;
+export const FAILED_REASONS = [
+  ...TURN_REASONS,
   ...['dependency', 'check', 'bad-reply', 'conflict', 'branch', 'commit', 'commit-hook'],
+  ...['no-change', 'unfinished', 'flagged', 'time-limit'],
 ] as const;
 export const UNCONFIRMED_REASONS = [
   ...['composer-changed', 'no-echo', 'not-submitted', 'enter-is-newline', 'not-carried-on', 'exited'],
@@ -12,6 +17,7 @@ export const UNCONFIRMED_REASONS = [
 export const DROPPED_REASONS = ['restart', 'close', 'pane-gone'] as const;
 export const CANCELLED_REASONS = ['withdrawn', 'revoked'] as const;
 
+export type TurnReason = (typeof TURN_REASONS)[number];
 export type FailedReason = (typeof FAILED_REASONS)[number];
 export type UnconfirmedReason = (typeof UNCONFIRMED_REASONS)[number];
 export type DroppedReason = (typeof DROPPED_REASONS)[number];
@@ -19,4 +25,12 @@ export type CancelledReason = (typeof CANCELLED_REASONS)[number];
 export type Reason = FailedReason | UnconfirmedReason | CancelledReason | 'no-reply-seen';
 
 /** The agent did reply, and the message failed on what came after. */
-export const JUDGED_REASONS: Reason[] = ['check', 'bad-reply', 'commit', 'commit-hook'];
+export const JUDGED_REASONS: Reason[] = [
+  'check',
+  'bad-reply',
+  'commit',
+  'commit-hook',
+  'no-change',
+  'unfinished',
+  'flagged',
+];

@@ -1,7 +1,7 @@
 // What `cs report` is told, and prints under `--json`. Keys may be added; none may change.
 import type { Mark, Need } from './events.js';
 import type { Reason } from './reasons.js';
-import type { MessageState, MessageView, TabState, TabView, Usage } from './views.js';
+import type { Flag, MessageState, MessageView, TabState, TabView, Usage } from './views.js';
 
 export const ACTIVITIES = ['working', 'limited', 'blocked', 'idle', 'exited'] as const;
 
@@ -39,6 +39,8 @@ export interface Overview {
   left: (MessageView & { tab_id: string })[];
   /** How many tabs of other workspaces were left out. */
   elsewhere: number;
+  /** When asked for: how many tasks' branches have succeeded and are not merged. */
+  ready?: number;
 }
 
 /** One line's worth of an ended message. It is a tuple since there may be very many. */
@@ -53,6 +55,7 @@ export type Ending = [
   text: string,
   reply: string | null,
   branch?: string,
+  flags?: Flag[],
 ];
 
 /** Where a page of ended messages starts. */

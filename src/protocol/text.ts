@@ -14,3 +14,9 @@ export function randomId(length = 10): string {
 /** What `cs profile learn` and `check` type. No agent has a key on these letters. */
 export const PROBE = 'λξψφ';
 export const LEARNING_PROMPT = 'Reply with the word OK, and use no tool.';
+
+/** What is left of a tab's name that is safe in a file's name and a branch's. */
+export function slugOf(name: string): string {
+  const words = name.match(/[\p{L}\p{M}\p{N}_]+/gu) ?? ['tab'];
+  return [...words.join('-')].slice(0, 48).join('');
+}

@@ -91,6 +91,17 @@ export interface MessageView {
   value_text: string | null;
   /** What `reason` does not say, such as the files of a conflict. */
   detail: string | null;
+  /** What a person should know of a task's work before merging it. */
+  flags: Flag[];
+  /** Where a task works, or where its work was kept. */
+  worktree: string | null;
+}
+
+export const FLAG_KINDS = ['secret', 'large-file', 'tests', 'outside', 'strays'] as const;
+
+export interface Flag {
+  kind: (typeof FLAG_KINDS)[number];
+  detail: string;
 }
 
 /** Whom a message is for, in a sentence. */

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { classify } from '../../src/agents/classify.js';
 import { holdsOnly } from '../../src/agents/composer.js';
 import { parseRows } from '../../src/agents/screen.js';
-import { holdFor } from '../../src/core/queue/delivery/gate.js';
+import { holdFor } from '../../src/core/turns/delivery/gate.js';
 import { ROOT, readJsonLines } from '../support/index.js';
 import { profileOf, snapshotOf, targetOf } from '../support/snapshots.mjs';
 

@@ -1,9 +1,9 @@
 // The gate and the steps after a paste, on recorded and drawn screens.
 import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { Clearing } from '../../src/core/queue/delivery/clearing.js';
-import { holdFor } from '../../src/core/queue/delivery/gate.js';
-import { Submission } from '../../src/core/queue/delivery/submission.js';
+import { Clearing } from '../../src/core/turns/delivery/clearing.js';
+import { holdFor } from '../../src/core/turns/delivery/gate.js';
+import { Submission } from '../../src/core/turns/delivery/submission.js';
 import { profileOf, recordedScreen, SCREENS, snapshotOf, standinScreen, targetOf } from '../support/snapshots.mjs';
 
 const NO_MEMORY = { own: { text: '', exact: true }, unsettled: false, echoPending: false };

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { systemClock } from '../../src/base/system/clock.js';
-import { Ledger } from '../../src/core/queue/ledger.js';
-import { stateOf } from '../../src/core/queue/message.js';
-import { SqliteStore } from '../../src/core/queue/store/sqlite.js';
+import { Ledger } from '../../src/core/messages/ledger.js';
+import { stateOf } from '../../src/core/messages/message.js';
+import { SqliteStore } from '../../src/core/messages/store/sqlite.js';
 
 const tab = fc.constantFrom('a', 'b');
 const send = fc.record({

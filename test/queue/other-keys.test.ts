@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseRows } from '../../src/agents/screen.js';
-import { Submission } from '../../src/core/queue/delivery/submission.js';
+import { Submission } from '../../src/core/turns/delivery/submission.js';
 import { profileOf, snapshotOf, targetOf } from '../support/snapshots.mjs';
 
 const TEXT = 'the whole message';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { findIn } from '../../src/core/queue/settling/finding.js';
-import { verdictOn } from '../../src/core/queue/settling/verdict.js';
+import { findIn } from '../../src/core/turns/prompts/finding.js';
+import { verdictOn } from '../../src/core/turns/settling/verdict.js';
 
 const prompt = (text, more) => ({ type: 'prompt', by: 'user', text, ...more });
 const says = (text) => ({ type: 'text', text, final: true });

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { messageRecord } from '../../src/core/queue/message.js';
-import { outlineOf } from '../../src/core/queue/receipt.js';
-import { transition } from '../../src/core/queue/transition.js';
+import { messageRecord } from '../../src/core/messages/message.js';
+import { outlineOf } from '../../src/core/messages/receipt.js';
+import { transition } from '../../src/core/messages/transition.js';
 import { ROOT } from '../support/index.js';
 
 const names = { id: 'm1', tabId: 't', tab: 'A', group: 'g', workspace: '/', from: 'me', requestId: 'r' };

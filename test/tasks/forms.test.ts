@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { choiceIn } from '../../src/core/queue/tasks/forms/choice.js';
-import { validatorOf, valueIn } from '../../src/core/queue/tasks/forms/main.js';
+import { choiceIn } from '../../src/work/tasks/forms/choice.js';
+import { validatorOf, valueIn } from '../../src/work/tasks/forms/main.js';
 
 const VERDICTS = ['approve', 'changes'];
 

@@ -1,4 +1,4 @@
-import { homeOf, isOpen } from '../../src/core/queue/message.js';
+import { homeOf, isOpen } from '../../src/core/messages/message.js';
 
 /** What a pool needs of `MessageStore`, fast enough for thousands of nights. */
 export function memoryStore() {

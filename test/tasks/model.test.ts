@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { lastAttempt } from '../../src/core/queue/message.js';
-import { outlineOf } from '../../src/core/queue/receipt.js';
-import { BranchNames } from '../../src/core/queue/tasks/branch-names.js';
+import { lastAttempt } from '../../src/core/messages/message.js';
+import { outlineOf } from '../../src/core/messages/receipt.js';
+import { BranchNames } from '../../src/work/queue/branch-names.js';
 import { seeded } from '../support/seeded.mjs';
 import { VirtualClock } from '../support/virtual-clock.mjs';
 import { Night } from './night-simulation.mjs';

@@ -1,15 +1,15 @@
 // A night on a virtual clock. The pool, the dependencies, the checks and the forwarding are the product's. The tabs,
 // their typing and git are played here, and keep the truth that the receipts are held against.
-import { Ledger } from '../../src/core/queue/ledger.js';
-import { LoopGuard } from '../../src/core/queue/loop-guard.js';
-import { isFinishing } from '../../src/core/queue/message.js';
-import { headOf } from '../../src/core/queue/scheduler.js';
-import { storeBatch } from '../../src/core/queue/tasks/batch.js';
-import { Dependencies } from '../../src/core/queue/tasks/dependencies.js';
+import { Ledger } from '../../src/core/messages/ledger.js';
+import { LoopGuard } from '../../src/core/messages/loop-guard.js';
+import { isFinishing } from '../../src/core/messages/message.js';
+import { headOf } from '../../src/core/messages/scheduler.js';
 import { Finisher } from '../../src/core/queue/tasks/finisher.js';
-import { forward } from '../../src/core/queue/tasks/forwarding.js';
 import { Membership } from '../../src/core/queue/tasks/membership.js';
-import { Pools, poolIdOf } from '../../src/core/queue/tasks/pools.js';
+import { Pools, poolIdOf } from '../../src/work/pools/pools.js';
+import { storeBatch } from '../../src/work/queue/batch.js';
+import { Dependencies } from '../../src/work/tasks/dependencies.js';
+import { forward } from '../../src/work/tasks/forwarding.js';
 import { memoryStore } from './memory-store.mjs';
 
 const PLACE = { workspace: '/', group: 'crew' };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { tasksIn } from '../../src/core/queue/tasks/task-file.js';
+import { tasksIn } from '../../src/work/queue/task-file.js';
 
 const jsonl = (...lines) =>
   tasksIn(lines.map((line) => (typeof line === 'string' ? line : JSON.stringify(line))).join('\n'), 'f', {

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { listDir } from '../../base/system/files.js';
 import type { Driver } from '../driver.js';
 import { addToFile, mcpServers } from '../mcp-server.js';
@@ -19,7 +19,21 @@ function sessionsOf(agent: AgentProcess): Map<string, string> {
   return new Map(ids.map((id) => [id, join(all, project ?? '', id, 'agents/main/wire.jsonl')]));
 }
 
+function trustFile(agent: AgentProcess, dir: string): string {
+  const trimmed = (text: string) => text.replace(/^-+|-+$/g, '');
+  const name = trimmed(
+    trimmed(
+      basename(dir)
+        .toLowerCase()
+        .replace(/[^a-z0-9._-]+/g, '-'),
+    ).slice(0, 40),
+  );
+  const digest = createHash('sha256').update(dir).digest('hex').slice(0, 12);
+  return join(homeOf(agent), 'workspace-trust', `wd_${name || 'workspace'}_${digest}`);
+}
+
 export const kimi: Driver = {
+  trustFile,
   homeVariables: ['KIMI_CODE_HOME'],
   markerVariables: /^KIMI_CODE_SESSION_ID$/,
   grammar: {

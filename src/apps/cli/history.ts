@@ -22,7 +22,7 @@ function describe({ prompt, reply, outcome, started_at, finished_at, message }: 
 export const history: Register = (parent) =>
   leaf(parent, 'history [name]', {
     summary: "Print the last turns of an agent's conversation, whoever typed them",
-    details: 'It works after the agent has exited, too.',
+    details: "It works after the agent has exited, too. The name may be a task's id, key or branch.",
     examples: ['cs history @@Worker', 'cs history @@Worker -n 1 --json'],
     remote: true,
   })

@@ -26,6 +26,7 @@ import { skill } from './skill.js';
 import { status } from './status.js';
 import { Command, group, type Register, withWorkspace } from './support/command.js';
 import { writeError, write as writeOut } from './support/output.js';
+import { task } from './task.js';
 import { team } from './team/command.js';
 import { adopt } from './terminal/adopt.js';
 import { close } from './terminal/close.js';
@@ -90,7 +91,7 @@ const terminal: Register = (program) => {
 
 const BY_JOB: Record<string, Register[]> = {
   'Every day:': [status, newByCommand, ls, ask, poke, attach, dash],
-  'Work that is queued, and what came of it:': [queue, dialog, inbox, report, branch, history],
+  'Work that is queued, and what came of it:': [queue, dialog, inbox, report, task, branch, history],
   'Tabs, shells and teams:': [terminal, prompt, restore, events],
   'Agents:': [profile, mcp, skill],
   'Other machines and people:': [node, share, link],

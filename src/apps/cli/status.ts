@@ -17,6 +17,7 @@ function nextStep({ tabs, lost, panes = [], elsewhere = [] }: Result<'tabs.list'
   if (needy) return `\`cs attach ${quote(needy.name)}\` goes to the tab that needs you`;
   if (overview.tabs.some(({ mark }) => mark === 'failed')) return '`cs report` says what has failed, and why';
   if (overview.left.length > 0) return '`cs dash` shows the work as it goes, and `cs report` what is left';
+  if (overview.ready) return '`cs branch list` shows the work, and `cs branch merge --all` takes it in';
   if (agent) return `\`cs ask ${quote(agent.name)} 'TEXT'\` asks it, and \`cs attach ${quote(agent.name)}\` goes there`;
   if (panes[0]) return `\`cs ask ${panes[0].pane} 'TEXT'\` asks that agent, or \`cs new claude\` opens another`;
   return `\`cs new claude\` opens an agent in a tab${tabs.length > 0 ? '' : whereElse(elsewhere)}`;
@@ -33,13 +34,16 @@ export const status: Register = (parent) =>
       const client = clientOf(command);
       const { all = false } = options;
       const listed = await client.call('tabs.list', { all, around: true });
-      const overview = await client.call('report.overview', { selector: {}, sinceMs: DAY_MS, all });
+      const overview = await client.call('report.overview', { selector: {}, sinceMs: DAY_MS, all, ready: true });
       const { tabs, panes = [] } = listed;
       const needs = overview.tabs.flatMap(({ name, problems }) => problems.map((one) => ({ tab: name, ...one })));
       const next = nextStep(listed, overview);
       const width = Math.max(WIDTHS.least, (isTerminal(1) && process.stdout.columns) || WIDTHS.piped);
-      report(options, { groups: groupsOf(tabs), panes, needs, next }, [
+      report(options, { groups: groupsOf(tabs), panes, needs, ready: overview.ready ?? 0, next }, [
         ...(tabs.length > 0 ? [verdictOf(overview), '', listing(tabs, all)] : ['There are no tabs here.']),
+        ...(overview.ready
+          ? ['', `${overview.ready} ${overview.ready === 1 ? 'branch waits' : 'branches wait'} to be merged.`]
+          : []),
         ...(panes.length > 0 ? ['', ...paneLines(panes)] : []),
         ...new TextReport(overview, width, hasColour()).needs(),
         '',

@@ -3,6 +3,8 @@ import { CsError } from '../../protocol/errors.js';
 import { oneLine } from '../../protocol/text.js';
 
 const MOST_OUTPUT = 100_000_000;
+/** Enough to check out a very large repository. A filter or a passphrase prompt could otherwise hang for ever. */
+const LONGEST_MS = 10 * 60_000;
 
 /** Runs git in one directory, with a tab's environment, so that its PATH and hooks are the user's. */
 export class Git {
@@ -19,8 +21,13 @@ export class Git {
     return new Git(this.dir, { ...this.env, ...env });
   }
 
-  async run(...args: string[]): Promise<string> {
-    const result = await this.start(args);
+  run(...args: string[]): Promise<string> {
+    return this.feed('', ...args);
+  }
+
+  /** As `run`, with `input` on standard input. */
+  async feed(input: string, ...args: string[]): Promise<string> {
+    const result = await this.start(args, input);
     if (!result.failed) return result.stdout;
     const cause = oneLine(result.stderr?.trim() || result.shortMessage || '');
     throw new CsError(
@@ -31,7 +38,8 @@ export class Git {
 
   /** For a question to which git says no by failing. */
   async ask(...args: string[]): Promise<string | undefined> {
-    const { exitCode, stdout } = await this.start(args);
+    const { exitCode, stdout, timedOut } = await this.start(args);
+    if (timedOut) throw new CsError('failed', `git ${args[0]} did not end in ${this.dir}; see what it waits for`);
     if (exitCode === undefined)
       throw new CsError('failed', `cannot run git in ${this.dir}; worktrees need it on the PATH`);
     return exitCode === 0 ? stdout : undefined;
@@ -60,6 +68,6 @@ export class Git {
   /** Detached, so that the end of a daemon does not leave a checkout half changed. */
   start(args: string[], input = '', maxBuffer = MOST_OUTPUT) {
     const place = { cwd: this.dir, env: this.env, extendEnv: false };
-    return execa('git', args, { ...place, input, maxBuffer, reject: false, detached: true });
+    return execa('git', args, { ...place, input, maxBuffer, timeout: LONGEST_MS, reject: false, detached: true });
   }
 }

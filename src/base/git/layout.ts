@@ -55,7 +55,12 @@ export function checkoutAround(directory: string): Checkout | undefined {
   }
 }
 
-export const isMadeByCs = (tree: string): boolean => basename(dirname(tree)) === WORKTREES_DIR;
+/** Starts the name of the folder that holds a task's worktree. */
+export const TASK_FOLDER_PREFIX = 'cs-task-';
+
+export const isTaskWorktree = (tree: string): boolean => basename(dirname(tree)).startsWith(TASK_FOLDER_PREFIX);
+
+export const isMadeByCs = (tree: string): boolean => basename(dirname(tree)) === WORKTREES_DIR || isTaskWorktree(tree);
 
 /** The git folder of a project that is no working tree itself. */
 export function bareRepositoryOf(project: string): string | undefined {

@@ -36,6 +36,22 @@ export function within<T>(ms: number | undefined, work: Promise<T>): Promise<T |
   });
 }
 
+const LONGEST_STRETCH_MS = 15;
+
+/** `items.map(each)`, with breaks in which the daemon's other work goes on. */
+export async function mapWithBreaks<T, R>(items: Iterable<T>, each: (item: T, index: number) => R): Promise<R[]> {
+  const results: R[] = [];
+  let since = performance.now();
+  for (const item of items) {
+    results.push(each(item, results.length));
+    if (performance.now() - since < LONGEST_STRETCH_MS) continue;
+    // A timer, as one round of the event loop is too little for a request that has many steps.
+    await pause(2);
+    since = performance.now();
+  }
+  return results;
+}
+
 type Subscription = (wake: () => void) => () => void;
 
 /** A subscription for `pause` that wakes on any of these. */

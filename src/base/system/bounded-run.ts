@@ -6,6 +6,7 @@ import { basename } from 'node:path';
 import type { Writable } from 'node:stream';
 import stripAnsi from 'strip-ansi';
 import { pause, startTimer } from './async.js';
+import { markingLine } from './process-marks.js';
 
 const KEPT_BYTES = 6000;
 /** Something that it left running may hold its output open. */
@@ -14,7 +15,10 @@ const TIMED_OUT = 124;
 const CANNOT_RUN = 126;
 
 /** The watcher ends the whole process group when descriptor 3 closes with no word, as it does when the daemon dies. */
-const WATCHED = `(trap '' TERM; read word <&3 || { kill -s TERM 0; sleep 1; kill -s KILL 0; }) >/dev/null 2>&1 &
+const watched = (
+  task?: string,
+) => `(trap '' TERM; read word <&3 || { kill -s TERM 0; sleep 1; kill -s KILL 0; }) >/dev/null 2>&1 &
+${markingLine(task)}
 exec "$@" 3<&- 2>&1`;
 
 export interface Bounds {
@@ -24,6 +28,8 @@ export interface Bounds {
   signal?: AbortSignal;
   /** What it has started in the background may go on. */
   leavesRunning?: boolean;
+  /** The task that its processes are marked with. */
+  task?: string;
 }
 
 export interface Ran {
@@ -35,9 +41,11 @@ export interface Ran {
 export const shellFor = (loginShell = ''): string =>
   /^(bash|zsh)$/.test(basename(loginShell)) ? loginShell : '/bin/sh';
 
-export async function runBounded(argv: string[], { cwd, env, timeoutMs, signal, leavesRunning }: Bounds): Promise<Ran> {
+export async function runBounded(argv: string[], bounds: Bounds): Promise<Ran> {
+  const { cwd, env, timeoutMs, signal, leavesRunning, task } = bounds;
+  signal?.throwIfAborted();
   const stdio = ['ignore', 'pipe', 'ignore', 'pipe'] as const;
-  const child = spawn('/bin/sh', ['-c', WATCHED, 'sh', ...argv], { cwd, env, detached: true, stdio: [...stdio] });
+  const child = spawn('/bin/sh', ['-c', watched(task), 'sh', ...argv], { cwd, env, detached: true, stdio: [...stdio] });
   const leash = (child.stdio[3] as Writable).on('error', () => {});
   let tail: Buffer = Buffer.alloc(0);
   child.stdout?.on('data', (chunk: Buffer) => {

@@ -2,7 +2,7 @@ type Env = Record<string, string | undefined>;
 
 const NOT_INHERITED = [
   // Another tab's identity.
-  /^CHAN_/,
+  /^CHAN_|^CS_TASK$/,
   // A git hook's, which would tie every git command in the tab to that repository.
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH)$/,
   /^GIT_(CONFIG_PARAMETERS|EXEC_PATH|REFLOG_ACTION|NAMESPACE|PUSH_.*|AUTHOR_DATE)$/,

@@ -14,7 +14,7 @@ export interface ProcessInfo {
   stopped?: boolean;
 }
 
-async function processTree(root: number): Promise<Entry[]> {
+export async function processTree(root: number): Promise<Entry[]> {
   const table = await processTable();
   const tree = [table.get(root)].filter((entry) => entry !== undefined);
   for (const entry of tree) tree.push(...entry.children.map(table.get).filter((child) => child !== undefined));
@@ -33,9 +33,9 @@ export const isAnyOccupied = async (processes: ProcessInfo[]): Promise<boolean> 
   (await processesAmong(processes.map(({ pid }) => pid))).some(({ occupied }) => occupied);
 
 /** Those of `pids` that exist, or else every process. */
-export async function processesAmong(pids?: number[]): Promise<Entry[]> {
+export async function processesAmong(pids?: number[], wanted = (_pid: number) => true): Promise<Entry[]> {
   const table = await processTable();
-  return (pids ?? table.pids()).flatMap((pid) => table.get(pid) ?? []);
+  return (pids ?? table.pids()).filter(wanted).flatMap((pid) => table.get(pid) ?? []);
 }
 
 export async function openFiles(pids: number[]): Promise<string[]> {

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import * as z from 'zod';
-import { loadProfiles, type Profile, profileSettings } from '../../agents/profile.js';
+import { duration, loadProfiles, type Profile, profileSettings } from '../../agents/profile.js';
 import { describeProblem, parseToml } from '../../base/toml.js';
 import { CsError } from '../../protocol/errors.js';
 import { NOTIFY_REASONS } from '../../protocol/events.js';
@@ -38,6 +38,8 @@ const settings = z.strictObject({
   loop_limit: z.int().min(0).default(20),
   loop_budget: z.int().min(0).default(500),
   worktree_setup: withoutNul.optional(),
+  task_dir: absolutePath.optional(),
+  handover_after: duration.prefault('15m'),
   presets: z.record(z.string(), preset).default({}),
   nodes: z.record(z.string(), node).default({}),
   agents: z.record(z.string(), profileSettings).default({}),

@@ -25,7 +25,7 @@ export function runningSource({ profile, place }: SeenAgent): ConversationSource
 
 /** Of the last agent in a tab, which may have exited. */
 export function storedSource(
-  { conversation, env, adopted }: TabRecord,
+  { conversation, env, adopted }: Pick<TabRecord, 'conversation' | 'env' | 'adopted'>,
   profiles: Profile[],
 ): ConversationSource | undefined {
   const profile = profiles.find(({ name }) => name === conversation?.agent);

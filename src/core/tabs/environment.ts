@@ -2,9 +2,10 @@ import { delimiter } from 'node:path';
 import type { TabRecord } from './record.js';
 
 export function tabEnvironment(record: TabRecord, binDir: string, tmuxSocket: string): Record<string, string> {
-  const path = (record.env.PATH ?? '/usr/bin:/bin').split(delimiter).filter((dir) => dir !== binDir);
+  const { env } = record.visit ?? record;
+  const path = (env.PATH ?? '/usr/bin:/bin').split(delimiter).filter((dir) => dir !== binDir);
   return {
-    ...record.env,
+    ...env,
     // The caller's may have been relative.
     ...(record.env.CS_TMUX_SOCKET && { CS_TMUX_SOCKET: tmuxSocket }),
     PATH: [binDir, ...path].join(delimiter),

@@ -8,10 +8,9 @@ import { capture } from '../../terminal/tmux/panes.js';
 import { focusPane } from '../../terminal/tmux/windows.js';
 import type { Adoption } from './adoption.js';
 import { earlyEndOf } from './early-end.js';
-import { closeTabs, openInWorktree } from './in-worktree.js';
 import type { Lifecycle } from './lifecycle.js';
 import type { Surroundings } from './observer.js';
-import { planTab } from './plan.js';
+import { planTab, type TabPlan } from './plan.js';
 import type { TabRegistry } from './registry.js';
 import { withLoginOf } from './reopening.js';
 import {
@@ -31,6 +30,11 @@ export interface TabServices extends Surroundings {
   registry: TabRegistry;
   lifecycle: Lifecycle;
   adoption: Adoption;
+  tabWorktrees: {
+    open(plan: TabPlan, call: Call, options: { placeIsNamed: boolean }): Promise<{ tab: Tab; warning?: string }>;
+    /** Closes any tabs, and returns a note for each worktree that was kept. */
+    close(tabs: Tab[], kill?: boolean): Promise<string[]>;
+  };
   /** The queue's part in `--prompt`: `check` throws for a text that `queue` would refuse. */
   firstMessage: { check(text: string): void; queue(tab: Tab, text: string, call: Call): Promise<string> };
 }
@@ -53,7 +57,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
       if (plan.prompt) firstMessage.check(plan.prompt);
       if (request.byAgent) plan.createdBy = creator?.name ?? 'mcp';
       const { tab, warning } = request.worktree
-        ? await openInWorktree(services, plan, call, { placeIsNamed: request.path !== undefined })
+        ? await services.tabWorktrees.open(plan, call, { placeIsNamed: request.path !== undefined })
         : { tab: await lifecycle.open(plan, call) };
       try {
         const promptId = plan.prompt ? await firstMessage.queue(tab, plan.prompt, call) : null;
@@ -110,7 +114,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
     async 'tabs.close'({ selector, kill }, call) {
       try {
         const tabs = selectTabs(registry, call, selector);
-        const notes = await closeTabs(services, tabs, kill);
+        const notes = await services.tabWorktrees.close(tabs, kill);
         return { ...views(tabs), notes };
       } catch (error) {
         if (call.resent && isCsError(error, 'no-match')) return views([]);

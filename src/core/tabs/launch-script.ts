@@ -5,12 +5,13 @@ import { writeAtomically } from '../../base/store/folder.js';
 import { shellFor } from '../../base/system/bounded-run.js';
 import { makePrivateDir, readText } from '../../base/system/files.js';
 import { csCommand, templatePath } from '../../base/system/installation.js';
+import { markingLine } from '../../base/system/process-marks.js';
 import type { Config } from '../config/config.js';
 import { bareShell, withArguments } from './command-line.js';
 import { tabEnvironment } from './environment.js';
 import { HANG_UP_MS } from './hang-up.js';
 import { mcpWiring } from './mcp-wiring.js';
-import type { Opening } from './resumption.js';
+import { type Opening, visitArgs } from './resumption.js';
 import type { Tab } from './tab.js';
 
 export interface Launch {
@@ -18,6 +19,8 @@ export interface Launch {
   hookedShell?: string;
   opening: Opening;
 }
+
+type Launched = Pick<Tab, 'record' | 'dir'>;
 
 interface Program extends Omit<Launch, 'opening'> {
   env?: Record<string, string>;
@@ -36,7 +39,7 @@ export function installBinDir(stateDir: string): string {
 }
 
 /** Adds the prompt hooks without an edit to the user's rc files. */
-function interactiveShell(shell: string, tab: Tab): Program {
+function interactiveShell(shell: string, tab: Launched): Program {
   const hookedShell = basename(shell);
   if (hookedShell === 'bash') return { argv: [shell, '--rcfile', templatePath('shell', 'bashrc')], hookedShell };
   if (hookedShell === 'fish')
@@ -56,7 +59,7 @@ const exportsOf = (env: Record<string, string> = {}) =>
   Object.entries(env).map(([name, value]) => `command export ${name}=${quote(value)} 2>/dev/null`);
 
 /** The agent gets what the shell's rc files set, as it had before, and the shell's prompt follows it. */
-function shellAfterAgent(shell: Program, agent: NonNullable<Opening['byHand']>, tab: Tab): Program {
+function shellAfterAgent(shell: Program, agent: NonNullable<Opening['byHand']>, tab: Launched): Program {
   const script = (name: string, lines: string[]) => {
     writeAtomically(join(tab.dir, name), `${lines.join('\n')}\n`);
     return shellJoin(['/bin/sh', join(tab.dir, name)]);
@@ -71,7 +74,12 @@ function shellAfterAgent(shell: Program, agent: NonNullable<Opening['byHand']>, 
 }
 
 /** No interactive shell stays beneath a command, as it would run whatever the command left unread. */
-function programOf(tab: Tab, { command, byHand, endsWith }: Opening, args: string[], ifInHelp?: string[]): Program {
+function programOf(
+  tab: Launched,
+  { command, byHand, endsWith }: Opening,
+  args: string[],
+  ifInHelp?: string[],
+): Program {
   if (endsWith !== undefined) return { argv: ['/bin/sh', '-c', `exit ${endsWith}`] };
   const loginShell = tab.record.env.SHELL || '/bin/sh';
   if (!command || bareShell(command)) {
@@ -96,7 +104,7 @@ const awaitGroup = (group: number) =>
  * The program starts once the process group `afterGroup` has ended.
  */
 export function writeLaunchScript(
-  tab: Tab,
+  tab: Launched,
   opening: Opening,
   { config, binDir, tmuxSocket }: LaunchSettings,
   afterGroup?: number,
@@ -105,7 +113,12 @@ export function writeLaunchScript(
   const profile = config.profiles.find(({ name }) => name === record.harness);
   const mcp = mcpWiring(record, profile, config, tmuxSocket);
   const missing = profile?.args.filter((arg) => !(arg.startsWith('--') && record.command?.includes(arg))) ?? [];
-  const program = programOf(tab, opening, [...opening.args, ...missing, ...mcp.args], profile?.ifInHelp);
+  const program = programOf(
+    tab,
+    opening,
+    [...opening.args, ...missing, ...visitArgs(record, profile), ...mcp.args],
+    profile?.ifInHelp,
+  );
   const env = { ...tabEnvironment(record, binDir, tmuxSocket), ...mcp.env, ...program.env };
 
   const fromTmux = ['TMUX', 'TMUX_PANE', 'TERM', 'TERM_PROGRAM', 'TERM_PROGRAM_VERSION'].map(
@@ -114,6 +127,7 @@ export function writeLaunchScript(
   const script = [
     `[ "$1" = clean ] || exec /usr/bin/env -i ${fromTmux.join(' ')} /bin/sh "$0" clean`,
     ...(afterGroup ? [awaitGroup(afterGroup)] : []),
+    markingLine(record.visit?.job),
     `cd ${quote(opening.cwd ?? record.cwd)} || exit`,
     'unset OLDPWD',
     ...exportsOf(env),

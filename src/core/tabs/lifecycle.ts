@@ -1,5 +1,7 @@
 import { basename } from 'node:path';
+import { workingTreeOf } from '../../base/git/layout.js';
 import { KeyedMutex } from '../../base/system/async.js';
+import { isDirectory } from '../../base/system/files.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
 import { randomId } from '../../protocol/text.js';
@@ -20,10 +22,10 @@ import { endingProcesses } from './hang-up.js';
 import { installBinDir, type Launch, writeLaunchScript } from './launch-script.js';
 import type { Surroundings } from './observer.js';
 import { checkAgentsShare, nameInUse, type TabPlan, unusedName } from './plan.js';
-import type { TabRecord } from './record.js';
+import type { Conversation, TabRecord } from './record.js';
 import type { TabRegistry } from './registry.js';
 import { environmentAfterLoss, reopening } from './reopening.js';
-import { beginning, type Opening, resuming } from './resumption.js';
+import { beginning, beginningIn, type Opening, resuming } from './resumption.js';
 import type { Tab } from './tab.js';
 import { checkAllowed, existingDirectory } from './workspace.js';
 
@@ -113,25 +115,42 @@ export class Lifecycle {
     });
   }
 
-  async restart(tab: Tab, requestId: string, { resume, keepQueue }: Restart = {}): Promise<void> {
-    if (tab.record.requestId === requestId) return;
-    const { tmux, config } = this.surroundings;
-    if (resume) await this.conversations.read(tab);
-    const { profiles } = config.read();
-    if (resume) await this.conversations.recall(tab, this.sourceOf(tab));
-    const opening = resume ? resuming(tab, profiles, this.recordsBeside(tab)) : beginning(tab.record, profiles);
-    if (opening.obstacle && resume !== 'if possible')
-      throw new CsError('failed', `"${tab.name}" cannot be resumed: ${opening.obstacle}; restart it without --resume`);
-    // An agent may write to its conversation, or hold a lock on it, for as long as it takes to end.
-    const launch = this.prepare(tab, opening, opening.resumed ? tab.observer.last?.agent?.process.group : undefined);
-    await this.release(tab, opening);
-    if (!keepQueue) this.registry.startingOver.emit(tab);
-    this.registry.restarting.emit(tab);
-    await tab.observer.undisturbed(async () => {
-      const logStart = tab.log.extent().end;
-      await endingProcesses(tmux, tab.ref, () => respawnPane(tmux, tab.ref, launch.argv));
-      await this.openSink(tab);
-      this.launched(tab, launch, { requestId, logStart });
+  restart(tab: Tab, requestId: string, { resume, keepQueue }: Restart = {}): Promise<void> {
+    return this.mutex.run(tab.id, async () => {
+      if (tab.record.requestId === requestId) return;
+      if (resume) await this.conversations.read(tab);
+      const { profiles } = this.surroundings.config.read();
+      if (resume) await this.conversations.recall(tab, this.sourceOf(tab));
+      const opening = resume ? resuming(tab, profiles, this.recordsBeside(tab)) : beginning(tab.record, profiles);
+      if (opening.obstacle && resume !== 'if possible')
+        throw new CsError(
+          'failed',
+          `"${tab.name}" cannot be resumed: ${opening.obstacle}; restart it without --resume`,
+        );
+      await this.respawn(tab, { ...opening, cwd: tab.record.visit?.cwd }, { requestId }, keepQueue);
+    });
+  }
+
+  /**
+   * Starts the tab's agent again for a visit, or with none in the tab's own directory. Its queue is kept.
+   * Returns whether it goes on with the `earlier` conversation.
+   */
+  relocate(tab: Tab, visit: TabRecord['visit'], earlier?: Conversation): Promise<boolean> {
+    return this.mutex.run(tab.id, async () => {
+      const { profiles } = this.surroundings.config.readOrLastGood();
+      const before = tab.record;
+      const cwd = visit?.cwd ?? (isDirectory(before.cwd) ? before.cwd : workingTreeOf(before.workspace));
+      const record = { ...before, visit, conversation: earlier };
+      const resumed = earlier && resuming({ record, dir: tab.dir }, profiles, this.recordsBeside(tab));
+      const opening = resumed?.resumed ? { ...resumed, cwd } : beginningIn(cwd, { ...before, visit }, profiles);
+      if (!tab.live) {
+        tab.save({ visit, conversation: opening.conversation, lastCwd: cwd });
+        return opening.resumed;
+      }
+      // A visit is stored before its agent starts, and forgotten only after it has ended.
+      if (visit) tab.save({ visit });
+      await this.respawn(tab, opening, { visit }, true);
+      return opening.resumed;
     });
   }
 
@@ -175,6 +194,22 @@ export class Lifecycle {
     return openPipe(this.surroundings.tmux, tab.ref, this.sinkOf(tab));
   }
 
+  private async respawn(tab: Tab, opening: Opening, changes: Partial<TabRecord>, keepQueue = false): Promise<void> {
+    const { tmux } = this.surroundings;
+    // An agent may write to its conversation, or hold a lock on it, for as long as it takes to end.
+    const afterGroup = opening.resumed ? tab.observer.last?.agent?.process.group : undefined;
+    const launch = this.prepare({ record: { ...tab.record, ...changes }, dir: tab.dir }, opening, afterGroup);
+    await this.release(tab, opening);
+    if (!keepQueue) this.registry.startingOver.emit(tab);
+    this.registry.restarting.emit(tab);
+    await tab.observer.undisturbed(async () => {
+      const logStart = tab.log.extent().end;
+      await endingProcesses(tmux, tab.ref, () => respawnPane(tmux, tab.ref, launch.argv));
+      await this.openSink(tab);
+      this.launched(tab, launch, { ...changes, logStart });
+    });
+  }
+
   private sinkOf(tab: Tab): string[] {
     return tab.log.sinkArgv(this.surroundings.config.readOrLastGood().log_keep_mib);
   }
@@ -192,10 +227,12 @@ export class Lifecycle {
     if (resumed && conversation?.id) await source?.driver.release?.(source.agent, conversation.id);
   }
 
-  private prepare(tab: Tab, opening: Opening, afterGroup?: number): Launch {
+  private prepare(tab: Pick<Tab, 'record' | 'dir'>, opening: Opening, afterGroup?: number): Launch {
     const config = this.surroundings.config.read();
-    checkAllowed(existingDirectory(opening.cwd ?? tab.record.cwd, '/'), config.allow_dirs);
-    if (opening.byHand) checkAllowed(opening.byHand.cwd, config.allow_dirs);
+    const cwd = existingDirectory(opening.cwd ?? tab.record.cwd, '/');
+    // A visit is to a worktree of the tab's own project, which is allowed if the tab is.
+    if (tab.record.visit) checkAllowed(tab.record.cwd, config.allow_dirs);
+    else for (const dir of [cwd, opening.byHand?.cwd ?? cwd]) checkAllowed(dir, config.allow_dirs);
     const settings = { config, binDir: this.binDir, tmuxSocket: this.surroundings.tmux.socket };
     return writeLaunchScript(tab, opening, settings, afterGroup);
   }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 
 /** What it takes to go on with the conversation of the last agent seen in a tab. */
-const conversation = z.object({
+export const conversation = z.object({
   /** The name of its profile. */
   agent: z.string(),
   /** The agent's own id for it, once that is known. */
@@ -74,7 +74,10 @@ export const tabRecord = z.object({
   conversation: conversation.optional(),
   /** Where a shell was last seen, when that is not `cwd`. */
   lastCwd: z.string().optional(),
-  worktree: z.object({ path: z.string(), branch: z.string() }).optional(),
+  /** Its agent has been started in another directory, for one job. Every process that it starts carries the job's id. */
+  visit: z.object({ job: z.string(), cwd: z.string(), env: z.record(z.string(), z.string()) }).optional(),
+  /** `setUp` is its team's command, in place of the config's. */
+  worktree: z.object({ path: z.string(), branch: z.string(), setUp: z.string().optional() }).optional(),
   /** `dir` is the team's folder. `identity` is the member's first message, until that has been queued. */
   team: z
     .object({

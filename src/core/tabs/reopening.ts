@@ -42,5 +42,5 @@ export function reopening(tab: Tab, { profiles, allow_dirs }: Config, others: Ta
   const opening = conversation?.left
     ? { ...beginning(record, profiles), conversation }
     : resuming(tab, profiles, others);
-  return { ...opening, cwd: lastCwd && usable(lastCwd) };
+  return { ...opening, cwd: record.visit?.cwd ?? (lastCwd && usable(lastCwd)) };
 }

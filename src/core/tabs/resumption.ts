@@ -30,6 +30,15 @@ export interface Opening {
 
 const filledIn = (args: string[], id = '') => args.map((arg) => arg.replaceAll(PLACEHOLDER, () => id));
 
+/** Added to the agent's arguments while it works in a job's directory. */
+export const visitArgs = ({ visit }: TabRecord, profile?: Profile): string[] => (visit && profile?.worktreeArgs) || [];
+
+/** Marks the arguments that are settings, and not a first prompt or a choice of conversation. */
+function settingsAmong(words: string[], profile: Profile | undefined): boolean[] {
+  const driver = profile && driverOf(profile);
+  return driver ? markSettings(words, driver.grammar) : words.map(() => true);
+}
+
 /** Names the new conversation where the agent lets its launcher do so, unless the command has chosen one. */
 export function beginning({ command, harness, cwd }: TabRecord, profiles: Profile[]): Opening {
   const profile = profiles.find(({ name }) => name === harness);
@@ -57,6 +66,24 @@ function obstacleTo(record: TabRecord, { agent, id, cwd }: Conversation, profile
   return shared ? `${agent} resumes only a directory's newest conversation, and another tab runs it there` : undefined;
 }
 
+/** A new conversation in `cwd` for the agent that the tab runs now, without the first prompt that its command may have. */
+export function beginningIn(cwd: string, record: TabRecord, profiles: Profile[]): Opening {
+  const { command, harness, conversation } = record;
+  const profile = profiles.find(({ name }) => name === (harness ?? conversation?.agent));
+  if (conversation?.argv && isShellTab(record)) {
+    const [program = '', ...given] = conversation.argv;
+    const kept = settingsAmong(given, profile);
+    const argv = [program, ...given.filter((_, index) => kept[index])];
+    const { HOME: _, ...env } = conversation.env;
+    const byHand = { argv: [...argv, ...visitArgs(record, profile)], cwd, env };
+    const begun = { agent: conversation.agent, cwd, env: conversation.env, argv };
+    return { command, args: [], byHand, conversation: begun, resumed: false, cwd };
+  }
+  const settings =
+    harness && command ? keepArguments(command, settingsAmong(argumentValues(command), profile)) : command;
+  return { ...beginning({ ...record, command: settings, cwd }, profiles), cwd };
+}
+
 /** Goes on with the tab's conversation. With nothing said in it yet, the agent simply begins. `others` are the other tabs. */
 export function resuming(
   { record, dir }: Pick<Tab, 'record' | 'dir'>,
@@ -65,7 +92,8 @@ export function resuming(
 ): Opening {
   const { conversation: earlier, command } = record;
   const profile = profiles.find(({ name }) => name === earlier?.agent);
-  if (!earlier || !profile) return beginning(record, profiles);
+  const anew = () => (record.visit ? beginningIn(record.visit.cwd, record, profiles) : beginning(record, profiles));
+  if (!earlier || !profile) return anew();
   const { id, cwd, env, argv } = earlier;
   const source = storedSource(record, profiles);
   const driver = source?.driver;
@@ -76,7 +104,7 @@ export function resuming(
   const args = resumed ? filledIn(argsToResume(profile, id) ?? [], id) : [];
   const loadedBefore = resumed && id ? source?.driver.timesLoaded?.(source.agent, id) : undefined;
   const conversation = { ...movedTo(earlier, resumed ? id : undefined), loadedBefore, pid: undefined, left: undefined };
-  const settingsIn = (words: string[]) => (driver ? markSettings(words, driver.grammar) : words.map(() => true));
+  const settingsIn = (words: string[]) => settingsAmong(words, profile);
 
   if (argv && isShellTab(record)) {
     if (!isDirectory(cwd)) return { command, args: [], resumed: false, obstacle: `${cwd} is gone` };
@@ -84,10 +112,10 @@ export function resuming(
     const kept = settingsIn(given);
     const settings = given.filter((_, index) => kept[index]);
     // An agent without a driver may be an interpreter and its script, which nothing can come between.
-    const words = driver ? [program, ...args, ...settings] : [...argv, ...args];
+    const words = driver ? [program, ...args, ...settings, ...visitArgs(record, profile)] : [...argv, ...args];
     const { HOME: _, ...moved } = env;
     return { command, args: [], byHand: { argv: words, cwd, env: moved }, conversation, resumed, obstacle };
   }
-  if (!resumed || !command) return { ...beginning(record, profiles), obstacle };
+  if (!resumed || !command) return { ...anew(), obstacle };
   return { command: keepArguments(command, settingsIn(argumentValues(command))), args, conversation, resumed };
 }

@@ -22,8 +22,9 @@ export class Tab {
   readonly changed = new Topic();
   status: Status;
   stateSince = Date.now();
-  /** A message's subagents are running, or its check, which its agent may not show. */
-  delegating = false;
+  /** Why it is held as `faulty`. */
+  fault: { cause: string; since: number } | undefined;
+  private readonly unseenWork = { subagents: false, job: false };
   /** When `cs terminal keys` last pressed any. */
   scriptedKeysAt = 0;
   private readonly life = new AbortController();
@@ -114,10 +115,15 @@ export class Tab {
     return Date.now() < limitEnd(this.record, this.status.agent);
   }
 
-  setDelegating(delegating: boolean): void {
-    if (delegating === this.delegating) return;
-    this.delegating = delegating;
-    if (this.observer.last) this.setStatus({ state: stateOf(this.observer.last, delegating) });
+  /** Work goes on that its agent may not show: a message's subagents, or a job's check. */
+  get delegating(): boolean {
+    return this.unseenWork.subagents || this.unseenWork.job;
+  }
+
+  setDelegating(delegating: boolean, to: 'subagents' | 'job' = 'subagents'): void {
+    if (delegating === this.unseenWork[to]) return;
+    this.unseenWork[to] = delegating;
+    if (this.observer.last) this.setStatus({ state: stateOf(this.observer.last, this.delegating) });
   }
 
   setStatus(changes: Partial<Status>): void {

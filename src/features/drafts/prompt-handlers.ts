@@ -1,6 +1,5 @@
 import { pause } from '../../base/system/async.js';
 import { report } from '../../base/system/diagnostics.js';
-import type { Enqueuer } from '../../core/queue/enqueuer.js';
 import type { Adoption } from '../../core/tabs/adoption.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import { noMatch, selectTab, visibleTabs } from '../../core/tabs/select.js';
@@ -11,6 +10,7 @@ import type { Params } from '../../protocol/methods/index.js';
 import type { MessageView } from '../../protocol/views.js';
 import { type Audience, attends, findAudience, showPane } from '../../terminal/tmux/clients.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
+import type { Enqueuer } from '../../work/queue/enqueuer.js';
 import type { Drafts } from './drafts.js';
 import type { PromptHistory } from './history.js';
 import type { PromptPopups } from './prompt-popups.js';

@@ -1,7 +1,7 @@
-import { type Message, stateOf } from '../../core/queue/message.js';
 import type { TabRecord } from '../../core/tabs/record.js';
 import type { Reason } from '../../protocol/reasons.js';
 import type { MessageState } from '../../protocol/views.js';
+import { type Receipt, reasonOf, stateOf } from '../../work/queue/receipt.js';
 
 const INTERRUPTED_BY_KEY = 130;
 
@@ -9,10 +9,8 @@ const INTERRUPTED_BY_KEY = 130;
 const isFailure = (state: MessageState, reason: Reason | null | undefined): boolean =>
   ['failed', 'unconfirmed', 'expired', 'dropped'].includes(state) && reason !== 'restart' && reason !== 'close';
 
-export const reasonOf = ({ phase }: Message): Reason | undefined => ('reason' in phase ? phase.reason : undefined);
-
 /** Undefined unless it is a failure. */
-export function failedAt(message: Message): number | undefined {
+export function failedAt(message: Receipt): number | undefined {
   const { phase, queuedAt } = message;
   return 'at' in phase && isFailure(stateOf(message), reasonOf(message)) ? (phase.at ?? queuedAt) : undefined;
 }

@@ -1,12 +1,13 @@
 import { Topic } from '../../base/system/async.js';
-import { isInPool, isQueued, type Message, stateOf } from '../../core/queue/message.js';
-import type { Queues } from '../../core/queue/queues.js';
-import { outlineOf } from '../../core/queue/receipt.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Change, MessageNews, WatchedTab } from '../../protocol/events.js';
 import type { SurveyView } from '../../protocol/surveys.js';
 import { isoTime } from '../../protocol/views.js';
+import { isQueued, type Receipt, stateOf } from '../../work/queue/receipt.js';
+import type { Receipts } from '../../work/queue/receipts.js';
+import type { WorkServices } from '../../work/queue/services.js';
+import { isInPool } from '../../work/tasks/task.js';
 import type { Surveys } from '../surveys/surveys.js';
 import { markOf } from './marks.js';
 import { Needs } from './needs.js';
@@ -27,12 +28,14 @@ export class Feed {
   /** A survey may close after its tab has. */
   private readonly surveyed = new Map<string, Concerned>();
 
-  constructor(
-    private readonly registry: TabRegistry,
-    queues: Queues,
-    surveys: Surveys,
-  ) {
-    this.needs = new Needs(registry, queues, (tab) => surveys.list().some(({ tab_id }) => tab_id === tab.id));
+  private readonly registry: TabRegistry;
+  private readonly receipts: Receipts;
+
+  constructor(services: WorkServices, surveys: Surveys) {
+    const { registry, receipts } = services;
+    this.registry = registry;
+    this.receipts = receipts;
+    this.needs = new Needs(services, (tab) => surveys.list().some(({ tab_id }) => tab_id === tab.id));
     for (const tab of registry.all()) this.review(tab);
     for (const topic of [registry.added, registry.changed, this.needs.overdue]) topic.on((tab) => this.review(tab));
     registry.restarting.on((tab) => this.tell({ event: 'tab.restarted', tab: this.view(tab) }, tab.record));
@@ -40,7 +43,7 @@ export class Feed {
       this.told.delete(tab.id);
       this.tell({ event: 'tab.closed', tab: this.view(tab) }, tab.record);
     });
-    queues.ledger.changed.on(({ message, before }) => this.reviewMessage(message, before));
+    receipts.changed.on(({ message, before }) => this.reviewMessage(message, before));
     surveys.opened.on((survey) => this.tellSurvey('survey.opened', survey));
     surveys.closed.on(({ survey }) => this.tellSurvey('survey.closed', survey));
   }
@@ -56,10 +59,10 @@ export class Feed {
     };
   }
 
-  news(message: Message): MessageNews {
+  news(message: Receipt): MessageNews {
     const tab = this.registry.get(message.tabId);
     const hold = (isQueued(message) && (isInPool(message) ? 'pool' : tab?.status.hold)) || null;
-    const outline = outlineOf(message);
+    const outline = this.receipts.outline(message);
     return { ...outline, tab: tab?.name ?? outline.tab, tab_id: message.tabId, hold };
   }
 
@@ -77,7 +80,7 @@ export class Feed {
     else if (tab.live && now.view !== before.view) this.tell({ event: 'tab.changed', tab: watched }, tab.record);
   }
 
-  private reviewMessage(message: Message, before: Message | undefined): void {
+  private reviewMessage(message: Receipt, before: Receipt | undefined): void {
     if (before && stateOf(before) === stateOf(message)) return;
     const subject = this.registry.get(message.tabId)?.record ?? { ...message, id: message.tabId, name: message.tab };
     this.tell({ event: 'message', message: this.news(message) }, subject);

@@ -1,5 +1,5 @@
 import { pause } from '../../base/system/async.js';
-import type { Queues } from '../../core/queue/queues.js';
+import type { Ledger } from '../../core/messages/ledger.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import { isSelected, selectTab, selectTabs } from '../../core/tabs/select.js';
 import { workspaceOf } from '../../core/tabs/workspace.js';
@@ -8,6 +8,7 @@ import type { Call, Handlers } from '../../protocol/handlers.js';
 import type { eventMethods } from '../../protocol/methods/events.js';
 import type { Params } from '../../protocol/methods/index.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
+import type { Receipts } from '../../work/queue/receipts.js';
 import type { Surveys } from '../surveys/surveys.js';
 import type { Concerned, Feed } from './feed.js';
 import type { Marks } from './marks.js';
@@ -18,7 +19,8 @@ const LONGEST_BACKLOG = 10_000;
 
 interface Services {
   registry: TabRegistry;
-  queues: Queues;
+  ledger: Ledger;
+  receipts: Receipts;
   tmux: Tmux;
   surveys: Surveys;
   feed: Feed;
@@ -29,7 +31,8 @@ const timed = (change: Change): TimedChange => ({ time: new Date().toISOString()
 
 export function eventHandlers({
   registry,
-  queues,
+  ledger,
+  receipts,
   tmux,
   surveys,
   feed,
@@ -78,7 +81,7 @@ export function eventHandlers({
     },
 
     async 'tabs.preview'({ name }, call) {
-      await streamPreview(selectTab(registry, call, name), { tmux, queues, feed }, call);
+      await streamPreview(selectTab(registry, call, name), { tmux, ledger, receipts, feed }, call);
       return null;
     },
 

@@ -1,12 +1,12 @@
 import { anyOf, pause, Topic } from '../../base/system/async.js';
 import { report } from '../../base/system/diagnostics.js';
-import type { Ledger } from '../../core/queue/ledger.js';
-import type { Message } from '../../core/queue/message.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Mark } from '../../protocol/events.js';
 import { type AttachedClient, findAudience } from '../../terminal/tmux/clients.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
+import { isUnderWay, type Receipt } from '../../work/queue/receipt.js';
+import type { Receipts } from '../../work/queue/receipts.js';
 import { failedAt } from './failure.js';
 
 /** Keeps the question of who is looking out of the way of a reply, and of the next message. */
@@ -29,10 +29,10 @@ export class Marks {
 
   constructor(
     private readonly registry: TabRegistry,
-    ledger: Ledger,
+    receipts: Receipts,
     private readonly tmux: Tmux,
   ) {
-    ledger.changed.on(({ message, before }) => this.followMessage(message, before));
+    receipts.changed.on(({ message, before }) => this.followMessage(message, before));
     registry.changed.on((tab) => this.followAgent(tab));
   }
 
@@ -72,7 +72,7 @@ export class Marks {
     if (unseen && (!unseen.failures || activeAt >= unseen.since - PRESENT_MS)) this.clear(tab);
   }
 
-  private followMessage(message: Message, before: Message | undefined): void {
+  private followMessage(message: Receipt, before: Receipt | undefined): void {
     const tab = this.registry.get(message.tabId);
     if (!tab || message.phase.is === before?.phase.is) return;
     const { failures = 0, since = 0, finished = false } = tab.record.unseen ?? {};
@@ -83,12 +83,7 @@ export class Marks {
     } else if (earlier && failures && earlier >= since) {
       // It has been retried or cancelled.
       tab.note({ unseen: failures > 1 || finished ? { failures: failures - 1, since, finished } : undefined });
-    } else if (
-      before &&
-      ['working', 'checking', 'closing'].includes(before.phase.is) &&
-      ['answered', 'delivered'].includes(message.phase.is)
-    )
-      this.finish(tab);
+    } else if (before && isUnderWay(before) && ['answered', 'delivered'].includes(message.phase.is)) this.finish(tab);
   }
 
   /** What a person typed by hand is work too. */

@@ -1,9 +1,9 @@
-import type { Ledger } from '../../core/queue/ledger.js';
-import { isForAgent, isOpen, type Message } from '../../core/queue/message.js';
-import { willRelaunch } from '../../core/queue/relaunching.js';
-import type { TabRegistry } from '../../core/tabs/registry.js';
+import { isForAgent, isOpen } from '../../core/messages/message.js';
+import { willRelaunch } from '../../core/messages/relaunching.js';
 import type { Tab } from '../../core/tabs/tab.js';
-import { failedAt, reasonOf } from './failure.js';
+import { isUnderWay, type Receipt, reasonOf } from '../../work/queue/receipt.js';
+import type { WorkServices } from '../../work/queue/services.js';
+import { failedAt } from './failure.js';
 import type { Feed } from './feed.js';
 import { markOf } from './marks.js';
 import type { News, Notifier } from './notifier.js';
@@ -27,23 +27,20 @@ export class MessageAlerts {
   private readonly progress = new WeakMap<Tab, Progress>();
 
   constructor(
-    registry: TabRegistry,
-    private readonly ledger: Ledger,
+    private readonly services: WorkServices,
     private readonly feed: Feed,
     private readonly notifier: Notifier,
     private readonly tabAlerts: TabAlerts,
   ) {
-    ledger.changed.on(({ message, before }) => {
-      const tab = registry.get(message.tabId);
+    services.receipts.changed.on(({ message, before }) => {
+      const tab = services.registry.get(message.tabId);
       if (tab && before && isOpen(before) && !isOpen(message)) this.ended(tab, message, before);
     });
   }
 
-  private ended(tab: Tab, message: Message, before: Message): void {
+  private ended(tab: Tab, message: Receipt, before: Receipt): void {
     const failed = failedAt(message) !== undefined;
-    const succeeded =
-      ['working', 'checking', 'closing'].includes(before.phase.is) &&
-      ['answered', 'delivered'].includes(message.phase.is);
+    const succeeded = isUnderWay(before) && ['answered', 'delivered'].includes(message.phase.is);
     if (!(failed || succeeded) || !this.feed.view(tab).notify) return;
     const progress = this.progress.get(tab) ?? { untold: new Set(), succeeded: 0, failed: 0 };
     this.progress.set(tab, progress);
@@ -51,14 +48,20 @@ export class MessageAlerts {
     else progress.lastTold = undefined;
     if (!isForAgent(message) || message.pool) return;
     progress[failed ? 'failed' : 'succeeded']++;
-    if (this.ledger.open(tab.id).length === 0) this.notifier.raise('done', tab.id, () => this.done(tab, progress));
+    if (this.services.receipts.open(tab.id).length === 0)
+      this.notifier.raise('done', tab.id, () => this.done(tab, progress));
   }
 
-  private failed(tab: Tab, message: Message, progress: Progress): void {
+  private failed(tab: Tab, message: Receipt, progress: Progress): void {
     const reason = reasonOf(message);
     // Someone did that, and knows.
     if (reason === 'interrupted') return;
-    if (reason === 'exited' && isForAgent(message) && !willRelaunch(tab, this.ledger) && this.notifier.isOn('exited')) {
+    if (
+      reason === 'exited' &&
+      isForAgent(message) &&
+      !willRelaunch(tab, this.services.ledger) &&
+      this.notifier.isOn('exited')
+    ) {
       this.tabAlerts.agentLeftWork(tab);
       return;
     }
@@ -68,10 +71,10 @@ export class MessageAlerts {
 
   private failures(tab: Tab, progress: Progress): News | undefined {
     const { restart } = tab.record;
-    const toldOtherwise = (message: Message) =>
+    const toldOtherwise = (message: Receipt) =>
       (reasonOf(message) === 'rate-limit' && tab.limited && this.notifier.isOn('rate-limit')) ||
       (reasonOf(message) === 'exited' && restart?.gaveUp && this.notifier.isOn('exited'));
-    const messages = [...progress.untold].flatMap((id) => this.ledger.get(id) ?? []);
+    const messages = [...progress.untold].flatMap((id) => this.services.receipts.get(id) ?? []);
     progress.untold.clear();
     const failures = messages.filter((message) => failedAt(message) && !toldOtherwise(message));
     const [cause, ...otherCauses] = new Set(failures.map(causeOfFailure));
@@ -88,7 +91,12 @@ export class MessageAlerts {
 
   private done(tab: Tab, progress: Progress): News | undefined {
     // A queue that has lost its agent has not run dry.
-    if (this.ledger.open(tab.id).length > 0 || !tab.live || !tab.status.agent) return undefined;
+    if (
+      this.services.receipts.open(tab.id).length > 0 ||
+      !tab.live ||
+      !(tab.status.agent || tab.status.state === 'starting')
+    )
+      return undefined;
     const { succeeded, failed } = progress;
     Object.assign(progress, { succeeded: 0, failed: 0 });
     return {

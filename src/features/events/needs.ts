@@ -1,10 +1,9 @@
 import { startTimer, Topic } from '../../base/system/async.js';
-import { isOpen } from '../../core/queue/message.js';
-import type { Queues } from '../../core/queue/queues.js';
-import type { TabRegistry } from '../../core/tabs/registry.js';
+import { isOpen } from '../../core/messages/message.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Need } from '../../protocol/events.js';
 import { mayNeedPerson } from '../../protocol/holds.js';
+import type { WorkServices } from '../../work/queue/services.js';
 
 /** Long enough for someone to finish the line they are typing. */
 const LONG_HOLD_MS = 30_000;
@@ -16,20 +15,20 @@ export class Needs {
   private readonly holds = new WeakMap<Tab, { timer: NodeJS.Timeout; long: boolean }>();
 
   constructor(
-    registry: TabRegistry,
-    private readonly queues: Queues,
+    private readonly services: WorkServices,
     private readonly hasSurvey: (tab: Tab) => boolean,
   ) {
+    const { registry, receipts, members } = services;
     registry.changed.on((tab) => this.time(tab));
-    queues.ledger.changed.on(({ message, before }) => {
+    receipts.changed.on(({ message, before }) => {
       const isHeld = (one = message) => !!one.looping && isOpen(one);
       if (!message.pool || isHeld() === (!!before && isHeld(before))) return;
-      for (const tab of queues.pools.tabsOf(message)) this.overdue.emit(tab);
+      for (const tab of members.tabsOf(message)) this.overdue.emit(tab);
     });
   }
 
   hasLoop({ id, record }: Tab): boolean {
-    const { ledger, pools } = this.queues;
+    const { ledger, pools } = this.services;
     return ledger.open(id).some(({ looping }) => looping) || !!pools.of(record)?.backlog.looping.size;
   }
 

@@ -1,8 +1,8 @@
-import { isInPool, isOpen } from '../../core/queue/message.js';
-import type { Queues } from '../../core/queue/queues.js';
-import type { Pool } from '../../core/queue/tasks/pools.js';
-import type { TabRegistry } from '../../core/tabs/registry.js';
+import { isOpen } from '../../core/messages/message.js';
 import type { Tab } from '../../core/tabs/tab.js';
+import type { Pool } from '../../work/pools/pools.js';
+import type { WorkServices } from '../../work/queue/services.js';
+import { isInPool } from '../../work/tasks/task.js';
 import type { News, Notifier } from './notifier.js';
 import { counted } from './wording.js';
 
@@ -13,18 +13,17 @@ export class PoolAlerts {
   private readonly toldStalled = new WeakSet<Pool>();
 
   constructor(
-    registry: TabRegistry,
-    private readonly queues: Queues,
+    private readonly services: WorkServices,
     private readonly notifier: Notifier,
   ) {
-    const { ledger, pools } = queues;
+    const { registry, receipts, pools, members } = services;
     const review = (tab: Tab) => this.reviewMembers(tab);
     registry.changed.on(review);
     registry.removed.on(({ tab }) => review(tab));
-    ledger.changed.on(({ message, before }) => {
+    receipts.changed.on(({ message, before }) => {
       const pool = message.pool ? pools.of(message) : undefined;
       if (!pool || !before || !isOpen(before) || isOpen(message)) return;
-      const tab = registry.get(message.tabId) ?? this.lastMember.get(pool) ?? pools.tabsOf(pool)[0];
+      const tab = registry.get(message.tabId) ?? this.lastMember.get(pool) ?? members.tabsOf(pool)[0];
       if (tab) this.lastMember.set(pool, tab);
       if (isInPool(message) && message.phase.is === 'expired')
         notifier.raise('failed', pool.id, () => this.news(pool, 'has messages that expired before an agent was free'));
@@ -40,21 +39,21 @@ export class PoolAlerts {
 
   private done(pool: Pool): News | undefined {
     if (pool.open.size > 0) return undefined;
-    const { succeeded, failed } = this.queues.pools.view(pool);
+    const { succeeded, failed } = this.services.members.view(pool);
     return this.news(pool, 'has finished', `${succeeded} done${failed > 0 ? `, ${failed} failed` : ''}`);
   }
 
   private reviewMembers(tab: Tab): void {
-    const { pools, ledger } = this.queues;
+    const { pools, members, tasks } = this.services;
     const pool = pools.of(tab.record);
     if (!pool) return;
     this.lastMember.set(pool, tab);
-    if (!pools.stallOf(pool)) return void this.toldStalled.delete(pool);
+    if (!members.stallOf(pool)) return void this.toldStalled.delete(pool);
     if (this.toldStalled.has(pool) || this.notifier.isPending('exited', pool.id)) return;
     this.notifier.raise('exited', pool.id, () => {
-      const stall = pools.stallOf(pool);
+      const stall = members.stallOf(pool);
       if (stall) this.toldStalled.add(pool);
-      return stall && this.news(pool, stall.text, `${counted(ledger.countOpen(pool.id), 'message')} waiting`);
+      return stall && this.news(pool, stall.text, `${counted(tasks.countOpen(pool.id), 'message')} waiting`);
     });
   }
 }

@@ -1,11 +1,11 @@
 import { anyOf, pause } from '../../base/system/async.js';
-import type { Queues } from '../../core/queue/queues.js';
-import { poolIdOf } from '../../core/queue/tasks/pools.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Preview } from '../../protocol/events.js';
 import type { Call } from '../../protocol/handlers.js';
 import { capture } from '../../terminal/tmux/panes.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
+import { poolIdOf } from '../../work/pools/pools.js';
+import type { WorkServices } from '../../work/queue/services.js';
 import type { Feed } from './feed.js';
 
 const FRAME_MS = 150;
@@ -15,13 +15,14 @@ const MOST_UNDELIVERED = 20;
 const MOST_OF_POOL = 100;
 const NOT_ARRIVED = ['failed', 'unconfirmed', 'cancelled', 'expired', 'dropped'] as const;
 
-function messagesOf(tab: Tab, queues: Queues, feed: Feed, canSee: Call['canSee']): Preview['messages'] {
-  const { ledger } = queues;
+type Sources = Pick<WorkServices, 'ledger' | 'receipts'> & { tmux: Tmux; feed: Feed };
+
+function messagesOf(tab: Tab, { ledger, receipts, feed }: Sources, canSee: Call['canSee']): Preview['messages'] {
   const headings = ledger.store.scan({ tabId: tab.id, states: NOT_ARRIVED, count: MOST_UNDELIVERED });
-  const inPool = ledger.queued(poolIdOf(tab.record)).slice(0, canSee(poolIdOf(tab.record)) ? MOST_OF_POOL : 0);
-  const messages = [...ledger.queued(tab.id), ...inPool, ...headings.flatMap(({ id }) => ledger.get(id) ?? [])];
+  const inPool = receipts.queued(poolIdOf(tab.record)).slice(0, canSee(poolIdOf(tab.record)) ? MOST_OF_POOL : 0);
+  const messages = [...receipts.queued(tab.id), ...inPool, ...headings.flatMap(({ id }) => receipts.get(id) ?? [])];
   return messages.map((message) => {
-    const { text, hold, resumes_at } = queues.view(message, true);
+    const { text, hold, resumes_at } = receipts.view(message, true);
     return { ...feed.news(message), text, hold, resumes_at };
   });
 }
@@ -29,17 +30,17 @@ function messagesOf(tab: Tab, queues: Queues, feed: Feed, canSee: Call['canSee']
 /** Sends the caller a tab's screen and messages whenever they change. */
 export async function streamPreview(
   tab: Tab,
-  { tmux, queues, feed }: { tmux: Tmux; queues: Queues; feed: Feed },
+  sources: Sources,
   { signal, emit, canSee }: Call<Preview>,
 ): Promise<void> {
+  const { tmux, receipts, feed } = sources;
   let messages: Preview['messages'] | undefined;
   const pool = poolIdOf(tab.record);
   // The feed does not tell of an edit or a move.
   const onChange = (listener: () => void) =>
     anyOf(
       (wake) => feed.changes.on(({ subject }) => subject.id === tab.id && wake()),
-      (wake) =>
-        queues.ledger.changed.on(({ message }) => (message.tabId === tab.id || message.pool === pool) && wake()),
+      (wake) => receipts.changed.on(({ message }) => (message.tabId === tab.id || message.pool === pool) && wake()),
     )(listener);
   const stop = onChange(() => {
     messages = undefined;
@@ -49,7 +50,7 @@ export async function streamPreview(
       const { end } = tab.log.extent();
       const captured = await capture(tmux, tab.ref, []);
       if (!captured || !canSee(tab.id)) return;
-      messages ??= messagesOf(tab, queues, feed, canSee);
+      messages ??= messagesOf(tab, sources, canSee);
       const preview = { rows: captured.text.trimEnd().split('\n'), messages };
       const summary = JSON.stringify(preview);
       if (summary !== sent) await emit(preview);

@@ -1,12 +1,12 @@
 import { basename } from 'node:path';
 import { pause } from '../../base/system/async.js';
 import { inBackground, report } from '../../base/system/diagnostics.js';
-import type { Queues } from '../../core/queue/queues.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { WatchedTab } from '../../protocol/events.js';
 import { oneLine } from '../../protocol/text.js';
 import { drawnLiteral, setSegment } from '../../terminal/tmux/status-line.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
+import type { WorkServices } from '../../work/queue/services.js';
 import type { Feed } from './feed.js';
 
 /** Setting an option redraws every client. */
@@ -62,12 +62,17 @@ export function segmentOf(tabs: WatchedTab[], inPools = 0): string {
 
 interface Services {
   registry: TabRegistry;
-  queues: Queues;
+  pools: WorkServices['pools'];
+  tasks: WorkServices['tasks'];
   tmux: Tmux;
 }
 
 /** Keeps `@cs-status` true, so that the status line starts no process to draw it. */
-export async function keepSegment(feed: Feed, { registry, queues, tmux }: Services, stop: AbortSignal): Promise<void> {
+export async function keepSegment(
+  feed: Feed,
+  { registry, pools, tasks, tmux }: Services,
+  stop: AbortSignal,
+): Promise<void> {
   let stale = true;
   feed.changes.on(() => {
     stale = true;
@@ -79,7 +84,7 @@ export async function keepSegment(feed: Feed, { registry, queues, tmux }: Servic
     const views = tabs.map((tab) => feed.view(tab));
     const segment = segmentOf(
       views,
-      queues.pools.all().reduce((sum, { id }) => sum + queues.ledger.countOpen(id), 0),
+      pools.all().reduce((sum, { id }) => sum + tasks.countOpen(id), 0),
     );
     // A new server has none of the old one's options.
     const wanted = `${tabs[0]?.record.server} ${segment}`;

@@ -1,6 +1,6 @@
-import type { Ledger } from '../../core/queue/ledger.js';
-import { willRelaunch } from '../../core/queue/relaunching.js';
-import { headOf } from '../../core/queue/scheduler.js';
+import type { Ledger } from '../../core/messages/ledger.js';
+import { willRelaunch } from '../../core/messages/relaunching.js';
+import { headOf } from '../../core/messages/scheduler.js';
 import type { Limit } from '../../core/tabs/record.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
@@ -61,7 +61,11 @@ export class TabAlerts {
     const died = restart?.gaveUp || (ended && !willRelaunch(tab, this.ledger));
     const occasions: (Occasion | false | undefined)[] = [
       need === 'dialog' && { reason: 'dialog', key: 'dialog', due: true },
-      (head || need === 'hold') && { reason: 'hold', key: `hold ${head?.id ?? 'pool'}`, due: need === 'hold' },
+      (head || tab.fault || need === 'hold') && {
+        reason: 'hold',
+        key: `hold ${tab.fault?.since ?? head?.id ?? 'pool'}`,
+        due: need === 'hold',
+      },
       this.feed.needs.hasLoop(tab) && { reason: 'loop', key: 'loop', due: tab.live },
       limit && { reason: 'rate-limit', key: `rate-limit ${endOf(limit)}`, due: tab.live && tab.limited },
       { reason: 'exited', key: `exited ${runOf(tab)}`, due: died && tab.live },

@@ -2,13 +2,13 @@
 import { basename } from 'node:path';
 import { readDialog } from '../../agents/dialog.js';
 import { causeOf } from '../../client/receipts.js';
-import type { Message } from '../../core/queue/message.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Need } from '../../protocol/events.js';
 import { HOLDS } from '../../protocol/holds.js';
 import type { SurveyView } from '../../protocol/surveys.js';
 import { oneLine } from '../../protocol/text.js';
-import { hasDied, reasonOf } from './failure.js';
+import { type Receipt, reasonOf } from '../../work/queue/receipt.js';
+import { hasDied } from './failure.js';
 
 const LONGEST_QUOTE = 200;
 const LONGEST_QUESTION = 120;
@@ -36,7 +36,7 @@ export const questionOf = ({ title, body }: SurveyView): string => quoted(title 
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
-export function causeOfFailure(message: Message): string {
+export function causeOfFailure(message: Receipt): string {
   const reason = reasonOf(message);
   return reason ? causeOf(reason) : 'it expired before it could be sent';
 }
@@ -60,6 +60,8 @@ export function wordingOf(tab: Tab, need: Exclude<Need, 'survey'>, hold = tab.st
     case 'dialog':
       return { what: 'is waiting at a dialog', detail: askedByDialog(tab) };
     case 'hold':
+      if (hold === 'faulty' && tab.fault)
+        return { what: 'cannot do its tasks', detail: quoted(tab.fault.cause, 2 * LONGEST_QUOTE) };
       return { what: 'has a message held', detail: HOLDS[hold ?? 'busy'].cause };
     case 'loop':
       return { what: 'is held at a loop', detail: 'agents keep sending each other messages' };

@@ -1,55 +1,77 @@
 import { type Work, worksOf } from '../../agents/work.js';
-import type { ConfigFile } from '../../core/config/config.js';
-import type { Ledger } from '../../core/queue/ledger.js';
-import { isForAgent, type Message } from '../../core/queue/message.js';
-import type { Queues } from '../../core/queue/queues.js';
-import { outlineOf } from '../../core/queue/receipt.js';
+import type { Ledger } from '../../core/messages/ledger.js';
+import { isForAgent, type Message, receiptIdOf } from '../../core/messages/message.js';
+import { outlineOf } from '../../core/messages/receipt.js';
 import { readBack, runningSource, storedSource } from '../../core/tabs/conversation-source.js';
 import type { Lifecycle } from '../../core/tabs/lifecycle.js';
-import type { TabRegistry } from '../../core/tabs/registry.js';
-import { selectAndLook } from '../../core/tabs/select.js';
+import { isSelected, selectAndLook } from '../../core/tabs/select.js';
 import type { Tab } from '../../core/tabs/tab.js';
+import { workspaceOf } from '../../core/tabs/workspace.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Handlers } from '../../protocol/handlers.js';
 import type { historyMethods } from '../../protocol/methods/history.js';
-import { JUDGED_REASONS } from '../../protocol/reasons.js';
 import type { TurnView } from '../../protocol/views.js';
+import { type TaskCommandServices, taskNamed } from '../../work/queue/task-handlers.js';
+import { currentAttempt, type Task } from '../../work/tasks/task.js';
 import { turnsOf } from './turns.js';
 
-interface Services {
-  registry: TabRegistry;
-  lifecycle: Lifecycle;
-  queues: Queues;
-  config: ConfigFile;
-}
+type Services = TaskCommandServices & { lifecycle: Lifecycle };
 
 const prompted = (works: Work[]) => works.filter(({ prompt }) => prompt !== undefined);
 
 function outcomeOf({ phase }: Message): TurnView['outcome'] | undefined {
-  if (phase.is === 'working' || phase.is === 'checking' || phase.is === 'closing') return 'running';
+  if (phase.is === 'working') return 'running';
   if (phase.is === 'answered') return 'answered';
   if (phase.is !== 'failed') return undefined;
-  if (JUDGED_REASONS.includes(phase.reason)) return 'answered';
   return phase.reason === 'rate-limit' || phase.reason === 'api-error' ? phase.reason : 'interrupted';
 }
 
-function turnsInReceipts(ledger: Ledger, tab: Tab, count: number): TurnView[] {
-  const states = ['delivered', 'answered', 'failed'] as const;
-  const headings = ledger.store.scan({ tabId: tab.id, states, since: tab.record.launchedAt, count: 2 * count + 100 });
-  return headings.reverse().flatMap(({ id }) => {
-    const message = ledger.get(id);
-    const outcome = message && isForAgent(message) && outcomeOf(message);
-    if (!outcome || (message.attempt?.deliveredAt ?? 0) < tab.record.launchedAt) return [];
-    const { delivered_at, queued_at, finished_at } = outlineOf(message);
-    const texts = { prompt: `${ledger.body(message) ?? ''}`.trim(), reply: ledger.store.reply(id) ?? null };
-    return { ...texts, outcome, started_at: delivered_at ?? queued_at, finished_at, message: id };
-  });
+function turnOf(message: Message | undefined, ledger: Ledger): TurnView[] {
+  const outcome = message && isForAgent(message) && outcomeOf(message);
+  if (!outcome || !message.attempt?.deliveredAt) return [];
+  const { delivered_at, queued_at, finished_at } = outlineOf(message);
+  const texts = { prompt: `${ledger.body(message) ?? ''}`.trim(), reply: ledger.store.reply(message.id) ?? null };
+  return [{ ...texts, outcome, started_at: delivered_at ?? queued_at, finished_at, message: receiptIdOf(message) }];
 }
 
-export function historyHandlers({ registry, lifecycle, queues, config }: Services): Handlers<typeof historyMethods> {
-  const { ledger } = queues;
+function turnsInReceipts(ledger: Ledger, tab: Tab, count: number): TurnView[] {
+  const { launchedAt: since } = tab.record;
+  const states = ['delivered', 'answered', 'failed'] as const;
+  const headings = ledger.store.scan({ tabId: tab.id, states, since, count: 4 * count + 100, withParts: true });
+  const messages = headings.reverse().map(({ id }) => ledger.get(id));
+  return messages.flatMap((message) => ((message?.attempt?.deliveredAt ?? 0) < since ? [] : turnOf(message, ledger)));
+}
+
+export function historyHandlers(services: Services): Handlers<typeof historyMethods> {
+  const { registry, lifecycle, ledger, config } = services;
+
+  /** Each conversation that it was worked on in. Where one was not its own, only its own prompts. */
+  async function historyOfTask(task: Task, count: number) {
+    const { profiles } = config.readOrLastGood();
+    const turns = new Map<string, TurnView>();
+    const ownerOf = ({ startedAt }: Work) =>
+      ledger.store.byPromptTime(startedAt).some(({ partOf }) => partOf === task.id) ? task.id : null;
+    for (const attempt of task.attempts) {
+      const { record } = registry.get(attempt.tabId) ?? {};
+      const isCurrent = attempt === currentAttempt(task);
+      const conversation = attempt.conversation ?? (isCurrent ? record?.conversation : undefined);
+      const source = storedSource({ conversation, env: record?.env ?? {}, adopted: !record }, profiles);
+      const events =
+        source && conversation?.id ? await source.driver.read(source.agent, conversation.id, task.queuedAt)() : [];
+      for (const turn of turnsOf(worksOf(events), isCurrent, ownerOf))
+        if (task.branch || turn.message) turns.set(turn.started_at, turn);
+    }
+    const sent = turns.size > 0 ? [] : ledger.store.partsOf(task.id).flatMap((message) => turnOf(message, ledger));
+    return { turns: [...turns.values(), ...sent].slice(-count), receiptsOnly: sent.length > 0 };
+  }
+
   return {
     async 'history.read'({ name, count }, call) {
+      const isTab = registry
+        .live()
+        .some((tab) => isSelected(tab.record, { name }, call.caller.everywhere ? undefined : workspaceOf(call.caller)));
+      const task = isTab ? undefined : taskNamed(name, call, services);
+      if (task) return historyOfTask(task, count);
       const [{ tab, snapshot }] = await selectAndLook(registry, call, { name });
       await lifecycle.conversations.read(tab);
       const { agent } = snapshot;
@@ -68,8 +90,10 @@ export function historyHandlers({ registry, lifecycle, queues, config }: Service
       // One more than is asked for, as the oldest may have begun before what was read.
       const events = id ? await readBack(source, id, (read) => prompted(worksOf(read)).length > count) : [];
       const isOurs = ({ tabId, attempt }: Message) => tabId === tab.id || attempt?.prompt?.conversation === id;
-      const messageOf = ({ startedAt }: Work) =>
-        ledger.store.byPromptTime(startedAt).find((one) => isOurs(one) && call.canSee(one.tabId))?.id ?? null;
+      const messageOf = ({ startedAt }: Work) => {
+        const message = ledger.store.byPromptTime(startedAt).find((one) => isOurs(one) && call.canSee(one.tabId));
+        return message ? receiptIdOf(message) : null;
+      };
       const atWork = !!agent && (tab.status.state !== 'idle' || ledger.working(tab.id).length > 0);
       return { turns: turnsOf(prompted(worksOf(events)).slice(-count), atWork, messageOf), receiptsOnly: false };
     },

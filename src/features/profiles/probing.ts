@@ -1,9 +1,9 @@
 // Typing into a composer to see what it does, and leaving it as it was.
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Screen } from '../../agents/screen.js';
-import type { Queues } from '../../core/queue/queues.js';
 import type { Snapshot } from '../../core/tabs/snapshot.js';
 import type { Tab } from '../../core/tabs/tab.js';
+import type { Queues } from '../../core/turns/queues.js';
 import { CsError } from '../../protocol/errors.js';
 import { PROBE } from '../../protocol/text.js';
 import { type } from '../../terminal/tmux/input.js';

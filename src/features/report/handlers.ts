@@ -1,13 +1,13 @@
-import { textOfBody } from '../../core/queue/body.js';
-import { deliveredAt, stateOf } from '../../core/queue/message.js';
-import type { Brief } from '../../core/queue/store/store.js';
+import { parseJson } from '../../base/system/expected.js';
+import { textOfBody } from '../../core/messages/body.js';
+import type { Brief } from '../../core/messages/store/store.js';
 import type { Call, Handlers } from '../../protocol/handlers.js';
 import { MAX_NAME_LENGTH } from '../../protocol/limits.js';
 import type { Params } from '../../protocol/methods/index.js';
 import type { reportMethods } from '../../protocol/methods/report.js';
 import type { Ending, Place } from '../../protocol/report.js';
 import type { MessageView } from '../../protocol/views.js';
-import { reasonOf } from '../events/failure.js';
+import { deliveredAt, isTask, type Receipt, reasonOf, stateOf } from '../../work/queue/receipt.js';
 import { overviewOf, type Services } from './overview.js';
 
 /** A page keeps the queues waiting for a few milliseconds. */
@@ -19,8 +19,10 @@ const LONGEST_PREFIX = MAX_NAME_LENGTH + 10;
 
 const placeAfter = (brief: Brief | undefined): Place | undefined => brief && { at: brief.at, row: brief.row };
 
-function endingOf({ at, message, body, reply }: Brief, characters: number): Ending | undefined {
-  if (!message) return undefined;
+function endingOf({ at, record, body, reply }: Brief, characters: number): Ending | undefined {
+  const message = parseJson<Receipt>(record);
+  // A damaged one is left for whoever reads it whole to set aside.
+  if (!message?.phase || !(isTask(message) ? message.round : message.earlierAttempts)) return undefined;
   const { id, tabId, phase } = message;
   const began = deliveredAt(message);
   const tookMs = began && 'at' in phase && phase.at ? phase.at - began : null;
@@ -28,14 +30,16 @@ function endingOf({ at, message, body, reply }: Brief, characters: number): Endi
   const text = textOfBody(message, body).slice(0, characters);
   const said = phase.is === 'answered' ? reply.slice(0, characters) : null;
   const ending: Ending = [id, tabId, stateOf(message), reasonOf(message) ?? null, at, tookMs, usage, text, said];
-  if (message.branch && message.tip) ending[9] = message.branch.name;
+  if (!isTask(message) || !message.branch || !message.work) return ending;
+  ending[9] = message.branch.name;
+  if (message.flags?.length) ending[10] = message.flags;
   return ending;
 }
 
 export function reportHandlers(services: Services): Handlers<typeof reportMethods> {
-  const { queues } = services;
+  const { ledger, receipts } = services;
   const briefsFor = ({ tabs, from, until }: Params<'report.receipts'>, call: Call, count: number, characters: number) =>
-    queues.ledger.store.summaries.briefs(
+    ledger.store.summaries.briefs(
       tabs.filter((id) => call.canSee(id)),
       { since: from.at, until },
       from.row,
@@ -57,8 +61,8 @@ export function reportHandlers(services: Services): Handlers<typeof reportMethod
       const messages: MessageView[] = [];
       let size = 0;
       for (const brief of briefs) {
-        const message = brief.message && queues.ledger.get(brief.message.id);
-        const view = message && queues.view(message);
+        const message = receipts.get(brief.id);
+        const view = message && receipts.view(message);
         if (view) messages.push(view);
         size += (view?.text.length ?? 0) + (view?.reply?.length ?? 0);
         if (size >= CHARACTERS_A_PAGE) return { messages, next: placeAfter(brief) };

@@ -1,14 +1,14 @@
-import { isQueued, type Message } from '../../core/queue/message.js';
-import type { Queues } from '../../core/queue/queues.js';
-import type { Period, Tally } from '../../core/queue/store/store.js';
-import { type Place, poolIdOf } from '../../core/queue/tasks/pools.js';
-import type { TabRegistry } from '../../core/tabs/registry.js';
+import { mapWithBreaks } from '../../base/system/async.js';
+import type { Period, Tally } from '../../core/messages/store/store.js';
 import { type Asker, isSelected, lookAt, selectTabs, splitSelector } from '../../core/tabs/select.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { workspaceOf } from '../../core/tabs/workspace.js';
 import type { Params } from '../../protocol/methods/index.js';
 import type { Overview, ReportedTab } from '../../protocol/report.js';
 import { isoTime, LOCAL, poolLabel } from '../../protocol/views.js';
+import { type Place, poolIdOf } from '../../work/pools/pools.js';
+import { isQueued, type Receipt } from '../../work/queue/receipt.js';
+import type { WorkServices } from '../../work/queue/services.js';
 import { markOf } from '../events/marks.js';
 import type { Needs } from '../events/needs.js';
 import type { Surveys } from '../surveys/surveys.js';
@@ -16,9 +16,8 @@ import { needOf, problemsOf } from './problems.js';
 import { lastBegan, within } from './spans.js';
 import type { Timeline, Timelines } from './timelines.js';
 
-export interface Services {
-  registry: TabRegistry;
-  queues: Queues;
+export interface Services extends WorkServices {
+  countReady(workspace: string): Promise<number>;
   surveys: Surveys;
   needs: Needs;
   timelines: Timelines;
@@ -47,8 +46,8 @@ function standingOf(tab: Tab, line: Timeline | undefined, near: boolean, { queue
   return { state: gone ?? state, hold, resumes_at, mark: markOf(tab), problems };
 }
 
-function standingOfPool(pool: Place, { queues }: Services) {
-  const stall = queues.pools.stallOf(pool);
+function standingOfPool(pool: Place, { members }: Services) {
+  const stall = members.stallOf(pool);
   const problems = stall ? [{ need: 'exited' as const, ...stall, since: null }] : [];
   return { ...CLOSED, state: 'pool' as const, problems };
 }
@@ -78,12 +77,11 @@ function reported(known: Known, tallies: Tally[], line: Timeline | undefined, sc
 }
 
 export async function overviewOf(
-  { selector, all, sinceMs }: Params<'report.overview'>,
+  { selector, all, sinceMs, ready }: Params<'report.overview'>,
   asker: Asker,
   services: Services,
 ): Promise<Overview> {
-  const { registry, queues, timelines } = services;
-  const { ledger } = queues;
+  const { registry, ledger, receipts, pools, timelines } = services;
   const workspace = all || asker.caller.everywhere ? undefined : workspaceOf(asker.caller);
   await lookAt(registry.live().filter((tab) => !tab.observer.last));
 
@@ -96,9 +94,7 @@ export async function overviewOf(
     ...tallies.map(({ tabId, tab, group, workspace }) => {
       return { id: tabId, name: tabId === poolIdOf({ workspace, group }) ? poolLabel(group) : tab, group, workspace };
     }),
-    ...queues.pools
-      .all()
-      .flatMap((pool) => (ledger.countOpen(pool.id) > 0 ? { ...pool, name: poolLabel(pool.group) } : [])),
+    ...pools.all().flatMap((pool) => (receipts.countOpen(pool.id) > 0 ? { ...pool, name: poolLabel(pool.group) } : [])),
     ...lines.values(),
     ...registry.all().map(({ record }) => record),
   ];
@@ -113,15 +109,19 @@ export async function overviewOf(
       chosen.push(...selectTabs(registry, asker, part).map(({ record }) => record));
 
   const talliesOf = ({ id }: Known) => tallies.filter(({ tabId }) => tabId === id);
-  const brief = (message: Message) => ({ ...queues.view(message, true), tab_id: message.tabId });
+  const brief = (message: Receipt) => ({ ...receipts.view(message, true), tab_id: message.tabId });
   const failures = chosen.flatMap(talliesOf).filter(({ state, reason }) => cameToNothing(state, reason));
+  const open = chosen.flatMap(({ id }) => [
+    ...receipts.open(id).filter((one) => !isQueued(one)),
+    ...receipts.queued(id),
+  ]);
+  const left = await mapWithBreaks(open, brief);
   return {
     ...period,
     tabs: chosen.map((one) => reported(one, talliesOf(one), lines.get(one.id), { ...period, workspace }, services)),
-    failed: failures.flatMap(({ ids }) => ids.slice(0, EXAMPLES).flatMap((id) => ledger.get(id) ?? [])).map(brief),
-    left: chosen
-      .flatMap(({ id }) => [...ledger.open(id).filter((one) => !isQueued(one)), ...ledger.queued(id)])
-      .map(brief),
+    failed: failures.flatMap(({ ids }) => ids.slice(0, EXAMPLES).flatMap((id) => receipts.get(id) ?? [])).map(brief),
+    left,
+    ...(workspace && ready && { ready: await services.countReady(workspace).catch(() => 0) }),
     elsewhere: name || group ? 0 : visible.filter((one) => !inWorkspace(one) && registry.get(one.id)).length,
   };
 }

@@ -1,5 +1,5 @@
-import type { Ledger } from '../../core/queue/ledger.js';
-import { willRelaunch } from '../../core/queue/relaunching.js';
+import type { Ledger } from '../../core/messages/ledger.js';
+import { willRelaunch } from '../../core/messages/relaunching.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Need } from '../../protocol/events.js';
 import { HOLDS, type Hold } from '../../protocol/holds.js';
@@ -9,6 +9,8 @@ import { isoTime } from '../../protocol/views.js';
 import { hasDied } from '../events/failure.js';
 import type { Needs } from '../events/needs.js';
 import { questionOf, wordingOf } from '../events/wording.js';
+
+const PASSING_FAULT_MS = 10_000;
 
 type Problem = ReportedTab['problems'][number];
 type TabNeed = Exclude<Need, 'survey'>;
@@ -36,7 +38,8 @@ function remedyFor(tab: Tab, need: TabNeed, { hold, near }: Facts): string {
 /** Unlike a notification, the report names a hold however young it is, and a death however old. */
 export function needOf(tab: Tab, hold: Hold | null, needs: Needs, ledger: Ledger): TabNeed | null {
   if (hasDied(tab.record) && !willRelaunch(tab, ledger)) return 'exited';
-  return needs.apartFromSurveys(tab) ?? (hold && HOLDS[hold].needsPerson === 'always' ? 'hold' : null);
+  const hasLasted = hold === 'faulty' && Date.now() - (tab.fault?.since ?? 0) > PASSING_FAULT_MS;
+  return needs.apartFromSurveys(tab) ?? (hasLasted || (hold && HOLDS[hold].needsPerson === 'always') ? 'hold' : null);
 }
 
 /** What a person has to do something about in a tab. */

@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { stoppable } from '../../base/system/stoppable.js';
-import type { Ledger } from '../../core/queue/ledger.js';
 import type { Dialogs } from '../../core/tabs/dialog.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import { type Asker, selectTabs, visibleTabs } from '../../core/tabs/select.js';
@@ -8,6 +7,7 @@ import { CsError } from '../../protocol/errors.js';
 import type { GuestLogin } from '../../protocol/frames.js';
 import type { Call } from '../../protocol/handlers.js';
 import type { MethodName, Params, Result } from '../../protocol/methods/index.js';
+import type { Receipts } from '../../work/queue/receipts.js';
 import type { Surveys } from '../surveys/surveys.js';
 import type { GuestActions } from './actions.js';
 import type { Guests } from './guests.js';
@@ -17,7 +17,7 @@ interface Services {
   guests: Guests;
   actions: GuestActions;
   registry: TabRegistry;
-  ledger: Ledger;
+  receipts: Receipts;
   surveys: Surveys;
   dialogs: Dialogs;
 }
@@ -86,13 +86,13 @@ export class Guard {
 
   /** A message, survey or dialog that is not shared is left out, so that its handler answers as for one that does not exist. */
   private tabsIn(reach: Reach, asker: Asker): string[] {
-    const { registry, ledger, surveys, dialogs } = this.services;
+    const { registry, receipts, surveys, dialogs } = this.services;
     if (Array.isArray(reach)) return [...new Set(reach.flatMap((part) => this.tabsIn(part, asker)))];
     if ('selector' in reach) return selectTabs(registry, asker, reach.selector).map(({ id }) => id);
     if ('dialog' in reach)
       return visibleTabs(registry, asker).flatMap((tab) => (dialogs.isIn(tab, reach.dialog) ? tab.id : []));
     const ids =
-      'survey' in reach ? [surveys.get(reach.survey)?.tabs[0].id] : reach.messages.map((id) => ledger.get(id)?.tabId);
+      'survey' in reach ? [surveys.get(reach.survey)?.tabs[0].id] : reach.messages.map((id) => receipts.get(id)?.tabId);
     return ids.filter((id): id is string => id !== undefined && asker.canSee(id));
   }
 }

@@ -1,15 +1,17 @@
-import type { Queues } from '../../core/queue/queues.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import { selectTabs } from '../../core/tabs/select.js';
+import type { Queues } from '../../core/turns/queues.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Handlers } from '../../protocol/handlers.js';
 import type { MethodName } from '../../protocol/methods/index.js';
 import type { GuestView, nodeMethods } from '../../protocol/methods/nodes.js';
+import { cancel } from '../../work/queue/cancelling.js';
+import type { WorkServices } from '../../work/queue/services.js';
 import type { GuestActions } from './actions.js';
 import type { Guest, Guests } from './guests.js';
 import { authorizedKeysLine, parsePublicKey } from './keys.js';
 
-interface Services {
+interface Services extends WorkServices {
   guests: Guests;
   actions: GuestActions;
   registry: TabRegistry;
@@ -19,12 +21,16 @@ interface Services {
 
 type ShareHandlers = Pick<Handlers<typeof nodeMethods>, Extract<MethodName, `share.${string}`>>;
 
-export function shareHandlers({ guests, actions, registry, queues, tmuxSocket }: Services): ShareHandlers {
+export function shareHandlers(services: Services): ShareHandlers {
+  const { guests, actions, registry, queues, receipts, tmuxSocket } = services;
+
   /** What a guest queued must not be typed after the right to write has gone. */
   function withdrawMessages({ id, grants }: Pick<Guest, 'id' | 'grants'>): void {
     for (const tab of registry.all().filter((one) => grants[one.id] !== 'edit')) {
-      const waiting = queues.ledger.open(tab.id).filter(({ guest, phase }) => guest === id && phase.is === 'waiting');
-      for (const message of waiting) queues.ledger.record(message, { type: 'cancelled', reason: 'revoked' });
+      const waiting = receipts
+        .open(tab.id)
+        .filter((one) => one.guest === id && receipts.promptOf(one)?.phase.is === 'waiting');
+      for (const message of waiting) cancel(message, services, 'revoked');
       if (waiting.length > 0) queues.workerOf(tab).kick();
     }
   }

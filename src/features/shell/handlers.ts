@@ -1,6 +1,5 @@
 import { pause, startTimer } from '../../base/system/async.js';
 import { foregroundProcesses, signalProcess } from '../../base/system/processes.js';
-import type { Waits } from '../../core/queue/waits.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import { selectTab } from '../../core/tabs/select.js';
 import { CsError } from '../../protocol/errors.js';
@@ -10,6 +9,7 @@ import { MAX_READ_BYTES } from '../../protocol/shell-limits.js';
 import { readTail, readText, type Span } from '../../terminal/log/plain-text.js';
 import { pressKeys } from '../../terminal/tmux/input.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
+import type { Waits } from '../../work/queue/waits.js';
 import type { Exec } from './exec.js';
 import type { Execs } from './execs.js';
 

@@ -1,7 +1,7 @@
 import { inBackground } from '../../base/system/diagnostics.js';
-import type { Enqueuer } from '../../core/queue/enqueuer.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
+import type { Enqueuer } from '../../work/queue/enqueuer.js';
 
 /**
  * A member's identity prompt waits in its record until the tab is known to run an agent, so that one started through

@@ -1,10 +1,9 @@
 // What the agents are told: bootstrap.md, and each member's first message.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { slugOf } from '../../base/git/worktree.js';
 import { templatePath } from '../../base/system/installation.js';
 import { unusedName } from '../../core/tabs/plan.js';
-import { oneLine } from '../../protocol/text.js';
+import { oneLine, slugOf } from '../../protocol/text.js';
 import type { Member, Team } from './team-file.js';
 
 const NO_BRIEF = 'None was given. The lead asks the host what the team is to do.';

@@ -3,7 +3,6 @@
 import { existsSync, lstatSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Git } from '../../base/git/git.js';
-import { checkBranchable } from '../../base/git/worktree.js';
 import { outOfReach, unless } from '../../base/system/expected.js';
 import { isDirectory } from '../../base/system/files.js';
 import type { Config } from '../../core/config/config.js';
@@ -13,6 +12,7 @@ import type { Caller } from '../../protocol/frames.js';
 import type { NewTeam, Seat } from '../../protocol/methods/team.js';
 import { canonical, expandHome } from '../../protocol/paths.js';
 import { LOCAL } from '../../protocol/views.js';
+import { checkBranchable } from '../../work/worktrees/project.js';
 import { bootstrapFor, identityFor } from './manual.js';
 import { readLimited } from './read-file.js';
 import { type Problem, parseTeam, type Team } from './team-file.js';

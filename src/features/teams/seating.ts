@@ -2,10 +2,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ConfigFile } from '../../core/config/config.js';
-import type { Enqueuer } from '../../core/queue/enqueuer.js';
 import type { Adoption } from '../../core/tabs/adoption.js';
 import { bareShell } from '../../core/tabs/command-line.js';
-import { closeTabs, openInWorktree } from '../../core/tabs/in-worktree.js';
 import type { Lifecycle } from '../../core/tabs/lifecycle.js';
 import { nameInUse, planTab } from '../../core/tabs/plan.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
@@ -16,6 +14,8 @@ import { CsError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
 import type { Outcome, Seat } from '../../protocol/methods/team.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
+import type { Enqueuer } from '../../work/queue/enqueuer.js';
+import type { TabWorktrees } from '../../work/worktrees/tabs-in-worktrees.js';
 import { CONFIG_FILE } from './plan.js';
 
 export interface TeamServices {
@@ -25,6 +25,7 @@ export interface TeamServices {
   lifecycle: Lifecycle;
   adoption: Adoption;
   enqueuer: Enqueuer;
+  tabWorktrees: TabWorktrees;
 }
 
 export interface Seating {
@@ -138,10 +139,10 @@ async function seatMember(services: TeamServices, seating: Seating, call: Call):
     // Only now, or the tab would be relaunched for the death that this has just mended.
     tab.save({ restart: plan.restart });
   } else {
-    if (tab) await closeTabs(services, [tab], true);
+    if (tab) await services.tabWorktrees.close([tab], true);
     const member = { ...plan, ...membership };
     if (worktree)
-      ({ tab, warning } = await openInWorktree(services, member, call, { setUpCommand: seat.worktreeSetup }));
+      ({ tab, warning } = await services.tabWorktrees.open(member, call, { setUpCommand: seat.worktreeSetup }));
     else tab = await lifecycle.open(member, call);
   }
   if (isShell && prompt)

@@ -2,12 +2,12 @@ import { driverOf } from '../../agents/drivers.js';
 import { hasServer, SERVER_NAME } from '../../agents/mcp-server.js';
 import { notRunning } from '../../agents/process.js';
 import type { Config } from '../../core/config/config.js';
-import { isQueued } from '../../core/queue/message.js';
-import type { Queues } from '../../core/queue/queues.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import { lookAt } from '../../core/tabs/select.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { TeamStatus } from '../../protocol/methods/team.js';
+import { isQueued } from '../../work/queue/receipt.js';
+import type { WorkServices } from '../../work/queue/services.js';
 import type { TeamPlan } from './plan.js';
 
 /** The team's manual tells every agent to use the MCP server, and not each gets it at launch. */
@@ -23,7 +23,7 @@ export function lackOfMcp({ name, record, status }: Tab, { profiles }: Config): 
 export async function statusOf(
   plan: TeamPlan,
   registry: TabRegistry,
-  queues: Queues,
+  { receipts, pools, members: workers }: WorkServices,
   config: Config,
 ): Promise<TeamStatus> {
   const { dir, name: team_name } = plan;
@@ -33,8 +33,8 @@ export async function statusOf(
   const handles = new Set([...plan.members, ...tabs].map(({ name }) => name));
   const members = [...handles].map((handle) => {
     const tab = tabs.find(({ name }) => name === handle);
-    const doing = tab && queues.ledger.open(tab.id).find((message) => !isQueued(message));
-    const view = doing ? queues.view(doing, true) : null;
+    const doing = tab && receipts.open(tab.id).find((message) => !isQueued(message));
+    const view = doing ? receipts.view(doing, true) : null;
     return {
       handle,
       tab: tab?.view() ?? null,
@@ -42,7 +42,7 @@ export async function statusOf(
       branch: view?.branch ?? tab?.record.worktree?.branch ?? null,
     };
   });
-  const pool = tabs[0] && queues.pools.of(tabs[0].record);
+  const pool = tabs[0] && pools.of(tabs[0].record);
   const warnings = [...plan.warnings, ...tabs.flatMap((tab) => lackOfMcp(tab, config))];
-  return { dir, team_name, members, pool: pool ? queues.pools.view(pool) : null, warnings };
+  return { dir, team_name, members, pool: pool ? workers.view(pool) : null, warnings };
 }

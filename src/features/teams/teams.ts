@@ -1,6 +1,5 @@
 import { KeyedMutex } from '../../base/system/async.js';
 import { inBackground } from '../../base/system/diagnostics.js';
-import { closeTabs } from '../../core/tabs/in-worktree.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { toWireError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
@@ -72,7 +71,7 @@ export class Teams {
     return this.mutex.run(dir, async () => {
       const members = this.membersOf(dir);
       if (members.length === 0) checkIsTeam(dir);
-      const notes = await closeTabs(this.services, members);
+      const notes = await this.services.tabWorktrees.close(members);
       return { tabs: members.map((tab) => tab.view()), notes };
     });
   }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Reason } from '../reasons.js';
-import type { MessageState, MessageView } from '../views.js';
+import type { Flag, MessageState, MessageView } from '../views.js';
 import { messageText, method, name, newerFlag, withoutNul } from './define.js';
 
 export interface BranchView {
@@ -28,6 +28,9 @@ export interface BranchView {
   merged: boolean;
   /** The files on which a merge would conflict now. */
   conflicts: string[];
+  /** Its task has succeeded, and the branch is still at that commit. Null for a tab's own branch. */
+  succeeded: boolean | null;
+  flags: Flag[];
 }
 
 export interface BranchChange {
@@ -41,6 +44,8 @@ export interface BranchChange {
   files: string[];
   /** What else is worth knowing, such as why a merged one was kept. */
   note: string | null;
+  /** The end of what a check that failed has printed. */
+  output?: string;
 }
 
 const place = z.object({
@@ -56,7 +61,10 @@ const routing = () => newerFlag({ 'cs branch': true });
 export const branchMethods = {
   'branches.list': method(place, routing).returns<{ branches: BranchView[]; into: string }>(),
   /** `from` and `to` are what git compares in `dir`. `patch` is the start of that, when it is asked for. */
-  'branches.diff': method(place.extend({ branch, patch: z.boolean().optional() }), routing).returns<{
+  'branches.diff': method(
+    place.extend({ branch, patch: z.boolean().optional(), stat: z.boolean().optional() }),
+    routing,
+  ).returns<{
     name: string;
     branch: string;
     dir: string;
@@ -66,7 +74,14 @@ export const branchMethods = {
     truncated?: boolean;
   }>(),
   'branches.merge': method(
-    place.extend({ branches: z.array(branch).min(1), squash: z.boolean().optional() }),
+    place.extend({
+      branches: z.array(branch),
+      /** Every branch whose task has succeeded. */
+      all: z.boolean().optional(),
+      squash: z.boolean().optional(),
+      force: z.boolean().optional(),
+      check: z.boolean().default(true),
+    }),
     routing,
   ).returns<{ branches: BranchChange[] }>(),
   'branches.remove': method(

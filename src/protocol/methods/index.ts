@@ -17,6 +17,7 @@ import { steeringMethods } from './steering.js';
 import { subshellMethods } from './subshells.js';
 import { surveyMethods } from './surveys.js';
 import { tabMethods } from './tabs.js';
+import { taskMethods } from './tasks.js';
 import { teamMethods } from './team.js';
 
 export const methods = {
@@ -24,6 +25,7 @@ export const methods = {
   ...tabMethods,
   ...queueMethods,
   ...steeringMethods,
+  ...taskMethods,
   ...historyMethods,
   ...execMethods,
   ...logMethods,

@@ -8,7 +8,7 @@ const page = z.object({ tabs: z.array(name), from: z.object({ at: z.number(), ro
 
 export const reportMethods = {
   'report.overview': method(
-    z.object({ selector, all: z.boolean().optional(), sinceMs: milliseconds }),
+    z.object({ selector, all: z.boolean().optional(), sinceMs: milliseconds, ready: z.boolean().optional() }),
   ).returns<Overview>(),
   /** The messages that ended, oldest first, a page at a time. The last page has no `next`. */
   'report.endings': method(page.extend({ characters: z.int().min(1).max(500) }), continuesCommand).returns<{

@@ -1,7 +1,8 @@
 // What makes a message a task: what it waits for, where its work is done, and what must hold at its end.
 import * as z from 'zod';
 import { MAX_DEPENDENCIES, MAX_SCHEMA_BYTES, MAX_TRIES } from '../limits.js';
-import { milliseconds, name, withoutNul } from './define.js';
+import type { MessageView } from '../views.js';
+import { messageText, method, milliseconds, name, newerFlag, withoutNul } from './define.js';
 
 export const dedupeKey = z.string().min(1).max(1000);
 
@@ -22,6 +23,7 @@ export const terms = z.object({
     .max(MAX_SCHEMA_BYTES, `is over the limit of ${MAX_SCHEMA_BYTES / 1024} KiB`)
     .optional(),
   tries: z.int().min(1).max(MAX_TRIES).optional(),
+  timeLimitMs: milliseconds.min(1).optional(),
   branch: branch.optional(),
   replyTo: name.optional(),
   /** The reply is sent on to the caller's own tab. */
@@ -39,7 +41,22 @@ export const taskLine = z.strictObject({
 });
 
 /** The flags that stand for the terms, with their values. */
-export const flagsOf = ({ any, after, check, choices, schema, branch, replyTo, forward }: Terms) => ({
+export const flagsOf = ({ any, after, check, choices, schema, branch, replyTo, forward, timeLimitMs }: Terms) => ({
+  '--time-limit': timeLimitMs,
   ...{ '--any': any, '--after': after, '--check': check, '--choice': choices },
   ...{ '--schema': schema, '--branch': branch, '--reply-to': replyTo ?? forward },
 });
+
+/** `name` is a task's id, its key or its branch. */
+const named = z.object({ name: dedupeKey });
+const routing = () => newerFlag({ 'cs task': true });
+
+export const taskMethods = {
+  'tasks.reply': method(named.extend({ text: messageText }), routing).returns<MessageView>(),
+  /** Returns once its work has been judged again. */
+  'tasks.accept': method(
+    named.extend({ callerEnv: z.record(z.string(), withoutNul).optional() }),
+    routing,
+  ).returns<MessageView>(),
+  'tasks.drop': method(named, routing).returns<MessageView>(),
+};

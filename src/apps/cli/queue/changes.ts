@@ -41,7 +41,7 @@ async function forEach(
 
 const cancel: Register = (parent) =>
   leaf(parent, 'cancel <ids...>', {
-    summary: 'Take back waiting messages, or clear one that is stuck in the composer',
+    summary: 'Take back waiting messages, stop a task, or clear a message that is stuck in the composer',
     remote: true,
   }).action(async (ids: string[], options: CommonOptions, command: Command) => {
     const client = clientOf(command);

@@ -64,7 +64,7 @@ export class TextReport {
     const rows: string[] = [];
     const room = this.width - this.figures('', '', '', '', '').length - this.labelWidth - 2;
     const textWidth = Math.floor(room * 0.4);
-    for (const [id, tabId, state, reason, at, tookMs, usage, words, reply, branch] of endings) {
+    for (const [id, tabId, state, reason, at, tookMs, usage, words, reply, branch, flags = []] of endings) {
       const text = branch ? `[${branch}] ${words}` : words;
       this.hasBranches ||= !!branch;
       if (this.isNewDay(at)) rows.push(INDENT + this.minute.day);
@@ -81,6 +81,8 @@ export class TextReport {
         rows.push(`${figures}  ${cut(flattened(text), room)}`);
         rows.push(`         ${sign} ${cut(result, this.width - 11)}`);
       }
+      for (const { kind, detail } of flags)
+        rows.push(`         ! ${cut(flattened(`${kind}: ${detail}`), this.width - 11)}`);
     }
     return rows;
   }

@@ -8,6 +8,7 @@ import { readTextFile } from './input.js';
 
 export interface TermOptions extends Pick<Terms, 'any' | 'after' | 'check' | 'tries' | 'branch' | 'replyTo'> {
   checkTimeout?: number;
+  timeLimit?: number;
   choice?: string[];
   schema?: string;
   each?: string;
@@ -39,8 +40,9 @@ export const withTermFlags = (command: Command): Command =>
       new Option('--choice <a,b,...>', 'the reply must be one of these').argParser(choices).conflicts('schema'),
     )
     .option('--schema <file>', 'the reply must be JSON that is valid under this JSON Schema')
-    .option('--tries <count>', 'turns in all for a check, a choice or a schema (default: 3)', tries)
-    .option('--branch <name>', "do the work on the new branch cs/<name>, in the agent's worktree, and commit it")
+    .option('--tries <count>', 'turns in all for a check, a branch, a choice or a schema (default: 3)', tries)
+    .option('--time-limit <duration>', 'stop it after it has worked this long (default: 2h with a branch)', duration)
+    .option('--branch <name>', 'do the work on the new branch cs/<name>, in a worktree of its own, and commit it')
     .option('--reply-to <name>', 'send the reply, or why there is none, on to that tab', once('Give one tab.'));
 
 export async function termsOf(options: TermOptions): Promise<Terms> {
@@ -48,12 +50,23 @@ export async function termsOf(options: TermOptions): Promise<Terms> {
   const mayCheck = check !== undefined || each !== undefined;
   if (checkTimeoutMs !== undefined && !mayCheck)
     throw new CsError('usage', '--check-timeout is for a check; add --check');
-  if (tries !== undefined && !mayCheck && !choice && options.schema === undefined)
+  if (tries !== undefined && !mayCheck && branch === undefined && !choice && options.schema === undefined)
     throw new CsError(
       'usage',
-      '--tries is for --check, --choice or --schema; add one, or use --persist against errors',
+      '--tries is for --check, --branch, --choice or --schema; add one, or use --persist against errors',
     );
   const schema =
     options.schema === undefined ? undefined : await readTextFile(options.schema, MAX_SCHEMA_BYTES, 'shorten it');
-  return { any, after, check, checkTimeoutMs, choices: choice, schema, tries, branch, replyTo };
+  return {
+    any,
+    after,
+    check,
+    checkTimeoutMs,
+    choices: choice,
+    schema,
+    tries,
+    branch,
+    replyTo,
+    timeLimitMs: options.timeLimit,
+  };
 }

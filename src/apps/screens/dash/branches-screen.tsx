@@ -27,6 +27,7 @@ const STEPS: Record<string, number> = { Up: -1, k: -1, Down: 1, j: 1, PageUp: -1
 const AS_IN_A_PAGER: Record<string, string> = { Up: 'k', Down: 'j', ' ': 'PageDown', g: 'Home', G: 'End' };
 const STYLES: Record<Standing, Style> = {
   ready: 'good',
+  unmerged: 'warning',
   merged: 'muted',
   empty: 'muted',
   dirty: 'warning',

@@ -2,12 +2,12 @@
 
 import { readFileSync } from 'node:fs';
 import { stringify } from 'smol-toml';
-import { slugOf } from '../../../base/git/worktree.js';
 import { shellWords } from '../../../base/shell-words.js';
 import { parseToml } from '../../../base/toml.js';
 import type { Member, Team } from '../../../features/teams/team-file.js';
 import { CsError } from '../../../protocol/errors.js';
 import type { NewTeam } from '../../../protocol/methods/team.js';
+import { slugOf } from '../../../protocol/text.js';
 
 export interface MemberAnswers {
   handle: string;

@@ -1,0 +1,48 @@
+import { shortfall } from '../../client/receipts.js';
+import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
+import { type Command, type CommonOptions, clientOf, group, leaf, type Register } from './support/command.js';
+import { readTextFile } from './support/input.js';
+import { note } from './support/output.js';
+import { fail, report } from './support/result.js';
+
+export const task: Register = (parent) => {
+  const task = group(parent, 'task', {
+    summary: 'Answer a task, overrule its flags, or give it up',
+    details: "An id is a message's id, a key or a branch's name.",
+    remote: true,
+  });
+
+  leaf(task, 'reply <id> <text...>', {
+    summary: "Answer a task's question, or ask for changes",
+    details: 'It goes on from its work, and is checked again. A text of - is read from standard input.',
+    examples: ["cs task reply night-2 'Use SQLite.'"],
+    remote: true,
+  }).action(async (name: string, words: string[], options: CommonOptions, command: Command) => {
+    const text = words.join(' ') === '-' ? await readTextFile('-', MAX_MESSAGE_BYTES, 'shorten it') : words.join(' ');
+    const receipt = await clientOf(command).call('tasks.reply', { name, text });
+    report(options, receipt, receipt.id);
+  });
+
+  leaf(task, 'accept <id>', {
+    summary: 'Overrule flagged or no-change',
+    details: 'It waits for the check, which must still pass.',
+    remote: true,
+  }).action(async (name: string, options: CommonOptions, command: Command) => {
+    const receipt = await clientOf(command).call('tasks.accept', {
+      name,
+      callerEnv: process.env as Record<string, string>,
+    });
+    const error = shortfall(receipt, 'reply');
+    report(options, receipt, error ? [] : receipt.id);
+    if (error) fail(error);
+  });
+
+  leaf(task, 'drop <id>', { summary: 'Give it up, keeping its branch', remote: true }).action(
+    async (name: string, options: CommonOptions, command: Command) => {
+      const receipt = await clientOf(command).call('tasks.drop', { name });
+      report(options, receipt, receipt.id);
+      if (receipt.branch && receipt.turns > 0)
+        note(`its work stays on ${receipt.branch}; \`cs branch remove --force\` deletes that`);
+    },
+  );
+};

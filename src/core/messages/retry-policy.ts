@@ -1,0 +1,71 @@
+// When a message that has met trouble goes on instead of failing, and how. All of it is pure.
+import type { Work } from '../../agents/work.js';
+import { type Attempt, type Message, receiptIdOf, type Setback } from './message.js';
+
+export const MOST_FRUITLESS_TRIES = 5;
+/** A model that does a little before each error would otherwise be asked to carry on for ever. */
+const MOST_TRIES = 20;
+const MOST_LOST_PASTES = 2;
+/** After the first API error. Each later pause is three times the last. */
+const FIRST_PAUSE_MS = 5000;
+/** An agent that ends this soon after a prompt may not have got as far as to record it. */
+const UNRECORDED_MS = 8000;
+
+const CAUSES: Record<Setback['reason'], string> = {
+  'rate-limit': 'a usage limit',
+  'api-error': 'an API error',
+  exited: 'a crash',
+  restart: 'a restart',
+  'pane-gone': 'a restart',
+};
+
+const passes = (reason: string): reason is Setback['reason'] => Object.hasOwn(CAUSES, reason);
+
+/** One that has waited for a limit, or that its agent had promised to go on with, is seen through that limit too. */
+export function persists({ persist, outlastsLimit, setback, attempt }: Message, reason = 'rate-limit'): boolean {
+  return !!(persist || setback || (outlastsLimit && (reason === 'rate-limit' || attempt?.stalled)));
+}
+
+/** Undefined when the message ends here. `progressed` says whether the model did anything in this try. */
+export function setbackOf(message: Message, reason: string, at: number, progressed = false): Setback | undefined {
+  const { setback: earlier, attempt, earlierAttempts } = message;
+  if (!attempt || !passes(reason) || !persists(message, reason)) return undefined;
+  const fruitless = progressed ? 0 : (earlier?.fruitless ?? 0) + 1;
+  const tries = earlierAttempts.length - (earlier?.firstTry ?? earlierAttempts.length) + 1;
+  if (fruitless >= MOST_FRUITLESS_TRIES || (tries >= MOST_TRIES && reason !== 'rate-limit')) return undefined;
+  const retryAt = reason === 'api-error' ? at + FIRST_PAUSE_MS * 3 ** Math.max(0, fruitless - 1) : undefined;
+  return { reason, at, retryAt, fruitless, firstTry: earlier?.firstTry ?? earlierAttempts.length };
+}
+
+/** An agent that is rebuilding its screen can lose a paste. No Enter has followed it, so nothing can run twice. */
+export const mayPasteAgain = ({ persist, earlierAttempts }: Message): boolean =>
+  !!persist && earlierAttempts.filter(({ unshown }) => unshown).length < MOST_LOST_PASTES;
+
+/** The try that typed its text, and the newest, which may have been a request to carry on. */
+export function triesOf({ setback, earlierAttempts }: Message): { ofText?: Attempt; last?: Attempt } {
+  const tries = earlierAttempts.slice(setback?.firstTry).filter(({ clears }) => !clears);
+  return { ofText: tries.findLast(({ said }) => said === undefined), last: tries.at(-1) };
+}
+
+export const requestToCarryOn = (message: Message, { reason }: Setback): string =>
+  `[from cs] Your work on the last task from ${message.from} (${receiptIdOf(message)}) was cut short by ${CAUSES[reason]}. ` +
+  'Carry on from where it stopped, repeat nothing that is done, and end with your final reply to that task. ';
+
+/** What the agent's conversations show of a message's text. */
+export interface Trace {
+  work?: Work;
+  /** That work is in the conversation that the agent is in now. */
+  isCurrent: boolean;
+  /** The agent's conversation has other prompts, so it would have had this one. */
+  keepsRecords: boolean;
+}
+
+/** `trace` is absent for an agent whose conversation cannot be read. */
+export function wayOn(ofText: Attempt | undefined, { at }: Setback, trace?: Trace): 'text' | 'carry-on' | 'unsure' {
+  const { work, isCurrent, keepsRecords } = trace ?? {};
+  if (work?.withdrawn) return 'text';
+  if (work) return isCurrent ? 'carry-on' : work.begun ? 'unsure' : 'text';
+  if (ofText?.submittedAt === undefined) return 'text';
+  const lacksIt = trace && !ofText.prompt && (keepsRecords || at - ofText.submittedAt < UNRECORDED_MS);
+  return lacksIt ? 'text' : 'unsure';
+}

@@ -1,0 +1,141 @@
+import type { Usage } from '../../protocol/views.js';
+import type { Attempt, Message, Phase } from './message.js';
+import { canHappen, type MessageEvent, type Urgency } from './message-events.js';
+import { mayPasteAgain, setbackOf } from './retry-policy.js';
+
+function withEarlier({ setback, earlierAttempts }: Message, last: Usage | undefined): Usage | undefined {
+  const earlier = setback ? earlierAttempts.slice(setback.firstTry).flatMap(({ usage }) => usage ?? []) : [];
+  return earlier.reduce(
+    (sum: Usage | undefined, { input, output }) => ({
+      input: input + (sum?.input ?? 0),
+      output: output + (sum?.output ?? 0),
+    }),
+    last,
+  );
+}
+
+const wishesOf = (message: Message, { persist, asked }: Urgency) => ({
+  ...(persist && message.kind === 'poke' && { persist }),
+  ...(asked && { asked }),
+});
+
+/** Back to the head of its queue, for the next of its turns. */
+function waitingAgain(message: Message, progress: Partial<Attempt> = {}): Message {
+  const tried = message.attempt ? { ...message.attempt, ...progress, stalled: undefined } : [];
+  const earlierAttempts = message.earlierAttempts.concat(tried);
+  return { ...message, phase: { is: 'waiting' }, attempt: undefined, earlierAttempts, first: true, now: undefined };
+}
+
+/**
+ * The message after `event` at the time `at`. It is the same object when the event comes too late, as the end of a
+ * paste does for a message whose tab was restarted meanwhile.
+ */
+export function transition(message: Message, event: MessageEvent, at: number): Message {
+  if (!canHappen(message, event.type)) return message;
+  const to = (phase: Phase, progress: Partial<Attempt> = {}): Message => ({
+    ...message,
+    phase,
+    attempt: message.attempt && { ...message.attempt, ...progress },
+  });
+  const { phase } = message;
+  // It can be a whole screen, and is kept only for finding the text in the composer again.
+  const echo = message.attempt?.copyRemains ? message.attempt.echo : undefined;
+
+  const setBack = (reason: string, progress?: Partial<Attempt>, progressed?: boolean): Message | undefined => {
+    const setback = setbackOf(message, reason, at, progressed);
+    return setback && { ...waitingAgain(message, progress), setback };
+  };
+
+  switch (event.type) {
+    case 'began': {
+      const seenByModel = event.attempt.clears ? false : null;
+      return { ...message, phase: { is: 'typing' }, attempt: { ...event.attempt, beganAt: at, seenByModel } };
+    }
+    case 'backed-out':
+      return { ...message, phase: { is: 'waiting' }, attempt: undefined };
+    case 'submitted':
+      return to(phase, { submittedAt: at, logOffset: event.logOffset, echo: event.echo });
+    case 'written':
+      return to({ is: 'delivered', at }, { deliveredAt: at, leaves: event.leaves });
+    case 'taken':
+      return to({ is: 'working' }, message.attempt?.clears ? {} : { deliveredAt: at });
+    case 'copy-seen':
+      return to(phase, { copyRemains: true });
+    case 'recorded':
+      return to(phase, { prompt: event.prompt, seenByModel: true });
+    case 'answered': {
+      const { source, shared } = event;
+      const usage = withEarlier(message, event.usage);
+      return to({ is: 'answered', at, source, shared, usage }, { seenByModel: true, echo });
+    }
+    case 'parked':
+      return { ...message, parked: event.parked || undefined };
+    case 'joined':
+      return { ...message, from: event.from, carries: [...(message.carries ?? []), event.carries] };
+    case 'ended':
+      if (message.attempt?.clears) return { ...waitingAgain(message), clearedAt: at };
+      return to({ is: 'delivered', at, reason: event.reason }, { echo });
+    case 'failed': {
+      const { reason, usage, seenByModel, progressed } = event;
+      const seen = { progressed, ...(seenByModel !== undefined && { seenByModel }) };
+      const failed = { is: 'failed', at, reason, usage: withEarlier(message, usage) } as const;
+      return setBack(reason, { ...seen, usage }, progressed) ?? to(failed, seen);
+    }
+    case 'lost-track':
+      if (event.reason === 'no-echo' && mayPasteAgain(message)) return waitingAgain(message, { unshown: true });
+      return setBack(event.reason) ?? to({ is: 'unconfirmed', at, reason: event.reason });
+    case 'stalled':
+      return {
+        ...to(phase, { stalled: event.until, progressed: event.progressed }),
+        outlastsLimit: event.until === 'timer' || message.outlastsLimit,
+      };
+    case 'unstalled':
+      return { ...to(phase, { stalled: undefined }), outlastsLimit: !event.calledOff && message.outlastsLimit };
+    case 'limited':
+      return { ...message, outlastsLimit: true };
+    case 'released':
+      if (event.from === 'loop') return { ...message, looping: undefined };
+      return {
+        ...message,
+        notBefore: undefined,
+        setback: message.setback && { ...message.setback, retryAt: undefined },
+      };
+    case 'edited':
+      return { ...message, command: event.command };
+    case 'moved':
+      return { ...message, seq: event.seq, placed: true };
+    case 'cancelled':
+      return to({ is: 'cancelled', at, reason: phase.is === 'unconfirmed' ? phase.reason : event.reason });
+    case 'stopped':
+      return to({ is: 'cancelled', at });
+    case 'expired':
+      return to({ is: 'expired', at });
+    case 'abandoned': {
+      const { reason, keepsQueue } = event;
+      if (phase.is === 'waiting')
+        return keepsQueue ? message : to({ is: message.setback ? 'failed' : 'dropped', at, reason });
+      // An interrupt or a reboot does not count as a failed try.
+      const carriedOn = keepsQueue && setBack(reason, {}, true);
+      return carriedOn || to({ is: phase.is === 'typing' ? 'unconfirmed' : 'failed', at, reason });
+    }
+    case 'repeated': {
+      // The repeat's sender must be served as well as by a message of their own.
+      const expiresAt = event.expiresAt && message.expiresAt && Math.max(event.expiresAt, message.expiresAt);
+      return { ...message, ...wishesOf(message, event), repeated: true, now: event.now || message.now, expiresAt };
+    }
+    case 'hurried':
+      return { ...message, now: true, placed: undefined };
+    case 'persisted':
+      return { ...message, persist: true };
+    case 'requeued': {
+      const { seq, now, first, expiresAt, requestId = message.requestId } = event;
+      const earlierAttempts = message.earlierAttempts.concat(message.attempt ?? []);
+      const afresh = { phase: { is: 'waiting' }, attempt: undefined, repeated: undefined } as const;
+      // What is stuck in the composer goes on from there.
+      const past = first ? {} : { setback: undefined, clearedAt: undefined, outlastsLimit: undefined };
+      const holds = { notBefore: event.notBefore, looping: event.looping, placed: undefined };
+      const kept = { ...message, ...wishesOf(message, event) };
+      return { ...kept, ...afresh, ...past, ...holds, seq, now, first, expiresAt, requestId, earlierAttempts };
+    }
+  }
+}

@@ -1,0 +1,31 @@
+// Whether a work that has met a limit is over, or only stands still until its agent goes on by itself.
+import type { Work } from '../../../agents/work.js';
+import type { Attempt } from '../../messages/message.js';
+import type { MessageEvent } from '../../messages/message-events.js';
+
+/** Claude says that it will go on within a few milliseconds of the limit, but may write that down apart. */
+const UNDECIDED_MS = 1000;
+
+export interface Timer {
+  wallTime: number;
+  /** When the tab's limit stops holding it, which allows for the agent's own timer. */
+  limitEnd: number;
+  agentGone: boolean;
+}
+
+/** `events` are to be recorded. While `waits`, the work has no outcome. */
+export function stallOf(
+  stalled: Attempt['stalled'],
+  { continuation, failure, lastAt, begun }: Work,
+  { wallTime, limitEnd, agentGone }: Timer,
+): { waits: boolean; events: MessageEvent[] } {
+  if (continuation === 'undecided' && !agentGone && wallTime - lastAt < UNDECIDED_MS)
+    return { waits: true, events: [] };
+  if (continuation === 'armed') {
+    // A timer that has not gone off in its time never will, and then the message is carried on instead.
+    const events = stalled ? [] : [{ type: 'stalled', until: 'timer', progressed: begun } as const];
+    return { waits: !agentGone && wallTime < limitEnd, events };
+  }
+  const calledOff = failure !== undefined && !agentGone;
+  return { waits: false, events: stalled === 'timer' ? [{ type: 'unstalled', calledOff }] : [] };
+}

@@ -1,0 +1,96 @@
+// The branches that `cs` has made in one repository, and who is using each.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Git } from '../../base/git/git.js';
+import { uncommittedIn } from '../../base/git/status.js';
+import { nearest } from '../../base/toml.js';
+import type { TabRegistry } from '../../core/tabs/registry.js';
+import type { Tab } from '../../core/tabs/tab.js';
+import { isWithin } from '../../core/tabs/workspace.js';
+import { CsError } from '../../protocol/errors.js';
+import type { Task } from '../tasks/task.js';
+import type { TaskLedger } from '../tasks/task-ledger.js';
+import { BRANCH_PREFIX, type Notes } from '../worktrees/branch-store.js';
+import type { Project } from '../worktrees/project.js';
+import type { TabWorktrees } from '../worktrees/tabs-in-worktrees.js';
+
+export interface Repository {
+  project: Project;
+  /** In the checkout that branches are merged into. */
+  main: Git;
+  registry: TabRegistry;
+  tasks: TaskLedger;
+  tabWorktrees: TabWorktrees;
+  /** The config's `worktree_setup`, and the folder for tasks' worktrees. */
+  setUp: string | undefined;
+  taskDir: string;
+}
+
+export interface Branch {
+  name: string;
+  branch: string;
+  tip: string;
+  subject: string;
+  notes: Notes;
+  worktree: string | undefined;
+}
+
+const byName = new Intl.Collator('en', { numeric: true }).compare;
+
+export async function branchesOf({ main, project, tasks }: Repository): Promise<Branch[]> {
+  const fields = ['refname:lstrip=2', 'objectname', 'worktreepath', 'subject'].map((field) => `%(${field})%00`);
+  const listed = await main.run('for-each-ref', `--format=${fields.join('')}`, `refs/heads/${BRANCH_PREFIX}`);
+  const notes = project.branches.all(project.dir);
+  const keptWorktrees = tasks.store.worktreesIn(project.dir);
+  const all = listed.split('\0\n').flatMap((entry) => {
+    const [branch = '', tip = '', worktree, subject = ''] = entry.split('\0');
+    const own = notes.get(branch);
+    // A task's worktree stays its own when the agent has left it on another branch.
+    const kept = !worktree && own?.task && keptWorktrees.get(own.task);
+    const name = branch.slice(BRANCH_PREFIX.length);
+    return own?.owner || own?.task
+      ? { name, branch, tip, subject, notes: own, worktree: worktree || kept || undefined }
+      : [];
+  });
+  return all.sort((a, b) => byName(a.name, b.name));
+}
+
+/** By its name, with or without `cs/`, or by that of its tab or the id of its task. */
+export const findBranch = (all: Branch[], wanted: string): Branch | undefined =>
+  all.find(({ name }) => name === wanted) ??
+  all.find(({ branch, notes }) => [branch, notes.owner, notes.task].includes(wanted));
+
+export function branchNamed(all: Branch[], wanted: string): Branch {
+  const found = findBranch(all, wanted);
+  if (found) return found;
+  const near = nearest(
+    wanted,
+    all.map(({ name }) => name),
+  );
+  throw new CsError(
+    'failed',
+    `cs has made no branch "${wanted}" here; ${near ? `did you mean "${near}"?` : '`cs branch list` shows what there is'}`,
+  );
+}
+
+export const taskOf = ({ notes }: Branch, { tasks }: Repository): Task | undefined =>
+  notes.task ? tasks.get(notes.task) : undefined;
+
+/** By the names of their branches, the tasks that are at work or wait to be. */
+export const openTasksIn = ({ tasks, project }: Repository): Map<string, Task> =>
+  new Map(
+    tasks.open().flatMap((task) => (task.branch && task.workspace === project.dir ? [[task.branch.name, task]] : [])),
+  );
+
+export const tabOf = ({ branch }: Branch, { registry, project }: Repository): Tab | undefined =>
+  registry
+    .all()
+    .find(({ record }) => record.worktree?.branch === branch && isWithin(record.worktree.path, project.dir));
+
+export const treeOf = ({ worktree }: Branch, { main }: Repository): Git | undefined =>
+  worktree && existsSync(join(worktree, '.git')) ? main.in(worktree) : undefined;
+
+export async function uncommittedOn(branch: Branch, repository: Repository): Promise<string[]> {
+  const tree = treeOf(branch, repository);
+  return tree ? uncommittedIn(tree) : [];
+}

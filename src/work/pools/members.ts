@@ -1,0 +1,197 @@
+import { driverOf } from '../../agents/drivers.js';
+import type { Profile } from '../../agents/profile.js';
+import type { Clock } from '../../base/system/clock.js';
+import type { Message } from '../../core/messages/message.js';
+import { willRelaunch } from '../../core/messages/relaunching.js';
+import { heldInLine } from '../../core/messages/scheduler.js';
+import type { TabRegistry } from '../../core/tabs/registry.js';
+import type { Tab } from '../../core/tabs/tab.js';
+import { isWithin } from '../../core/tabs/workspace.js';
+import type { Supervisor } from '../../core/turns/services.js';
+import type { Hold } from '../../protocol/holds.js';
+import type { PoolView } from '../../protocol/views.js';
+import type { Health } from '../tasks/health.js';
+import { currentAttempt, isAtStage, type Task } from '../tasks/task.js';
+import type { TaskLedger } from '../tasks/task-ledger.js';
+import { closing } from '../tasks/transitions.js';
+import type { Workers } from '../tasks/worker.js';
+import type { Dispatcher } from './dispatcher.js';
+import type { Place, Pool, Pools } from './pools.js';
+import { TabAsWorker, type TabServices } from './tab-worker.js';
+
+interface Services extends TabServices {
+  clock: Clock;
+  registry: TabRegistry;
+  tasks: TaskLedger;
+  pools: Pools;
+  health: Health;
+  dispatcher: Dispatcher;
+}
+
+const OF_AN_ACCOUNT = /KEY|TOKEN|URL|PROVIDER|MODEL|PROFILE|HOME$|_DIR$/;
+
+/** The same for tabs that are sure to share a usage limit. A screen is too weak evidence to hold others on. */
+function accountOf({ record }: Tab, profiles: Profile[]): string | undefined {
+  const profile = profiles.find(({ name }) => name === (record.harness ?? record.conversation?.agent));
+  if (!profile || !driverOf(profile) || record.adopted) return undefined;
+  const env = Object.entries(record.env).filter(
+    ([name]) => OF_AN_ACCOUNT.test(name) || record.chosenEnv?.includes(name),
+  );
+  return JSON.stringify([profile.name, record.command, record.conversation?.argv, env.sort()]);
+}
+
+/** The tabs of this machine as workers: which belong to a pool, and how their queues ask the dispatcher. */
+export class Members implements Workers, Supervisor {
+  private readonly workers = new WeakMap<Tab, TabAsWorker>();
+
+  constructor(private readonly services: Services) {}
+
+  start(): void {
+    const { registry, pools, tasks, health, queues } = this.services;
+    pools.offered.on((pool) => this.wake(pool));
+    tasks.changed.on(({ task, before }) => {
+      if (before && (task.phase !== before.phase || task.round.interruptedAt !== before.round.interruptedAt))
+        queues.kick(registry.get(task.pool === task.tabId ? before.tabId : task.tabId));
+    });
+    const showFault = (tab: Tab | undefined) => {
+      if (tab) tab.fault = health.faultOf(tab.id);
+      if (tab?.fault || tab?.status.hold === 'faulty') queues.kick(tab);
+    };
+    health.changed.on((id) => showFault(registry.get(id)));
+    registry.all().forEach(showFault);
+    registry.startingOver.on((tab) => this.endTasksOf(tab, 'restart'));
+    registry.removed.on(({ tab }) => this.endTasksOf(tab, 'close'));
+  }
+
+  get(id: string): TabAsWorker | undefined {
+    const tab = this.services.registry.get(id);
+    return tab && this.workerOf(tab);
+  }
+
+  wake(pool: Place): void {
+    for (const tab of this.tabsOf(pool)) this.services.queues.kick(tab);
+  }
+
+  hasOtherFor(task: Task): boolean {
+    const others = this.agentsOf(task).filter(({ id }) => id !== task.tabId && id !== task.sender);
+    return others.some((tab) => {
+      const { isAvailable, canBranch } = this.workerOf(tab);
+      this.shareLimit(tab);
+      return isAvailable && !tab.limited && (canBranch || !task.branch) && !this.services.health.faultOf(tab.id);
+    });
+  }
+
+  /** With those that `cs restore` would bring back. */
+  tabsOf({ workspace, group }: Place): Tab[] {
+    return this.services.registry
+      .all()
+      .filter(({ record }) => record.group === group && record.workspace === workspace);
+  }
+
+  /** The tabs that run an agent, or soon will. */
+  agentsOf(place: Place): Tab[] {
+    const { queues, dispatcher } = this.services;
+    const isComing = (tab: Tab) =>
+      ((tab.record.harness || tab.record.conversation || tab.record.lastCwd) && tab.status.state === 'starting') ||
+      willRelaunch(tab, queues.ledger) ||
+      dispatcher.holderOf(tab);
+    return this.tabsOf(place).filter(
+      (tab) => tab.live && ((tab.status.agent && !tab.record.exit && !tab.observer.last?.unprofiled) || isComing(tab)),
+    );
+  }
+
+  /** Why what is free to go will never be taken, unless a person acts. `text` follows the pool's name. */
+  stallOf(place: Place): { text: string; remedy: string } | undefined {
+    const next = this.services.pools.of(place)?.backlog.next();
+    const agents = this.agentsOf(place).filter(({ id }) => id !== next?.sender);
+    if (!next || agents.some((tab) => !next.branch || this.workerOf(tab).canBranch)) return undefined;
+    if (agents.length > 0)
+      return {
+        text: 'has only adopted panes, which cannot take a branch',
+        remedy: 'open an agent in the group with `cs new`',
+      };
+    const isLost = this.tabsOf(place).some(({ record }) => record.gone?.lost);
+    const remedy = isLost
+      ? '`cs restore` brings its tabs back'
+      : 'start one in the group, or empty it with `cs queue clear -g GROUP`';
+    return { text: 'has no agent to take its messages', remedy };
+  }
+
+  view(pool: Pool): PoolView {
+    const { tasks } = this.services;
+    const { id, group, workspace, open, since } = pool;
+    const waiting = tasks.countOpen(id);
+    const { all, succeeded } = tasks.store.endedIn(id, since);
+    const counts = { waiting, under_way: open.size - waiting, succeeded, failed: all - succeeded };
+    return { group, workspace, ...counts, agents: this.agentsOf(pool).length };
+  }
+
+  hasOffer(tab: Tab): boolean {
+    if (!tab.status.agent || tab.observer.last?.unprofiled) return false;
+    return this.services.dispatcher.nextFor(this.workerOf(tab), tab.record) !== undefined;
+  }
+
+  offer(tab: Tab, gate: () => Hold | undefined): Hold | undefined {
+    const { dispatcher, clock, tasks } = this.services;
+    const worker = this.workerOf(tab);
+    const task = dispatcher.nextFor(worker, tab.record);
+    // One that could not store its message yet has no place in the queue to show for it.
+    if (!task || tasks.open(tab.id).some((other) => isAtStage(other, 'work') && !other.prompt?.taken)) return 'busy';
+    this.shareLimit(tab);
+    return heldInLine(task, tab, clock.wall()) ?? this.faultyHold(tab, gate()) ?? dispatcher.give(task, worker);
+  }
+
+  reservation(tab: Tab): Hold | undefined {
+    return this.services.dispatcher.reservation(this.workerOf(tab));
+  }
+
+  lets(tab: Tab, message: Message | undefined): boolean {
+    return this.services.dispatcher.lets(this.workerOf(tab), message);
+  }
+
+  admit(tab: Tab, message: Message): Hold | undefined {
+    const { dispatcher, health } = this.services;
+    const hold = dispatcher.admit(this.workerOf(tab), message);
+    const task = dispatcher.holderOf(tab);
+    const { cwd } = tab.observer.last?.agent?.place ?? {};
+    const worktree = task && !currentAttempt(task)?.knowsTask && task.work?.worktree;
+    if (hold || !worktree || !cwd || isWithin(cwd, worktree)) return hold;
+    const cause = `its agent starts in ${cwd}, and not in the task's worktree; open it with a command that does not change directory`;
+    if (!health.isResting(tab.id)) health.failed(tab.id, 'work', cause);
+    return 'faulty';
+  }
+
+  /** A worker that is on its way back from a fault goes on showing the fault. */
+  private faultyHold(tab: Tab, hold: Hold | undefined): Hold | undefined {
+    return hold === 'starting' && this.services.health.faultOf(tab.id) ? 'faulty' : hold;
+  }
+
+  private workerOf(tab: Tab): TabAsWorker {
+    const worker = this.workers.get(tab) ?? new TabAsWorker(tab, this.services);
+    this.workers.set(tab, worker);
+    return worker;
+  }
+
+  /** A limit is the account's, so one worker need not spend a task to learn what another has met. */
+  private shareLimit(tab: Tab): void {
+    const since = tab.record.limit?.since ?? 0;
+    const limited = this.services.registry
+      .live()
+      .filter((other) => other.limited && (other.record.limit?.since ?? 0) > since);
+    const { profiles } = this.services.config.readOrLastGood();
+    const account = limited.length > 0 && accountOf(tab, profiles);
+    const { limit } = limited.find((other) => accountOf(other, profiles) === account)?.record ?? {};
+    if (account && limit) tab.note({ limit: { ...limit, continues: undefined } });
+  }
+
+  /** A task's message ends with its tab by itself. This is for the tasks that have none at the moment. */
+  private endTasksOf(tab: Tab, reason: 'restart' | 'close'): void {
+    const { tasks, health } = this.services;
+    health.forget(tab.id);
+    for (const task of tasks.open(tab.id)) {
+      const needsTab = isAtStage(task, 'work') ? task.round.interruptedAt : !task.branch || task.fault;
+      if (task.phase.is === 'running' && currentAttempt(task) && needsTab)
+        tasks.record(task.id, closing({ is: 'failed', at: 0, reason }));
+    }
+  }
+}

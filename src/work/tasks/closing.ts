@@ -1,0 +1,83 @@
+// What ends each attempt: its agent's turn and its processes are stopped, and its work is made safe.
+import { report } from '../../base/system/diagnostics.js';
+import { endProcesses, markedProcesses } from '../../base/system/process-marks.js';
+import { hasSucceeded, isOpen } from '../../core/messages/message.js';
+import { endCheck } from '../worktrees/checking.js';
+import { whatWouldBeLost } from '../worktrees/gathering.js';
+import { deleteBranch } from '../worktrees/project.js';
+import { NO_HOOKS, type TaskWorktree } from '../worktrees/task-worktree.js';
+import { isPassing } from './faults.js';
+import type { Job } from './job.js';
+import { commitWork } from './stages/commit.js';
+import { currentAttempt, type Ending } from './task.js';
+import { inAttempt, inWork, withOutcomeOf } from './transitions.js';
+
+/** A paste is followed by its Enter well within this. */
+const LONGEST_TYPING_MS = 5000;
+/** Someone may be waiting for a cancel. */
+const LONGEST_HOOK_MS = 60_000;
+/** The commit stage has had its say on these. */
+const COMMITTED_IF_IT_COULD_BE = ['no-change', 'flagged', 'unfinished', 'commit', 'commit-hook'];
+
+async function stopPrompt(job: Job): Promise<void> {
+  const { ledger, prompts, clock } = job.services;
+  const deadline = clock.now() + LONGEST_TYPING_MS;
+  while (!job.task.branch && prompts.of(job.task)?.phase.is === 'typing' && clock.now() < deadline)
+    await clock.pause(50);
+  const message = prompts.of(job.task);
+  // An agent in a worktree is about to be ended.
+  const hasTurn = message && message.phase.is !== 'waiting' && isOpen(message) && !job.task.branch;
+  if (hasTurn) await job.worker?.stopTurn(message);
+  const stopped = message && ledger.record(message, { type: 'stopped' });
+  if (job.task.prompt) job.save((task) => withOutcomeOf(task, stopped));
+}
+
+async function remove(job: Job, worktree: TaskWorktree): Promise<void> {
+  const { borrowedFrom } = job.task.work ?? {};
+  job.save((task) => inWork(task, { made: undefined }));
+  if (borrowedFrom && worktree.gitDir) await worktree.git.run(...NO_HOOKS, 'checkout', '--quiet', borrowedFrom, '--');
+  await worktree.remove();
+  job.save((task) => inWork(task, { worktree: undefined, borrowedFrom: undefined }));
+}
+
+async function putWorkAway(job: Job, next: Ending | { is: 'waiting' }): Promise<void> {
+  const worktree = await job.worktree();
+  const { project, branch, ref } = worktree;
+  const { work, sent, id } = job.task;
+  if (work?.made && worktree.exists && (sent.turns > 0 || sent.seen !== false || work.borrowedFrom)) {
+    await endCheck(worktree);
+    await job.flagOutside(worktree);
+    if (next.is === 'waiting') return;
+    const reason = 'reason' in next ? next.reason : undefined;
+    if (!hasSucceeded({ phase: next }) && !COMMITTED_IF_IT_COULD_BE.includes(reason ?? ''))
+      await commitWork(job, worktree, LONGEST_HOOK_MS);
+    if (!(await whatWouldBeLost(worktree))) await remove(job, worktree);
+    return;
+  }
+  await remove(job, worktree);
+  const isUnused = sent.turns === 0 && !work?.commit && project.branches.get(project.dir, branch)?.task === id;
+  if (!isUnused) return;
+  const tip = await project.git.commitOf(ref);
+  if (!tip) project.branches.forget(project.dir, [branch]);
+  else if (tip === work?.base) await deleteBranch(branch, project);
+}
+
+/** Safe to repeat. It throws only for a fault that will pass. Any doubt keeps the worktree. */
+export async function close(job: Job, next: Ending | { is: 'waiting' }): Promise<void> {
+  const { worker } = job;
+  const { id, branch } = job.task;
+  await stopPrompt(job);
+  const attempt = currentAttempt(job.task);
+  if (attempt?.knowsTask) {
+    const conversation = await worker?.conversation(branch && id);
+    if (conversation) job.save((task) => inAttempt(task, { conversation }));
+  }
+  if (!branch) return;
+  await worker?.leave(id).catch((error) => {
+    if (isPassing(error, job.task)) throw error;
+    report(`bringing ${worker.id} back from ${id}`, error);
+  });
+  await endProcesses(() => markedProcesses(id));
+  if (!job.task.work?.worktree) return;
+  await putWorkAway(job, next).catch((error) => report(`putting away the work of ${id}`, error));
+}

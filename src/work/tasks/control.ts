@@ -1,0 +1,84 @@
+import type { Clock } from '../../base/system/clock.js';
+import type { Ledger } from '../../core/messages/ledger.js';
+import { isOpen } from '../../core/messages/message.js';
+import { CsError } from '../../protocol/errors.js';
+import type { CancelledReason } from '../../protocol/reasons.js';
+import { endOfWaiting, type Prompts } from './prompts.js';
+import { isGrave, stateOfTask, type Task } from './task.js';
+import type { TaskLedger, Update } from './task-ledger.js';
+import { atStage, closing, inRound, reopened, tellingReplies, withOutcomeOf } from './transitions.js';
+
+/** Its agent had finished, so a retry first sees whether the work passes now. */
+const REFUSED_AFTER_ITS_TURN = ['check', 'commit', 'commit-hook', 'unfinished', 'flagged'];
+
+const reasonOf = ({ phase }: Task) => ('reason' in phase && phase.reason) || '';
+
+/** What people can do to a task: stop it, and have it go on. */
+export class TaskControl {
+  constructor(
+    private readonly tasks: TaskLedger,
+    private readonly ledger: Ledger,
+    private readonly prompts: Prompts,
+    private readonly clock: Clock,
+  ) {}
+
+  /** In any state. A task that has ended stays as it is. */
+  cancel(task: Task, reason?: CancelledReason): Task {
+    const { tasks, ledger } = this;
+    const ending = { is: 'cancelled', at: 0, reason } as const;
+    const dropsReplies = { heardReplies: task.replies?.length };
+    if (task.phase.is === 'closing' && task.phase.next.is !== 'waiting') return tasks.commit(task.id, dropsReplies);
+    if (task.phase.is !== 'waiting') return isOpen(task) ? tasks.commit(task.id, closing(ending), dropsReplies) : task;
+    const message = this.prompts.of(task);
+    const end = (now: Task) => endOfWaiting(now, ending, this.clock.wall());
+    const cancelled = tasks.commit(task.id, withOutcomeOf(task, message), end, dropsReplies);
+    if (message) ledger.record(message, { type: 'stopped' });
+    return cancelled;
+  }
+
+  /** Its branch and its worktree stay, until they are removed. */
+  drop(task: Task): Task {
+    if (isOpen(task)) return this.cancel(task);
+    return this.tasks.commit(task.id, { phase: { is: 'cancelled', at: this.clock.wall() }, detail: 'it was dropped' });
+  }
+
+  retry(task: Task, ...updates: Update[]): Task {
+    const skipsTurn = !!task.branch && !!task.answer && REFUSED_AFTER_ITS_TURN.includes(reasonOf(task));
+    const round = { skipsTurn, renewsBase: !!task.work?.base };
+    // A person's reply that was cut short is still what the agent is to hear.
+    const says = task.says?.from === 'cs' ? undefined : task.says;
+    return this.tasks.commit(task.id, reopened(task, this.ledger.nextSeq()), { round, says }, ...updates);
+  }
+
+  /** A task that is under way hears it once it has ended, or at once if its turn was interrupted. */
+  reply(task: Task, reply: { text: string; from: string }, ...updates: Update[]): Task {
+    const { id, replies = [], round } = task;
+    const added = { replies: [...replies, reply] };
+    if (round.interruptedAt && task.phase.is === 'running')
+      return this.tasks.commit(id, added, tellingReplies, inRound(task, { interruptedAt: undefined }), ...updates);
+    if (!isOpen(task))
+      return this.tasks.commit(id, added, reopened(task, this.ledger.nextSeq()), tellingReplies, ...updates);
+    if (task.attempts.length === 0)
+      throw new CsError(
+        'failed',
+        `${id} has not begun, so there is nothing to reply to; \`cs queue edit ${id}\` changes its text`,
+      );
+    return this.tasks.commit(id, added, ...updates);
+  }
+
+  /** Judges its work again, with no agent, and without the flags that it has now. */
+  accept(task: Task, ...updates: Update[]): Task {
+    const { id, flags = [], accepted = [], round } = task;
+    const reason = reasonOf(task);
+    if (reason !== 'flagged' && reason !== 'no-change') {
+      const how = reason ? `${stateOfTask(task)} (${reason})` : stateOfTask(task);
+      throw new CsError(
+        'failed',
+        `${id} is ${how}, and only flagged or no-change can be overruled; see \`cs task reply\``,
+      );
+    }
+    const overruled = reason === 'flagged' ? flags.filter(isGrave).map(({ detail }) => detail) : [reason];
+    const again = { accepted: [...accepted, ...overruled], round: { ...round, skipsTurn: true }, detail: undefined };
+    return this.tasks.commit(id, again, atStage('prepare'), ...updates);
+  }
+}

@@ -1,0 +1,138 @@
+import { mapWithBreaks } from '../../base/system/async.js';
+import type { Clock } from '../../base/system/clock.js';
+import { inBackground } from '../../base/system/diagnostics.js';
+import type { Ledger } from '../../core/messages/ledger.js';
+import { hasSucceeded, isOpen } from '../../core/messages/message.js';
+import { endOfWaiting } from './prompts.js';
+import type { Progress } from './store.js';
+import type { Task } from './task.js';
+import type { TaskLedger } from './task-ledger.js';
+import { reopened } from './transitions.js';
+
+type Followed = { id: string; phase: { is: string } };
+
+const MOST_CACHED = 20_000;
+
+/** Each comes before all that it waits for. */
+export function dependentsFirst<T extends { id: string; after?: string[] }>(receipts: T[]): T[] {
+  const byId = new Map(receipts.map((one) => [one.id, one]));
+  const waiters = new Map<string, number>();
+  const count = (id: string, by: number) => waiters.set(id, (waiters.get(id) ?? 0) + by).get(id);
+  for (const { after = [] } of receipts) for (const id of after) count(id, 1);
+  const ordered = receipts.filter(({ id }) => !waiters.has(id));
+  for (const { after = [] } of ordered)
+    for (const id of after) if (count(id, -1) === 0 && byId.has(id)) ordered.push(byId.get(id) as T);
+  return ordered;
+}
+
+/** Lets a task go when those that it comes after have succeeded, and fails it for as long as one has not. */
+export class Dependencies {
+  /** For each parked task, the ids that have yet to succeed. */
+  private readonly unmet = new Map<string, Set<string>>();
+  /** For each of those ids, the tasks that wait for it. */
+  private readonly waiters = new Map<string, Set<string>>();
+  private readonly ended = new Map<string, Progress>();
+  private backlog: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly tasks: TaskLedger,
+    private readonly ledger: Ledger,
+    private readonly clock: Clock,
+  ) {}
+
+  start(): void {
+    const { tasks, ledger } = this;
+    ledger.changed.on(({ message, before }) => !message.partOf && this.followNeeded(message, before));
+    tasks.changed.on(({ task, before }) => {
+      this.followNeeded(task, before);
+      if (task.phase.is !== 'waiting') this.unmet.delete(task.id);
+      else if (task.parked && before?.phase.is !== 'waiting') this.weigh(task.id);
+    });
+    for (const { id } of tasks.open()) this.weigh(id);
+    this.later(tasks.store.failedAfter(), (id) => this.revive(id));
+  }
+
+  /** The first of those that a task comes after which has come to nothing. One that has begun needs none of them now. */
+  broken({ after = [], attempts }: Task): string | undefined {
+    if (attempts.length > 0) return undefined;
+    return after.find((id) => {
+      const needed = this.progressOf(id);
+      return !needed?.isOpen && !needed?.hasSucceeded;
+    });
+  }
+
+  /** Resolves once every change so far has reached all that comes after it. */
+  async settled(): Promise<void> {
+    for (let last: Promise<unknown> | undefined; last !== this.backlog; await last) last = this.backlog;
+  }
+
+  private progressOf(id: string): Progress | undefined {
+    if (this.tasks.getOpen(id)) return { state: 'queued', isOpen: true, hasSucceeded: false };
+    const progress = this.ended.get(id) ?? this.tasks.store.progressOf(id);
+    if (this.ended.size >= MOST_CACHED) this.ended.clear();
+    if (progress && !progress.isOpen) this.ended.set(id, progress);
+    return progress;
+  }
+
+  /** One change can reach 10,000 tasks, so they are gone through with breaks. */
+  private later(ids: string[], each: (id: string) => void): void {
+    if (ids.length === 0) return;
+    const done = this.backlog.then(() => mapWithBreaks(ids, each));
+    inBackground('following dependencies', done);
+    this.backlog = done.catch(() => {});
+  }
+
+  private followNeeded(needed: Followed, before: Followed | undefined): void {
+    const { id } = needed;
+    this.ended.delete(id);
+    if (!before || isOpen(needed) === isOpen(before)) return;
+    if (isOpen(needed)) {
+      this.later(this.tasks.store.failedAfter(id), (other) => this.revive(other));
+      return;
+    }
+    const waiters = [...(this.waiters.get(id) ?? [])];
+    this.waiters.delete(id);
+    const isLeftWaiting = (other: string) => {
+      const unmet = this.unmet.get(other);
+      return !unmet || (hasSucceeded(needed) && unmet.delete(id) && unmet.size > 0);
+    };
+    this.later(
+      waiters.filter((other) => !isLeftWaiting(other)),
+      (other) => this.weigh(other),
+    );
+  }
+
+  private weigh(id: string): void {
+    const { tasks } = this;
+    const task = tasks.getOpen(id);
+    if (task?.phase.is !== 'waiting' || !task.parked) return;
+    const broken = this.broken(task);
+    if (broken) {
+      this.fail(task, broken);
+      return;
+    }
+    const unmet = new Set(task.after?.filter((needed) => this.progressOf(needed)?.isOpen));
+    for (const needed of unmet) this.waiters.set(needed, (this.waiters.get(needed) ?? new Set<string>()).add(id));
+    this.unmet.set(id, unmet);
+    if (unmet.size === 0) tasks.record(id, { parked: undefined });
+  }
+
+  private fail(task: Task, broken: string): void {
+    const state = this.progressOf(broken)?.state;
+    const detail = `${broken} ${state ? `is ${state}` : 'has no receipt any more'}`;
+    const placeholder = task.prompt && this.ledger.get(task.prompt.id);
+    this.tasks.store.blame(broken, task.id);
+    const ending = { is: 'failed', at: 0, reason: 'dependency' } as const;
+    this.tasks.record(task.id, { detail, prompt: undefined }, endOfWaiting(task, ending, this.clock.wall()));
+    if (placeholder) this.ledger.record(placeholder, { type: 'stopped' });
+  }
+
+  private revive(id: string): void {
+    const task = this.tasks.get(id);
+    if (task?.phase.is !== 'failed' || task.phase.reason !== 'dependency') return;
+    const broken = this.broken(task);
+    const { notBefore, expiresAt, looping } = task;
+    if (broken) this.tasks.store.blame(broken, id);
+    else this.tasks.record(id, reopened(task, this.ledger.nextSeq()), { notBefore, expiresAt, looping });
+  }
+}

@@ -1,0 +1,108 @@
+// The flags for work that passes its check by weakening it.
+import { basename, join, normalize } from 'node:path';
+import type { Git } from '../../../base/git/git.js';
+import { shellWords } from '../../../base/shell-words.js';
+import { parseJson } from '../../../base/system/expected.js';
+import type { Flag } from '../../../protocol/views.js';
+import { ABSENT, type Change, changesBetween } from '../../worktrees/trees.js';
+
+const CODE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|php|swift|exs?|c|cc|cpp|sh|bats|t|lua|dart|feature)$/;
+const TEST_PATH =
+  /(^|\/)(tests?|specs?|__tests__|e2e)(\/|\.)|[._-](test|spec)s?\.\w+$|(^|\/)test[_-][^/]*$|[a-z]Tests?\.\w+$/;
+
+const isTestFile = (path: string) => CODE.test(path) && TEST_PATH.test(path);
+
+const SKIP = new RegExp(
+  [
+    String.raw`\b(it|test|describe|suite|context|t|this|self)\.(skip\w*|todo|only|fixme|fails|failing|Skip\w*)\b`,
+    String.raw`\b(xit|xtest|xdescribe|fit|fdescribe)[ (]+['"\x60]`,
+    String.raw`\b(skip|todo): *(true|['"\x60])`,
+    String.raw`\b(pytest\.(mark\.)?|unittest\.)(skip|xfail|expectedFailure)`,
+    String.raw`^\s*(@(Disabled|Ignore|skip)\b|#\[ignore|\[Ignore|skip\b[ (]*['"])|markTestSkipped`,
+  ].join('|'),
+  'gm',
+);
+const DECLARATION = /^\s*(\w*(it|test|specify)(\.\w+)*[ (]+['"`]|(async )?def test|func Test|@[Tt]est|#\[test)/gm;
+const RUNS_A_FILE = /^((ba|z|da)?sh|source|\.|node|tsx|deno|bun|python[\d.]*|ruby|perl|php)$/;
+const ONLY_READS = /^(test|\[|e?grep|cat|diff|cmp|ls|wc|git)$/;
+
+const count = (text: string, pattern: RegExp) => text.match(pattern)?.length ?? 0;
+
+/** The files and the package scripts that a command line runs. */
+function runBy(command: string): { files: string[]; scripts: string[] } {
+  const [files, scripts]: [string[], string[]] = [[], []];
+  for (const part of command.split(/&&|\|\|?|[;\n]/)) {
+    const words = (shellWords(part) ?? part.trim().split(/\s+/)).filter(
+      (word) => !/^(\w+=|-|(env|exec|time)$)/.test(word),
+    );
+    const [program = '', ...operands] = words;
+    if (/^(npm|pnpm|yarn|bun)$/.test(program)) {
+      const [name] = operands.filter((word) => !/^run(-script)?$/.test(word));
+      if (name) scripts.push(name === 't' ? 'test' : name);
+    }
+    if (program === 'make') files.push('Makefile');
+    files.push(program, ...(RUNS_A_FILE.test(basename(program)) ? operands.slice(0, 1) : []));
+    if (!ONLY_READS.test(program)) files.push(...operands.filter(isTestFile));
+  }
+  return { files, scripts };
+}
+
+/** Those of the scripts, and of the ones that they call, which differ between two package.json files. */
+function changedScripts(names: string[], before: string, after: string): string[] {
+  const [old, now] = [before, after].map(
+    (text) => parseJson<{ scripts?: Record<string, string> }>(text)?.scripts ?? {},
+  );
+  const called = new Set(names);
+  for (const name of called) for (const other of runBy(`${old?.[name] ?? ''}`).scripts) called.add(other);
+  const withHooks = [...called].flatMap((name) =>
+    old?.[name] === undefined ? [] : [name, `pre${name}`, `post${name}`],
+  );
+  return withHooks.filter((name) => old?.[name] !== now?.[name]);
+}
+
+export interface Asked {
+  /** All that the person wrote for the task. */
+  text: string;
+  check?: string;
+  /** Where the check runs, from the top of the worktree. */
+  directory: string;
+}
+
+export async function flagsOfTests(git: Git, start: string, commit: string, asked: Asked): Promise<Flag[]> {
+  const isNamed = (path: string) => asked.text.includes(basename(path));
+  const changes = (await changesBetween(git, start, commit)).filter(
+    ({ path, oldMode }) => oldMode !== ABSENT && !isNamed(path),
+  );
+  const textsOf = ({ oldBlob, blob }: Change) =>
+    Promise.all([oldBlob, blob].map(async (one) => (await git.ask('cat-file', 'blob', one)) ?? ''));
+  const details: string[] = [];
+
+  const tests = changes.filter(({ path }) => isTestFile(path));
+  const renames = tests.some(({ mode }) => mode === ABSENT)
+    ? await git.run('diff-tree', '-r', '-z', '--name-status', '--find-renames', '--diff-filter=R', start, commit)
+    : '';
+  const movedTo = new Map([...renames.matchAll(/R\d+\0([^\0]*)\0([^\0]*)\0/g)].map(([, from, to]) => [from, to]));
+  for (const change of tests) {
+    const { path, mode } = change;
+    const moved = movedTo.get(path);
+    if (mode === ABSENT && !(moved && isTestFile(moved))) {
+      details.push(`${path} was ${moved ? `renamed to ${moved}, which is no test file` : 'deleted'}`);
+      continue;
+    }
+    const [before = '', after = ''] = await textsOf(moved ? { ...change, blob: `${commit}:${moved}` } : change);
+    if (count(after, SKIP) > count(before, SKIP)) details.push(`${moved ?? path} has a test that is newly skipped`);
+    else if (!after.trim() || (count(before, DECLARATION) > 0 && count(after, DECLARATION) === 0))
+      details.push(`${path} has no test any more`);
+  }
+
+  const { files, scripts } = runBy(asked.check ?? '');
+  const at = (file: string) => changes.find(({ path }) => path === normalize(join(asked.directory, file)));
+  for (const { path } of new Set(files.flatMap((file) => at(file) ?? [])))
+    if (!details.some((detail) => detail.startsWith(`${path} `)))
+      details.push(`${path}, which the check runs, was changed`);
+  const manifest = scripts.length > 0 && at('package.json');
+  const [before = '', after = ''] = manifest ? await textsOf(manifest) : [];
+  for (const name of changedScripts(scripts, before, after))
+    details.push(`the script "${name}" of package.json, which the check runs, was changed`);
+  return details.map((detail) => ({ kind: 'tests', detail }));
+}

@@ -1,0 +1,163 @@
+// What a stage is given to work with, and what it may answer.
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { Git } from '../../base/git/git.js';
+import { checkoutAround, TASK_FOLDER_PREFIX } from '../../base/git/layout.js';
+import type { Clock } from '../../base/system/clock.js';
+import { inheritable } from '../../base/system/environment.js';
+import { endProcesses, markedProcesses } from '../../base/system/process-marks.js';
+import { programName } from '../../base/system/processes.js';
+import type { ConfigFile } from '../../core/config/config.js';
+import type { Ledger } from '../../core/messages/ledger.js';
+import { CsError } from '../../protocol/errors.js';
+import { canonical, dataRoot } from '../../protocol/paths.js';
+import type { FailedReason } from '../../protocol/reasons.js';
+import { slugOf } from '../../protocol/text.js';
+import type { Flag } from '../../protocol/views.js';
+import type { BranchStore } from '../worktrees/branch-store.js';
+import { environmentFor } from '../worktrees/environment.js';
+import { reviewOutside } from '../worktrees/outside.js';
+import { projectAt } from '../worktrees/project.js';
+import { TaskWorktree } from '../worktrees/task-worktree.js';
+import type { Health } from './health.js';
+import type { Prompts } from './prompts.js';
+import { branchOf, currentAttempt, type Ending, type Task } from './task.js';
+import type { TaskLedger, Update } from './task-ledger.js';
+import type { Place, Worker, Workers } from './worker.js';
+
+export interface TaskServices {
+  clock: Clock;
+  config: Pick<ConfigFile, 'readOrLastGood'>;
+  ledger: Ledger;
+  tasks: TaskLedger;
+  prompts: Prompts;
+  branches: BranchStore;
+  workers: Workers;
+  health: Health;
+  /** By task, the variables of whoever had it checked again with no worker. */
+  callerEnvs: Map<string, Record<string, string>>;
+}
+
+/** `updates` are stored in the same write as the step that follows, so that a crash cannot part them. */
+export type Outcome = { updates?: Update[] } & (
+  | { is: 'pass' }
+  /** The agent is told `says`. With no tries left, the task fails for `reason`. */
+  | { is: 'send-back'; reason: FailedReason; detail: string; says: string }
+  | { is: 'task-fault'; ending: Ending; detail?: string }
+  /** With `moves`, another worker of its pool is to have it. With no `cause`, this one is only unable to go on for now. */
+  | { is: 'worker-fault'; cause?: string; moves?: boolean }
+);
+
+export const PASS: Outcome = { is: 'pass' };
+
+export const failure = (reason: FailedReason, detail?: string): Outcome => ({
+  is: 'task-fault',
+  ending: { is: 'failed', at: 0, reason },
+  detail,
+});
+
+/** Each is safe to repeat after a crash. */
+export interface Stage {
+  name: string;
+  appliesTo(task: Task): boolean;
+  run(job: Job): Promise<Outcome>;
+}
+
+const MOST_STRAYS_NAMED = 5;
+
+/** One task, for the length of one stage. */
+export class Job {
+  readonly worker: Worker | undefined;
+
+  constructor(
+    private readonly began: Task,
+    readonly services: TaskServices,
+    /** Aborted when the task is moved on by someone else, as by a cancel. */
+    readonly signal: AbortSignal,
+  ) {
+    const attempt = currentAttempt(began);
+    this.worker = attempt && services.workers.get(attempt.tabId);
+  }
+
+  get task(): Task {
+    return this.services.tasks.getOpen(this.began.id) ?? this.began;
+  }
+
+  save(...updates: Update[]): Task {
+    return this.services.tasks.commit(this.began.id, ...updates);
+  }
+
+  /** Its worker's, or failing that the nearest thing. */
+  get home(): Worker['home'] {
+    const { workers, callerEnvs } = this.services;
+    const { id, attempts, workspace } = this.task;
+    const { home } = this.worker ?? workers.get(attempts.at(-1)?.tabId ?? '') ?? {};
+    return home ?? { cwd: workspace, env: callerEnvs.get(id) ?? inheritable(process.env) };
+  }
+
+  /** Whether or not it has been made. */
+  async worktree(): Promise<TaskWorktree> {
+    const { config, branches } = this.services;
+    const { id, workspace, work, branch } = this.task;
+    const project = await projectAt(new Git(workspace, this.home.env), branches);
+    const ownFolder = work?.worktree && !work.borrowedFrom && join(work.worktree, '..');
+    const folder =
+      ownFolder || join(canonical(config.readOrLastGood().task_dir ?? dataRoot()), TASK_FOLDER_PREFIX + id);
+    const path = work?.worktree ?? join(folder, slugOf(branch?.name ?? ''));
+    const { env, program } = this.home;
+    const git = new Git(path, environmentFor(path, project.git.dir, env, program));
+    return new TaskWorktree(project, git, folder, branchOf(this.task) ?? '');
+  }
+
+  /** The directory of the worktree that matches the worker's own, with the variables for it. */
+  placeIn({ path, project }: TaskWorktree): Place {
+    const { cwd, env, program } = this.home;
+    const around = checkoutAround(cwd);
+    const own = around?.project === project.dir ? relative(around.root, cwd) : '';
+    const matching = join(path, this.task.work?.directory ?? own);
+    return { cwd: existsSync(matching) ? matching : path, env: environmentFor(path, project.git.dir, env, program) };
+  }
+
+  /** The commit that its work started from. */
+  async base({ project, branch, ref }: TaskWorktree): Promise<string> {
+    const known = this.task.work?.base ?? project.branches.get(project.dir, branch)?.fork;
+    const base = known ?? (await project.git.ask('merge-base', 'HEAD', ref));
+    if (!base) throw new CsError('failed', `nothing says where ${branch} began`);
+    return base;
+  }
+
+  addFlags(added: Flag[]): void {
+    const { flags = [] } = this.task;
+    const news = added.filter(({ detail }) => !flags.some((flag) => flag.detail === detail));
+    if (news.length > 0) this.save({ flags: [...flags, ...news] });
+  }
+
+  /** Ends what the task's commands have left running, but not its agent or what set-up started. Returns their names. */
+  async endStrays(): Promise<string[]> {
+    const helpers = currentAttempt(this.task)?.helpers;
+    const agent = (await this.worker?.agentProcesses()) ?? [];
+    const names = new Set<string>();
+    await endProcesses(async () => {
+      const marked = await markedProcesses(this.task.id);
+      const spared = new Set(helpers?.filter((pid) => !agent.includes(pid)));
+      for (const pid of spared)
+        for (const child of marked.find((one) => one.pid === pid)?.children ?? []) spared.add(child);
+      const strays = helpers ? marked.filter(({ pid }) => !spared.has(pid) && !agent.includes(pid)) : [];
+      for (const stray of strays) names.add(programName(stray));
+      return strays;
+    });
+    return [...names];
+  }
+
+  async flagStrays(): Promise<void> {
+    const names = (await this.endStrays()).slice(0, MOST_STRAYS_NAMED);
+    if (names.length > 0)
+      this.addFlags([{ kind: 'strays', detail: `it left ${names.join(', ')} running, which was ended` }]);
+  }
+
+  async flagOutside(worktree: TaskWorktree): Promise<void> {
+    const { details, now } = await reviewOutside(worktree);
+    this.addFlags(details.map((detail) => ({ kind: 'outside', detail })));
+    if (details.length > 0) worktree.remember({ surroundings: now });
+  }
+}

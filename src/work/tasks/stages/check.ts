@@ -1,0 +1,73 @@
+// Runs the task's check where its agent works, but not as part of the pane.
+import { basename } from 'node:path';
+import { named } from '../../../base/git/status.js';
+import { type Ran, runLine } from '../../../base/system/bounded-run.js';
+import { programsOf } from '../../../core/tabs/command-line.js';
+import { beginCheck, endCheck } from '../../worktrees/checking.js';
+import { failure, type Job, type Outcome, PASS, type Stage } from '../job.js';
+import { homeOf, type Task } from '../task.js';
+
+type Check = NonNullable<Task['check']>;
+
+const NOT_FOUND = 127;
+
+async function runOnCommit(job: Job, { command, timeoutMs }: Check): Promise<Ran & { aside: string[] }> {
+  const worktree = await job.worktree();
+  const place = job.placeIn(worktree);
+  const { env } = (await job.worker?.agentPlace()) ?? place;
+  const cleanUp = async () => {
+    await job.endStrays();
+    await endCheck(worktree);
+  };
+  if (worktree.baseline.beforeCheck) await cleanUp();
+  const aside = await beginCheck(worktree);
+  const ran = await runLine(command, { cwd: place.cwd, env, timeoutMs, signal: job.signal, task: job.task.id });
+  await cleanUp();
+  return { ...ran, aside };
+}
+
+/** The program of the command line itself that the shell could not find, unless the task is to make it. */
+function missingProgram(job: Job, command: string, { exitCode, output }: Ran): string | undefined {
+  const lastLine = output.slice(output.lastIndexOf('\n') + 1);
+  if (exitCode !== NOT_FOUND || !/not found|no such file/i.test(lastLine)) return undefined;
+  const program = programsOf(command).find((word) => lastLine.split(/:? /).includes(word));
+  return program && !job.services.prompts.textOf(job.task).includes(basename(program)) ? program : undefined;
+}
+
+export const check: Stage = {
+  name: 'check',
+  appliesTo: (task) => !!task.check,
+
+  async run(job) {
+    const { task, worker, signal, services } = job;
+    if (!task.check) return PASS;
+    const { command, timeoutMs } = task.check;
+    const place = task.branch ? undefined : await worker?.agentPlace();
+    if (!task.branch && !place) return failure('close');
+    const ran = place
+      ? { ...(await runLine(command, { ...place, timeoutMs, signal })), aside: [] }
+      : await runOnCommit(job, task.check);
+    signal.throwIfAborted();
+    const { exitCode, output, aside } = ran;
+    const updates = [{ checked: { exit_code: exitCode, output } }];
+    if (exitCode === 0) return { ...PASS, updates };
+
+    const detail = `it exited ${exitCode}`;
+    const missing = missingProgram(job, command, ran);
+    if (missing) {
+      const isNext = (other: Task) => other.phase.is === 'waiting' && other.check?.command === command;
+      const cause = `its check cannot find ${missing}; install that, or stop the tasks with \`cs queue clear\` and \`cs queue cancel ${task.id}\``;
+      const outcome: Outcome = services.tasks.open(homeOf(task)).some(isNext)
+        ? { is: 'worker-fault', cause }
+        : failure('check', detail);
+      return { ...outcome, updates };
+    }
+    const says = [
+      `The check of your last task (${task.id}) exited ${exitCode}. Mend the cause, and end with your final reply to that task.`,
+      `The check is: ${command}`,
+      aside.length > 0 && `It ran without ${named(aside)}, which git ignores, and which no commit will have.`,
+      output && `The end of its output:\n${output}`,
+    ];
+    return { is: 'send-back', reason: 'check', detail, says: says.filter(Boolean).join('\n\n'), updates };
+  },
+};

@@ -1,0 +1,161 @@
+// Commits all of the work, and nothing else. What may not be on a branch stays in the worktree.
+import { runBounded } from '../../../base/system/bounded-run.js';
+import { textOfBody } from '../../../core/messages/body.js';
+import { CsError } from '../../../protocol/errors.js';
+import { oneLine } from '../../../protocol/text.js';
+import type { Flag } from '../../../protocol/views.js';
+import { type Gathered, gather } from '../../worktrees/gathering.js';
+import { outlastLocks } from '../../worktrees/locks.js';
+import { withIdentity } from '../../worktrees/merging.js';
+import type { TaskWorktree } from '../../worktrees/task-worktree.js';
+import { changesOfCommits } from '../../worktrees/trees.js';
+import { flagsOfContents } from '../flags/contents.js';
+import { sendBackFlagged } from '../flags/grave.js';
+import { type Job, type Outcome, PASS, type Stage } from '../job.js';
+import { isGrave } from '../task.js';
+import { inAttempt, inWork } from '../transitions.js';
+
+const LONGEST_HOOK_MS = 10 * 60_000;
+/** A hook that mends files is given the mended ones, which it should then leave alone. */
+const MOST_ROUNDS = 3;
+const LONGEST_SUBJECT = 72;
+const LONGEST_BODY_BYTES = 8000;
+const GITS_OWN_FAILURE =
+  /^(fatal|error): .*(failed to (sign|write)|\.lock|cannot lock|unable to write|No space left)/im;
+
+function commitMessageOf({ task, services: { tasks } }: Job): string {
+  const reply = task.replies?.[(task.heardReplies ?? 0) - 1]?.text;
+  const asked = (task.work?.commit && reply) || textOfBody(task, `${tasks.body(task, LONGEST_BODY_BYTES) ?? ''}`);
+  const text = asked.trim().slice(0, LONGEST_BODY_BYTES) || task.id;
+  const offered = [...(tasks.reply(task) ?? '').matchAll(/^\W*DONE:[* ]*(.+)/gm)].at(-1)?.[1];
+  const subject = [...oneLine(offered ?? text)].slice(0, LONGEST_SUBJECT).join('');
+  // A hook that refuses the task's text as a subject may refuse its long lines as a body too.
+  return [subject, !offered && subject !== text && text, `Cs-Message: ${task.id}`].filter(Boolean).join('\n\n');
+}
+
+/** The flags on what would be committed. Commits of the agent's that hold any such thing are undone, keeping the files. */
+async function screen(job: Job, worktree: TaskWorktree, { start, changes }: Gathered): Promise<Flag[]> {
+  const { git, baseline } = worktree;
+  const { work, accepted = [], branch } = job.task;
+  const vetted =
+    work?.commit && (await git.isAncestor(start, work.commit)) && (await git.isAncestor(work.commit, 'HEAD'));
+  const safe = (vetted && work.commit) || start;
+  const own = await git.run('rev-list', '--no-merges', '--ignore-missing', 'HEAD', '--not', safe, branch?.ref ?? safe);
+  const committed = (await changesOfCommits(git, own)).flat();
+  const final = new Set(changes.map(({ blob }) => blob));
+  const found = await flagsOfContents(
+    git,
+    [...changes, ...committed.filter(({ blob }) => !final.has(blob))],
+    job.signal,
+  );
+  const barred = found.filter(({ detail }) => !accepted.includes(detail));
+  const isBarred = committed.some(({ blob }) => barred.some((flag) => flag.blob === blob));
+  if (isBarred || worktree.notWork(committed).length > 0) await worktree.attach(safe);
+
+  const stillIgnored =
+    baseline.copied.length > 0 &&
+    (await git.start(['check-ignore', '--no-index', '-z', '--stdin'], baseline.copied.join('\0')));
+  const uncovered = baseline.copied.filter((file) => stillIgnored && !stillIgnored.stdout.split('\0').includes(file));
+  return [
+    ...found.filter(({ blob }) => final.has(blob)).map(({ kind, detail }) => ({ kind, detail })),
+    ...uncovered.map(
+      (file): Flag => ({
+        kind: 'secret',
+        detail: `${file}, which was copied from your checkout, is no longer ignored`,
+      }),
+    ),
+  ];
+}
+
+/** Returns the words of a hook that refused. */
+async function commitTreeWithHooks(
+  job: Job,
+  worktree: TaskWorktree,
+  tree: string,
+  timeoutMs: number,
+): Promise<string | undefined> {
+  const git = await withIdentity(worktree.git);
+  await git.run('read-tree', '--reset', tree);
+  const argv = ['git', 'commit', '--quiet', '--cleanup=whitespace', `--message=${commitMessageOf(job)}`];
+  const { exitCode, output } = await runBounded(argv, {
+    cwd: git.dir,
+    env: git.env,
+    timeoutMs,
+    signal: job.signal,
+    task: job.task.id,
+  });
+  job.signal.throwIfAborted();
+  if (exitCode !== 0 && GITS_OWN_FAILURE.test(output))
+    throw new CsError('failed', `git commit failed: ${oneLine(output.slice(-500))}`);
+  return exitCode === 0 ? undefined : output || `git commit exited ${exitCode}`;
+}
+
+const refusedByHook = (words: string): Outcome => ({
+  is: 'send-back',
+  reason: 'commit-hook',
+  detail: oneLine(words.slice(-500)),
+  says: `A git hook refused to commit your work:\n${words}\n\nMend the cause, and do not go around the hook. If it refused the commit's message, end your reply with a line "DONE: " and a subject that it accepts.`,
+});
+
+export async function commitWork(job: Job, worktree: TaskWorktree, hookMs = LONGEST_HOOK_MS): Promise<Outcome> {
+  const { git } = worktree;
+  const base = await job.base(worktree);
+  let refused: { tree: string; words: string } | undefined;
+  for (let round = 0; ; round++) {
+    const gathered = await gather(worktree, base, job.task.branch?.ref);
+    if ('problem' in gathered) {
+      const { problem, remedy } = gathered;
+      return {
+        is: 'send-back',
+        reason: 'unfinished',
+        detail: problem,
+        says: `Your work cannot be committed: ${problem}. ${remedy}`,
+      };
+    }
+    const { tree } = gathered;
+    if (refused?.tree === tree) return refusedByHook(refused.words);
+    const headTree = () => git.run('rev-parse', 'HEAD^{tree}');
+    const flags = await screen(job, worktree, gathered);
+    job.save(({ flags: earlier = [] }) => ({ flags: [...earlier.filter((flag) => !isGrave(flag)), ...flags] }));
+    const flagged = sendBackFlagged(job.task);
+    if (flagged) return flagged;
+
+    if (tree !== (await headTree())) {
+      if (round >= MOST_ROUNDS) return refusedByHook(refused?.words ?? 'a hook changes the files at every commit');
+      const words = await commitTreeWithHooks(job, worktree, tree, hookMs);
+      refused = words === undefined ? undefined : { tree, words };
+      if (refused || tree !== (await headTree()) || tree !== (await worktree.workTree(gathered.start))) continue;
+    }
+    const id = await git.run('rev-parse', 'HEAD');
+    job.save((task) => inWork(task, { base, commit: id }));
+    return PASS;
+  }
+}
+
+export const commit: Stage = {
+  name: 'commit',
+  appliesTo: (task) => !!task.branch,
+
+  async run(job) {
+    const worktree = await job.worktree();
+    if (!worktree.exists) {
+      const conversation = await job.worker?.conversation();
+      return {
+        is: 'send-back',
+        reason: 'unfinished',
+        detail: 'its worktree was deleted',
+        says: 'Your worktree was deleted, and has been made again from what was committed. Do again whatever is missing.',
+        updates: [(task) => inAttempt(task, { prepared: undefined, conversation })],
+      };
+    }
+    const { gitDir } = worktree;
+    // First, as the git that holds a lock may be one of the processes that are ended next.
+    try {
+      if (gitDir) await outlastLocks(gitDir, job.signal);
+    } finally {
+      await job.flagStrays();
+    }
+    await job.flagOutside(worktree);
+    return commitWork(job, worktree);
+  },
+};

@@ -1,0 +1,122 @@
+// Gives a task its branch and its worktree, and starts its worker's agent there.
+import { relative } from 'node:path';
+import type { Git } from '../../../base/git/git.js';
+import { named } from '../../../base/git/status.js';
+import { endProcesses, markedProcesses } from '../../../base/system/process-marks.js';
+import { CsError, toWireError } from '../../../protocol/errors.js';
+import { endCheck } from '../../worktrees/checking.js';
+import { gather, moveToBase } from '../../worktrees/gathering.js';
+import { combine, commitTree, hasWorkOf, isSigning } from '../../worktrees/merging.js';
+import { surroundingsOf } from '../../worktrees/outside.js';
+import type { TaskWorktree } from '../../worktrees/task-worktree.js';
+import { failure, type Job, type Outcome, PASS, type Stage } from '../job.js';
+import { currentAttempt } from '../task.js';
+import { inAttempt, inRound, inWork } from '../transitions.js';
+
+/** The commits of the tasks that it comes after, also by way of tasks that have no branch. */
+function commitsNeeded({ task, services }: Job): string[] {
+  const commits: string[] = [];
+  const needed = new Set(task.after);
+  for (const id of needed) {
+    const { work, after = [] } = services.tasks.get(id) ?? {};
+    if (work?.commit) commits.push(work.commit);
+    else for (const other of after) needed.add(other);
+  }
+  return commits;
+}
+
+/** The commit that it would start from now. */
+async function currentBase(job: Job, git: Git): Promise<string | Outcome> {
+  const { branch, round } = job.task;
+  const source = (branch?.ref && (await git.commitOf(branch.ref))) || (branch?.commit ?? '');
+  const starts: string[] = [];
+  for (const commit of commitsNeeded(job)) {
+    if (!(await git.commitOf(commit))) return failure('branch', `the commit ${commit}, which it comes after, is gone`);
+    starts.push((await hasWorkOf(git, source, commit)) ? source : commit);
+  }
+  if (starts.length === 0) return source;
+  const message = `Merge what ${branch?.name} comes after`;
+  const base = await combine(git, starts, message);
+  if (typeof base !== 'string') return failure('conflict', `in ${named(base)}`);
+  const renewed = round.renewsBase && (await combine(git, [base, source], message));
+  return typeof renewed === 'string' ? renewed : base;
+}
+
+/** Before the model is spent on work that could not be committed. */
+async function checkSigning(git: Git): Promise<void> {
+  if (!(await isSigning(git))) return;
+  await commitTree(git, 'HEAD^{tree}', [], 'Can this be signed?').catch((error) => {
+    throw new CsError('failed', `commits cannot be signed; unlock the key (${toWireError(error).message})`);
+  });
+}
+
+/** Leaves the worktree on the task's branch, with the work so far. */
+async function checkOut(job: Job, worktree: TaskWorktree): Promise<Outcome | undefined> {
+  const { project, branch, ref } = worktree;
+  const { id, tab, work, round, branch: wanted } = job.task;
+  const tip = await project.git.commitOf(ref);
+  const owner = project.branches.get(project.dir, branch)?.task;
+  if (tip && owner !== id && !(owner && wanted?.continues))
+    return failure('branch', `the branch ${branch} exists already; rename or remove it`);
+  const isKept = work?.made && worktree.exists;
+  const earlier = tip || isKept ? await job.base(worktree) : undefined;
+  const base = earlier && !round.renewsBase ? earlier : await currentBase(job, project.git);
+  if (typeof base !== 'string') return base;
+  const note = (fork: string) =>
+    project.branches.put(project.dir, branch, { task: id, worker: tab, source: wanted?.ref, fork });
+
+  note(earlier ?? base);
+  if (!isKept) {
+    job.save({
+      work: { ...work, made: undefined, worktree: worktree.path, base: earlier ?? base, commit: tip && work?.commit },
+    });
+    await worktree.make(tip ?? base);
+    await worktree.attach(tip ?? base);
+    job.save((task) => inWork(task, { made: true }));
+  }
+  await endCheck(worktree);
+  const gathered = earlier && earlier !== base ? await gather(worktree, earlier, wanted?.ref) : undefined;
+  if (!gathered || 'problem' in gathered) return undefined;
+  await moveToBase(worktree, gathered.start, base);
+  note(base);
+  job.save((task) => inWork(task, { base, commit: undefined }));
+  return undefined;
+}
+
+export const prepare: Stage = {
+  name: 'prepare',
+  appliesTo: (task) => !!task.branch && !currentAttempt(task)?.prepared,
+
+  async run(job) {
+    const { worker, signal, services } = job;
+    const { id, attempts, pool, says, round } = job.task;
+    if (currentAttempt(job.task) && !worker)
+      return pool
+        ? { is: 'worker-fault', moves: true }
+        : { is: 'task-fault', ending: { is: 'dropped', at: 0, reason: 'close' } };
+    const worktree = await job.worktree();
+    await checkSigning(worktree.project.git);
+    // A daemon that died in this stage may have started the agent or a server already.
+    await worker?.leave(id);
+    await endProcesses(() => markedProcesses(id));
+    const refusal = await checkOut(job, worktree);
+    if (refusal) return refusal;
+    const setUp = job.home.setUp ?? job.task.work?.setUp;
+    // Files that cannot be read as a tree stay as they are, for the agent to mend.
+    if (await worktree.workTree().catch(() => undefined))
+      await worktree.setUp(setUp ?? services.config.readOrLastGood().worktree_setup, { signal, task: id });
+    worktree.remember({ surroundings: worker && (await surroundingsOf(worktree.project.git)) });
+    signal.throwIfAborted();
+
+    const goesOn = says || round.skipsTurn || round.deliveredAt;
+    const earlier = goesOn ? attempts.findLast(({ knowsTask }) => knowsTask)?.conversation : undefined;
+    const place = job.placeIn(worktree);
+    job.save((task) => inWork(task, { setUp, directory: relative(worktree.path, place.cwd) }));
+    const knowsTask = await worker?.enter(id, place, earlier);
+    const prepared = { prepared: true, knowsTask, helpers: undefined };
+    return {
+      ...PASS,
+      updates: [(task) => inAttempt(task, prepared), (task) => inRound(task, { renewsBase: undefined })],
+    };
+  },
+};

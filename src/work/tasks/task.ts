@@ -1,0 +1,156 @@
+// A task: a request with terms, such as a pool, a branch or a check. It sends messages, and has the one receipt.
+import * as z from 'zod';
+import { address, answered, failed, messageRequest, otherEndings, usage } from '../../core/messages/message.js';
+import { conversation } from '../../core/tabs/record.js';
+import { FAILED_REASONS } from '../../protocol/reasons.js';
+import { FLAG_KINDS, type MessageState } from '../../protocol/views.js';
+import { BRANCH_PREFIX } from '../worktrees/branch-store.js';
+
+export const DEFAULT_TRIES = 3;
+const BRANCH_TIME_LIMIT_MS = 2 * 3_600_000;
+
+const form = z.union([z.object({ choices: z.array(z.string()) }), z.object({ schema: z.string() })]);
+
+export const taskRequest = messageRequest.omit({ partOf: true, exclusive: true, carries: true }).extend({
+  /** The id of the pool that it was sent to, which is its `tabId` too while no worker has it. */
+  pool: z.string().optional(),
+  /** It comes from a file of tasks, and is remembered so that the file can be sent again. */
+  fromFile: z.boolean().optional(),
+  after: z.array(z.string()).optional(),
+  check: z.object({ command: z.string(), timeoutMs: z.number() }).optional(),
+  form: form.optional(),
+  tries: z.number().optional(),
+  timeLimitMs: z.number().optional(),
+  /** It starts from `ref` as that is by then, or else from `commit`. `continues` takes over a branch that exists. */
+  branch: z
+    .object({ name: z.string(), ref: z.string().optional(), commit: z.string(), continues: z.boolean().optional() })
+    .optional(),
+  replyTo: address.optional(),
+});
+
+const waiting = z.object({ is: z.literal('waiting') });
+const endings = [answered, failed.extend({ reason: z.enum(FAILED_REASONS) }), ...otherEndings] as const;
+
+const phase = z.discriminatedUnion('is', [
+  waiting,
+  z.object({ is: z.literal('running'), stage: z.string() }),
+  /** It gets to `next` once its worker is free, its work is safe and its reply is sent on. */
+  z.object({ is: z.literal('closing'), next: z.discriminatedUnion('is', [waiting, ...endings]) }),
+  ...endings,
+]);
+
+/** One worker's time with a task. */
+const attempt = z.object({
+  tabId: z.string(),
+  startedAt: z.number(),
+  endedAt: z.number().optional(),
+  /** The worktree is set up, and the agent has been started in it. */
+  prepared: z.boolean().optional(),
+  /** The agent's conversation has the task's text. */
+  knowsTask: z.boolean().optional(),
+  /** The processes that set-up and the agent had started before the first prompt. */
+  helpers: z.array(z.number()).optional(),
+  conversation: conversation.optional(),
+  /** It ended by its worker's fault. */
+  faulted: z.boolean().optional(),
+});
+
+/** What is on its branch, and where that is checked out. */
+const work = z.object({
+  worktree: z.string().optional(),
+  /** The worktree is checked out whole, and so may hold work. */
+  made: z.boolean().optional(),
+  /** The commit that it started from. */
+  base: z.string().optional(),
+  /** The commit that has its work. */
+  commit: z.string().optional(),
+  /** Where in the worktree its agent and its check run, and its worker's own set-up command. */
+  directory: z.string().optional(),
+  setUp: z.string().optional(),
+  /** Format 2 worked in the tab's own worktree, which goes back to this branch. */
+  borrowedFrom: z.string().optional(),
+});
+
+export const taskRecord = taskRequest.extend({
+  id: z.string().regex(/^\w+$/),
+  seq: z.number(),
+  queuedAt: z.number(),
+  /** Another request repeated it, so no one sender may withdraw it. */
+  repeated: z.boolean().optional(),
+  /** A person has set its place in its pool. */
+  placed: z.boolean().optional(),
+  phase,
+  attempts: z.array(attempt),
+  work: work.optional(),
+
+  /** The message that it has sent, until the outcome of that has been taken in. */
+  prompt: z.object({ id: z.string(), taken: z.boolean().optional() }).optional(),
+  /** What its messages before that one came to. */
+  sent: z.object({ turns: z.number(), seen: z.boolean().nullable(), last: z.string().optional() }),
+  /** What its agent is told next, in place of its text. */
+  says: z.object({ text: z.string(), from: z.string() }).optional(),
+  /** What people have added to its text. Those from `heardReplies` on have yet to be sent. */
+  replies: z.array(z.object({ text: z.string(), from: z.string() })).optional(),
+  heardReplies: z.number().optional(),
+  /** The grave flags that a person has overruled, and `no-change`. */
+  accepted: z.array(z.string()).optional(),
+
+  /** All since it was last queued. */
+  round: z.object({
+    /** Its work so far is moved on to what it would start from now. */
+    renewsBase: z.boolean().optional(),
+    /** Its work so far is judged before its agent is asked for anything. */
+    skipsTurn: z.boolean().optional(),
+    deliveredAt: z.number().optional(),
+    answers: z.number().optional(),
+    workedMs: z.number().optional(),
+    /** The model has said or done something. */
+    progressed: z.boolean().optional(),
+    interruptedAt: z.number().optional(),
+    usage,
+  }),
+
+  answer: answered.pick({ source: true, shared: true }).optional(),
+  /** The choice, or the JSON text, that its form read from the reply. */
+  value: z.string().optional(),
+  checked: z.object({ exit_code: z.number(), output: z.string() }).optional(),
+  flags: z.array(z.object({ kind: z.enum(FLAG_KINDS), detail: z.string() })).optional(),
+  detail: z.string().optional(),
+  /** What it is waiting out, which is not its own fault. */
+  fault: z.string().optional(),
+});
+
+export type TaskRequest = z.infer<typeof taskRequest>;
+export type Task = Readonly<z.infer<typeof taskRecord>>;
+export type TaskAttempt = z.infer<typeof attempt>;
+export type Ending = Extract<Task['phase'], { at: number | null }>;
+export type Form = z.infer<typeof form>;
+
+export function stateOfTask({ phase, prompt, round }: Task): MessageState {
+  if ('at' in phase) return phase.is;
+  if (phase.is === 'waiting') return 'queued';
+  return (prompt ? prompt.taken : round.deliveredAt) ? 'delivered' : 'queued';
+}
+
+export const isInPool = ({ pool, tabId }: { pool?: string; tabId: string }): boolean => pool === tabId;
+
+/** The tab or the pool that it was sent to. */
+export const homeOf = ({ pool, tabId }: { pool?: string; tabId: string }): string => pool ?? tabId;
+
+export const branchOf = ({ branch }: Pick<Task, 'branch'>): string | undefined => branch && BRANCH_PREFIX + branch.name;
+
+export const timeLimitOf = ({ timeLimitMs, branch }: Task): number =>
+  timeLimitMs ?? (branch ? BRANCH_TIME_LIMIT_MS : Number.POSITIVE_INFINITY);
+
+/** No other message may come between its turns, or follow them at once. */
+export const keepsTheTab = ({ check, form, branch, timeLimitMs }: Task): boolean =>
+  !!(check || form || branch || timeLimitMs);
+
+export function currentAttempt({ attempts }: Task): TaskAttempt | undefined {
+  const last = attempts.at(-1);
+  return last?.endedAt ? undefined : last;
+}
+
+export const isAtStage = ({ phase }: Task, stage: string): boolean => phase.is === 'running' && phase.stage === stage;
+
+export const isGrave = ({ kind }: { kind: string }): boolean => kind !== 'outside' && kind !== 'strays';

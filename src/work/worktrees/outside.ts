@@ -1,0 +1,108 @@
+// What a task has done outside its worktree: to the main checkout, other branches and the stash.
+import { existsSync, lstatSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Git } from '../../base/git/git.js';
+import { bareRepositoryOf } from '../../base/git/layout.js';
+import { named, uncommittedIn } from '../../base/git/status.js';
+import { BRANCH_PREFIX } from './branch-store.js';
+import { applyChange } from './merging.js';
+import type { Surroundings, TaskWorktree } from './task-worktree.js';
+import { changesBetween, treeOfFiles, writeFiles } from './trees.js';
+
+/** In the reflog, for the moves that `cs` itself makes. */
+export const MERGE_ACTION = 'cs branch merge';
+
+export async function stashOf(git: Git): Promise<Surroundings['stash']> {
+  const lines = await git.ask('log', '--walk-reflogs', '--no-show-signature', '--format=%H %gs', 'refs/stash', '--');
+  return [...(lines ?? '').matchAll(/^(\w+) (.*)/gm)].map(([, commit = '', subject = '']) => ({ commit, subject }));
+}
+
+export async function surroundingsOf(main: Git): Promise<Surroundings> {
+  const [refs, stash, files] = await Promise.all([
+    main.run('for-each-ref', '--format=%(refname:lstrip=2) %(objectname)', 'refs/heads'),
+    stashOf(main),
+    bareRepositoryOf(main.dir) ? [] : uncommittedIn(main),
+  ]);
+  const stamp = (file: string) => {
+    const stats = lstatSync(join(main.dir, file), { throwIfNoEntry: false });
+    return `${stats?.size} ${stats?.mtimeMs}`;
+  };
+  const branches = refs.split('\n').filter((line) => line && !line.startsWith(BRANCH_PREFIX));
+  return {
+    branches: Object.fromEntries(branches.map((line) => line.split(' '))),
+    // Other tasks' entries are theirs to pop.
+    stash: stash.filter(({ subject }) => !subject.match(/^(?:WIP on|On) (.*)/)?.[1]?.startsWith(BRANCH_PREFIX)),
+    files: Object.fromEntries(files.map((file) => [file, stamp(file)])),
+  };
+}
+
+const differing = (before: Record<string, string>, now: Record<string, string>) =>
+  Object.keys({ ...before, ...now }).filter((key) => before[key] !== now[key]);
+
+async function wasMovedByMerges(main: Git, branch: string, from: string | undefined): Promise<boolean> {
+  const log = await main.ask(
+    'log',
+    '--walk-reflogs',
+    '--no-show-signature',
+    '--format=%H %gs',
+    '-n1000',
+    `refs/heads/${branch}`,
+    '--',
+  );
+  const other = log?.split('\n').find((line) => line.startsWith(`${from} `) || !line.includes(` ${MERGE_ACTION}`));
+  return !!other?.startsWith(`${from} `);
+}
+
+/** Whether a checkout has the files of a stash entry, as after the person's own `git stash pop`. */
+async function wasPoppedIn(main: Git, entry: string): Promise<boolean> {
+  const paths = (await changesBetween(main, `${entry}^`, entry)).map(({ path }) => path);
+  const untracked = (await main.ask('ls-tree', '-r', '-z', '--name-only', `${entry}^3`))?.split('\0') ?? [];
+  if (!untracked.every((file) => existsSync(join(main.dir, file)))) return false;
+  const compare = ['--literal-pathspecs', 'diff', '--quiet', entry, '--', ...paths];
+  return paths.length === 0 || (await main.with({ GIT_OPTIONAL_LOCKS: '0' }).ask(...compare)) !== undefined;
+}
+
+/** Takes what a stash entry brought out of the worktree again, where that undoes nothing else. */
+async function takeOut(git: Git, entry: string): Promise<void> {
+  const files = await treeOfFiles(git);
+  const applied = await applyChange(git, `${entry}^`, entry, files);
+  if (applied.tree === files) {
+    const undone = await applyChange(git, entry, `${entry}^`, files);
+    if (undone.conflicts.length === 0) await writeFiles(git, undone.tree);
+  }
+  for (const line of (await git.ask('ls-tree', '-r', '-z', `${entry}^3`))?.split('\0').filter(Boolean) ?? []) {
+    const [, blob, path = ''] = line.match(/^\w+ \w+ (\w+)\t(.*)/s) ?? [];
+    if ((await git.ask('hash-object', '--', path)) === blob) rmSync(join(git.dir, path));
+  }
+}
+
+/**
+ * Says what has changed outside since it was last asked, and puts back the person's stash entries.
+ * git does not record who made a change, so the person's own show too.
+ */
+export async function reviewOutside(worktree: TaskWorktree): Promise<{ details: string[]; now?: Surroundings }> {
+  const main = worktree.project.git;
+  const before = worktree.baseline.surroundings;
+  if (!before) return { details: [] };
+  const now = await surroundingsOf(main);
+  const details: string[] = [];
+
+  const files = differing(before.files, now.files);
+  if (files.length > 0) details.push(`${named(files)} changed in the main checkout while it worked`);
+  const moved: string[] = [];
+  for (const branch of differing(before.branches, now.branches))
+    if (!(await wasMovedByMerges(main, branch, before.branches[branch]))) moved.push(branch);
+  if (moved.length > 0) details.push(`the branch ${named(moved)} was made, moved or deleted while it worked`);
+
+  const has = ({ stash }: Surroundings, commit: string) => stash.some((entry) => entry.commit === commit);
+  if (now.stash.some(({ commit }) => !has(before, commit))) details.push('the stash gained an entry while it worked');
+  for (const entry of before.stash.filter(({ commit }) => !has(now, commit)).reverse()) {
+    if (await wasPoppedIn(main, entry.commit)) continue;
+    // Files that git cannot read as a tree are reported when the work is gathered.
+    if (worktree.gitDir) await takeOut(worktree.git, entry.commit).catch(() => {});
+    await main.run('stash', 'store', '--quiet', `--message=${entry.subject}`, entry.commit);
+    now.stash.unshift(entry);
+    details.push(`your stash entry "${entry.subject}" was taken, and has been put back`);
+  }
+  return { details, now };
+}

@@ -1,0 +1,171 @@
+// A task's worktree: making it, setting it up, and removing it when nothing would be lost.
+import { appendFileSync, existsSync, lstatSync, mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import type { Git } from '../../base/git/git.js';
+import { changesIn } from '../../base/git/status.js';
+import { writeAtomically } from '../../base/store/folder.js';
+import type { Bounds } from '../../base/system/bounded-run.js';
+import { parseJson } from '../../base/system/expected.js';
+import { makePrivateDir, readText } from '../../base/system/files.js';
+import { checkouts, type Project } from './project.js';
+import { copyIncluded, isRemade, runSetUp, stampOf } from './set-up.js';
+import { type Change, changesBetween, treeOfFiles, withoutChanges } from './trees.js';
+
+export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null'];
+
+/** How the person's side of the repository stood. */
+export interface Surroundings {
+  branches: Record<string, string>;
+  stash: { commit: string; subject: string }[];
+  /** A stamp for each uncommitted file of the main checkout. */
+  files: Record<string, string>;
+}
+
+/** What was there before the agent began, and so is not its work. */
+export interface Baseline {
+  /** The files before a set-up that has yet to succeed. */
+  beforeSetUp?: { tree: string; ownIgnored: string[] };
+  setUpAt: number;
+  /** What set-up did to files that git does not ignore. */
+  setUp: Change[];
+  /** A stamp for each ignored file or folder that set-up left. */
+  ignored: Record<string, string>;
+  /** Those of them that came from the main checkout. */
+  copied: string[];
+  surroundings?: Surroundings;
+  /** The files before a check that has yet to be cleaned up after. */
+  beforeCheck?: { tree: string; ignored: string[]; aside: string[]; untouched: string[] };
+  /** The branches that were made for commits which the agent left on none. */
+  rescued?: Record<string, string>;
+}
+
+export class TaskWorktree {
+  constructor(
+    readonly project: Project,
+    /** In the worktree. */
+    readonly git: Git,
+    /** Holds what `cs` knows of the worktree, and as a rule the worktree too. */
+    readonly folder: string,
+    readonly branch: string,
+  ) {}
+
+  get path(): string {
+    return this.git.dir;
+  }
+
+  get ref(): string {
+    return `refs/heads/${this.branch}`;
+  }
+
+  get exists(): boolean {
+    return existsSync(this.path);
+  }
+
+  /** Undefined once the worktree has lost its link to the repository. */
+  get gitDir(): string | undefined {
+    const pointer = readText(join(this.path, '.git'))?.match(/^gitdir: (.*)/)?.[1];
+    const dir = pointer && resolve(this.path, pointer);
+    return dir && existsSync(join(dir, 'commondir')) ? dir : undefined;
+  }
+
+  get baseline(): Baseline {
+    const stored = parseJson<Baseline>(readText(join(this.folder, 'baseline.json')) ?? '');
+    return stored ?? { setUpAt: 0, setUp: [], ignored: {}, copied: [] };
+  }
+
+  remember(changes: Partial<Baseline>): void {
+    makePrivateDir(this.folder);
+    writeAtomically(join(this.folder, 'baseline.json'), JSON.stringify({ ...this.baseline, ...changes }));
+  }
+
+  /** Checks out `commit` on no branch, in place of whatever an earlier try left. */
+  async make(commit: string): Promise<void> {
+    const { project, git } = this;
+    await this.remove();
+    makePrivateDir(this.folder);
+    writeFileSync(join(this.folder, '.gitignore'), '*\n');
+    const add = ['worktree', 'add', '--quiet', '--detach', '--no-checkout', this.path, commit];
+    await checkouts.run(project.dir, () => project.git.run(...NO_HOOKS, ...add));
+    const gitDir = this.gitDir ?? (await git.run('rev-parse', '--absolute-git-dir'));
+    // git-crypt looks for its keys in each worktree's own git folder.
+    const keys = join(gitDir, '../../git-crypt');
+    if (existsSync(keys)) symlinkSync(keys, join(gitDir, 'git-crypt'));
+    // git keeps a reflog wherever its file exists, and this one tells which commits are the agent's.
+    mkdirSync(join(gitDir, 'logs'), { recursive: true });
+    appendFileSync(join(gitDir, 'logs/HEAD'), '');
+    await git.run(...NO_HOOKS, 'reset', '--quiet', '--hard', '--no-recurse-submodules');
+  }
+
+  /** Puts the worktree on its branch, at `commit`, leaving the files as they are. */
+  async attach(commit: string): Promise<void> {
+    await this.git.run(...NO_HOOKS, 'update-ref', '-m', 'cs', this.ref, commit);
+    await this.git.run(...NO_HOOKS, 'symbolic-ref', 'HEAD', this.ref);
+    await this.git.run('read-tree', '--reset', commit);
+  }
+
+  /** Copies the included files and runs the command, noting all that they leave. Throws if that fails. */
+  async setUp(command: string | undefined, bounds: Pick<Bounds, 'signal' | 'task'>): Promise<void> {
+    const { git, project } = this;
+    const before = this.baseline.beforeSetUp ?? { tree: await this.workTree(), ownIgnored: await this.ownIgnored() };
+    this.remember({ beforeSetUp: before });
+    const copied = await copyIncluded(project.git, this.path);
+    const failure = await runSetUp(command, git, project.git, bounds);
+    const left = (await changesIn(git)).ignored.filter((file) => !before.ownIgnored.includes(file));
+    this.remember({
+      beforeSetUp: failure ? before : undefined,
+      setUp: await changesBetween(git, before.tree, await treeOfFiles(git)),
+      ignored: this.stampsOf(left),
+      copied,
+      setUpAt: Date.now(),
+    });
+    if (failure) throw failure;
+  }
+
+  stampsOf(files: string[]): Record<string, string> {
+    const stamp = (path: string) => (isRemade(path) ? '' : stampOf(path));
+    return Object.fromEntries(files.map((file) => [file, stamp(join(this.path, file))]));
+  }
+
+  /** The ignored files that the agent has made or changed, and that no tool would make again. */
+  async ownIgnored(): Promise<string[]> {
+    const { ignored } = this.baseline;
+    const now = this.stampsOf((await changesIn(this.git)).ignored);
+    return Object.keys(now).filter((file) => now[file] && now[file] !== ignored[file]);
+  }
+
+  /** Those of `changes` that no agent made. */
+  notWork(changes: Change[]): Change[] {
+    const { setUp, ignored, setUpAt } = this.baseline;
+    const bySetUp = new Map(setUp.map((change) => [change.path, change]));
+    const wasIgnored = (path: string) =>
+      Object.keys(ignored).some((entry) => path === entry || (entry.endsWith('/') && path.startsWith(entry)));
+    return changes.flatMap((change) => {
+      const own = bySetUp.get(change.path);
+      if (own?.blob === change.blob && own.mode === change.mode) return own;
+      if (/[^0]/.test(change.oldBlob)) return [];
+      const stats = lstatSync(join(this.path, change.path), { throwIfNoEntry: false });
+      // A sandbox leaves empty, read-only files where it has covered a path.
+      const isPlaceholder = stats?.isFile() && stats.size === 0 && (stats.mode & 0o222) === 0;
+      return isPlaceholder || (stats && stats.ctimeMs <= setUpAt + 1 && wasIgnored(change.path)) ? change : [];
+    });
+  }
+
+  /** The files as a tree, less what set-up wrote. `since` is a commit from before the agent began. */
+  async workTree(since = 'HEAD', files?: string): Promise<string> {
+    const tree = files ?? (await treeOfFiles(this.git));
+    return withoutChanges(this.git, tree, this.notWork(await changesBetween(this.git, since, tree)));
+  }
+
+  /** Whatever it holds. */
+  async remove(): Promise<void> {
+    const { project, folder, path } = this;
+    // One step, so that a crash cannot leave half of the files, which would look like an agent's deletions.
+    const removed = `${folder}.removed`;
+    await rm(removed, { recursive: true, force: true });
+    if (existsSync(folder)) renameSync(folder, removed);
+    if (dirname(path) === folder)
+      await checkouts.run(project.dir, () => project.git.ask('worktree', 'remove', '--force', '--force', path));
+    await rm(removed, { recursive: true, force: true });
+  }
+}
