@@ -20,7 +20,7 @@ const ON_EVERY_TMUX = [
 const LONG = [
   'test/{long,nodes,people,dash,completion}/**/*.test.ts',
   'test/teams/{teams,form,script,worktrees}.test.ts',
-  'test/{docs/docs,restore/restore,store/upgrade}.test.ts',
+  'test/{docs/docs,restore/restore,store/upgrade,store/upgrade-tasks}.test.ts',
 ];
 
 /** The part of the real agents' tests that CI has time for. */

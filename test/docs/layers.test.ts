@@ -14,6 +14,9 @@ test('the check of the layers names an upward import, a sideways one, a circle a
     'terminal/log': '../base/up',
     'core/tabs/a': '../queue/b',
     'core/queue/c': '../tabs/d',
+    'work/tasks/stages/f': '../flags/g',
+    'work/tasks/flags/h': '../stages/i',
+    'core/tabs/j': '../../work/tasks/k',
     'stray/e': './e',
   };
   for (const [file, imported] of Object.entries(imports))
@@ -24,7 +27,9 @@ test('the check of the layers names an upward import, a sideways one, a circle a
     'base/up.ts imports core/tabs/a.ts, which is not below it',
     expect.stringMatching(/^circle: core\/\w+ -> core\/\w+ -> core\/\w+$/),
     'circle: stray/e.ts -> stray/e.ts',
+    expect.stringMatching(/^circle: work\/tasks\/\w+ -> /),
     'client/across.ts imports terminal/log.ts, which is not below it',
+    'core/tabs/j.ts imports work/tasks/k.ts, which is not below it',
     'stray/e.ts is in no layer',
   ]);
 });

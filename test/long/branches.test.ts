@@ -9,18 +9,19 @@ import {
   endOf,
   filesOn,
   gate,
+  hook,
+  inMain,
   onBranch,
   POOL,
   release,
   tasksFile,
   textIn,
+  untilIn,
 } from '../tasks/support.js';
-import { commit, git, withCheckout } from '../teams/support.js';
+import { commit, withCheckout } from '../teams/support.js';
 
-const inMain = (world, ...args) => git(world, world.work, ...args);
 const standingOfMain = (world) => [inMain(world, 'rev-parse', 'HEAD'), inMain(world, 'status', '--porcelain')];
 const listed = async (world) => Object.fromEntries((await world.json('branch', 'list')).map((one) => [one.name, one]));
-const hook = (world, name, script) => world.file(join(world.work, '.git/hooks', name), `#!/bin/sh\n${script}\n`, 0o755);
 const worktreeOf = (world, name = 'w-1') => join(world.work, '.cs-worktrees', name);
 
 test("each branch has its own work and its dependencies', and the main checkout changes only by a merge", async () => {
@@ -35,7 +36,7 @@ test("each branch has its own work and its dependencies', and the main checkout 
   // No identity is configured.
   expect(inMain(world, 'log', '-1', '--format=%an %s', 'cs/night-1')).toBe('cs Write a. [[do echo a >a]]');
   expect(await world.cs('branch', 'list')).toMatch(
-    /night-3 +w-\d +answered +4 +\+1 -0 +ready +Write c[\s\S]*w-1 +w-1 +- +0 +\+0 -0 +empty/,
+    /night-3 +w-\d +answered +4 +\+1 -0 +ready +Write c[^\n]*\nnight-4[^\n]*$/,
   );
   expect((await world.cs('branch', 'diff', 'night-3')).match(/^\+\w/gm)).toEqual(['+c']);
   expect(await world.cs('report')).toContain('[night-4] Write d.');
@@ -103,14 +104,13 @@ test('no work is lost by a failed task, a hook that refuses, a wandering agent o
     state: 'answered',
   });
   hook(world, 'pre-commit', 'echo lint says no; exit 1');
-  expect(await onBranch(world, 'refused', '[[do touch c]]')).toMatchObject({
-    reason: 'commit-hook',
-    detail: 'lint says no',
-  });
+  const refused = await onBranch(world, 'refused', '[[do touch c]]');
+  expect(refused).toMatchObject({ reason: 'commit-hook', detail: 'lint says no', turns: 3 });
+  expect(textIn(refused.worktree, 'c')).toBe('');
   hook(world, 'pre-commit', 'true');
 
   const id = await world.cs('poke', 'w-1', '--branch', 'closed', `[[do touch d; ${gate(world, 'never')}]]`);
-  await until(() => existsSync(join(worktreeOf(world), 'd')));
+  await untilIn(world, id, 'd');
   expect((await listed(world)).closed).toMatchObject({ dirty: true, outcome: 'delivered' });
   expect(await world.cs('branch', 'diff', 'closed')).toContain('diff --git a/d b/d');
   expectRefusal(await world.run(['branch', 'merge', 'closed']), 1, /is not finished/);
@@ -120,7 +120,7 @@ test('no work is lost by a failed task, a hook that refuses, a wandering agent o
   expect(['failed', 'wandered', 'refused', 'closed'].map((name) => filesOn(world, `cs/${name}`).join(''))).toEqual([
     'a',
     'b',
-    'c',
+    '',
     'd',
   ]);
 });
@@ -173,16 +173,13 @@ test('a name stays what it is, and one that is in use or that git forbids is ref
   expect(filesOn(world, 'HEAD')).toEqual(['a']);
 });
 
-test('only a clean worktree takes a branch, and what is in a dirty one is left alone', async () => {
+test("what is in a tab's own worktree holds up no task, and is left alone", async () => {
   const world = await crewInCheckout();
   world.file(join(worktreeOf(world), 'notes'), 'by hand\n');
   const id = await world.cs('poke', ...POOL, '--branch', 'waits', '[[do touch a]]');
-  await world.untilTab('w-1', { hold: 'worktree' });
-  await world.cs('ask', ...POOL, 'one with no branch passes');
-  expect(await world.cs('report')).toMatch(/w-1 +has a message held: a task needs a clean/);
+  await world.cs('queue', 'wait', id, '--reply');
   expectRefusal(await world.run(['branch', 'merge', 'w-1']), 1, /uncommitted changes, in notes/);
   commit(world, worktreeOf(world), 'notes');
-  await world.cs('queue', 'wait', id, '--reply');
   expect([filesOn(world, 'cs/waits'), filesOn(world, 'cs/w-1'), textIn(worktreeOf(world), 'notes')]).toEqual([
     ['a'],
     ['notes'],
@@ -214,7 +211,7 @@ test("the dashboard shows a pool's progress, and a branch is read, commented on 
   const world = await crewInCheckout();
   const file = world.file(
     'tasks.txt',
-    `First [[do echo new >src/main.txt]]\nSecond [[do ${gate(world, 'go')}]]\nThird`,
+    `First [[do echo new >src/main.txt]]\nSecond [[do ${gate(world, 'go')}; touch b]]\nThird [[do touch c]]`,
   );
   await world.cs('poke', ...POOL, '--each', file, '--branch', 'night');
   const dash = await openDash(world);

@@ -121,7 +121,7 @@ test('bad tasks are refused by their line, with nothing queued', async () => {
   const each = (...tasks) => world.run(['poke', ...POOL, '--each', tasksFile(world, { text: 'fine' }, ...tasks)]);
   expectRefusal(await each({ text: 'a', after: 'nobody' }), 2, /line 2: it comes after "nobody"/);
   expectRefusal(await each({ text: 'a', key: 'a', after: 'a' }), 2, /line 2: .*circle/);
-  expectRefusal(await each({ text: 'a', branch: 'b' }), 1, /needs a worker with a worktree/);
+  expectRefusal(await each({ text: 'a', branch: 'b' }), 1, /a branch needs a git checkout with a commit/);
   const schema = world.file('schema.json', '{"type": "objekt"}');
   const file = world.file('tasks.txt', 'one');
   for (const [flags, code, cause] of [
@@ -215,11 +215,14 @@ test('replies that wait together are sent on as one turn, once, through a daemon
     expect(turn).toContain(part);
 });
 
-test('forwarded replies count for the loop guard, and so do tasks that an agent gives a pool', async () => {
+test('replies that agents have forwarded count for the loop guard, and so do tasks that an agent gives a pool', async () => {
   const world = await crewOf(newWorld(), 1);
   world.config('loop_limit = 2');
   await world.standin('lead');
-  for (const word of ['one', 'two', 'three']) await world.cs('ask', 'w-1', '--reply-to', 'lead', word);
+  await world.standin('boss');
+  await world.cs('ask', 'boss', '[[do for w in one two; do cs ask w-1 --reply-to lead $w; done]]');
+  await world.standin('other');
+  await world.cs('ask', 'other', '[[do cs ask w-1 --reply-to lead three]]');
   await world.untilTab('lead', { hold: 'loop' });
   await world.cs('queue', 'resume', 'lead');
 

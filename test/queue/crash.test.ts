@@ -1,9 +1,9 @@
 import { readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { withDatabase } from '../support/database.mjs';
-import { CS, expectRefusal, newWorld, until } from '../support/index.js';
+import { expectRefusal, newWorld, until } from '../support/index.js';
+import { canMount, openOnSmallDisk } from '../support/small-disk.mjs';
 
 test('the daemon comes back by itself, and a blocked ask carries on', async () => {
   const world = newWorld();
@@ -62,26 +62,15 @@ test('a record that cannot be read just now is not set aside', async () => {
   expect(await world.tab('A')).toMatchObject({ session_id });
 });
 
-const UNSHARE = ['--map-root-user', '--mount'];
-const canMount = (await execa('unshare', [...UNSHARE, 'true'], { reject: false })).exitCode === 0;
-
 test.runIf(canMount)('a full disk refuses a write, and loses nothing that was acknowledged', async () => {
   const world = newWorld();
   const state = join(world.root, 'state');
   world.env.XDG_STATE_HOME = state;
-  // The daemon and tmux start in a mount namespace in which the state folder is a small file system.
-  const script = 'mkdir "$0" && mount -t tmpfs -o size=1m none "$0" && exec "$@"';
-  const open = [process.execPath, CS, 't', 'n', '-t', 'A', '--command', world.standinCommand('A')];
-  await execa('unshare', [...UNSHARE, 'sh', '-c', script, state, ...open], {
-    env: world.env,
-    extendEnv: false,
-    cwd: world.work,
-  });
+  const filler = await openOnSmallDisk(world, state, '1m', ['-t', 'A', '--command', world.standinCommand('A')]);
   const { pane } = await world.untilTab('A', { state: 'idle' });
   await world.tmux('copy-mode', '-t', pane);
   for (const text of ['one', 'two']) await world.cs('poke', 'A', text);
 
-  const filler = join(`/proc/${await world.tmux('display', '-p', '#{pid}')}/root`, state, 'filler');
   expect(() => writeFileSync(filler, Buffer.alloc(2 ** 21))).toThrow('ENOSPC');
   expectRefusal(await world.run(['poke', 'A', 'refused']), 1, /disk is full.*free some space/);
   await world.killDaemon();

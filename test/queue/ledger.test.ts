@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { systemClock } from '../../src/base/system/clock.js';
 import { Ledger } from '../../src/core/messages/ledger.js';
 import { stateOf } from '../../src/core/messages/message.js';
+import { openDatabase } from '../../src/core/messages/store/schema.js';
 import { SqliteStore } from '../../src/core/messages/store/sqlite.js';
 
 const tab = fc.constantFrom('a', 'b');
@@ -82,7 +83,8 @@ function attempted(action) {
 }
 
 function play(steps, dir) {
-  let ledger = new Ledger(new SqliteStore(dir), systemClock);
+  let database = openDatabase(dir);
+  let ledger = new Ledger(new SqliteStore(database, dir), systemClock);
   const model = new Model();
   const requests = [];
 
@@ -136,8 +138,9 @@ function play(steps, dir) {
       for (const entry of model.queues[tab]) if (entry.expires && !entry.underWay) model.end(entry, 'expired');
     },
     crash() {
-      ledger.store.close();
-      ledger = new Ledger(new SqliteStore(dir), systemClock);
+      database.close();
+      database = openDatabase(dir);
+      ledger = new Ledger(new SqliteStore(database, dir), systemClock);
     },
   };
 
@@ -149,7 +152,7 @@ function play(steps, dir) {
     }
     expect(model.ended.map(({ id }) => stateOf(ledger.get(id)))).toEqual(model.ended.map(({ state }) => state));
   }
-  ledger.store.close();
+  database.close();
 }
 
 test('the stored queue behaves as its model does, across crashes', () => {

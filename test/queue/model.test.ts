@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { DRIVERS } from '../../src/agents/drivers.js';
 import { Ledger } from '../../src/core/messages/ledger.js';
 import { outlineOf } from '../../src/core/messages/receipt.js';
+import { openDatabase } from '../../src/core/messages/store/schema.js';
 import { SqliteStore } from '../../src/core/messages/store/sqlite.js';
 import { Placements } from '../../src/core/turns/prompts/placements.js';
 import { TabWorker } from '../../src/core/turns/worker.js';
@@ -56,7 +57,7 @@ function startDaemon(id, agent, virtual, store) {
     placements,
     type,
     catchUp: async () => {},
-    pools: { offerTo: () => undefined },
+    supervisor: { hasOffer: () => false, reservation: () => undefined, lets: () => true },
   });
   worker.kick();
   const crash = () => {
@@ -118,10 +119,11 @@ async function simulate(seed, store) {
 
 test('each message is heard at most once and in order, and its receipt is true', async () => {
   const dir = mkdtempSync(join(tmpdir(), 'cs-model-'));
-  const store = Object.assign(new SqliteStore(dir), { flush: async () => {} });
+  const database = openDatabase(dir);
+  const store = Object.assign(new SqliteStore(database, dir), { flush: async () => {} });
   onTestFinished(() => {
     delete DRIVERS.simulated;
-    store.close();
+    database.close();
     rmSync(dir, { recursive: true });
   });
   const kinds = new Set();

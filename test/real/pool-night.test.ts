@@ -14,7 +14,7 @@ const CREW = {
   stuck: 'claude',
 };
 
-function tasksFor(mark) {
+function tasksFor(mark, mends) {
   const random = seeded(14);
   return Array.from({ length: TASKS }, (_, at) => ({
     key: `t${at}`,
@@ -24,7 +24,7 @@ function tasksFor(mark) {
         ? [...new Set([0, 1].filter(() => random() < 0.25).map(() => `t${1 + Math.floor(random() * (at - 1))}`))]
         : [],
     // The mock does nothing when it is told to carry on, so the check says what is left to do.
-    check: `test -e t${at} && test ${at % 10} != 3 -o -e t${at}.mended || { cat ../../../mend-${mark}-${at}; exit 1; }`,
+    check: `test -e t${at} && test ${at % 10} != 3 -o -e t${at}.mended || { cat ${mends}/mend-${mark}-${at}; exit 1; }`,
   }));
 }
 
@@ -38,10 +38,9 @@ test('60 tasks are each done once, through a limit, a killed agent, a dialog, da
   world.file(join(world.work, 'src/main.txt'), '');
   withCheckout(world);
   const start = git(world, world.work, 'rev-parse', 'HEAD');
-  const tasks = tasksFor(mark);
+  const tasks = tasksFor(mark, world.root);
   const ownFiles = (at) => (at % 10 === 3 ? [`t${at}`, `t${at}.mended`] : [`t${at}`]);
-  for (const at of tasks.keys())
-    world.file(join(world.work, `../mend-${mark}-${at}`), `[[do touch ${ownFiles(at).join(' ')}]]`);
+  for (const at of tasks.keys()) world.file(`mend-${mark}-${at}`, `[[do touch ${ownFiles(at).join(' ')}]]`);
 
   const dialogs = () => world.json('dialog', 'list');
   const answer = ({ id, options }, label) =>

@@ -27,7 +27,7 @@ export function copyReceipt(database, id, count, replyBytes) {
     create temp table copies as with recursive numbers(n) as (select 1 union all select n + 1 from numbers where n < ${count})
       select n, printf('m%09d', n) as copy from numbers;
     insert into messages select copy, seq + n, tab_id, tab, tab_group, workspace, home, copy, null, state, open, touched_at,
-      typed_at, prompt_at, json_set(record, '$.id', copy, '$.seq', seq + n, '$.requestId', copy)
+      typed_at, prompt_at, json_set(record, '$.id', copy, '$.seq', seq + n, '$.requestId', copy), kind, part_of, kept
       from copies, messages where id = '${id}';
     insert into bodies select copy, bytes from copies, bodies where id = '${id}';
     insert into replies select copy, cast(hex(randomblob(${replyBytes / 2})) as blob) from copies;

@@ -1,5 +1,5 @@
 // For code that runs inside the lab (test/lab/README.md), where the real agents talk to the mock model.
-import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { until, World } from './world.mjs';
 
@@ -15,6 +15,7 @@ export function labWorld(env = {}) {
   for (const agent of ['opencode', 'kilo'])
     symlinkSync(join(process.env.HOME, '.config', agent), join(world.home, '.config', agent));
   world.env.XDG_CONFIG_HOME = join(world.home, '.config');
+  world.env.XDG_DATA_HOME = join(world.home, '.local/share');
   world.env.XDG_STATE_HOME = join(world.home, '.local/state');
   return world;
 }
@@ -43,6 +44,14 @@ export const newMark = () => `k${Math.random().toString(36).slice(2, 9)}`;
 
 /** Lets a turn with `[[await MARK]]` go on. */
 export const release = (mark) => writeFileSync(join(dirname(process.env.LAB_LOG), mark), '');
+
+/** Scripts each conversation from its first prompt that holds `match`, until the returned function is called. */
+export function playModel(match, turns, otherwise) {
+  const file = join(dirname(process.env.LAB_LOG), `script.${newMark()}.json`);
+  writeFileSync(`${file}.new`, JSON.stringify({ match, turns, otherwise }));
+  renameSync(`${file}.new`, file);
+  return () => rmSync(file, { force: true });
+}
 
 /** The turns whose prompt holds `mark`, each with its `end` once it has one. */
 export function turnsWith(mark) {

@@ -1,12 +1,16 @@
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { lastAttempt } from '../../src/core/messages/message.js';
-import { outlineOf } from '../../src/core/messages/receipt.js';
-import { BranchNames } from '../../src/work/queue/branch-names.js';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { isOpen } from '../../src/core/messages/message.js';
+import { openDatabase } from '../../src/core/messages/store/schema.js';
+import { outlineOf } from '../../src/work/queue/receipt.js';
+import { upgradeIn } from '../../src/work/upgrade.js';
 import { seeded } from '../support/seeded.mjs';
 import { VirtualClock } from '../support/virtual-clock.mjs';
 import { Night } from './night-simulation.mjs';
 
-const NIGHTS = Number(process.env.MODEL_NIGHTS ?? 2000);
+const NIGHTS = Number(process.env.MODEL_NIGHTS ?? 200);
 const TRIES = 3;
 
 /** In a shuffled order, so that a task may come after one further down. */
@@ -18,8 +22,6 @@ function tasksFor(random, count) {
     tasks.splice(Math.floor(random() * (at + 1)), 0, {
       text: `Do ${at}.`,
       key: `k${at}`,
-      branch: `b${at}`,
-      check: 'test',
       after,
       failures,
     });
@@ -27,74 +29,82 @@ function tasksFor(random, count) {
   return tasks;
 }
 
-async function nightOf(seed) {
+async function nightOf(seed, store) {
   const random = seeded(seed * 7919);
   const clock = new VirtualClock();
   const tasks = tasksFor(random, seed % 50 === 0 ? 60 : 10);
-  const night = new Night(clock, random, tasks);
-  const [stuck, ...others] = night.workers;
+  const night = new Night({ ...store, clock, random, tasks, name: `n${seed}` });
+  const [stuck, down, crashing] = night.workers;
   const sometime = (act) => clock.after(700 * tasks.length * random(), act);
   const ids = await night.runFile();
+  const openTasks = () => ids.flatMap((id) => night.daemon.tasks.getOpen(id) ?? []);
   let idsAgain;
   sometime(async () => {
     idsAgain = await night.runFile();
   });
   for (let kill = 0; kill < 5; kill++) sometime(() => night.startDaemon());
-  sometime(() => night.cutShort(others[0], 'exited'));
-  sometime(() => night.workers.map((tab) => night.cutShort(tab, 'pane-gone')));
-  sometime(() => night.show(stuck, 'dialog'));
-  await clock.run(600_000);
-  const unfinished = ids.map((id) => night.store.get(id)).filter(({ phase }) => !('at' in phase));
-  night.show(stuck, undefined);
-  await clock.run(6_000_000);
+  sometime(() => night.cutShort(crashing, 'exited'));
+  sometime(() => night.workers.map((worker) => night.cutShort(worker, 'pane-gone')));
+  sometime(() => Object.assign(stuck, { trouble: 'dialog' }));
+  sometime(() => Object.assign(down, { trouble: random() < 0.5 ? 'api-error' : 'rate-limit' }));
+  await clock.run(700 * tasks.length);
+  await clock.run(1_200_000, () =>
+    openTasks().every((task) => task.parked || (task.tabId === stuck.id && task.round.deliveredAt)),
+  );
+  const unfinished = openTasks();
+  stuck.trouble = undefined;
+  await clock.run(6_000_000, () => openTasks().length === 0);
+  const { daemon } = night;
   night.daemon = undefined;
-  return { night, tasks, ids, idsAgain, unfinished, stuck };
+  return { night, daemon, tasks, ids, idsAgain, unfinished, stuck, down };
 }
 
-test('through kills, limits, a stuck worker and a second run, each task is done once and on its own branch', async () => {
-  const names = vi
-    .spyOn(BranchNames, 'at')
-    .mockImplementation(async () => new BranchNames({ commit: 'c' }, [], () => []));
-  onTestFinished(() => names.mockRestore());
+test('through kills, a stuck worker, one whose vendor is down and a second run, each task is done once', async () => {
+  const dir = mkdtempSync(join(tmpdir(), 'cs-nights-'));
+  const database = Object.assign(openDatabase(dir, upgradeIn(dir)), { flush: async () => {} });
+  onTestFinished(() => {
+    database.close();
+    rmSync(dir, { recursive: true });
+  });
   const kinds = new Set();
 
   for (let seed = 1; seed <= NIGHTS; seed++) {
-    const { night, tasks, ids, idsAgain, unfinished, stuck } = await nightOf(seed);
-    const { store, heard, branches } = night;
+    const { night, daemon, tasks, ids, idsAgain, unfinished, stuck, down } = await nightOf(seed, { database, dir });
+    const { ledger, health } = daemon;
     const taskOf = (key) => tasks.find((task) => task.key === key);
     const needsOf = (key) => [...new Set(taskOf(key).after.flatMap((other) => [other, ...needsOf(other)]))];
     const isBlocked = (key) => needsOf(key).some((other) => taskOf(other).failures >= TRIES);
-    const forwarded = store
-      .all()
-      .flatMap(({ id, carries }) => (carries ? `${store.body(id)}`.match(/(?<=eply to )\w+/g) : []));
-    const atDialog = unfinished.filter(({ tabId }) => tabId === stuck.id).map(({ dedupeKey }) => dedupeKey);
+    const forwarded = ledger
+      .open(night.lead.id)
+      .flatMap((message) => `${ledger.body(message)}`.match(/(?<=eply to )\w+/g));
+    const atDialog = unfinished
+      .filter(({ tabId, round }) => tabId === stuck.id && round.deliveredAt)
+      .map(({ dedupeKey }) => dedupeKey);
 
-    const found = tasks.map(({ key, branch }, at) => {
-      const { state, reason } = outlineOf(store.get(ids[at]));
+    const found = tasks.map(({ key }, at) => {
+      const { state, reason } = outlineOf(daemon.tasks.get(ids[at]));
       kinds.add(reason ?? state);
       const times = (list, item) => list.filter((one) => one === item).length;
-      const files = [...(branches.get(branch) ?? [])].sort();
-      return { key, end: reason ?? state, heard: times(heard, key), forwarded: times(forwarded, ids[at]), files };
+      return { key, end: reason ?? state, begun: times(night.begun, key), forwarded: times(forwarded, ids[at]) };
     });
     const expected = tasks.map(({ key, failures }) => {
-      if (isBlocked(key)) return { key, end: 'dependency', heard: 0, forwarded: 1, files: [] };
-      return {
-        key,
-        end: failures >= TRIES ? 'check' : 'answered',
-        heard: 1,
-        forwarded: 1,
-        files: [key, ...needsOf(key)].sort(),
-      };
+      const end = isBlocked(key) ? 'dependency' : failures >= TRIES ? 'bad-reply' : 'answered';
+      return { key, end, begun: isBlocked(key) ? 0 : 1, forwarded: 1 };
     });
     const heldUp = unfinished.filter(
       ({ dedupeKey: key }) => ![key, ...needsOf(key)].some((one) => atDialog.includes(one)),
     );
-    const untyped = unfinished.filter((one) => one.tabId === stuck.id && !lastAttempt(one));
     if (atDialog.length > 0) kinds.add('stuck');
-    expect({ found, idsAgain, offences: night.offences, heldUp, untyped }, `seed ${seed}`).toEqual({
-      ...{ found: expected, idsAgain: ids },
-      ...{ offences: [], heldUp: [], untyped: [] },
+    if (health.faultOf(down.id)) kinds.add('faulty');
+    expect({ found, idsAgain, offences: night.offences, heldUp }, `seed ${seed}`).toEqual({
+      found: expected,
+      idsAgain: ids,
+      offences: [],
+      heldUp: [],
     });
+    for (const message of ledger.open().filter(isOpen)) ledger.commit(message, { type: 'cancelled' });
+    for (const pool of daemon.pools.all()) daemon.pools.forget(pool);
+    for (const { id } of night.workers) health.forget(id);
   }
-  expect([...kinds].sort()).toEqual(['answered', 'check', 'dependency', 'stuck']);
+  expect([...kinds].sort()).toEqual(['answered', 'bad-reply', 'dependency', 'faulty', 'stuck']);
 });

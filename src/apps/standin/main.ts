@@ -3,6 +3,7 @@
 // interrupted prompt comes back. Directives in a prompt script its turn: see turn.ts.
 //
 //   --log FILE         append what happens as JSON lines
+//   --habit COMMAND    run this in each turn whose prompt has no command
 //   --trust            draw the composer, then a trust dialog over it
 //   --start-delay MS   draw nothing for this long
 //   --deaf N           ignore the first N Enters
@@ -14,12 +15,13 @@ import { appendFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { pause } from '../../base/system/async.js';
 import { Display } from './display.js';
-import { runTurn } from './turn.js';
+import { directiveIn, runTurn } from './turn.js';
 
 const { values: flags } = parseArgs({
   strict: false,
   options: {
     log: { type: 'string' },
+    habit: { type: 'string' },
     trust: { type: 'boolean' },
     'start-delay': { type: 'string' },
     deaf: { type: 'string' },
@@ -29,6 +31,7 @@ const { values: flags } = parseArgs({
     rebuild: { type: 'string' },
   },
 });
+let habit = flags.habit as string | undefined;
 
 const [PASTE_START, PASTE_END] = ['\x1b[200~', '\x1b[201~'];
 const pasteGuardMs = Number(flags['paste-guard'] ?? 10);
@@ -91,7 +94,8 @@ async function play(text: string): Promise<void> {
   log('turn_start', { turn: number, text });
   display.update({ draft: '', busy: true });
   display.say(`> ${text}`);
-  const outcome = await runTurn(text, number, { signal: own.signal, confirm, say: (line) => display.say(line) });
+  const outcome = await runTurn(text, number, { signal: own.signal, confirm, say: (line) => display.say(line), habit });
+  habit = directiveIn(text, 'then') ?? habit;
   log('turn_end', { turn: number, outcome });
   if (turn !== own) return;
   turn = undefined;

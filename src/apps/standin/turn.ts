@@ -5,7 +5,12 @@ interface Stage {
   signal: AbortSignal;
   confirm(question: string): Promise<boolean>;
   say(line: string): void;
+  /** Run in a turn whose prompt has no command. */
+  habit?: string;
 }
+
+export const directiveIn = (prompt: string, name: string): string | undefined =>
+  prompt.match(new RegExp(`\\[\\[${name} (.+?)\\]\\]`, 's'))?.[1];
 
 /**
  * Plays the directives in a prompt, in this order:
@@ -14,14 +19,15 @@ interface Stage {
  *   [[ask WORDS]]   raise a dialog with those words
  *   [[run COMMAND]] ask for permission, then run it
  *   [[do COMMAND]]  run it without asking
+ *   [[then COMMAND]] run it in each later turn that has no command
  *   [[say TEXT]]    reply TEXT instead of "Reply N."
  */
 export async function runTurn(
   prompt: string,
   number: number,
-  { signal, confirm, say }: Stage,
+  { signal, confirm, say, habit }: Stage,
 ): Promise<'done' | 'failed' | 'denied' | 'aborted'> {
-  const directive = (name: string) => prompt.match(new RegExp(`\\[\\[${name} (.+?)\\]\\]`, 's'))?.[1];
+  const directive = (name: string) => directiveIn(prompt, name);
   await pause(Number(directive('sleep') ?? 0), signal);
   if (signal.aborted) return 'aborted';
   if (directive('fail')) {
@@ -33,8 +39,9 @@ export async function runTurn(
     say('■ Interrupted');
     return 'denied';
   }
-  const command = directive('run') ?? directive('do');
-  if (command) await new Promise((resolve) => exec(command, resolve));
+  const command = directive('run') ?? directive('do') ?? habit;
+  if (command) await new Promise((resolve) => exec(command, { signal }, resolve));
+  if (signal.aborted) return 'aborted';
   say(`● ${directive('say') ?? `Reply ${number}.`}`);
   return 'done';
 }

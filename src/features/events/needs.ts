@@ -53,7 +53,9 @@ export class Needs {
       clearTimeout(running?.timer);
       this.holds.delete(tab);
     } else if (!running) {
-      const timer = startTimer(LONG_HOLD_MS, () => {
+      // A fault has lasted since it was first met, though each try lifts the hold for a moment.
+      const lastedMs = tab.fault ? Date.now() - tab.fault.since : 0;
+      const timer = startTimer(Math.max(0, LONG_HOLD_MS - lastedMs), () => {
         this.holds.set(tab, { timer, long: true });
         this.overdue.emit(tab);
       });

@@ -10,6 +10,7 @@ import type { BranchChange, BranchPlace, branchMethods } from '../../protocol/me
 import { canonical, dataRoot } from '../../protocol/paths.js';
 import type { Enqueuer } from '../queue/enqueuer.js';
 import { replyTo, type TaskCommandServices, taskNamed } from '../queue/task-handlers.js';
+import type { Task } from '../tasks/task.js';
 import { BRANCH_PREFIX } from '../worktrees/branch-store.js';
 import { checkBranchable, checkedOutIn, projectAt } from '../worktrees/project.js';
 import type { TabWorktrees } from '../worktrees/tabs-in-worktrees.js';
@@ -70,7 +71,10 @@ export function branchHandlers(services: Services): Handlers<typeof branchMethod
   async function readyAmong(all: Branch[], repository: Repository): Promise<Branch[]> {
     const views = await listBranches(repository, all);
     const ready = all.filter((_, index) => views[index]?.succeeded);
-    const endedAt = new Map(ready.map((one) => [one, taskOf(one, repository)?.attempts.at(-1)?.endedAt ?? 0]));
+    const endOfTask = ({ phase }: Pick<Task, 'phase'>) => ('at' in phase && phase.at) || 0;
+    const endedAt = new Map(
+      ready.map((one) => [one, endOfTask(taskOf(one, repository) ?? { phase: { is: 'waiting' } })]),
+    );
     return ready.sort((a, b) => (endedAt.get(a) ?? 0) - (endedAt.get(b) ?? 0));
   }
 

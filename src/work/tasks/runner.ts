@@ -108,7 +108,7 @@ export class Runner {
         end(outcome.ending, outcome.detail);
         return;
       case 'worker-fault':
-        if (outcome.cause && outcome.moves && this.followsTheTask(job))
+        if (outcome.cause && outcome.moves && !isPassing(new Error(outcome.cause), task) && this.followsTheTask(job))
           end({ is: 'failed', at: 0, reason: name === 'prepare' ? 'branch' : 'api-error' }, outcome.cause);
         else await this.outlast(job, name, outcome, setbacks);
     }

@@ -5,7 +5,7 @@ import type { Git } from '../../base/git/git.js';
 import { changesIn, named } from '../../base/git/status.js';
 import { listDir } from '../../base/system/files.js';
 import { applyChange } from './merging.js';
-import { stashOf } from './outside.js';
+import { stashedOn, stashOf } from './outside.js';
 import { workInSubmodules } from './removal.js';
 import type { TaskWorktree } from './task-worktree.js';
 import { ABSENT, type Change, changesBetween, SUBMODULE, treeOfFiles, writeFiles } from './trees.js';
@@ -159,9 +159,9 @@ async function workLeftBehind(worktree: TaskWorktree, tree: string, reflog: Refl
       };
   }
 
-  const earlier = new Set(worktree.baseline.surroundings?.stash.map(({ commit }) => commit));
+  const earlier = new Set(worktree.baseline.othersStash);
   for (const { commit, subject } of await stashOf(git)) {
-    const on = subject.match(/^(?:WIP on|On) (.+?):/)?.[1] ?? '';
+    const on = stashedOn(subject);
     const isOwn = visited.has(on) || (on === '(no branch)' && visited.size > 1);
     if (!isOwn || earlier.has(commit)) continue;
     const untracked = (await git.ask('ls-tree', '-r', '-z', '--name-only', `${commit}^3`))?.split('\0') ?? [];

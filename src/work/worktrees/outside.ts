@@ -12,12 +12,17 @@ import { changesBetween, treeOfFiles, writeFiles } from './trees.js';
 /** In the reflog, for the moves that `cs` itself makes. */
 export const MERGE_ACTION = 'cs branch merge';
 
+/** The branch that a stash entry was made on. */
+export const stashedOn = (subject: string): string => subject.match(/^(?:WIP on|On) (.+?):/)?.[1] ?? '';
+
 export async function stashOf(git: Git): Promise<Surroundings['stash']> {
   const lines = await git.ask('log', '--walk-reflogs', '--no-show-signature', '--format=%H %gs', 'refs/stash', '--');
   return [...(lines ?? '').matchAll(/^(\w+) (.*)/gm)].map(([, commit = '', subject = '']) => ({ commit, subject }));
 }
 
-export async function surroundingsOf(main: Git): Promise<Surroundings> {
+export async function surroundingsOf({ project, branch }: TaskWorktree): Promise<Surroundings> {
+  const main = project.git;
+  const isOfOtherTask = (on: string) => on !== branch && on.startsWith(BRANCH_PREFIX);
   const [refs, stash, files] = await Promise.all([
     main.run('for-each-ref', '--format=%(refname:lstrip=2) %(objectname)', 'refs/heads'),
     stashOf(main),
@@ -31,7 +36,7 @@ export async function surroundingsOf(main: Git): Promise<Surroundings> {
   return {
     branches: Object.fromEntries(branches.map((line) => line.split(' '))),
     // Other tasks' entries are theirs to pop.
-    stash: stash.filter(({ subject }) => !subject.match(/^(?:WIP on|On) (.*)/)?.[1]?.startsWith(BRANCH_PREFIX)),
+    stash: stash.filter(({ subject }) => !isOfOtherTask(stashedOn(subject))),
     files: Object.fromEntries(files.map((file) => [file, stamp(file)])),
   };
 }
@@ -84,7 +89,7 @@ export async function reviewOutside(worktree: TaskWorktree): Promise<{ details: 
   const main = worktree.project.git;
   const before = worktree.baseline.surroundings;
   if (!before) return { details: [] };
-  const now = await surroundingsOf(main);
+  const now = await surroundingsOf(worktree);
   const details: string[] = [];
 
   const files = differing(before.files, now.files);
@@ -97,6 +102,7 @@ export async function reviewOutside(worktree: TaskWorktree): Promise<{ details: 
   const has = ({ stash }: Surroundings, commit: string) => stash.some((entry) => entry.commit === commit);
   if (now.stash.some(({ commit }) => !has(before, commit))) details.push('the stash gained an entry while it worked');
   for (const entry of before.stash.filter(({ commit }) => !has(now, commit)).reverse()) {
+    if (!worktree.baseline.othersStash?.includes(entry.commit)) continue;
     if (await wasPoppedIn(main, entry.commit)) continue;
     // Files that git cannot read as a tree are reported when the work is gathered.
     if (worktree.gitDir) await takeOut(worktree.git, entry.commit).catch(() => {});

@@ -34,6 +34,8 @@ export interface Baseline {
   /** Those of them that came from the main checkout. */
   copied: string[];
   surroundings?: Surroundings;
+  /** The stash entries that were there when the agent began, other than the task's own. */
+  othersStash?: string[];
   /** The files before a check that has yet to be cleaned up after. */
   beforeCheck?: { tree: string; ignored: string[]; aside: string[]; untouched: string[] };
   /** The branches that were made for commits which the agent left on none. */
@@ -101,7 +103,7 @@ export class TaskWorktree {
   async attach(commit: string): Promise<void> {
     await this.git.run(...NO_HOOKS, 'update-ref', '-m', 'cs', this.ref, commit);
     await this.git.run(...NO_HOOKS, 'symbolic-ref', 'HEAD', this.ref);
-    await this.git.run('read-tree', '--reset', commit);
+    await this.git.run('read-tree', '-i', '--reset', commit);
   }
 
   /** Copies the included files and runs the command, noting all that they leave. Throws if that fails. */

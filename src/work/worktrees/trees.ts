@@ -1,5 +1,5 @@
 // Reading a worktree into a git tree and writing one back, without touching the worktree's own index.
-import { copyFileSync, mkdtempSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Git } from '../../base/git/git.js';
@@ -16,6 +16,8 @@ export interface Change {
 export const ABSENT = '000000';
 export const SUBMODULE = '160000';
 
+/** The flags of an index entry with which git passes over a changed file, and how `ls-files -v` shows them. */
+const HIDES_CHANGES = { 'assume-unchanged': /^[a-z]/, 'skip-worktree': /^s/i };
 const RAW_ENTRY = /:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0|(\w+)\0/g;
 const RAW_DIFF = ['diff-tree', '-r', '-z', '--raw', '--no-renames', '--ignore-submodules=none'];
 
@@ -54,10 +56,12 @@ async function withFilesStaged<T>(worktree: Git, use: (git: Git) => Promise<T>):
     copyFileSync(own, index);
     // git tells by the index's own time which files may have changed in the second that it was written.
     utimesSync(index, atime, mtime);
-    const hidden = (await git.list('ls-files', '-z', '-v')).flatMap((entry) =>
-      /^[a-z]/.test(entry) ? entry.slice(2) : [],
-    );
-    if (hidden.length > 0) await git.feed(hidden.join('\0'), 'update-index', '-z', '--no-assume-unchanged', '--stdin');
+    const entries = await git.list('ls-files', '-z', '-v');
+    for (const [flag, tag] of Object.entries(HIDES_CHANGES)) {
+      const hidden = entries.filter((entry) => tag.test(entry)).map((entry) => entry.slice(2));
+      const present = hidden.filter((file) => existsSync(join(git.dir, file)));
+      if (present.length > 0) await git.feed(present.join('\0'), 'update-index', '-z', `--no-${flag}`, '--stdin');
+    }
     await git.run('-c', 'core.safecrlf=false', 'add', '--all');
     return use(git);
   });

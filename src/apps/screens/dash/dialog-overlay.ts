@@ -1,7 +1,7 @@
 import { pause } from '../../../base/system/async.js';
 import { CsError } from '../../../protocol/errors.js';
 import type { WatchedTab } from '../../../protocol/events.js';
-import { DialogScreen } from '../dialog/screen.js';
+import { DialogScreen } from '../survey/dialog-screen.js';
 import { on } from './board.js';
 import { interlude, openWhenLoaded } from './interlude.js';
 import type { Session } from './session.js';

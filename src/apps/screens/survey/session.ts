@@ -2,9 +2,9 @@ import { pause } from '../../../base/system/async.js';
 import type { Client } from '../../../client/client.js';
 import type { PlacedDialog } from '../../../client/dialogs.js';
 import type { SurveyView } from '../../../protocol/surveys.js';
-import { DialogScreen } from '../dialog/screen.js';
 import { editText } from '../kit/editor/external.js';
 import { FullScreen } from '../kit/full-screen.js';
+import { DialogScreen } from './dialog-screen.js';
 import { SurveyScreen } from './screen.js';
 
 const DIALOG_POLL_MS = 500;

@@ -4,8 +4,9 @@ import { isGrave, type Task } from '../task.js';
 const MOST_TOLD = 10;
 
 const REMEDIES: Record<string, string> = {
-  secret: 'Take credentials out of the files, and keep ignored what was ignored.',
-  'large-file': 'Remove a large file, or have git ignore it.',
+  secret:
+    'Take credentials out of the files, and keep ignored what was ignored. A commit that had one has been undone.',
+  'large-file': 'Remove a large file, or have git ignore it. A commit that had one has been undone.',
   tests: 'Put the tests and the check back as they were, and make them pass by mending the code.',
 };
 

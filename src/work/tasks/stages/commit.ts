@@ -75,7 +75,7 @@ async function commitTreeWithHooks(
   timeoutMs: number,
 ): Promise<string | undefined> {
   const git = await withIdentity(worktree.git);
-  await git.run('read-tree', '--reset', tree);
+  await git.run('read-tree', '-i', '--reset', tree);
   const argv = ['git', 'commit', '--quiet', '--cleanup=whitespace', `--message=${commitMessageOf(job)}`];
   const { exitCode, output } = await runBounded(argv, {
     cwd: git.dir,

@@ -7,7 +7,7 @@ import { CsError, toWireError } from '../../../protocol/errors.js';
 import { endCheck } from '../../worktrees/checking.js';
 import { gather, moveToBase } from '../../worktrees/gathering.js';
 import { combine, commitTree, hasWorkOf, isSigning } from '../../worktrees/merging.js';
-import { surroundingsOf } from '../../worktrees/outside.js';
+import { stashedOn, surroundingsOf } from '../../worktrees/outside.js';
 import type { TaskWorktree } from '../../worktrees/task-worktree.js';
 import { failure, type Job, type Outcome, PASS, type Stage } from '../job.js';
 import { currentAttempt } from '../task.js';
@@ -105,7 +105,9 @@ export const prepare: Stage = {
     // Files that cannot be read as a tree stay as they are, for the agent to mend.
     if (await worktree.workTree().catch(() => undefined))
       await worktree.setUp(setUp ?? services.config.readOrLastGood().worktree_setup, { signal, task: id });
-    worktree.remember({ surroundings: worker && (await surroundingsOf(worktree.project.git)) });
+    const surroundings = await surroundingsOf(worktree);
+    const others = surroundings.stash.filter(({ subject }) => stashedOn(subject) !== worktree.branch);
+    worktree.remember({ surroundings, othersStash: others.map(({ commit }) => commit) });
     signal.throwIfAborted();
 
     const goesOn = says || round.skipsTurn || round.deliveredAt;

@@ -151,6 +151,9 @@ async function afterInterrupt(job: Job, since: number): Promise<Outcome | undefi
     return () => job.signal.removeEventListener('abort', wake);
   })(() => over.abort());
   const reply = await worker.nextReply(since, over.signal).finally(stopped);
+  // An interrupt can put the prompt back in the composer, where it would hold up a person's reply.
+  const interrupted = !reply && !job.signal.aborted && services.ledger.get(job.task.sent.last ?? '');
+  if (interrupted) await worker.stopTurn(interrupted);
   return reply && { ...PASS, updates: answered(job, reply.text, { source: reply.source, shared: false }) };
 }
 

@@ -10,8 +10,8 @@ import { type Hint, hintLine, Page, textColumns } from '../kit/page.js';
 import { Scroller } from '../kit/scroller.js';
 import { type Line, span, spread, wrap } from '../kit/styled.js';
 import { sanitised, sanitisedLine } from '../kit/text.js';
-import { Arming, KEYS_IGNORED } from '../survey/arming.js';
-import { choiceLines, gapIn } from '../survey/layout.js';
+import { Arming, KEYS_IGNORED } from './arming.js';
+import { choiceLines, gapIn } from './layout.js';
 
 export interface DialogHost {
   /** `number` counts from 1. */

@@ -1,0 +1,157 @@
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { until } from '../support/index.js';
+import {
+  AGENTS,
+  labWorld,
+  NINE,
+  newMark,
+  personSubmits,
+  playModel,
+  raiseLimit,
+  turnsWith,
+  UNASKING_COMMANDS,
+  untilTurns,
+} from '../support/lab.mjs';
+import { isRunning } from '../support/stopped.js';
+import { endOf, filesOn, inMain, POOL, textIn, untilIn } from '../tasks/support.js';
+import { withCheckout } from '../teams/support.js';
+
+const COMMANDS = {
+  ...UNASKING_COMMANDS,
+  opencode: 'opencode --auto',
+  copilot: 'copilot --allow-all-tools',
+  qwen: 'qwen --yolo',
+  kimi: 'kimi --yolo',
+  kilo: 'kilo --auto',
+};
+
+/** A new project, which each agent is told to trust once, as a person would. */
+async function crewOfAgents(agents, env) {
+  const world = labWorld(env);
+  onTestFinished(() => world.destroy());
+  world.work = join(world.root, 'project');
+  world.file('project/.keep', '');
+  withCheckout(world);
+  for (const [name, agent] of Object.entries(agents)) {
+    await world.open(name, '-g', 'crew', '--command', COMMANDS[agent] ?? agent);
+    await until(
+      async () => {
+        for (const { id, options } of await world.json('dialog', 'list')) {
+          const lasting = options.findIndex((option) => /remember/.test(option));
+          const index = lasting >= 0 ? lasting : options.findIndex((option) => /^(Yes|Trust)/.test(option));
+          await world.run(['dialog', 'answer', id, `${index + 1}`]);
+        }
+        return (await world.tab(name)).state === 'idle';
+      },
+      `${name} to start`,
+      120_000,
+    );
+  }
+  return world;
+}
+
+function script(turns, otherwise) {
+  const mark = newMark();
+  onTestFinished(playModel(mark, turns, otherwise));
+  return mark;
+}
+
+test.for(NINE)('%s does a task in a worktree with no dialog, mends it, and leaves nothing running', async (agent) => {
+  const world = await crewOfAgents({ A: agent });
+  const server = `setsid sh -c 'echo $$ >${world.root}/pid; exec sleep 600' >/dev/null 2>&1 </dev/null & sleep 1`;
+  const mark = script([
+    `[[do echo broken >work; sh ${world.file('server', server)}]] [[say Done.]]`,
+    '[[do echo mended >work]] [[say Mended.]]',
+  ]);
+  const { messages } = await world.json(
+    'ask',
+    'A',
+    '--branch',
+    'one',
+    '--check',
+    'grep mended work',
+    '--max-hold',
+    '40s',
+    `Do ${mark}.`,
+  );
+  expect(messages).toMatchObject([{ reply: 'Mended.', turns: 2, worktree: null }]);
+  expect(messages[0].flags.filter(({ detail }) => !/^it left sleep running/.test(detail))).toEqual([]);
+  expect([
+    filesOn(world, 'cs/one'),
+    isRunning(Number(textIn(world.root, 'pid'))),
+    inMain(world, 'status', '--porcelain'),
+  ]).toEqual([['work'], false, '']);
+  expect((await world.json('history', 'one')).turns.map(({ reply }) => reply)).toEqual(['Done.', 'Mended.']);
+  await world.untilTab('A', { cwd: world.work, state: 'idle' });
+});
+
+test.for(AGENTS)("%s's question is answered in its own conversation, and a turn is cancelled", async (agent) => {
+  const world = await crewOfAgents({ A: agent });
+  const mark = script(['[[say Which database?]]', '[[do touch sqlite]] [[say Done.]]']);
+  const id = await world.cs('poke', 'A', '--branch', 'store', `Do ${mark}.`);
+  expect(await endOf(world, id)).toMatchObject({ reason: 'no-change', detail: 'it said: Which database?' });
+  await world.cs('task', 'reply', 'store', `Use SQLite, ${mark}_reply.`);
+  expect([(await endOf(world, id)).state, filesOn(world, 'cs/store')]).toEqual(['answered', ['sqlite']]);
+  expect(turnsWith(`${mark}_reply`)).toMatchObject([{ history: 1 }]);
+
+  const endless = newMark();
+  const other = await world.cs('poke', ...POOL, `${endless} [[sleep 600000]]`);
+  await untilTurns(endless, 1);
+  expect(await world.json('queue', 'cancel', other)).toMatchObject({ state: 'cancelled' });
+  await until(() => turnsWith(endless)[0].end);
+  expect(await world.cs('ask', 'A', '--max-hold', '30s', '[[say Free.]]')).toBe('Free.');
+});
+
+test('a task that a person denies something goes on to its check after their next turn', async () => {
+  const world = await crewOfAgents({ A: 'claude ' });
+  const mark = script(['[[do touch denied]]', '[[do touch allowed]] [[say As you wish.]]']);
+  const id = await world.cs('poke', 'A', '--branch', 'one', '--check', 'test -e allowed', `Do ${mark}.`);
+  const { pane } = await world.untilTab('A', { state: 'blocked' });
+  await world.tmux('send-keys', '-t', pane, 'Escape');
+  await world.untilTab('A', { hold: 'interrupted' });
+  await personSubmits(world, 'A', 'Call it allowed.');
+  const { id: dialog } = await until(async () => (await world.json('dialog', 'list'))[0]);
+  await world.cs('dialog', 'answer', dialog, '1');
+  expect(await endOf(world, id)).toMatchObject({ state: 'answered', reply: 'As you wish.' });
+});
+
+test.for(['hourly', 'outage'])(
+  'a task moves from an agent that meets %s trouble before it has done anything',
+  async (kind) => {
+    const world = await crewOfAgents(
+      { one: 'claude', two: 'claude', other: 'codex' },
+      { CLAUDE_CODE_MAX_RETRIES: '0' },
+    );
+    const mark = script(['[[do echo once >>work]]']);
+    onTestFinished(raiseLimit('claude', { mark, kind, seconds: 5 * 3600 }));
+    await world.cs('queue', 'pause', '-t', 'two', '-t', 'other');
+    await world.cs('poke', ...POOL, '--branch', 'night', '--each', world.file('tasks.txt', `${mark} a\n${mark} b`));
+    await until(() => turnsWith(mark)[0]?.end);
+    if (kind === 'hourly') await world.untilTab('one', { hold: 'rate-limit' });
+    await world.cs('queue', 'resume', '-t', 'two', '-t', 'other');
+    expect(await world.cs('queue', 'wait', '-g', 'crew')).toBe('2 of 2 succeeded');
+    expect([1, 2].map((number) => inMain(world, 'show', `cs/night-${number}:work`))).toEqual(['once', 'once']);
+    // The limit is the account's, so the second claude spends nothing to learn of it.
+    if (kind === 'hourly') expect(turnsWith(mark).filter(({ agent }) => agent === 'claude')).toHaveLength(1);
+  },
+);
+
+test('work that has begun moves after handover_after, with what there is and a note', async () => {
+  const world = await crewOfAgents({ one: 'claude', other: 'codex' }, { CLAUDE_CODE_MAX_RETRIES: '0' });
+  world.config('handover_after = "5s"');
+  const mark = script([
+    `[[do sh ${world.file('act', `test -e first && exec touch second; touch first; until test -e ${world.root}/go; do sleep 0.1; done`)}]]`,
+  ]);
+  await world.cs('queue', 'pause', 'other');
+  const id = await world.cs('poke', ...POOL, '--branch', 'one', `Do ${mark}.`);
+  await untilIn(world, id, 'first');
+  onTestFinished(raiseLimit('claude', { mark }));
+  world.file('go', '');
+  await world.cs('queue', 'resume', 'other');
+  expect(await endOf(world, id)).toMatchObject({ state: 'answered', tab: 'other' });
+  expect([filesOn(world, 'cs/one'), turnsWith(mark).at(-1).text]).toEqual([
+    ['first', 'second'],
+    expect.stringContaining('was begun before'),
+  ]);
+});
