@@ -41,6 +41,8 @@ export interface Driver {
   skills(agent: AgentProcess): string;
   /** For an agent that asks about each new folder: the file whose presence says that it trusts `dir`. */
   trustFile?(agent: AgentProcess, dir: string): string;
+  /** For an agent that also starts in a folder which it was told not to trust. */
+  trusts?(agent: AgentProcess, dir: string): boolean;
   limitDialog?: LimitDialog;
   report?(agent: AgentProcess): Report | undefined;
   /** Whether the composer over this `footer` is another conversation's, where the screen alone cannot tell. */

@@ -194,3 +194,34 @@ test.for(['daemon', 'agent', 'tmux'])(
     expect(readdirSync(join(world.home, '.local/share/cs-tmux'))).toEqual([]);
   },
 );
+
+test("a person's draft and turn are not cut short when the agent is started again, and nothing that they write is lost", async () => {
+  const world = await crewInRepository();
+  const { pane } = await world.tab('w-1');
+  const stop = (name) => `touch ${world.root}/in-${name}; ${gate(world, name)}`;
+  const reached = (name) => until(() => existsSync(join(world.root, `in-${name}`)));
+  const type = (text) => world.tmux('send-keys', '-t', pane, '-l', text).then(() => world.untilScreen(pane, text));
+  world.config(`worktree_setup = ${JSON.stringify(stop('setup'))}`);
+  const id = await world.cs('poke', 'w-1', '--branch', 'one', '--check', stop('check'), '[[do touch a]]');
+
+  await reached('setup');
+  await type('half a thought');
+  release(world, 'setup');
+  await world.untilTab('w-1', { hold: 'draft', cwd: world.work });
+  await world.tmux('send-keys', '-t', pane, 'C-c');
+
+  await reached('check');
+  await type('[[sleep 1500]] [[do touch late]]');
+  await world.tmux('send-keys', '-t', pane, 'Enter');
+  const worktree = await untilIn(world, id, 'late');
+  await type('another thought');
+  release(world, 'check');
+  await world.untilTab('w-1', { hold: 'draft', cwd: worktree });
+  await world.tmux('send-keys', '-t', pane, 'C-c');
+  const { state, flags } = await endOf(world, id);
+  expect([state, filesOn(world, 'cs/one'), filesOn(world, flags[0].detail.split(' ').at(-1))]).toEqual([
+    'answered',
+    ['a'],
+    ['a', 'late'],
+  ]);
+});

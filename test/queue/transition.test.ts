@@ -28,8 +28,7 @@ const EVENTS = {
   hurried: {},
   persisted: {},
   requeued: { seq: 2 },
-  judged: {},
-  closed: {},
+  stopped: {},
 };
 
 const after = (message, ...events) =>
@@ -97,40 +96,8 @@ test.each([
   expect(outlineOf(after(QUEUED, ...events)).seen_by_model).toBe(seen);
 });
 
-const ANSWERED = ['began', 'taken', 'answered'];
-const FAULT = { type: 'judged', fault: { reason: 'check', says: 'Mend it.' } };
-const CHECKED = { ...QUEUED, check: { command: 'true', timeoutMs: 1 }, tries: 2 };
-const POOLED = { ...QUEUED, pool: 't', persist: true };
-const LENT = { type: 'lent', tabId: 'w', tab: 'W' };
-const BRANCHED = { type: 'branched', checkout: { path: '/w', back: 'cs/w', ready: true } };
-
-test.each([
-  [CHECKED, ANSWERED, { state: 'delivered' }],
-  [CHECKED, [...ANSWERED, 'judged'], { state: 'answered', turns: 1 }],
-  [CHECKED, [...ANSWERED, FAULT, 'expired'], { state: 'queued' }],
-  [CHECKED, [...ANSWERED, FAULT, ...ANSWERED, 'judged'], { state: 'answered', turns: 2 }],
-  [CHECKED, [...ANSWERED, FAULT, ...ANSWERED, FAULT], { state: 'failed', reason: 'check' }],
-  [POOLED, [LENT, 'abandoned'], { state: 'queued', tab: null }],
-  [POOLED, [LENT, 'began', 'backed-out', 'returned'], { state: 'queued', tab: null }],
-  [POOLED, [LENT, 'began', 'submitted', 'returned', 'abandoned'], { state: 'unconfirmed', tab: 'W' }],
-  [
-    POOLED,
-    [LENT, 'began', 'taken', { type: 'failed', reason: 'rate-limit' }, 'returned'],
-    { state: 'queued', tab: 'W' },
-  ],
-  [POOLED, [LENT, BRANCHED, 'returned'], { state: 'queued', tab: 'W' }],
-  [POOLED, [LENT, BRANCHED, 'returned', 'closed'], { state: 'queued', tab: null }],
-  [POOLED, [LENT, BRANCHED, ...ANSWERED], { state: 'delivered' }],
-  [POOLED, [LENT, BRANCHED, ...ANSWERED, 'closed'], { state: 'answered' }],
-  [
-    POOLED,
-    [LENT, BRANCHED, ...ANSWERED, { type: 'closed', fault: { reason: 'commit' } }],
-    { state: 'failed', reason: 'commit' },
-  ],
-  [POOLED, [LENT, 'began', 'taken', 'failed', 'requeued'], { state: 'queued', tab: null }],
-])(
-  'a task moves only until it is typed, and is answered only once it is checked and committed (%#)',
-  (task, events, receipt) => {
-    expect(outlineOf(messageRecord.parse(after(task, ...events)))).toMatchObject(receipt);
-  },
-);
+test('a model that does a little before each API error is asked to carry on only so often', () => {
+  const round = ['began', 'taken', { type: 'failed', reason: 'api-error', progressed: true }];
+  const stateAfter = (rounds) => outlineOf(after(QUEUED, 'persisted', ...Array(rounds).fill(round).flat())).state;
+  expect([19, 20].map(stateAfter)).toEqual(['queued', 'failed']);
+});

@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { until } from '../support/index.js';
@@ -31,7 +32,7 @@ async function crewOfAgents(agents, env) {
   const world = labWorld(env);
   onTestFinished(() => world.destroy());
   world.work = join(world.root, 'project');
-  world.file('project/.keep', '');
+  mkdirSync(world.work);
   withCheckout(world);
   for (const [name, agent] of Object.entries(agents)) {
     await world.open(name, '-g', 'crew', '--command', COMMANDS[agent] ?? agent);
@@ -154,4 +155,31 @@ test('work that has begun moves after handover_after, with what there is and a n
     ['first', 'second'],
     expect.stringContaining('was begun before'),
   ]);
+});
+
+test('a project that gemini was told not to trust is not trusted for it in a worktree', async () => {
+  const world = labWorld();
+  onTestFinished(() => world.destroy());
+  world.work = join(world.root, 'project');
+  mkdirSync(world.work);
+  const rules = world.file('trust.json', JSON.stringify({ [world.work]: 'DO_NOT_TRUST' }));
+  await withCheckout(world).open('A', '--env', `GEMINI_CLI_TRUSTED_FOLDERS_PATH=${rules}`, '--command', 'gemini');
+  await world.untilTab('A', { state: 'idle' });
+  await world.cs('poke', 'A', '--branch', 'one', 'never typed');
+  expect((await until(async () => (await world.json('dialog', 'list'))[0])).text).toMatch(/trust/);
+});
+
+test("claude's background command is ended, and a turn that this sets off is part of the work", async () => {
+  const world = await crewOfAgents({ A: 'claude' });
+  const call = JSON.stringify({
+    command: `echo $$ >${world.root}/pid; touch early; sleep 600; touch late`,
+    run_in_background: true,
+  });
+  const mark = script(
+    [`[[tool Bash ${call}]] [[do until test -e early; do sleep 0.1; done]]`],
+    '[[sleep 2000]] [[do touch woken]]',
+  );
+  const receipt = await endOf(world, await world.cs('poke', 'A', '--branch', 'one', `Do ${mark}.`));
+  expect(receipt).toMatchObject({ state: 'answered', worktree: null, flags: [{ kind: 'strays' }] });
+  expect([isRunning(Number(textIn(world.root, 'pid'))), filesOn(world, 'cs/one')]).toEqual([false, ['early', 'woken']]);
 });

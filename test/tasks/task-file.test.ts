@@ -5,17 +5,18 @@ const jsonl = (...lines) =>
   tasksIn(lines.map((line) => (typeof line === 'string' ? line : JSON.stringify(line))).join('\n'), 'f', {
     jsonl: true,
   });
-const withoutLines = (text) => tasksIn(text, 'f').map(({ text, key }) => ({ text, key }));
+const withoutLines = async (text, source = 'f') =>
+  (await tasksIn(text, source)).map(({ text, key }) => ({ text, key }));
 
 test.each(['one\r\ntwo\r\n', 'one\rtwo', '\ufeffone\ntwo', '\n one \n\t\n\ntwo\n\n'])(
   '%j has the same tasks as a clean file',
-  (text) => expect(withoutLines(text)).toEqual(withoutLines('one\ntwo\n')),
+  async (text) => expect(await withoutLines(text)).toEqual(await withoutLines('one\ntwo\n')),
 );
 
-test('a task keeps its key when it moves, and a repeated line has its own', () => {
-  const [first, second, again] = tasksIn('a\nb\na', 'f').map(({ key }) => key);
+test('a task keeps its key when it moves, and a repeated line has its own', async () => {
+  const [first, second, again] = (await tasksIn('a\nb\na', 'f')).map(({ key }) => key);
   expect(new Set([first, second, again]).size).toBe(3);
-  expect(tasksIn('new\nb\na', 'f').map(({ key }) => key)).toEqual([expect.any(String), second, first]);
+  expect((await tasksIn('new\nb\na', 'f')).map(({ key }) => key)).toEqual([expect.any(String), second, first]);
 });
 
 test.each([
@@ -43,14 +44,34 @@ test.each([
   ],
   [['{"text":"a\0"}'], /line 1: .*NUL/],
   [['', ' '], /f has no task/],
-])('%j is refused, by its line', (lines, cause) => expect(() => jsonl(...lines)).toThrow(cause));
+])('%j is refused, by its line', (lines, cause) => expect(jsonl(...lines)).rejects.toThrow(cause));
 
-test('a chain of 10,000 is read, and one more line is refused', () => {
+test('a chain of 10,000 is read, and one more line is refused', async () => {
   const chain = Array.from({ length: 10_000 }, (_, at) => ({
     text: 't',
     key: `k${at}`,
     after: at < 9999 ? `k${at + 1}` : null,
   }));
-  expect(jsonl(...chain)).toHaveLength(10_000);
-  expect(() => jsonl(...chain, { text: 'more' })).toThrow(/line 10001: a pool is full/);
+  expect(await jsonl(...chain)).toHaveLength(10_000);
+  await expect(jsonl(...chain, { text: 'more' })).rejects.toThrow(/line 10001: a pool is full/);
+});
+
+test.each([
+  ['- [ ] one\n- [ ] two', ['one', 'two']],
+  ['* [ ] one\r\n+ [X] done\r\n\r\n1) [ ] two\r\n', ['one', 'two']],
+  ['- [ ] one\n  - [ ] part\n\n  more\n- [ ] two', ['one\n- [ ] part\n\nmore', 'two']],
+  ['```\n- [ ] code\n```\n\n<!--\n- [ ] hidden\n-->\n\n- [ ] one', ['one']],
+  ['- Parser\n  - [ ] one', ['one\n\nIt is listed under: Parser']],
+  ['- [ ] one\n  ```\n  check: in code\n  ```', ['one\n```\ncheck: in code\n```']],
+])('the checklist %j has its open items', async (text, texts) =>
+  expect((await withoutLines(text, 'TODO.md')).map((task) => task.text)).toEqual(texts),
+);
+
+test('an item sets its key, its check and what it comes after, and an error names its line', async () => {
+  const text = '# Plan\n\n- [ ] one\n  key: a\n- [ ] two\n  after: a, b\n  check: `npm test`\n';
+  expect(await tasksIn(text, 'TODO.md')).toMatchObject([
+    { key: 'a' },
+    { line: 5, after: ['a', 'b'], check: 'npm test' },
+  ]);
+  await expect(tasksIn(`${text}- [ ] three\n  key: a`, 'TODO.md')).rejects.toThrow(/line 8: line 3 has the key/);
 });

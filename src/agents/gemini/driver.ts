@@ -7,6 +7,7 @@ import { MCP_ARGV, mcpServers, runMcpCommand, SERVER_NAME } from '../mcp-server.
 import { type AgentProcess, agentDir } from '../process.js';
 import { type Chat, chatFiles, idOfChat, isChatOf, protectChat, readChat, usedChat } from './chats.js';
 import { newParser } from './transcript.js';
+import { trustsFolder } from './trust.js';
 
 const MOST_CANDIDATES = 40;
 /** Gemini writes a chat's file a little after it has drawn the change. */
@@ -38,6 +39,7 @@ export const gemini: Driver = {
     lists: /^(-e|--(extensions|include-directories|allowed-.*|(admin-)?policy))$/,
   },
   skills: (agent) => join(homeOf(agent), 'skills'),
+  trusts: (agent, dir) => trustsFolder(agent, homeOf(agent), dir),
   limitDialog: {
     stops: /^Stop$/,
     says: ({ text }) => OUT_OF_QUOTA_OR_CAPACITY.test(text.replace(/\s+/g, ' ')),

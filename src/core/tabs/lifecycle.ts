@@ -118,6 +118,8 @@ export class Lifecycle {
   restart(tab: Tab, requestId: string, { resume, keepQueue }: Restart = {}): Promise<void> {
     return this.mutex.run(tab.id, async () => {
       if (tab.record.requestId === requestId) return;
+      const { visit } = tab.record;
+      if (visit && !isDirectory(visit.cwd)) tab.note({ visit: undefined });
       if (resume) await this.conversations.read(tab);
       const { profiles } = this.surroundings.config.read();
       if (resume) await this.conversations.recall(tab, this.sourceOf(tab));
@@ -158,6 +160,7 @@ export class Lifecycle {
   reopen(tab: Tab, { requestId, pane, env }: Reopener): Promise<Reopened> {
     return this.naming(async (panes) => {
       if (!tab.record.gone?.lost || tab.closed.aborted) return { resumed: false, notes: [] };
+      if (tab.record.visit && !isDirectory(tab.record.visit.cwd)) tab.note({ visit: undefined });
       const before = tab.record;
       const name = unusedName(tab.name, this.namesIn(before.workspace));
       tab.save({ name, requestId, adopted: false, logged: true, env: environmentAfterLoss(before, env) });

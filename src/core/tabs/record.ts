@@ -75,7 +75,9 @@ export const tabRecord = z.object({
   /** Where a shell was last seen, when that is not `cwd`. */
   lastCwd: z.string().optional(),
   /** Its agent has been started in another directory, for one job. Every process that it starts carries the job's id. */
-  visit: z.object({ job: z.string(), cwd: z.string(), env: z.record(z.string(), z.string()) }).optional(),
+  visit: z
+    .object({ job: z.string(), cwd: z.string(), env: z.record(z.string(), z.string()), trusted: z.boolean() })
+    .optional(),
   /** `setUp` is its team's command, in place of the config's. */
   worktree: z.object({ path: z.string(), branch: z.string(), setUp: z.string().optional() }).optional(),
   /** `dir` is the team's folder. `identity` is the member's first message, until that has been queued. */

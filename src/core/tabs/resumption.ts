@@ -30,8 +30,9 @@ export interface Opening {
 
 const filledIn = (args: string[], id = '') => args.map((arg) => arg.replaceAll(PLACEHOLDER, () => id));
 
-/** Added to the agent's arguments while it works in a job's directory. */
-export const visitArgs = ({ visit }: TabRecord, profile?: Profile): string[] => (visit && profile?.worktreeArgs) || [];
+/** Added to the agent's arguments while it works in a worktree of a project that it trusts. */
+export const visitArgs = ({ visit }: TabRecord, profile?: Profile): string[] =>
+  (visit?.trusted && profile?.worktreeArgs) || [];
 
 /** Marks the arguments that are settings, and not a first prompt or a choice of conversation. */
 function settingsAmong(words: string[], profile: Profile | undefined): boolean[] {

@@ -39,6 +39,8 @@ const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 export async function branchesOf({ main, project, tasks }: Repository): Promise<Branch[]> {
   const fields = ['refname:lstrip=2', 'objectname', 'worktreepath', 'subject'].map((field) => `%(${field})%00`);
+  // A task may make its branch while git is listing them.
+  const [before, open] = [project.branches.all(project.dir), new Set(tasks.open().map(({ id }) => id))];
   const listed = await main.run('for-each-ref', `--format=${fields.join('')}`, `refs/heads/${BRANCH_PREFIX}`);
   const notes = project.branches.all(project.dir);
   const keptWorktrees = tasks.store.worktreesIn(project.dir);
@@ -52,6 +54,18 @@ export async function branchesOf({ main, project, tasks }: Repository): Promise<
       ? { name, branch, tip, subject, notes: own, worktree: worktree || kept || undefined }
       : [];
   });
+  const existing = new Set(all.map(({ branch }) => branch));
+  const isDeleted = ([branch, { task }]: [string, Notes]) =>
+    !existing.has(branch) &&
+    before.has(branch) &&
+    task &&
+    !open.has(task) &&
+    !tasks.getOpen(task) &&
+    !keptWorktrees.has(task);
+  project.branches.forget(
+    project.dir,
+    [...notes].filter(isDeleted).map(([branch]) => branch),
+  );
   return all.sort((a, b) => byName(a.name, b.name));
 }
 

@@ -137,12 +137,15 @@ export class Members implements Workers, Supervisor {
     const task = dispatcher.nextFor(worker, tab.record);
     // One that could not store its message yet has no place in the queue to show for it.
     if (!task || tasks.open(tab.id).some((other) => isAtStage(other, 'work') && !other.prompt?.taken)) return 'busy';
+    if (task.branch && this.isOccupied(tab)) return gate() ?? 'busy';
     this.shareLimit(tab);
     return heldInLine(task, tab, clock.wall()) ?? this.faultyHold(tab, gate()) ?? dispatcher.give(task, worker);
   }
 
   reservation(tab: Tab): Hold | undefined {
-    return this.services.dispatcher.reservation(this.workerOf(tab));
+    const worker = this.workerOf(tab);
+    const hold = this.services.dispatcher.reservation(worker);
+    return hold && (worker.waitsFor ?? hold);
   }
 
   lets(tab: Tab, message: Message | undefined): boolean {
@@ -150,7 +153,9 @@ export class Members implements Workers, Supervisor {
   }
 
   admit(tab: Tab, message: Message): Hold | undefined {
-    const { dispatcher, health } = this.services;
+    const { dispatcher, health, tasks } = this.services;
+    const sender = tasks.getOpen(message.partOf ?? '');
+    if (sender?.branch && sender.phase.is === 'waiting' && this.isOccupied(tab)) return 'busy';
     const hold = dispatcher.admit(this.workerOf(tab), message);
     const task = dispatcher.holderOf(tab);
     const { cwd } = tab.observer.last?.agent?.place ?? {};
@@ -159,6 +164,11 @@ export class Members implements Workers, Supervisor {
     const cause = `its agent starts in ${cwd}, and not in the task's worktree; open it with a command that does not change directory`;
     if (!health.isResting(tab.id)) health.failed(tab.id, 'work', cause);
     return 'faulty';
+  }
+
+  /** Its agent cannot be started in a worktree yet, even for `--now`. */
+  private isOccupied(tab: Tab): boolean {
+    return !this.workerOf(tab).isIdle || this.services.queues.ledger.working(tab.id).length > 0;
   }
 
   /** A worker that is on its way back from a fault goes on showing the fault. */

@@ -1,12 +1,13 @@
 import { copyFileSync, existsSync, rmSync } from 'node:fs';
 import { environmentOf } from '../../agents/process.js';
 import { isOver, replyOf, worksOf } from '../../agents/work.js';
+import { checkoutAround } from '../../base/git/layout.js';
 import { pause } from '../../base/system/async.js';
 import { processTree } from '../../base/system/processes.js';
 import type { ConfigFile } from '../../core/config/config.js';
 import type { Message } from '../../core/messages/message.js';
 import { isShellTab } from '../../core/tabs/command-line.js';
-import { runningSource, storedSource } from '../../core/tabs/conversation-source.js';
+import { type ConversationSource, runningSource, storedSource } from '../../core/tabs/conversation-source.js';
 import type { Lifecycle } from '../../core/tabs/lifecycle.js';
 import type { Conversation } from '../../core/tabs/record.js';
 import type { Tab } from '../../core/tabs/tab.js';
@@ -27,6 +28,7 @@ export interface TabServices {
 
 /** How long after a script's keys an interrupt may be seen. */
 const SCRIPTED_MS = 20_000;
+const WOULD_BE_SPOILT: Hold[] = ['busy', 'dialog', 'draft', 'typing', 'elsewhere'];
 const TO_STOP_MS = 5000;
 const POLL_MS = 100;
 /** An agent can look idle for a moment in the middle of a turn. */
@@ -34,6 +36,9 @@ const AT_REST_MS = 1000;
 
 /** A tab on this machine, as the worker of tasks. */
 export class TabAsWorker implements Worker {
+  /** What `untilAtRest` is waiting for. */
+  waitsFor: Hold | undefined;
+
   constructor(
     readonly tab: Tab,
     private readonly services: TabServices,
@@ -78,8 +83,24 @@ export class TabAsWorker implements Worker {
     return this.tab.observer.last?.agent?.reading.activity === 'idle';
   }
 
+  get isInTurn(): boolean {
+    return this.tab.observer.last?.agent?.reading.activity === 'busy';
+  }
+
   get wasScripted(): boolean {
     return Date.now() - this.tab.scriptedKeysAt < SCRIPTED_MS;
+  }
+
+  async untilAtRest(signal: AbortSignal): Promise<void> {
+    const { tab, services } = this;
+    const { input } = services.queues.workerOf(tab);
+    for (; !signal.aborted; await pause(POLL_MS, signal)) {
+      const snapshot = tab.live ? await tab.observer.look() : undefined;
+      const hold = snapshot?.agent && input.holdFor({ kind: 'poke', waitedMs: Number.POSITIVE_INFINITY }, snapshot);
+      this.waitsFor = hold && WOULD_BE_SPOILT.includes(hold) ? hold : undefined;
+      if (!this.waitsFor) break;
+    }
+    this.waitsFor = undefined;
   }
 
   async enter(taskId: string, place: Place, earlier?: Conversation): Promise<boolean> {
@@ -91,12 +112,15 @@ export class TabAsWorker implements Worker {
         'failed',
         `cs cannot tell how the agent of "${tab.name}" was started; open one with \`cs new\``,
       );
-    const trusted = [cwd, workspace].map((dir) => this.trustFile(dir)).find((file) => file && existsSync(file));
-    if (trusted) copyFileSync(trusted, this.trustFile(place.cwd) ?? trusted);
+    const ofProject = checkoutAround(cwd)?.project === workspace ? [cwd, workspace] : [workspace];
+    const record = ofProject.map((dir) => this.trustFile(dir)).find((file) => file && existsSync(file));
+    if (record) copyFileSync(record, this.trustFile(place.cwd) ?? record);
+    const { driver, agent } = this.source ?? {};
+    const trusted = !agent || (driver?.trusts?.(agent, ofProject[0] ?? workspace) ?? true);
     const isSameAgent =
       earlier?.agent === conversation?.agent && JSON.stringify(earlier?.env) === JSON.stringify(conversation?.env);
     const resumable = earlier?.id && isSameAgent ? { ...earlier, argv: conversation?.argv } : undefined;
-    return services.lifecycle.relocate(tab, { job: taskId, ...place }, resumable);
+    return services.lifecycle.relocate(tab, { job: taskId, ...place, trusted }, resumable);
   }
 
   async leave(taskId: string): Promise<void> {
@@ -180,8 +204,12 @@ export class TabAsWorker implements Worker {
     this.tab.setDelegating(isBusy, 'job');
   }
 
+  private get source(): ConversationSource | undefined {
+    return storedSource(this.tab.record, this.services.config.readOrLastGood().profiles);
+  }
+
   private trustFile(dir: string): string | undefined {
-    const source = storedSource(this.tab.record, this.services.config.readOrLastGood().profiles);
+    const { source } = this;
     return source?.driver.trustFile?.(source.agent, dir);
   }
 }

@@ -2,6 +2,7 @@
 import { report } from '../../base/system/diagnostics.js';
 import { endProcesses, markedProcesses } from '../../base/system/process-marks.js';
 import { hasSucceeded, isOpen } from '../../core/messages/message.js';
+import { JUDGED_REASONS } from '../../protocol/reasons.js';
 import { endCheck } from '../worktrees/checking.js';
 import { whatWouldBeLost } from '../worktrees/gathering.js';
 import { deleteBranch } from '../worktrees/project.js';
@@ -67,6 +68,9 @@ export async function close(job: Job, next: Ending | { is: 'waiting' }): Promise
   const { worker } = job;
   const { id, branch } = job.task;
   await stopPrompt(job);
+  // Its turn is over, so whatever goes on in the tab is a person's, unless the task is being stopped.
+  const hasHadItsSay = next.is === 'answered' || (next.is === 'failed' && JUDGED_REASONS.includes(next.reason));
+  if (branch && hasHadItsSay) await worker?.untilAtRest(job.signal);
   const attempt = currentAttempt(job.task);
   if (attempt?.knowsTask) {
     const conversation = await worker?.conversation(branch && id);

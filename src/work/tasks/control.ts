@@ -27,7 +27,7 @@ export class TaskControl {
     const { tasks, ledger } = this;
     const ending = { is: 'cancelled', at: 0, reason } as const;
     const dropsReplies = { heardReplies: task.replies?.length };
-    if (task.phase.is === 'closing' && task.phase.next.is !== 'waiting') return tasks.commit(task.id, dropsReplies);
+    if (task.phase.is === 'closing' && task.phase.next.is === 'cancelled') return task;
     if (task.phase.is !== 'waiting') return isOpen(task) ? tasks.commit(task.id, closing(ending), dropsReplies) : task;
     const message = this.prompts.of(task);
     const end = (now: Task) => endOfWaiting(now, ending, this.clock.wall());

@@ -64,6 +64,9 @@ export interface Stage {
 }
 
 const MOST_STRAYS_NAMED = 5;
+const MOST_STRAY_ROUNDS = 3;
+const TO_NOTICE_MS = 1500;
+const LONGEST_LATE_TURN_MS = 10 * 60_000;
 
 /** One task, for the length of one stage. */
 export class Job {
@@ -149,10 +152,17 @@ export class Job {
     return [...names];
   }
 
+  /** An agent may take the end of its background command for news, and have another turn, which is then waited for. */
   async flagStrays(): Promise<void> {
-    const names = (await this.endStrays()).slice(0, MOST_STRAYS_NAMED);
-    if (names.length > 0)
+    const { clock } = this.services;
+    for (let round = 0; round < MOST_STRAY_ROUNDS; round++) {
+      const names = (await this.endStrays()).slice(0, MOST_STRAYS_NAMED);
+      if (names.length === 0) return;
       this.addFlags([{ kind: 'strays', detail: `it left ${names.join(', ')} running, which was ended` }]);
+      await clock.pause(TO_NOTICE_MS, this.signal);
+      await this.worker?.untilAtRest(AbortSignal.any([this.signal, AbortSignal.timeout(LONGEST_LATE_TURN_MS)]));
+    }
+    await this.endStrays();
   }
 
   async flagOutside(worktree: TaskWorktree): Promise<void> {

@@ -24,9 +24,12 @@ export interface Worker {
   readonly isAvailable: boolean;
   readonly isAtDialog: boolean;
   readonly isIdle: boolean;
+  readonly isInTurn: boolean;
   /** A script, and no person, has just pressed keys there. */
   readonly wasScripted: boolean;
 
+  /** Resolves once its agent could be ended without cutting short a turn or spoiling a person's draft. */
+  untilAtRest(signal: AbortSignal): Promise<void>;
   /** Starts its agent in a task's worktree. Returns whether that goes on with the `earlier` conversation. */
   enter(taskId: string, place: Place, earlier?: Conversation): Promise<boolean>;
   /** Ends that agent, and starts one at home. Does nothing if it is not in that task's worktree. */

@@ -4,12 +4,28 @@ import { named } from '../../../base/git/status.js';
 import { type Ran, runLine } from '../../../base/system/bounded-run.js';
 import { programsOf } from '../../../core/tabs/command-line.js';
 import { beginCheck, endCheck } from '../../worktrees/checking.js';
+import { scratchCommit } from '../../worktrees/merging.js';
+import type { TaskWorktree } from '../../worktrees/task-worktree.js';
+import { treeOfFiles } from '../../worktrees/trees.js';
 import { failure, type Job, type Outcome, PASS, type Stage } from '../job.js';
 import { homeOf, type Task } from '../task.js';
 
 type Check = NonNullable<Task['check']>;
 
 const NOT_FOUND = 127;
+const WATCH_MS = 100;
+
+/** What a turn wrote during the check cannot be told from what the check wrote, so all of it is kept apart. */
+async function keepLateChanges(job: Job, { git, baseline }: TaskWorktree): Promise<void> {
+  await job.worker?.untilAtRest(job.signal);
+  const tree = await treeOfFiles(git);
+  if (tree === baseline.beforeCheck?.tree) return;
+  const ref = `refs/cs/during-check/${job.task.id}-${tree.slice(0, 7)}`;
+  await git.run('update-ref', ref, await scratchCommit(git, tree, 'HEAD'));
+  job.addFlags([
+    { kind: 'strays', detail: `its agent had a turn during the check; what was written then is only in ${ref}` },
+  ]);
+}
 
 async function runOnCommit(job: Job, { command, timeoutMs }: Check): Promise<Ran & { aside: string[] }> {
   const worktree = await job.worktree();
@@ -21,7 +37,13 @@ async function runOnCommit(job: Job, { command, timeoutMs }: Check): Promise<Ran
   };
   if (worktree.baseline.beforeCheck) await cleanUp();
   const aside = await beginCheck(worktree);
-  const ran = await runLine(command, { cwd: place.cwd, env, timeoutMs, signal: job.signal, task: job.task.id });
+  let sawTurn = false;
+  const watch = setInterval(() => {
+    sawTurn ||= !!job.worker?.isInTurn;
+  }, WATCH_MS);
+  const bounds = { cwd: place.cwd, env, timeoutMs, signal: job.signal, task: job.task.id };
+  const ran = await runLine(command, bounds).finally(() => clearInterval(watch));
+  if (sawTurn) await keepLateChanges(job, worktree);
   await cleanUp();
   return { ...ran, aside };
 }

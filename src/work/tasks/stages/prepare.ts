@@ -108,6 +108,7 @@ export const prepare: Stage = {
     const surroundings = await surroundingsOf(worktree);
     const others = surroundings.stash.filter(({ subject }) => stashedOn(subject) !== worktree.branch);
     worktree.remember({ surroundings, othersStash: others.map(({ commit }) => commit) });
+    await worker?.untilAtRest(signal);
     signal.throwIfAborted();
 
     const goesOn = says || round.skipsTurn || round.deliveredAt;
