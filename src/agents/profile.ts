@@ -129,7 +129,7 @@ export interface Profile {
   commandSuffix?: string;
   /** In bytes. A longer text is pasted in parts. */
   longestPaste?: number;
-  /** Added in a task's worktree, once the agent has shown that it trusts the project. */
+  /** Added in a task's worktree, unless the agent is known not to trust the project. */
   worktreeArgs?: string[];
   /** Its command for a new conversation. */
   fresh?: string;

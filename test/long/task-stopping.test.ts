@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { expectRefusal, until } from '../support/index.js';
+import { expectRefusal, newWorld, until } from '../support/index.js';
 import { isRunning } from '../support/stopped.js';
 import {
   crewInRepository,
@@ -155,7 +155,7 @@ test("after Escape the files stay, and the task goes on to its check after the p
 test.for(['daemon', 'agent', 'tmux'])(
   'a SIGKILL of the %s in any stage loses no work and repeats none',
   async (victim) => {
-    const world = await crewInRepository();
+    const world = await crewInRepository(1, {}, newWorld(), '--restart');
     const stages = ['setup', 'turn', 'hook', 'check'];
     const stop = (name) =>
       `if test -e ${world.root}/stop-in-${name}; then touch ${world.root}/in-${name}; ${gate(world, `go-${name}`)}; fi`;
@@ -164,7 +164,7 @@ test.for(['daemon', 'agent', 'tmux'])(
     const kill = {
       daemon: () => world.killDaemon(),
       async agent() {
-        process.kill(await world.pidOf('w-1'), 'SIGKILL');
+        process.kill((await world.pidsOf('w-1'))[0], 'SIGKILL');
       },
       async tmux() {
         process.kill(Number(await world.tmux('display', '-p', '#{pid}')), 'SIGKILL');

@@ -286,7 +286,7 @@ test('the check sees the commit and its set-up, and neither of those writes to i
     '2',
   );
   expect([ignored.reason, textIn(ignored.worktree, 'code.local')]).toEqual(['check', '']);
-  expect(world.prompts('w').at(-1)).toContain('It ran without code.local');
+  expect(world.prompts('w').at(-1)).toContain('It ran without your changes to code.local');
   expect(await onBranch(world, 'next', '[[do touch a]]', '--check', '! test -e code.local')).toMatchObject({
     state: 'answered',
   });
@@ -351,4 +351,98 @@ test('a retry goes on from the new base, and does not make its edit twice', asyn
     'once',
     inMain(world, 'rev-parse', 'main'),
   ]);
+});
+
+test('a retry that would lose one side of a conflict unseen stays on its old base', async () => {
+  const world = await crewInRepository(1, { logo: 'a\0first' });
+  const { id } = await onBranch(
+    world,
+    'one',
+    doing(world, "printf 'a\\0agent' >logo"),
+    '--check',
+    `test -e ${world.root}/ok`,
+    '--tries',
+    '1',
+  );
+  commit(world, world.work, 'logo', 'a\0person');
+  release(world, 'ok');
+  await world.cs('queue', 'retry', id);
+  expect([(await endOf(world, id)).state, inMain(world, 'show', 'cs/one:logo')]).toEqual(['answered', 'a\0agent']);
+  expectRefusal(await world.run(['branch', 'merge', 'one']), 1, /conflicts in logo/);
+});
+
+test("what an agent writes beside its worktree or in the repository's config is flagged, and kept", async () => {
+  const world = await crewInRepository();
+  const script =
+    'touch a; git worktree add --detach ../other; echo precious >../other/work; git config user.email bot@example.com';
+  const { state, flags, worktree } = await onBranch(world, 'one', doing(world, script));
+  expect([state, ...flags.map(({ detail }) => detail)]).toEqual([
+    'answered',
+    expect.stringContaining('user.email'),
+    expect.stringContaining('beside its worktree'),
+  ]);
+  await world.cs('branch', 'remove', '--force', 'one');
+  expect(textIn(worktree, '../other/work')).toBe('precious\n');
+});
+
+test('a reply that changes nothing more is no success, and what came after it is not ready meanwhile', async () => {
+  const world = await crewInRepository();
+  const { id } = await onBranch(world, 'z', '[[do echo one >a]]');
+  await onBranch(world, 'later', '[[do touch b]]', '--after', id);
+  await world.cs('task', 'reply', 'z', 'Rename it. [[do true]] [[say To what?]]');
+  expect(await endOf(world, id)).toMatchObject({ reason: 'no-change', detail: 'it said: To what?' });
+  expect(await world.cs('branch', 'list')).not.toContain('ready');
+  expectRefusal(
+    await world.run(['branch', 'merge', 'later']),
+    1,
+    /the work of z, which it came after, and which is now failed/,
+  );
+  await world.cs('task', 'reply', 'z', '[[do echo two >a]]');
+  await endOf(world, id);
+  expect([await world.cs('branch', 'merge', '--all'), textIn(world.work, 'a')]).toEqual([
+    'merged z\nmerged later',
+    'two\n',
+  ]);
+});
+
+test("a check passes on none of the agent's changes to set-up's files, nor on an empty folder or a link", async () => {
+  const world = await crewInRepository(1, {
+    '.gitignore': '.env\nbuild/\nnode_modules/\n',
+    '.worktreeinclude': '.env\n',
+  });
+  for (const file of ['.env', 'node_modules/dep']) world.file(join(world.work, file), 'A=1\n');
+  world.config('worktree_setup = "mkdir -p build; touch build/made"');
+  const script = 'touch a build/extra; echo B=2 >>.env; mkdir uploads';
+  const check =
+    'grep A=1 .env && test -e build/made && ! grep B=2 .env && test ! -e build/extra && test ! -e uploads && git commit --allow-empty -m check';
+  const { state, worktree } = await onBranch(world, 'one', doing(world, script), '--check', check, '--tries', '1');
+  expect([
+    state,
+    textIn(worktree, '.env'),
+    textIn(worktree, 'build/extra'),
+    existsSync(join(worktree, 'uploads')),
+  ]).toEqual(['answered', 'A=1\nB=2\n', '', true]);
+  expect(await world.cs('branch', 'merge', '--no-check', 'one')).toBe('merged one');
+  const linked = await onBranch(world, 'linked', `[[do ln -s ${world.work}/node_modules .]]`, '--tries', '1');
+  expect(linked).toMatchObject({ reason: 'unfinished', detail: 'node_modules is a link into the main checkout' });
+});
+
+test('accepting one credential lets no other through', async () => {
+  const world = await crewInRepository();
+  const { id } = await onBranch(world, 'one', `[[do echo ${TOKEN} >config]]`, '--tries', '1');
+  await world.cs('task', 'accept', id);
+  await world.cs('task', 'reply', id, `[[do echo ${TOKEN.replace('wW', 'Xy')} >config]]`);
+  expect([(await endOf(world, id)).reason, inMain(world, 'show', 'cs/one:config')]).toEqual(['flagged', TOKEN]);
+});
+
+test('hooks in an ignored folder run, a new folder stays the place of work, and a sparse checkout takes any file', async () => {
+  const world = await crewInRepository(1, { '.gitignore': '.husky/_\n' });
+  inMain(world, 'sparse-checkout', 'set', 'src');
+  mkdirSync(join(world.work, 'new'));
+  await world.open('inner', 'new', '--command', world.standinCommand('inner'));
+  await world.cs('ask', 'inner', '--branch', 'inner', '--check', 'test -e y', '[[do touch y]]');
+  expect(filesOn(world, 'cs/inner')).toEqual(['.gitignore', 'new/y']);
+  world.file(join(world.work, '.husky/_/pre-commit'), '#!/bin/sh\necho no; exit 1\n', 0o755);
+  inMain(world, 'config', 'core.hooksPath', '.husky/_');
+  expect(await onBranch(world, 'one', '[[do touch a]]', '--tries', '1')).toMatchObject({ reason: 'commit-hook' });
 });

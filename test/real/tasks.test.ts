@@ -21,7 +21,7 @@ import { withCheckout } from '../teams/support.js';
 const COMMANDS = {
   ...UNASKING_COMMANDS,
   opencode: 'opencode --auto',
-  copilot: 'copilot --allow-all-tools',
+  copilot: 'copilot --allow-all-tools --allow-all-paths',
   qwen: 'qwen --yolo',
   kimi: 'kimi --yolo',
   kilo: 'kilo --auto',
@@ -33,7 +33,10 @@ async function crewOfAgents(agents, env) {
   onTestFinished(() => world.destroy());
   world.work = join(world.root, 'project');
   mkdirSync(world.work);
-  withCheckout(world);
+  return addAgents(withCheckout(world), agents);
+}
+
+async function addAgents(world, agents) {
   for (const [name, agent] of Object.entries(agents)) {
     await world.open(name, '-g', 'crew', '--command', COMMANDS[agent] ?? agent);
     await until(
@@ -43,7 +46,8 @@ async function crewOfAgents(agents, env) {
           const index = lasting >= 0 ? lasting : options.findIndex((option) => /^(Yes|Trust)/.test(option));
           await world.run(['dialog', 'answer', id, `${index + 1}`]);
         }
-        return (await world.tab(name)).state === 'idle';
+        const { state, cwd } = await world.tab(name);
+        return state === 'idle' || cwd !== world.work;
       },
       `${name} to start`,
       120_000,
@@ -120,17 +124,13 @@ test('a task that a person denies something goes on to its check after their nex
 test.for(['hourly', 'outage'])(
   'a task moves from an agent that meets %s trouble before it has done anything',
   async (kind) => {
-    const world = await crewOfAgents(
-      { one: 'claude', two: 'claude', other: 'codex' },
-      { CLAUDE_CODE_MAX_RETRIES: '0' },
-    );
+    const world = await crewOfAgents({ one: 'claude' }, { CLAUDE_CODE_MAX_RETRIES: '0' });
     const mark = script(['[[do echo once >>work]]']);
     onTestFinished(raiseLimit('claude', { mark, kind, seconds: 5 * 3600 }));
-    await world.cs('queue', 'pause', '-t', 'two', '-t', 'other');
     await world.cs('poke', ...POOL, '--branch', 'night', '--each', world.file('tasks.txt', `${mark} a\n${mark} b`));
     await until(() => turnsWith(mark)[0]?.end);
     if (kind === 'hourly') await world.untilTab('one', { hold: 'rate-limit' });
-    await world.cs('queue', 'resume', '-t', 'two', '-t', 'other');
+    await addAgents(world, { two: 'claude', other: 'codex' });
     expect(await world.cs('queue', 'wait', '-g', 'crew')).toBe('2 of 2 succeeded');
     expect([1, 2].map((number) => inMain(world, 'show', `cs/night-${number}:work`))).toEqual(['once', 'once']);
     // The limit is the account's, so the second claude spends nothing to learn of it.
@@ -169,17 +169,18 @@ test('a project that gemini was told not to trust is not trusted for it in a wor
   expect((await until(async () => (await world.json('dialog', 'list'))[0])).text).toMatch(/trust/);
 });
 
-test("claude's background command is ended, and a turn that this sets off is part of the work", async () => {
+test("claude's background command is ended, it may then finish, and it cannot leave for another worktree", async () => {
   const world = await crewOfAgents({ A: 'claude' });
   const call = JSON.stringify({
     command: `echo $$ >${world.root}/pid; touch early; sleep 600; touch late`,
     run_in_background: true,
   });
-  const mark = script(
-    [`[[tool Bash ${call}]] [[do until test -e early; do sleep 0.1; done]]`],
-    '[[sleep 2000]] [[do touch woken]]',
-  );
-  const receipt = await endOf(world, await world.cs('poke', 'A', '--branch', 'one', `Do ${mark}.`));
-  expect(receipt).toMatchObject({ state: 'answered', worktree: null, flags: [{ kind: 'strays' }] });
-  expect([isRunning(Number(textIn(world.root, 'pid'))), filesOn(world, 'cs/one')]).toEqual([false, ['early', 'woken']]);
+  const first = `[[tool EnterWorktree {"name":"side"}]] [[tool Bash ${call}]] [[do until test -e early; do sleep 0.1; done]]`;
+  const mark = script([first], '[[do touch finished]]');
+  const receipt = await endOf(world, await world.cs('poke', 'A', '--branch', 'one', '--tries', '1', `Do ${mark}.`));
+  expect(receipt).toMatchObject({ state: 'answered', turns: 2, worktree: null, flags: [{ kind: 'strays' }] });
+  expect([isRunning(Number(textIn(world.root, 'pid'))), filesOn(world, 'cs/one')]).toEqual([
+    false,
+    ['early', 'finished'],
+  ]);
 });

@@ -49,14 +49,14 @@ export const gate = (world, name) => `until test -e ${join(world.root, name)}; d
 export const release = (world, name) => world.file(name, '');
 
 /** A repository with a stand-in crew that has no worktrees of its own, and a name for git. */
-export async function crewInRepository(count = 1, files = {}, world = newWorld()) {
+export async function crewInRepository(count = 1, files = {}, world = newWorld(), ...flags) {
   world.file(
     join(world.home, '.gitconfig'),
     '[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n',
   );
   withCheckout(world);
   for (const [file, text] of Object.entries(files)) commit(world, world.work, file, text);
-  return crewOf(world, count);
+  return crewOf(world, count, ...flags);
 }
 
 export const inMain = (world, ...args) => git(world, world.work, ...args);

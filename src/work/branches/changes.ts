@@ -15,7 +15,7 @@ import { checkouts, deleteBranch } from '../worktrees/project.js';
 import { removeIfEmpty } from '../worktrees/removal.js';
 import { endOf, hiddenCommitsOf, worktreeOf } from './inspection.js';
 import { checkMerged } from './merge-check.js';
-import { type Branch, openTasksIn, type Repository, tabOf, taskOf, uncommittedOn } from './repository.js';
+import { type Branch, openTasksIn, type Repository, tabOf, taskOf, tasksBefore, uncommittedOn } from './repository.js';
 
 type Outcome = Partial<BranchChange>;
 
@@ -85,6 +85,9 @@ async function doubtAbout(one: Branch, repository: Repository): Promise<string |
     return `it has moved since its task ${task.id} succeeded, at ${task.work?.commit?.slice(0, 12)}`;
   const [newest, ...others] = await hiddenCommitsOf(one, repository);
   if (!newest) return undefined;
+  const broken = tasksBefore(task, repository).find((needed) => needed.work?.commit && !hasSucceeded(needed));
+  if (broken)
+    return `it would bring the work of ${broken.branch?.name}, which it came after, and which is now ${stateOfTask(broken)}`;
   const subject = await repository.main.run('log', '-1', '--no-show-signature', '--format=%h %s', newest, '--');
   return `it would bring commits that \`cs branch diff\` does not show: "${subject}"${others.length > 0 ? ` and ${others.length} more` : ''}`;
 }

@@ -1,6 +1,6 @@
 import { Git } from '../../base/git/git.js';
 import { workingTreeOf } from '../../base/git/layout.js';
-import { KeyedMutex } from '../../base/system/async.js';
+import { KeyedMutex, mapWithBreaks } from '../../base/system/async.js';
 import { inheritable } from '../../base/system/environment.js';
 import { selectTab } from '../../core/tabs/select.js';
 import { workspaceOf } from '../../core/tabs/workspace.js';
@@ -10,7 +10,7 @@ import type { BranchChange, BranchPlace, branchMethods } from '../../protocol/me
 import { canonical, dataRoot } from '../../protocol/paths.js';
 import type { Enqueuer } from '../queue/enqueuer.js';
 import { replyTo, type TaskCommandServices, taskNamed } from '../queue/task-handlers.js';
-import type { Task } from '../tasks/task.js';
+import { dependentsFirst } from '../tasks/dependencies.js';
 import { BRANCH_PREFIX } from '../worktrees/branch-store.js';
 import { checkBranchable, checkedOutIn, projectAt } from '../worktrees/project.js';
 import type { TabWorktrees } from '../worktrees/tabs-in-worktrees.js';
@@ -67,15 +67,22 @@ export function branchHandlers(services: Services): Handlers<typeof branchMethod
     return repositoryAt(workspace, caller.cwd, callerEnv ?? process.env, services);
   }
 
-  /** In the order in which their tasks ended, so that each follows those that it came after. */
+  /** Each follows those that it came after. */
   async function readyAmong(all: Branch[], repository: Repository): Promise<Branch[]> {
     const views = await listBranches(repository, all);
     const ready = all.filter((_, index) => views[index]?.succeeded);
-    const endOfTask = ({ phase }: Pick<Task, 'phase'>) => ('at' in phase && phase.at) || 0;
-    const endedAt = new Map(
-      ready.map((one) => [one, endOfTask(taskOf(one, repository) ?? { phase: { is: 'waiting' } })]),
-    );
-    return ready.sort((a, b) => (endedAt.get(a) ?? 0) - (endedAt.get(b) ?? 0));
+    const rows = await mapWithBreaks(ready, (one) => ({
+      one,
+      id: one.notes.task ?? '',
+      after: taskOf(one, repository)?.after,
+    }));
+    const needed = new Set(rows.flatMap(({ after = [] }) => after));
+    const chained = rows.filter(({ id, after }) => after || needed.has(id));
+    const ordered = [
+      ...dependentsFirst(chained.toReversed()).reverse(),
+      ...rows.filter(({ id, after }) => !after && !needed.has(id)),
+    ];
+    return ordered.map(({ one }) => one);
   }
 
   /** A wrong name changes nothing. */

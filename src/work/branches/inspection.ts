@@ -5,7 +5,7 @@ import type { Git } from '../../base/git/git.js';
 import { hasSucceeded } from '../../core/messages/message.js';
 import { hasWorkOf } from '../worktrees/merging.js';
 import { TaskWorktree } from '../worktrees/task-worktree.js';
-import { type Branch, type Repository, taskOf, treeOf, uncommittedOn } from './repository.js';
+import { type Branch, type Repository, taskOf, tasksBefore, treeOf, uncommittedOn } from './repository.js';
 
 /** Whatever the user's config says, as the output is read and drawn here. */
 export const PLAIN_DIFF = ['diff-tree', '-r', '--find-renames'];
@@ -35,16 +35,13 @@ export async function endOf(branch: Branch, repository: Repository): Promise<{ e
 
 /** The commits that a merge would bring beside the branch's own and those of the tasks that it came after. */
 export async function hiddenCommitsOf(branch: Branch, repository: Repository): Promise<string[]> {
-  const { main, tasks, project } = repository;
+  const { main, project } = repository;
   const listed = async (...range: string[]) =>
     (await main.run('rev-list', '--no-merges', '--ignore-missing', ...range)).split('\n').filter(Boolean);
   const hidden = new Set(await listed(await startOf(branch, main), '^HEAD'));
-  const needed = new Set(hidden.size > 0 ? taskOf(branch, repository)?.after : []);
-  for (const id of needed) {
-    const task = tasks.get(id);
-    for (const other of task?.after ?? []) needed.add(other);
-    const base = task?.work?.base ?? project.branches.get(project.dir, `cs/${task?.branch?.name}`)?.fork;
-    if (task?.work?.commit && base && hasSucceeded(task))
+  for (const task of hidden.size > 0 ? tasksBefore(taskOf(branch, repository), repository) : []) {
+    const base = task.work?.base ?? project.branches.get(project.dir, `cs/${task.branch?.name}`)?.fork;
+    if (task.work?.commit && base && hasSucceeded(task))
       for (const commit of await listed(task.work.commit, `^${base}`)) hidden.delete(commit);
   }
   const [newest] = hidden;

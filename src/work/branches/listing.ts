@@ -126,9 +126,20 @@ export async function listBranches(repository: Repository, branches?: Branch[]):
   for (const [index, { start, end, one }] of rows.entries())
     if (end !== one.tip) lines[index] = sumOf(await main.run(...PLAIN_DIFF, '--numstat', start, end));
   const open = openTasksIn(repository);
+  const tasks = await mapWithBreaks(rows, ({ one }) => open.get(one.name) ?? taskOf(one, repository));
+  // A branch that stands on the work of a task which has since been dropped, or has failed, would bring that too.
+  const spoilt = new Set(
+    rows.flatMap(({ one, ahead }, at) => {
+      if (!tasks[at] || hasSucceeded(tasks[at])) return [];
+      const inherited = walk(one.notes.fork ?? '', graph).ahead;
+      return [...ahead].filter((commit) => !inherited.has(commit));
+    }),
+  );
   return mapWithBreaks(rows, ({ one, ahead, start, dirty }, index): BranchView => {
     const { name, branch, tip, notes, worktree = null } = one;
-    const task = open.get(name) ?? taskOf(one, repository);
+    const task = tasks[index];
+    const isSound =
+      !!task && hasSucceeded(task) && task.work?.commit === tip && ![...ahead].some((commit) => spoilt.has(commit));
     const { added = 0, removed = 0 } = lines[index] ?? {};
     const { merged = true, conflicts = [] } = results.get(one) ?? {};
     return {
@@ -146,7 +157,7 @@ export async function listBranches(repository: Repository, branches?: Branch[]):
       dirty,
       merged,
       conflicts,
-      succeeded: notes.task ? !!task && hasSucceeded(task) && task.work?.commit === tip : null,
+      succeeded: notes.task ? isSound : null,
       flags: task?.flags ?? [],
     };
   });

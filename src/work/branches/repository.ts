@@ -90,6 +90,18 @@ export function branchNamed(all: Branch[], wanted: string): Branch {
 export const taskOf = ({ notes }: Branch, { tasks }: Repository): Task | undefined =>
   notes.task ? tasks.get(notes.task) : undefined;
 
+/** The tasks that it comes after, also by way of others. */
+export function tasksBefore(task: Task | undefined, { tasks }: Repository): Task[] {
+  const ids = new Set(task?.after);
+  const found: Task[] = [];
+  for (const id of ids) {
+    const needed = tasks.get(id);
+    for (const other of needed?.after ?? []) ids.add(other);
+    if (needed) found.unshift(needed);
+  }
+  return found;
+}
+
 /** By the names of their branches, the tasks that are at work or wait to be. */
 export const openTasksIn = ({ tasks, project }: Repository): Map<string, Task> =>
   new Map(

@@ -6,7 +6,15 @@ import type { CancelledReason } from '../../protocol/reasons.js';
 import { endOfWaiting, type Prompts } from './prompts.js';
 import { isGrave, stateOfTask, type Task } from './task.js';
 import type { TaskLedger, Update } from './task-ledger.js';
-import { atStage, closing, inRound, reopened, tellingReplies, withOutcomeOf } from './transitions.js';
+import {
+  atStage,
+  closing,
+  inRound,
+  reopened,
+  reopenedForReplies,
+  tellingReplies,
+  withOutcomeOf,
+} from './transitions.js';
 
 /** Its agent had finished, so a retry first sees whether the work passes now. */
 const REFUSED_AFTER_ITS_TURN = ['check', 'commit', 'commit-hook', 'unfinished', 'flagged'];
@@ -44,7 +52,7 @@ export class TaskControl {
 
   retry(task: Task, ...updates: Update[]): Task {
     const skipsTurn = !!task.branch && !!task.answer && REFUSED_AFTER_ITS_TURN.includes(reasonOf(task));
-    const round = { skipsTurn, renewsBase: !!task.work?.base };
+    const round = { skipsTurn, changesFrom: task.round.changesFrom, renewsBase: !!task.work?.base };
     // A person's reply that was cut short is still what the agent is to hear.
     const says = task.says?.from === 'cs' ? undefined : task.says;
     return this.tasks.commit(task.id, reopened(task, this.ledger.nextSeq()), { round, says }, ...updates);
@@ -57,7 +65,7 @@ export class TaskControl {
     if (round.interruptedAt && task.phase.is === 'running')
       return this.tasks.commit(id, added, tellingReplies, inRound(task, { interruptedAt: undefined }), ...updates);
     if (!isOpen(task))
-      return this.tasks.commit(id, added, reopened(task, this.ledger.nextSeq()), tellingReplies, ...updates);
+      return this.tasks.commit(id, added, (now) => reopenedForReplies(now, this.ledger.nextSeq()), ...updates);
     if (task.attempts.length === 0)
       throw new CsError(
         'failed',

@@ -1,5 +1,3 @@
-// What a stage is given to work with, and what it may answer.
-import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { Git } from '../../base/git/git.js';
 import { checkoutAround, TASK_FOLDER_PREFIX } from '../../base/git/layout.js';
@@ -118,7 +116,7 @@ export class Job {
     const around = checkoutAround(cwd);
     const own = around?.project === project.dir ? relative(around.root, cwd) : '';
     const matching = join(path, this.task.work?.directory ?? own);
-    return { cwd: existsSync(matching) ? matching : path, env: environmentFor(path, project.git.dir, env, program) };
+    return { cwd: matching, env: environmentFor(path, project.git.dir, env, program) };
   }
 
   /** The commit that its work started from. */
@@ -135,11 +133,12 @@ export class Job {
     if (news.length > 0) this.save({ flags: [...flags, ...news] });
   }
 
-  /** Ends what the task's commands have left running, but not its agent or what set-up started. Returns their names. */
-  async endStrays(): Promise<string[]> {
+  /** Ends what the task's commands have left running, but not its agent or what set-up started. */
+  async endStrays(): Promise<{ names: string[]; wereOfAgent: boolean }> {
     const helpers = currentAttempt(this.task)?.helpers;
     const agent = (await this.worker?.agentProcesses()) ?? [];
     const names = new Set<string>();
+    let wereOfAgent = false;
     await endProcesses(async () => {
       const marked = await markedProcesses(this.task.id);
       const spared = new Set(helpers?.filter((pid) => !agent.includes(pid)));
@@ -147,22 +146,30 @@ export class Job {
         for (const child of marked.find((one) => one.pid === pid)?.children ?? []) spared.add(child);
       const strays = helpers ? marked.filter(({ pid }) => !spared.has(pid) && !agent.includes(pid)) : [];
       for (const stray of strays) names.add(programName(stray));
+      wereOfAgent ||= strays.some(({ parent }) => agent.includes(parent));
       return strays;
     });
-    return [...names];
+    return { names: [...names].slice(0, MOST_STRAYS_NAMED), wereOfAgent };
   }
 
-  /** An agent may take the end of its background command for news, and have another turn, which is then waited for. */
-  async flagStrays(): Promise<void> {
+  /**
+   * Returns whether the agent itself was running one in the background. It may take the end of that for news, and have
+   * another turn, which is then waited for.
+   */
+  async flagStrays(): Promise<boolean> {
     const { clock } = this.services;
+    let hadBackgroundCommand = false;
     for (let round = 0; round < MOST_STRAY_ROUNDS; round++) {
-      const names = (await this.endStrays()).slice(0, MOST_STRAYS_NAMED);
-      if (names.length === 0) return;
+      const { names, wereOfAgent } = await this.endStrays();
+      if (names.length === 0) return hadBackgroundCommand;
       this.addFlags([{ kind: 'strays', detail: `it left ${names.join(', ')} running, which was ended` }]);
+      if (!wereOfAgent) return hadBackgroundCommand;
+      hadBackgroundCommand = true;
       await clock.pause(TO_NOTICE_MS, this.signal);
       await this.worker?.untilAtRest(AbortSignal.any([this.signal, AbortSignal.timeout(LONGEST_LATE_TURN_MS)]));
     }
     await this.endStrays();
+    return hadBackgroundCommand;
   }
 
   async flagOutside(worktree: TaskWorktree): Promise<void> {

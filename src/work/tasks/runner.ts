@@ -14,8 +14,7 @@ import {
   ended,
   hasUnheardReplies,
   inAttempt,
-  reopened,
-  tellingReplies,
+  reopenedForReplies,
 } from './transitions.js';
 
 /** After these, an error that is not known to pass is taken for the task's own. */
@@ -156,7 +155,7 @@ export class Runner {
     const goesOn = next.is !== 'waiting' && hasUnheardReplies(job.task);
     if (next.is !== 'waiting' && !goesOn) this.forward({ ...job.task, ...changes });
     job.worker?.setBusy(false);
-    job.save(changes, ...(goesOn ? [reopened(job.task, ledger.nextSeq()), tellingReplies] : []));
+    job.save(changes, (task) => (goesOn ? reopenedForReplies(task, ledger.nextSeq()) : {}));
     callerEnvs.delete(job.task.id);
   }
 }

@@ -107,6 +107,11 @@ export const taskRecord = taskRequest.extend({
     /** The model has said or done something. */
     progressed: z.boolean().optional(),
     interruptedAt: z.number().optional(),
+    /** A turn was cut short, and its agent asked to carry on. */
+    wasCutShort: z.boolean().optional(),
+    toldOfStrays: z.boolean().optional(),
+    /** The commit that had succeeded when a person asked for changes. */
+    changesFrom: z.string().optional(),
     usage,
   }),
 

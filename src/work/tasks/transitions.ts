@@ -1,5 +1,5 @@
 // How a task's record changes. Each function gives the fields that differ, and none has any effect.
-import { attemptsOf, deliveredAt, type Message } from '../../core/messages/message.js';
+import { attemptsOf, deliveredAt, hasSucceeded, type Message } from '../../core/messages/message.js';
 import { anySeen, outlineOf } from '../../core/messages/receipt.js';
 import type { Usage } from '../../protocol/views.js';
 import { currentAttempt, type Ending, type Task, type TaskAttempt } from './task.js';
@@ -42,6 +42,7 @@ export function withOutcomeOf(task: Task, message: Message | undefined): Changes
     ...inRound(task, {
       deliveredAt: round.deliveredAt ?? deliveredAt(message),
       progressed: round.progressed || progressed,
+      wasCutShort: round.wasCutShort || !!message.setback,
       usage: sum(round.usage, usage),
     }),
     ...(turns > 0 && inAttempt(task, { knowsTask: true })),
@@ -88,6 +89,13 @@ export const reopened = (task: Task, seq: number): Changes => ({
   notBefore: undefined,
   looping: undefined,
 });
+
+/** An ended task goes on with what a person has said. Work that had succeeded has to change again. */
+export function reopenedForReplies(task: Task, seq: number): Changes {
+  const changesFrom = hasSucceeded(task) ? task.work?.commit : task.round.changesFrom;
+  const accepted = task.accepted?.filter((overruled) => overruled !== 'no-change');
+  return { ...reopened(task, seq), ...tellingReplies(task), round: { changesFrom }, accepted };
+}
 
 export const hasUnheardReplies = ({ replies = [], heardReplies = 0 }: Task): boolean => replies.length > heardReplies;
 

@@ -1,27 +1,42 @@
 // Runs a check on exactly a worktree's commit, and takes away what the check wrote.
 import { existsSync, mkdirSync, renameSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { changesIn } from '../../base/git/status.js';
+import { isDirectory, listDir } from '../../base/system/files.js';
 import { isRemade } from './set-up.js';
-import type { TaskWorktree } from './task-worktree.js';
+import { ASIDE, type TaskWorktree } from './task-worktree.js';
 import { treeOfFiles, writeFiles } from './trees.js';
 
 function move(from: string, to: string): void {
   mkdirSync(dirname(to), { recursive: true });
-  renameSync(from, to);
+  renameSync(resolve(from), resolve(to));
 }
 
-const asideOf = ({ folder }: TaskWorktree, file: string) => join(folder, 'aside', file);
+const asideOf = ({ folder }: TaskWorktree, file: string) => join(folder, ASIDE, file);
 
-/** Sets aside the ignored files that the agent made, as no commit has them. Returns their names. */
-export async function beginCheck(worktree: TaskWorktree): Promise<string[]> {
+/** Sets aside what the agent made and no commit has: ignored files, and empty folders other than `cwd`. Returns their names. */
+export async function beginCheck(worktree: TaskWorktree, cwd: string): Promise<string[]> {
   const { git, path, baseline } = worktree;
-  const [tree, { ignored }, own] = await Promise.all([treeOfFiles(git), changesIn(git), worktree.ownIgnored()]);
+  const [head, tree, { ignored }, own, folders] = await Promise.all([
+    git.run('rev-parse', 'HEAD'),
+    treeOfFiles(git),
+    changesIn(git),
+    worktree.ownIgnored(),
+    worktree.untrackedFolders(),
+  ]);
+  const isEmpty = (dir: string): boolean =>
+    listDir(dir).every((name) => isDirectory(join(dir, name)) && isEmpty(join(dir, name)));
+  const empty = folders.filter(
+    (dir) =>
+      !baseline.emptyFolders?.includes(dir) && !`${cwd}/`.startsWith(join(path, dir)) && isEmpty(join(path, dir)),
+  );
   // With no record of set-up, nothing says which of them are the agent's.
-  const aside = baseline.setUpAt ? own.filter((file) => !(file in baseline.ignored)) : [];
+  const aside = baseline.setUpAt
+    ? [...own, ...empty.filter((dir) => !ignored.some((entry) => entry.startsWith(dir)))]
+    : [];
   const untouched = Object.keys(baseline.ignored).filter((file) => !own.includes(file));
-  worktree.remember({ beforeCheck: { tree, ignored, aside, untouched } });
+  worktree.remember({ beforeCheck: { head, tree, ignored, aside, untouched } });
   for (const file of aside) move(join(path, file), asideOf(worktree, file));
   return aside;
 }
@@ -30,12 +45,14 @@ export async function beginCheck(worktree: TaskWorktree): Promise<string[]> {
 export async function endCheck(worktree: TaskWorktree): Promise<void> {
   const { git, path, baseline } = worktree;
   if (!baseline.beforeCheck) return;
-  const { tree, ignored, aside, untouched } = baseline.beforeCheck;
+  const { head, tree, ignored, aside, untouched } = baseline.beforeCheck;
   const remove = (file: string) => rm(join(path, file), { recursive: true, force: true });
   const others = await git.list('ls-files', '-z', '--others', '--exclude-standard');
   const ofSetUp = new Set(baseline.setUp.map((change) => `${change.path}/`));
   for (const repository of others.filter((file) => file.endsWith('/') && !ofSetUp.has(file))) await remove(repository);
   await writeFiles(git, tree);
+  // A check may commit, too.
+  if ((await git.commitOf('HEAD')) !== head) await worktree.attach(head);
   const wasThere = (file: string) => ignored.some((entry) => entry.startsWith(file) || file.startsWith(entry));
   for (const file of (await changesIn(git)).ignored)
     if (!wasThere(file) && !isRemade(join(path, file))) await remove(file);

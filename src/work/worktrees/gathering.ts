@@ -4,11 +4,13 @@ import { join } from 'node:path';
 import type { Git } from '../../base/git/git.js';
 import { changesIn, named } from '../../base/git/status.js';
 import { listDir } from '../../base/system/files.js';
+import { isWithin } from '../../core/tabs/workspace.js';
+import { canonical } from '../../protocol/paths.js';
 import { applyChange } from './merging.js';
 import { stashedOn, stashOf } from './outside.js';
 import { workInSubmodules } from './removal.js';
 import type { TaskWorktree } from './task-worktree.js';
-import { ABSENT, type Change, changesBetween, SUBMODULE, treeOfFiles, writeFiles } from './trees.js';
+import { ABSENT, type Change, changesBetween, SUBMODULE, SYMLINK, treeOfFiles, writeFiles } from './trees.js';
 
 /** Why work cannot be committed whole, and what its agent can do about that. */
 export interface Obstacle {
@@ -39,9 +41,12 @@ interface Reflog {
   made: Set<string>;
 }
 
-async function reflogOf(git: Git): Promise<Reflog> {
+async function reflogOf({ git, branch, isBorrowed }: TaskWorktree): Promise<Reflog> {
   const lines = (await git.ask('log', '--walk-reflogs', '--no-show-signature', '--format=%H %gs', 'HEAD', '--')) ?? '';
   const entries = [...lines.matchAll(/^(\w+) (.*)/gm)].map(([, commit = '', action = '']) => ({ commit, action }));
+  // A tab's own worktree has a history from before the task.
+  const arrival = isBorrowed ? entries.findLastIndex(({ action }) => action.endsWith(` to ${branch}`)) : -1;
+  if (arrival >= 0) entries.length = arrival;
   const made = entries.filter(({ action }) => MAKES_COMMIT.test(action)).map(({ commit }) => commit);
   return { entries: entries.reverse(), made: new Set(made) };
 }
@@ -217,7 +222,7 @@ export async function gather(worktree: TaskWorktree, base: string, source?: stri
   const { git } = worktree;
   const inFiles = await obstacleInFiles(worktree);
   if (inFiles) return inFiles;
-  const reflog = await reflogOf(git);
+  const reflog = await reflogOf(worktree);
   const offBranch = await returnToBranch(worktree, base, reflog);
   if (offBranch) return offBranch;
   const start = await startOfWork(git, base, source);
@@ -230,6 +235,16 @@ export async function gather(worktree: TaskWorktree, base: string, source?: stri
   for (const { path, mode, oldMode } of changes)
     if (mode === SUBMODULE && oldMode === ABSENT && !(await declared(path))) undeclared.push(path);
   if (undeclared.length > 0) return nestedRepositories(undeclared);
+  const isLinkToMain = ({ path, mode }: Change) =>
+    mode === SYMLINK &&
+    isWithin(canonical(join(worktree.path, path)), worktree.project.git.dir) &&
+    !isWithin(canonical(join(worktree.path, path)), worktree.path);
+  const links = changes.filter(isLinkToMain).map(({ path }) => path);
+  if (links.length > 0)
+    return {
+      problem: `${named(links)} is a link into the main checkout`,
+      remedy: 'Remove it, and use only what is in this worktree.',
+    };
   const marked = changes.length > 0 ? await withConflictMarkers(git, start, tree) : [];
   if (marked.length > 0) return { problem: `there are conflict markers in ${named(marked)}`, remedy: 'Resolve them.' };
   return (await workLeftBehind(worktree, tree, reflog)) ?? { start, tree, changes };
@@ -246,14 +261,20 @@ export async function whatWouldBeLost(worktree: TaskWorktree): Promise<string | 
   ]);
   if (on !== ref) return 'it is not on its branch';
   if ((await worktree.workTree()) !== committed) return 'it has uncommitted changes';
+  if (worktree.neighbours.length > 0) return `it has ${named(worktree.neighbours)} beside it`;
   const [ignored] = await worktree.ownIgnored();
   return ignored ? `it has ignored files, such as ${ignored}` : workInSubmodules(git);
 }
 
-/** Makes the work that began at `from` uncommitted changes on `base`. Returns the files that now have conflict markers. */
-export async function moveToBase(worktree: TaskWorktree, from: string, base: string): Promise<string[]> {
+/**
+ * Makes the work that began at `from` uncommitted changes on `base`, with markers where they conflict. It does nothing,
+ * and returns false, if a conflict would leave no marker, as in a binary or a deleted file: one side would be lost unseen.
+ */
+export async function moveToBase(worktree: TaskWorktree, from: string, base: string): Promise<boolean> {
   const { tree, conflicts } = await applyChange(worktree.git, from, await worktree.workTree(from), base);
+  const marked = conflicts.length > 0 ? await withConflictMarkers(worktree.git, base, tree) : [];
+  if (conflicts.some((file) => !marked.includes(file))) return false;
   await writeFiles(worktree.git, tree);
   await worktree.attach(base);
-  return conflicts;
+  return true;
 }

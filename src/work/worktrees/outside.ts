@@ -23,10 +23,11 @@ export async function stashOf(git: Git): Promise<Surroundings['stash']> {
 export async function surroundingsOf({ project, branch }: TaskWorktree): Promise<Surroundings> {
   const main = project.git;
   const isOfOtherTask = (on: string) => on !== branch && on.startsWith(BRANCH_PREFIX);
-  const [refs, stash, files] = await Promise.all([
+  const [refs, stash, files, config] = await Promise.all([
     main.run('for-each-ref', '--format=%(refname:lstrip=2) %(objectname)', 'refs/heads'),
     stashOf(main),
     bareRepositoryOf(main.dir) ? [] : uncommittedIn(main),
+    main.list('config', '--local', '--list', '-z'),
   ]);
   const stamp = (file: string) => {
     const stats = lstatSync(join(main.dir, file), { throwIfNoEntry: false });
@@ -37,6 +38,9 @@ export async function surroundingsOf({ project, branch }: TaskWorktree): Promise
     branches: Object.fromEntries(branches.map((line) => line.split(' '))),
     // Other tasks' entries are theirs to pop.
     stash: stash.filter(({ subject }) => !isOfOtherTask(stashedOn(subject))),
+    settings: Object.fromEntries(
+      config.filter((entry) => !/^(branch|submodule)\./.test(entry)).map((entry) => entry.split('\n', 2)),
+    ),
     files: Object.fromEntries(files.map((file) => [file, stamp(file)])),
   };
 }
@@ -94,6 +98,9 @@ export async function reviewOutside(worktree: TaskWorktree): Promise<{ details: 
 
   const files = differing(before.files, now.files);
   if (files.length > 0) details.push(`${named(files)} changed in the main checkout while it worked`);
+  const settings = differing(before.settings, now.settings);
+  if (settings.length > 0) details.push(`${named(settings)} changed in the repository's config while it worked`);
+  if (worktree.neighbours.length > 0) details.push(`it wrote ${named(worktree.neighbours)}, beside its worktree`);
   const moved: string[] = [];
   for (const branch of differing(before.branches, now.branches))
     if (!(await wasMovedByMerges(main, branch, before.branches[branch]))) moved.push(branch);

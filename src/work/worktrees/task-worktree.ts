@@ -1,18 +1,31 @@
 // A task's worktree: making it, setting it up, and removing it when nothing would be lost.
-import { appendFileSync, existsSync, lstatSync, mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { Git } from '../../base/git/git.js';
 import { changesIn } from '../../base/git/status.js';
 import { writeAtomically } from '../../base/store/folder.js';
 import type { Bounds } from '../../base/system/bounded-run.js';
 import { parseJson } from '../../base/system/expected.js';
-import { makePrivateDir, readText } from '../../base/system/files.js';
+import { listDir, makePrivateDir, readText } from '../../base/system/files.js';
 import { checkouts, type Project } from './project.js';
 import { copyIncluded, isRemade, runSetUp, stampOf } from './set-up.js';
 import { type Change, changesBetween, treeOfFiles, withoutChanges } from './trees.js';
 
 export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null'];
+
+/** Holds the agent's ignored files during a check. */
+export const ASIDE = '.aside';
+const OWN_FILES = [ASIDE, '.gitignore', 'baseline.json', 'baseline.json.tmp'];
 
 /** How the person's side of the repository stood. */
 export interface Surroundings {
@@ -20,6 +33,8 @@ export interface Surroundings {
   stash: { commit: string; subject: string }[];
   /** A stamp for each uncommitted file of the main checkout. */
   files: Record<string, string>;
+  /** The repository's own config, which all of its worktrees share. */
+  settings: Record<string, string>;
 }
 
 /** What was there before the agent began, and so is not its work. */
@@ -31,13 +46,14 @@ export interface Baseline {
   setUp: Change[];
   /** A stamp for each ignored file or folder that set-up left. */
   ignored: Record<string, string>;
-  /** Those of them that came from the main checkout. */
+  emptyFolders?: string[];
+  /** The ignored files that came from the main checkout. */
   copied: string[];
   surroundings?: Surroundings;
   /** The stash entries that were there when the agent began, other than the task's own. */
   othersStash?: string[];
   /** The files before a check that has yet to be cleaned up after. */
-  beforeCheck?: { tree: string; ignored: string[]; aside: string[]; untouched: string[] };
+  beforeCheck?: { head: string; tree: string; ignored: string[]; aside: string[]; untouched: string[] };
   /** The branches that were made for commits which the agent left on none. */
   rescued?: Record<string, string>;
 }
@@ -58,6 +74,17 @@ export class TaskWorktree {
 
   get ref(): string {
     return `refs/heads/${this.branch}`;
+  }
+
+  /** It is a tab's, in which format 2 had begun the task. */
+  get isBorrowed(): boolean {
+    return dirname(this.path) !== this.folder;
+  }
+
+  /** What an agent has made beside the worktree, as with `git worktree add ../other`. */
+  get neighbours(): string[] {
+    const own = [...OWN_FILES, basename(this.path)];
+    return listDir(this.folder).flatMap((name) => (own.includes(name) ? [] : join(this.folder, name)));
   }
 
   get exists(): boolean {
@@ -119,9 +146,16 @@ export class TaskWorktree {
       setUp: await changesBetween(git, before.tree, await treeOfFiles(git)),
       ignored: this.stampsOf(left),
       copied,
+      emptyFolders: await this.untrackedFolders(),
       setUpAt: Date.now(),
     });
     if (failure) throw failure;
+  }
+
+  /** Once all is committed, these are set-up's and the empty ones, which no commit can have. */
+  async untrackedFolders(): Promise<string[]> {
+    const others = await this.git.list('ls-files', '-z', '--others', '--directory', '--exclude-standard');
+    return others.filter((entry) => entry.endsWith('/'));
   }
 
   stampsOf(files: string[]): Record<string, string> {
@@ -159,14 +193,16 @@ export class TaskWorktree {
     return withoutChanges(this.git, tree, this.notWork(await changesBetween(this.git, since, tree)));
   }
 
-  /** Whatever it holds. */
+  /** Whatever it holds. What lies beside it stays. */
   async remove(): Promise<void> {
     const { project, folder, path } = this;
     // One step, so that a crash cannot leave half of the files, which would look like an agent's deletions.
     const removed = `${folder}.removed`;
     await rm(removed, { recursive: true, force: true });
-    if (existsSync(folder)) renameSync(folder, removed);
-    if (dirname(path) === folder)
+    const leaving = this.neighbours.length === 0 ? folder : !this.isBorrowed && path;
+    if (leaving && existsSync(leaving)) renameSync(leaving, removed);
+    rmSync(join(folder, 'baseline.json'), { force: true });
+    if (!this.isBorrowed)
       await checkouts.run(project.dir, () => project.git.ask('worktree', 'remove', '--force', '--force', path));
     await rm(removed, { recursive: true, force: true });
   }

@@ -14,6 +14,7 @@ export interface Change {
 }
 
 export const ABSENT = '000000';
+export const SYMLINK = '120000';
 export const SUBMODULE = '160000';
 
 /** The flags of an index entry with which git passes over a changed file, and how `ls-files -v` shows them. */
@@ -62,7 +63,7 @@ async function withFilesStaged<T>(worktree: Git, use: (git: Git) => Promise<T>):
       const present = hidden.filter((file) => existsSync(join(git.dir, file)));
       if (present.length > 0) await git.feed(present.join('\0'), 'update-index', '-z', `--no-${flag}`, '--stdin');
     }
-    await git.run('-c', 'core.safecrlf=false', 'add', '--all');
+    await git.run('-c', 'core.safecrlf=false', 'add', '--all', '--sparse');
     return use(git);
   });
 }

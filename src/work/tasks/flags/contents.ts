@@ -37,10 +37,10 @@ export async function flagsOfContents(git: Git, changes: Change[], signal: Abort
   const megabytes = (blob: string) => Math.ceil((sizes.get(blob) ?? 0) / 2 ** 20);
   return [
     ...(JSON.parse(stdout) as Secret[]).map(
-      ({ blob, path, line, what }): BlobFlag => ({
+      ({ blob, path, line, what, digest }): BlobFlag => ({
         kind: 'secret',
         blob,
-        detail: `${path}:${line} has a credential (${what})`,
+        detail: `${path}:${line} has a credential (${what}, #${digest})`,
       }),
     ),
     ...large.map(

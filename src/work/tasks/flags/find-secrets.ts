@@ -1,6 +1,7 @@
 // A program of its own, so that scanning neither holds up the daemon nor stays in its memory.
 // It reads a JSON list of changes, and prints a JSON list of the blobs that have gained a credential.
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { extname } from 'node:path';
 import { lintSource } from '@secretlint/core';
@@ -12,8 +13,11 @@ export interface Secret {
   path: string;
   line: number;
   what: string;
+  /** Tells it from another in the same place, without giving it away. */
+  digest: string;
 }
 
+const MOST_IN_A_FILE = 20;
 const config = { rules: [{ id: creator.meta.id, rule: creator }] };
 /** The preset wants other words around one. */
 const AWS_KEY_ID = /\b(AKIA|ASIA)(?![A-Z2-7]*EXAMPLE)[A-Z0-9]{16}\b/g;
@@ -37,7 +41,7 @@ function readBlobs(blobs: string[]): Map<string, Buffer> {
   return read;
 }
 
-async function secretIn({ path, blob }: Change, content: string, before: string): Promise<Secret | undefined> {
+async function secretsIn({ path, blob }: Change, content: string, before: string): Promise<Secret[]> {
   const source = { filePath: path, ext: extname(path), content, contentType: 'text' } as const;
   const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
   const found = [
@@ -47,8 +51,11 @@ async function secretIn({ path, blob }: Change, content: string, before: string)
       what: ruleId.replace(/.*rule-/, ''),
     })),
     ...[...content.matchAll(AWS_KEY_ID)].map(({ index, 0: text }) => ({ from: index, text, what: 'aws' })),
-  ].find(({ text }) => !before.includes(text) && !LOCAL_ADDRESS.test(text));
-  return found && { blob, path, line: content.slice(0, found.from).split('\n').length, what: found.what };
+  ].filter(({ text }) => !before.includes(text) && !LOCAL_ADDRESS.test(text));
+  return found.slice(0, MOST_IN_A_FILE).map(({ from, text, what }) => {
+    const digest = createHash('sha256').update(text).digest('hex').slice(0, 4);
+    return { blob, path, line: content.slice(0, from).split('\n').length, what, digest };
+  });
 }
 
 const READ_AT_ONCE = 200;
@@ -62,8 +69,7 @@ async function main(): Promise<void> {
     for (const change of some) {
       const content = blobs.get(change.blob);
       if (!content || content.subarray(0, 8000).includes(0)) continue;
-      const secret = await secretIn(change, `${content}`, `${blobs.get(change.oldBlob) ?? ''}`);
-      if (secret) secrets.push(secret);
+      secrets.push(...(await secretsIn(change, `${content}`, `${blobs.get(change.oldBlob) ?? ''}`)));
     }
   }
   process.stdout.write(JSON.stringify(secrets));

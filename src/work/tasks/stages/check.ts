@@ -5,6 +5,7 @@ import { type Ran, runLine } from '../../../base/system/bounded-run.js';
 import { programsOf } from '../../../core/tabs/command-line.js';
 import { beginCheck, endCheck } from '../../worktrees/checking.js';
 import { scratchCommit } from '../../worktrees/merging.js';
+import { copyIncluded, runSetUp } from '../../worktrees/set-up.js';
 import type { TaskWorktree } from '../../worktrees/task-worktree.js';
 import { treeOfFiles } from '../../worktrees/trees.js';
 import { failure, type Job, type Outcome, PASS, type Stage } from '../job.js';
@@ -27,6 +28,17 @@ async function keepLateChanges(job: Job, { git, baseline }: TaskWorktree): Promi
   ]);
 }
 
+/** Where the agent has changed what set-up left, the check gets that as set-up makes it. */
+async function setUpAgain(job: Job, { git, project, path, baseline }: TaskWorktree, aside: string[]): Promise<void> {
+  const missing = aside.filter((file) => file in baseline.ignored);
+  if (missing.length === 0) return;
+  await copyIncluded(project.git, path);
+  if (missing.every((file) => baseline.copied.includes(file))) return;
+  const command = job.task.work?.setUp ?? job.services.config.readOrLastGood().worktree_setup;
+  // If this fails, so does a check that needs it, and the agent is told of that.
+  await runSetUp(command, git, project.git, { signal: job.signal, task: job.task.id });
+}
+
 async function runOnCommit(job: Job, { command, timeoutMs }: Check): Promise<Ran & { aside: string[] }> {
   const worktree = await job.worktree();
   const place = job.placeIn(worktree);
@@ -36,7 +48,8 @@ async function runOnCommit(job: Job, { command, timeoutMs }: Check): Promise<Ran
     await endCheck(worktree);
   };
   if (worktree.baseline.beforeCheck) await cleanUp();
-  const aside = await beginCheck(worktree);
+  const aside = await beginCheck(worktree, place.cwd);
+  await setUpAgain(job, worktree, aside);
   let sawTurn = false;
   const watch = setInterval(() => {
     sawTurn ||= !!job.worker?.isInTurn;
@@ -87,7 +100,8 @@ export const check: Stage = {
     const says = [
       `The check of your last task (${task.id}) exited ${exitCode}. Mend the cause, and end with your final reply to that task.`,
       `The check is: ${command}`,
-      aside.length > 0 && `It ran without ${named(aside)}, which git ignores, and which no commit will have.`,
+      aside.length > 0 &&
+        `It ran without your changes to ${named(aside)}, as no commit has ignored files or empty folders.`,
       output && `The end of its output:\n${output}`,
     ];
     return { is: 'send-back', reason: 'check', detail, says: says.filter(Boolean).join('\n\n'), updates };

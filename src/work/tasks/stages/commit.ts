@@ -1,4 +1,6 @@
 // Commits all of the work, and nothing else. What may not be on a branch stays in the worktree.
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { runBounded } from '../../../base/system/bounded-run.js';
 import { textOfBody } from '../../../core/messages/body.js';
 import { CsError } from '../../../protocol/errors.js';
@@ -13,7 +15,7 @@ import { flagsOfContents } from '../flags/contents.js';
 import { sendBackFlagged } from '../flags/grave.js';
 import { type Job, type Outcome, PASS, type Stage } from '../job.js';
 import { isGrave } from '../task.js';
-import { inAttempt, inWork } from '../transitions.js';
+import { inAttempt, inRound, inWork } from '../transitions.js';
 
 const LONGEST_HOOK_MS = 10 * 60_000;
 /** A hook that mends files is given the mended ones, which it should then leave alone. */
@@ -67,6 +69,12 @@ async function screen(job: Job, worktree: TaskWorktree, { start, changes }: Gath
   ];
 }
 
+/** Tools such as husky keep the hooks in an ignored folder, which a new worktree lacks. */
+async function hooksOf({ git, path, project }: TaskWorktree): Promise<string[]> {
+  const dir = await git.ask('config', '--type=path', 'core.hooksPath');
+  return dir && !existsSync(resolve(path, dir)) ? ['-c', `core.hooksPath=${resolve(project.git.dir, dir)}`] : [];
+}
+
 /** Returns the words of a hook that refused. */
 async function commitTreeWithHooks(
   job: Job,
@@ -76,7 +84,14 @@ async function commitTreeWithHooks(
 ): Promise<string | undefined> {
   const git = await withIdentity(worktree.git);
   await git.run('read-tree', '-i', '--reset', tree);
-  const argv = ['git', 'commit', '--quiet', '--cleanup=whitespace', `--message=${commitMessageOf(job)}`];
+  const argv = [
+    'git',
+    ...(await hooksOf(worktree)),
+    'commit',
+    '--quiet',
+    '--cleanup=whitespace',
+    `--message=${commitMessageOf(job)}`,
+  ];
   const { exitCode, output } = await runBounded(argv, {
     cwd: git.dir,
     env: git.env,
@@ -150,10 +165,16 @@ export const commit: Stage = {
     }
     const { gitDir } = worktree;
     // First, as the git that holds a lock may be one of the processes that are ended next.
-    try {
-      if (gitDir) await outlastLocks(gitDir, job.signal);
-    } finally {
-      await job.flagStrays();
+    const lockFault = gitDir && (await outlastLocks(gitDir, job.signal).catch((error) => error));
+    const hadBackgroundCommand = await job.flagStrays();
+    if (lockFault) throw lockFault;
+    const { toldOfStrays, answers = 0 } = job.task.round;
+    // An agent may end its turn to wait for such a command. Asking once costs it no try.
+    if (hadBackgroundCommand && !toldOfStrays && answers > 0) {
+      job.save((task) => inRound(task, { toldOfStrays: true, answers: answers - 1 }));
+      const says =
+        'What you had running in the background was ended with your turn. If the work needs its result, run it again in the foreground and finish. Then end with your final reply to the task.';
+      return { is: 'send-back', reason: 'unfinished', detail: 'a background command was still running', says };
     }
     await job.flagOutside(worktree);
     return commitWork(job, worktree);

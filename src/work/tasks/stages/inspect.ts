@@ -4,6 +4,7 @@ import { startOfWork } from '../../worktrees/gathering.js';
 import { sendBackFlagged } from '../flags/grave.js';
 import { flagsOfTests } from '../flags/tests.js';
 import { failure, PASS, type Stage } from '../job.js';
+import { check } from './check.js';
 
 const QUOTED_CHARACTERS = 300;
 
@@ -22,10 +23,14 @@ export const inspect: Stage = {
     const { git } = worktree;
     const commit = task.work?.commit ?? 'HEAD';
     const start = await startOfWork(git, await job.base(worktree), task.branch?.ref);
-    const [before, after] = (await git.run('rev-parse', `${start}^{tree}`, `${commit}^{tree}`)).split('\n');
-    if (before === after) {
-      if (task.form || task.accepted?.includes('no-change')) return PASS;
-      return failure('no-change', `it said: ${endOf(services.tasks.reply(task) ?? '') || 'nothing'}`);
+    const trees = [start, task.round.changesFrom ?? start, commit].map((one) => `${one}^{tree}`);
+    const [atStart, atReply, now] = (await git.run('rev-parse', ...trees)).split('\n');
+    const isUnchanged = now === (task.round.changesFrom ? atReply : atStart);
+    if (isUnchanged && !task.form && !task.accepted?.includes('no-change')) {
+      const detail = `it said: ${endOf(services.tasks.reply(task) ?? '') || 'nothing'}`;
+      // An agent that was cut short may not know that its work is missing, and a check that fails can tell it.
+      const checked = task.round.wasCutShort ? await check.run(job) : PASS;
+      return checked.is === 'send-back' ? { ...checked, reason: 'no-change', detail } : failure('no-change', detail);
     }
     const directory = task.work?.directory ?? '';
     job.addFlags(

@@ -1,4 +1,5 @@
 // Gives a task its branch and its worktree, and starts its worker's agent there.
+import { mkdirSync } from 'node:fs';
 import { relative } from 'node:path';
 import type { Git } from '../../../base/git/git.js';
 import { named } from '../../../base/git/status.js';
@@ -77,7 +78,7 @@ async function checkOut(job: Job, worktree: TaskWorktree): Promise<Outcome | und
   await endCheck(worktree);
   const gathered = earlier && earlier !== base ? await gather(worktree, earlier, wanted?.ref) : undefined;
   if (!gathered || 'problem' in gathered) return undefined;
-  await moveToBase(worktree, gathered.start, base);
+  if (!(await moveToBase(worktree, gathered.start, base))) return undefined;
   note(base);
   job.save((task) => inWork(task, { base, commit: undefined }));
   return undefined;
@@ -101,6 +102,8 @@ export const prepare: Stage = {
     await endProcesses(() => markedProcesses(id));
     const refusal = await checkOut(job, worktree);
     if (refusal) return refusal;
+    const place = job.placeIn(worktree);
+    mkdirSync(place.cwd, { recursive: true });
     const setUp = job.home.setUp ?? job.task.work?.setUp;
     // Files that cannot be read as a tree stay as they are, for the agent to mend.
     if (await worktree.workTree().catch(() => undefined))
@@ -113,7 +116,6 @@ export const prepare: Stage = {
 
     const goesOn = says || round.skipsTurn || round.deliveredAt;
     const earlier = goesOn ? attempts.findLast(({ knowsTask }) => knowsTask)?.conversation : undefined;
-    const place = job.placeIn(worktree);
     job.save((task) => inWork(task, { setUp, directory: relative(worktree.path, place.cwd) }));
     const knowsTask = await worker?.enter(id, place, earlier);
     const prepared = { prepared: true, knowsTask, helpers: undefined };

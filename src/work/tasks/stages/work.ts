@@ -67,7 +67,7 @@ function outcomeOfEnded(job: Job, worker: Worker | undefined, message: Message, 
     };
   const isFruitless = ['api-error', 'rate-limit', 'exited'].includes(reason ?? '') && !message.attempt?.progressed;
   const cause = isFruitless && reason ? `its turns come to nothing, as ${causeOf(reason)}` : undefined;
-  const mayMove = task.pool && task.persist && (canMove(task, message) || !hasProgressed(task, message));
+  const mayMove = task.pool && task.persist && canMove(task, message);
   if (cause && mayMove) return { is: 'worker-fault', cause, moves: true, updates: [taken] };
   if (cause && worker && reason !== 'rate-limit') services.health.failed(worker.id, 'work', cause);
   return { is: 'task-fault', ending, updates: [taken] };
