@@ -1,5 +1,5 @@
 // What an agent does with git and its files, and what is then called done.
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { expectRefusal, newWorld } from '../support/index.js';
@@ -14,6 +14,7 @@ import {
   onBranch,
   POOL,
   receiptOf,
+  release,
   TOKEN,
   tasksFile,
   textIn,

@@ -38,16 +38,26 @@ export function within<T>(ms: number | undefined, work: Promise<T>): Promise<T |
 
 const LONGEST_STRETCH_MS = 15;
 
+/** For a long loop: the function returns a pause to await whenever the loop has gone on for a while without one. */
+export function takingBreaks(): () => Promise<void> | undefined {
+  let since = performance.now();
+  return () => {
+    if (performance.now() - since < LONGEST_STRETCH_MS) return undefined;
+    // A timer, as one round of the event loop is too little for a request that has many steps.
+    return pause(2).then(() => {
+      since = performance.now();
+    });
+  };
+}
+
 /** `items.map(each)`, with breaks in which the daemon's other work goes on. */
 export async function mapWithBreaks<T, R>(items: Iterable<T>, each: (item: T, index: number) => R): Promise<R[]> {
   const results: R[] = [];
-  let since = performance.now();
+  const breakIfDue = takingBreaks();
   for (const item of items) {
     results.push(each(item, results.length));
-    if (performance.now() - since < LONGEST_STRETCH_MS) continue;
-    // A timer, as one round of the event loop is too little for a request that has many steps.
-    await pause(2);
-    since = performance.now();
+    const due = breakIfDue();
+    if (due) await due;
   }
   return results;
 }

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { mapWithBreaks } from '../../base/system/async.js';
+import { mapWithBreaks, takingBreaks } from '../../base/system/async.js';
 import { lastAttempt } from '../../core/messages/message.js';
 import type { Heading } from '../../core/messages/store/store.js';
 import { isSelected, selectTabs } from '../../core/tabs/select.js';
@@ -86,8 +86,10 @@ export async function listMessages(
   call: ListCall,
   services: WorkServices,
 ): Promise<Result<'queue.list'>> {
+  const breakIfDue = takingBreaks();
   let [messages, size] = [[] as MessageView[], 0];
   for (const id of await chosenIds(request, call, services)) {
+    await breakIfDue();
     const message = services.receipts.get(id);
     if (!message || !call.canSee(message.tabId)) continue;
     const view = services.receipts.view(message, request.brief);
@@ -97,7 +99,6 @@ export async function listMessages(
       throw new CsError('failed', 'that is too much to list at once; name a tab, or upgrade the cs that is asking');
     if (!request.stream || size < BATCH_CHARACTERS) continue;
     await call.emit({ messages });
-    await setImmediate();
     call.signal.throwIfAborted();
     [messages, size] = [[], 0];
   }

@@ -1,6 +1,6 @@
-import { mapWithBreaks } from '../../base/system/async.js';
+import { takingBreaks } from '../../base/system/async.js';
 import type { Clock } from '../../base/system/clock.js';
-import { inBackground } from '../../base/system/diagnostics.js';
+import { report } from '../../base/system/diagnostics.js';
 import type { Ledger } from '../../core/messages/ledger.js';
 import { hasSucceeded, isOpen } from '../../core/messages/message.js';
 import { endOfWaiting } from './prompts.js';
@@ -32,7 +32,8 @@ export class Dependencies {
   /** For each of those ids, the tasks that wait for it. */
   private readonly waiters = new Map<string, Set<string>>();
   private readonly ended = new Map<string, Progress>();
-  private backlog: Promise<unknown> = Promise.resolve();
+  private readonly steps: (() => void)[] = [];
+  private stepping: Promise<void> | undefined;
 
   constructor(
     private readonly tasks: TaskLedger,
@@ -63,7 +64,7 @@ export class Dependencies {
 
   /** Resolves once every change so far has reached all that comes after it. */
   async settled(): Promise<void> {
-    for (let last: Promise<unknown> | undefined; last !== this.backlog; await last) last = this.backlog;
+    while (this.stepping) await this.stepping;
   }
 
   private progressOf(id: string): Progress | undefined {
@@ -76,10 +77,22 @@ export class Dependencies {
 
   /** One change can reach 10,000 tasks, so they are gone through with breaks. */
   private later(ids: string[], each: (id: string) => void): void {
-    if (ids.length === 0) return;
-    const done = this.backlog.then(() => mapWithBreaks(ids, each));
-    inBackground('following dependencies', done);
-    this.backlog = done.catch(() => {});
+    for (const id of ids) this.steps.push(() => each(id));
+    if (this.steps.length > 0) this.stepping ??= Promise.resolve().then(() => this.takeSteps());
+  }
+
+  private async takeSteps(): Promise<void> {
+    const breakIfDue = takingBreaks();
+    for (const step of this.steps) {
+      try {
+        step();
+      } catch (error) {
+        report('following dependencies', error);
+      }
+      await breakIfDue();
+    }
+    this.steps.length = 0;
+    this.stepping = undefined;
   }
 
   private followNeeded(needed: Followed, before: Followed | undefined): void {

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { Git } from '../../base/git/git.js';
 import { checkoutAround, TASK_FOLDER_PREFIX } from '../../base/git/layout.js';
@@ -114,7 +115,7 @@ export class Job {
   placeIn({ path, project }: TaskWorktree): Place {
     const { cwd, env, program } = this.home;
     const around = checkoutAround(cwd);
-    const own = around?.project === project.dir ? relative(around.root, cwd) : '';
+    const own = around?.project === project.dir && existsSync(cwd) ? relative(around.root, cwd) : '';
     const matching = join(path, this.task.work?.directory ?? own);
     return { cwd: matching, env: environmentFor(path, project.git.dir, env, program) };
   }
