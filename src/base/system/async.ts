@@ -36,7 +36,7 @@ export function within<T>(ms: number | undefined, work: Promise<T>): Promise<T |
   });
 }
 
-const LONGEST_STRETCH_MS = 15;
+const LONGEST_STRETCH_MS = 6;
 
 /** For a long loop: the function returns a pause to await whenever the loop has gone on for a while without one. */
 export function takingBreaks(): () => Promise<void> | undefined {

@@ -2,23 +2,26 @@
 import { mapWithBreaks } from '../../base/system/async.js';
 import { inBackground } from '../../base/system/diagnostics.js';
 import { hasSucceeded, isOpen } from '../../core/messages/message.js';
+import type { Heading } from '../../core/messages/store/store.js';
 import type { Handlers } from '../../protocol/handlers.js';
 import { MAX_POOL_DEPTH } from '../../protocol/limits.js';
 import type { Progress, steeringMethods } from '../../protocol/methods/steering.js';
 import { MESSAGE_STATES, poolLabel } from '../../protocol/views.js';
+import { scanWithBreaks } from './listing.js';
 import { isUnderWay, type Receipt, wasTurnedAway } from './receipt.js';
 import { type Selection, selectQueues } from './selection.js';
 import type { WorkServices } from './services.js';
 import { type Awaited, FINISHING, stillThere } from './waits.js';
 
-function touchedSince(
+async function touchedSince(
   { ledger }: WorkServices,
   { tabs, pool }: Selection,
   since: number,
   states = [...MESSAGE_STATES],
-): string[] {
-  const places = [...tabs.map(({ id }) => ({ tabId: id })), ...(pool ? [{ home: pool.id }] : [])];
-  const headings = places.flatMap((place) => ledger.store.scan({ ...place, since, states, count: 2 * MAX_POOL_DEPTH }));
+): Promise<string[]> {
+  const headings: Heading[] = [];
+  for (const place of [...tabs.map(({ id }) => ({ tabId: id })), ...(pool ? [{ home: pool.id }] : [])])
+    headings.push(...(await scanWithBreaks(ledger.store, { ...place, since, states, count: 2 * MAX_POOL_DEPTH })));
   return [...new Set(headings.sort((a, b) => a.seq - b.seq).map(({ id }) => id))];
 }
 
@@ -31,7 +34,7 @@ export function watchFailures(services: WorkServices, selection: Selection): () 
   const since = Math.min(pool?.open.size ? pool.since : Date.now(), ...inHand.map(({ queuedAt }) => queuedAt));
   const counted = (receipt?: Receipt) => (receipt && !wasTurnedAway(receipt) ? receipt.id : []);
   return async () => {
-    const ids = touchedSince(services, selection, since, ['failed', 'unconfirmed', 'expired', 'dropped']);
+    const ids = await touchedSince(services, selection, since, ['failed', 'unconfirmed', 'expired', 'dropped']);
     return (await mapWithBreaks(ids, (id) => counted(receipts.get(id)))).flat();
   };
 }
@@ -97,7 +100,7 @@ export function drainHandlers(
       const failures = watchFailures(services, selection);
       let told = '';
       try {
-        await mapWithBreaks(touchedSince(services, selection, since), (id) => follow(receipts.get(id)));
+        await mapWithBreaks(await touchedSince(services, selection, since), (id) => follow(receipts.get(id)));
         await waits.until({
           call,
           maxHoldMs,

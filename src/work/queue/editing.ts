@@ -15,6 +15,7 @@ import { dependentsFirst } from '../tasks/dependencies.js';
 import { isInPool } from '../tasks/task.js';
 import { cancel, untilEnded } from './cancelling.js';
 import { drainHandlers } from './drain.js';
+import { scanWithBreaks } from './listing.js';
 import { isTask, type Receipt, stateOf, wasTurnedAway } from './receipt.js';
 import { checkRetries, retry } from './retrying.js';
 import { idsOf, selectQueues } from './selection.js';
@@ -175,7 +176,7 @@ export function editingHandlers(services: WorkServices): Handlers<typeof steerin
       const { tabs, pool } = selectQueues(registry, pools, call, selector);
       const selected = await lookAt(tabs);
       const failedIn = async (place: Pick<Scan, 'tabId' | 'home'>) => {
-        const headings = ledger.store.scan({
+        const headings = await scanWithBreaks(ledger.store, {
           ...place,
           states: ['failed'],
           since: Date.now() - sinceMs,

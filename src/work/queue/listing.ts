@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { mapWithBreaks, takingBreaks } from '../../base/system/async.js';
 import { lastAttempt } from '../../core/messages/message.js';
-import type { Heading } from '../../core/messages/store/store.js';
+import type { Heading, MessageStore, Scan } from '../../core/messages/store/store.js';
 import { isSelected, selectTabs } from '../../core/tabs/select.js';
 import { cachedProjectOf } from '../../core/tabs/stored-workspaces.js';
 import { workspaceOf } from '../../core/tabs/workspace.js';
@@ -20,6 +20,19 @@ const SCANNED_AT_ONCE = 1000;
 const BATCH_CHARACTERS = 128 * 1024;
 /** Roughly what a receipt takes without its texts. */
 const OUTLINE_CHARACTERS = 400;
+
+/** `store.scan`, a page at a time. */
+export async function scanWithBreaks(store: MessageStore, scan: Scan): Promise<Heading[]> {
+  const headings: Heading[] = [];
+  const breakIfDue = takingBreaks();
+  while (headings.length < scan.count) {
+    const page = store.scan({ ...scan, beforeSeq: headings.at(-1)?.seq, count: SCANNED_AT_ONCE });
+    headings.push(...page);
+    if (page.length < SCANNED_AT_ONCE) break;
+    await breakIfDue();
+  }
+  return headings;
+}
 
 /** The receipts in the order they were queued, then what waits in the order it will go. */
 async function chosenIds(
