@@ -43,8 +43,10 @@ export function takingBreaks(): () => Promise<void> | undefined {
   let since = performance.now();
   return () => {
     if (performance.now() - since < LONGEST_STRETCH_MS) return undefined;
-    // A timer, as one round of the event loop is too little for a request that has many steps.
-    return pause(2).then(() => {
+    // One round of the event loop is too little for a request that has many steps. A timer alone is no round at all,
+    // as Node reads no input for as long as two loops keep each other's timers due.
+    return pause(2).then(async () => {
+      await new Promise(setImmediate);
       since = performance.now();
     });
   };

@@ -68,8 +68,7 @@ export class Dependencies {
   }
 
   private progressOf(id: string): Progress | undefined {
-    if (this.tasks.getOpen(id)) return { state: 'queued', isOpen: true, hasSucceeded: false };
-    const progress = this.ended.get(id) ?? this.tasks.store.progressOf(id);
+    const progress = this.ended.get(id) ?? this.tasks.progressOf(id);
     if (this.ended.size >= MOST_CACHED) this.ended.clear();
     if (progress && !progress.isOpen) this.ended.set(id, progress);
     return progress;
@@ -91,6 +90,7 @@ export class Dependencies {
       }
       await breakIfDue();
     }
+    this.tasks.saveAll();
     this.steps.length = 0;
     this.stepping = undefined;
   }
@@ -100,7 +100,7 @@ export class Dependencies {
     this.ended.delete(id);
     if (!before || isOpen(needed) === isOpen(before)) return;
     if (isOpen(needed)) {
-      this.later(this.tasks.store.failedAfter(id), (other) => this.revive(other));
+      this.later(this.tasks.failedAfter(id), (other) => this.revive(other));
       return;
     }
     const waiters = [...(this.waiters.get(id) ?? [])];
@@ -134,9 +134,14 @@ export class Dependencies {
     const state = this.progressOf(broken)?.state;
     const detail = `${broken} ${state ? `is ${state}` : 'has no receipt any more'}`;
     const placeholder = task.prompt && this.ledger.get(task.prompt.id);
-    this.tasks.store.blame(broken, task.id);
     const ending = { is: 'failed', at: 0, reason: 'dependency' } as const;
-    this.tasks.record(task.id, { detail, prompt: undefined }, endOfWaiting(task, ending, this.clock.wall()));
+    this.tasks.recordLater(
+      task.id,
+      { detail, blames: broken, prompt: undefined },
+      endOfWaiting(task, ending, this.clock.wall()),
+    );
+    if (!placeholder && !task.replyTo && this.stepping) return;
+    this.tasks.saveAll();
     if (placeholder) this.ledger.record(placeholder, { type: 'stopped' });
   }
 
@@ -145,7 +150,7 @@ export class Dependencies {
     if (task?.phase.is !== 'failed' || task.phase.reason !== 'dependency') return;
     const broken = this.broken(task);
     const { notBefore, expiresAt, looping } = task;
-    if (broken) this.tasks.store.blame(broken, id);
-    else this.tasks.record(id, reopened(task, this.ledger.nextSeq()), { notBefore, expiresAt, looping });
+    if (broken) this.tasks.recordLater(id, { blames: broken });
+    else this.tasks.recordLater(id, reopened(task, this.ledger.nextSeq()), { notBefore, expiresAt, looping });
   }
 }

@@ -75,7 +75,11 @@ export class TaskStore {
   /** All or none. */
   update(tasks: Task[]): void {
     this.database.amend(() => {
-      for (const task of tasks) this.table.update(task);
+      for (const task of tasks) {
+        const { id, blames } = task;
+        this.table.update(task);
+        if (blames) this.database.all('insert or ignore into dependencies values ($blames, $id)', { blames, id });
+      }
     });
   }
 
@@ -136,13 +140,6 @@ export class TaskStore {
       isOpen: !!open,
       hasSucceeded: !open && hasSucceeded({ phase: { is: state, reason: reason ?? undefined } }),
     };
-  }
-
-  /** Notes that `id` has failed on account of `needed`. */
-  blame(needed: string, id: string): void {
-    this.database.amend(() =>
-      this.database.all('insert or ignore into dependencies values ($needed, $id)', { needed, id }),
-    );
   }
 
   /** The failed tasks that blame that one, or else any that is open, oldest first. */

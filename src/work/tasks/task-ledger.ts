@@ -2,13 +2,14 @@ import { mapWithBreaks, Topic } from '../../base/system/async.js';
 import type { Clock } from '../../base/system/clock.js';
 import { inBackground, report } from '../../base/system/diagnostics.js';
 import type { Ledger } from '../../core/messages/ledger.js';
-import { isOpen } from '../../core/messages/message.js';
+import { hasSucceeded, isOpen } from '../../core/messages/message.js';
 import { CsError } from '../../protocol/errors.js';
-import type { NewTask, TaskStore } from './store.js';
-import type { Task, TaskRequest } from './task.js';
+import type { NewTask, Progress, TaskStore } from './store.js';
+import { stateOfTask, type Task, type TaskRequest } from './task.js';
 import type { Changes } from './transitions.js';
 
 const STORED_AT_ONCE = 50;
+const SAVED_AT_ONCE = 100;
 
 type Change = { task: Task; before?: Task };
 
@@ -109,6 +110,37 @@ export class TaskLedger {
       this.unsaved.set(id, task);
       return this.apply(task, before);
     }
+  }
+
+  /** For what a new daemon would work out again. Thousands of writes, one for each, would hold up every other sync. */
+  recordLater(id: string, ...updates: Update[]): void {
+    const [before, task] = this.updated(id, updates);
+    this.unsaved.set(id, task);
+    this.apply(task, before);
+    if (this.unsaved.size % SAVED_AT_ONCE === 0) this.saveAll();
+  }
+
+  saveAll(): void {
+    try {
+      if (this.unsaved.size > 0) this.store.update([...this.unsaved.values()]);
+      this.unsaved.clear();
+    } catch (error) {
+      report('cannot store the tasks', String(error));
+    }
+  }
+
+  /** Of a message or a task. */
+  progressOf(id: string): Progress | undefined {
+    const task = this.openById.get(id) ?? this.unsaved.get(id);
+    return task
+      ? { state: stateOfTask(task), isOpen: isOpen(task), hasSucceeded: hasSucceeded(task) }
+      : this.store.progressOf(id);
+  }
+
+  /** The ids of the tasks that may have failed on account of that one. */
+  failedAfter(needed: string): string[] {
+    const unsaved = [...this.unsaved.values()].flatMap(({ id, blames }) => (blames === needed ? id : []));
+    return [...this.store.failedAfter(needed), ...unsaved];
   }
 
   private updated(id: string, updates: Update[]): [before: Task, after: Task] {

@@ -121,6 +121,8 @@ export const taskRecord = taskRequest.extend({
   checked: z.object({ exit_code: z.number(), output: z.string() }).optional(),
   flags: z.array(z.object({ kind: z.enum(FLAG_KINDS), detail: z.string() })).optional(),
   detail: z.string().optional(),
+  /** The id that it comes after, and has failed on account of. */
+  blames: z.string().optional(),
   /** What it is waiting out, which is not its own fault. */
   fault: z.string().optional(),
 });

@@ -81,6 +81,7 @@ export const reopened = (task: Task, seq: number): Changes => ({
   value: undefined,
   checked: undefined,
   detail: undefined,
+  blames: undefined,
   repeated: undefined,
   placed: undefined,
   now: undefined,
