@@ -299,7 +299,11 @@ test("the person's stash entry comes back and is not committed, and a write in t
   world.file(join(world.work, 'idea'), 'private\n');
   inMain(world, 'stash', '-u', '-m', 'my idea');
   const stash = inMain(world, 'stash', 'list', '--format=%H %gs');
-  for (const [name, script] of Object.entries({ popped: 'git stash; git stash pop', cleared: 'git stash clear' })) {
+  for (const [name, script] of Object.entries({
+    popped: 'git stash; git stash pop',
+    amended: 'git stash pop; git commit -am x; git checkout --detach; git commit --amend -m y',
+    cleared: 'git stash clear',
+  })) {
     const receipt = await onBranch(world, name, doing(world, `${script}; touch a`));
     expect(receipt).toMatchObject({
       state: 'answered',
@@ -310,6 +314,7 @@ test("the person's stash entry comes back and is not committed, and a write in t
       inMain(world, 'stash', 'list', '--format=%H %gs'),
     ]).toEqual(['a', stash]);
   }
+  expect(inHistory(world, 'private')).toBe('');
   const wrote = await onBranch(world, 'wrote', doing(world, `touch a ${world.work}/there`));
   expect(wrote.flags).toEqual([
     { kind: 'outside', detail: expect.stringContaining('there changed in the main checkout') },

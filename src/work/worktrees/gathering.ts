@@ -7,7 +7,7 @@ import { listDir } from '../../base/system/files.js';
 import { isWithin } from '../../core/tabs/workspace.js';
 import { canonical } from '../../protocol/paths.js';
 import { applyChange } from './merging.js';
-import { stashedOn, stashOf } from './outside.js';
+import { stashedOn, stashOf, takeOutStashed } from './outside.js';
 import { workInSubmodules } from './removal.js';
 import type { TaskWorktree } from './task-worktree.js';
 import { ABSENT, type Change, changesBetween, SUBMODULE, SYMLINK, treeOfFiles, writeFiles } from './trees.js';
@@ -215,6 +215,8 @@ export interface Gathered {
   start: string;
   tree: string;
   changes: Change[];
+  /** The person's stashed changes were in the files, and so may be in the agent's commits. */
+  hadStashed: boolean;
 }
 
 /** All of the work as one tree, with the worktree on its branch. Nothing is committed. */
@@ -225,6 +227,7 @@ export async function gather(worktree: TaskWorktree, base: string, source?: stri
   const reflog = await reflogOf(worktree);
   const offBranch = await returnToBranch(worktree, base, reflog);
   if (offBranch) return offBranch;
+  const hadStashed = await takeOutStashed(worktree);
   const start = await startOfWork(git, base, source);
   const tree = await worktree.workTree(start);
   const changes = await changesBetween(git, start, tree);
@@ -247,7 +250,7 @@ export async function gather(worktree: TaskWorktree, base: string, source?: stri
     };
   const marked = changes.length > 0 ? await withConflictMarkers(git, start, tree) : [];
   if (marked.length > 0) return { problem: `there are conflict markers in ${named(marked)}`, remedy: 'Resolve them.' };
-  return (await workLeftBehind(worktree, tree, reflog)) ?? { start, tree, changes };
+  return (await workLeftBehind(worktree, tree, reflog)) ?? { start, tree, changes, hadStashed };
 }
 
 /** Why removing the worktree would lose something. Undefined when its branch has all of its work. */

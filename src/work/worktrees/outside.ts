@@ -85,6 +85,16 @@ async function takeOut(git: Git, entry: string): Promise<void> {
   }
 }
 
+/** Takes the person's stashed changes out of the files, if the agent has popped any. Returns whether there were some. */
+export async function takeOutStashed(worktree: TaskWorktree): Promise<boolean> {
+  const { git, baseline } = worktree;
+  if (!baseline.takenStash) return false;
+  const before = await treeOfFiles(git);
+  for (const entry of baseline.takenStash) await takeOut(git, entry);
+  worktree.remember({ takenStash: undefined });
+  return before !== (await treeOfFiles(git));
+}
+
 /**
  * Says what has changed outside since it was last asked, and puts back the person's stash entries.
  * git does not record who made a change, so the person's own show too.
@@ -111,8 +121,7 @@ export async function reviewOutside(worktree: TaskWorktree): Promise<{ details: 
   for (const entry of before.stash.filter(({ commit }) => !has(now, commit)).reverse()) {
     if (!worktree.baseline.othersStash?.includes(entry.commit)) continue;
     if (await wasPoppedIn(main, entry.commit)) continue;
-    // Files that git cannot read as a tree are reported when the work is gathered.
-    if (worktree.gitDir) await takeOut(worktree.git, entry.commit).catch(() => {});
+    worktree.remember({ takenStash: [...(worktree.baseline.takenStash ?? []), entry.commit] });
     await main.run('stash', 'store', '--quiet', `--message=${entry.subject}`, entry.commit);
     now.stash.unshift(entry);
     details.push(`your stash entry "${entry.subject}" was taken, and has been put back`);

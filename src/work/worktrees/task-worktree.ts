@@ -52,6 +52,8 @@ export interface Baseline {
   surroundings?: Surroundings;
   /** The stash entries that were there when the agent began, other than the task's own. */
   othersStash?: string[];
+  /** Those of them that the agent took, and whose changes have yet to be taken out of its files. */
+  takenStash?: string[];
   /** The files before a check that has yet to be cleaned up after. */
   beforeCheck?: { head: string; tree: string; ignored: string[]; aside: string[]; untouched: string[] };
   /** The branches that were made for commits which the agent left on none. */

@@ -36,7 +36,7 @@ function commitMessageOf({ task, services: { tasks } }: Job): string {
 }
 
 /** The flags on what would be committed. Commits of the agent's that hold any such thing are undone, keeping the files. */
-async function screen(job: Job, worktree: TaskWorktree, { start, changes }: Gathered): Promise<Flag[]> {
+async function screen(job: Job, worktree: TaskWorktree, { start, changes, hadStashed }: Gathered): Promise<Flag[]> {
   const { git, baseline } = worktree;
   const { work, accepted = [], branch } = job.task;
   const vetted =
@@ -52,7 +52,7 @@ async function screen(job: Job, worktree: TaskWorktree, { start, changes }: Gath
   );
   const barred = found.filter(({ detail }) => !accepted.includes(detail));
   const isBarred = committed.some(({ blob }) => barred.some((flag) => flag.blob === blob));
-  if (isBarred || worktree.notWork(committed).length > 0) await worktree.attach(safe);
+  if (isBarred || hadStashed || worktree.notWork(committed).length > 0) await worktree.attach(safe);
 
   const stillIgnored =
     baseline.copied.length > 0 &&
