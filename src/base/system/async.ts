@@ -39,15 +39,15 @@ export function within<T>(ms: number | undefined, work: Promise<T>): Promise<T |
 const LONGEST_STRETCH_MS = 6;
 
 /** For a long loop: the function returns a pause to await whenever the loop has gone on for a while without one. */
-export function takingBreaks(): () => Promise<void> | undefined {
-  let since = performance.now();
+export function takingBreaks(now = () => performance.now()): () => Promise<void> | undefined {
+  let since = now();
   return () => {
-    if (performance.now() - since < LONGEST_STRETCH_MS) return undefined;
+    if (now() - since < LONGEST_STRETCH_MS) return undefined;
     // One round of the event loop is too little for a request that has many steps. A timer alone is no round at all,
     // as Node reads no input for as long as two loops keep each other's timers due.
     return pause(2).then(async () => {
       await new Promise(setImmediate);
-      since = performance.now();
+      since = now();
     });
   };
 }

@@ -81,7 +81,7 @@ export class Dependencies {
   }
 
   private async takeSteps(): Promise<void> {
-    const breakIfDue = takingBreaks();
+    const breakIfDue = takingBreaks(this.clock.now);
     for (const step of this.steps) {
       try {
         step();
