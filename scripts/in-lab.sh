@@ -12,7 +12,4 @@ if [ "$(cat "$agents/pinned" 2>/dev/null)" != "$pinned" ]; then
 fi
 # The lab's environment is built from nothing, apart from these, which lengthen some tests.
 rounds=$(env | grep -E '^[A-Z]+_ROUNDS=[0-9]+$' || true)
-# All tests share the lab's home. Of two opencodes or kilos that first start together, one can die while both create the tables.
-exec test/lab/lab run --agents "$agents" -- env $rounds sh -ec '
-  for agent in opencode kilo; do (cd "$LAB_WORK" && "$agent" db "select 1" --pure </dev/null >/dev/null); done
-  exec "$@"' sh "$@"
+exec test/lab/lab run --agents "$agents" -- env $rounds "$@"

@@ -50,11 +50,26 @@ function numberedItems(rows: Row[]): Item[] {
   return items;
 }
 
+/** Options with a blank row between them, each with its description under it in the same column, as kimi has them. */
+function describedItems(rows: Row[], mark: number, x: number): Item[] {
+  const isInList = (y: number) => y === mark || indentOf(lineAt(rows, y)) === x;
+  const goesOn = (y: number, step: number) => isInList(y + step) || (!lineAt(rows, y + step) && isInList(y + 2 * step));
+  let [first, last] = [mark, mark];
+  while (goesOn(first, -1)) first--;
+  while (goesOn(last, 1)) last++;
+  const ys = Array.from({ length: last - first + 1 }, (_, at) => first + at);
+  const starts = ys.filter((y) => isInList(y) && (y === first || !isInList(y - 1)));
+  const fits = starts.includes(mark) && starts.every((y) => isInList(y + 1));
+  return fits ? starts.map((y) => ({ y, x, marked: y === mark })) : [];
+}
+
 /** The rows around the lowest mark whose labels begin in its column. */
 function plainItems(rows: Row[], width: number): Item[] {
   const mark = rows.findLastIndex(({ text }) => MARKED.test(text));
   const x = lineAt(rows, mark).match(MARKED)?.[0].length;
   if (x === undefined) return [];
+  const blocks = describedItems(rows, mark, x);
+  if (blocks.length > 1) return blocks;
   let [first, last] = [mark, mark];
   while (indentOf(lineAt(rows, first - 1)) >= x) first--;
   while (indentOf(lineAt(rows, last + 1)) >= x) last++;

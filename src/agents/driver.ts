@@ -21,9 +21,16 @@ export interface LimitDialog {
   /** The one option that `cs` may choose: it spends nothing, and keeps the model. */
   stops: RegExp;
   /** Tells it from another dialog with such an option. */
-  says(dialog: { text: string }): boolean;
+  says(dialog: { text: string; options: string[] }): boolean;
   /** The turn stands still behind it, and the conversation does not have the limit until it is answered. */
   inTurn?: boolean;
+}
+
+/** A dialog that an agent opens by itself between turns, to offer an update, another model or a summary. */
+export interface Offer {
+  says: RegExp;
+  /** The option that leaves everything as it is. */
+  declines: RegExp;
 }
 
 /**
@@ -44,6 +51,11 @@ export interface Driver {
   /** For an agent that also starts in a folder which it was told not to trust. */
   trusts?(agent: AgentProcess, dir: string): boolean;
   limitDialog?: LimitDialog;
+  offers?: Offer[];
+  /** Changes when someone signs in, unless the login is in the system's keychain. */
+  loginFile?(agent: AgentProcess): string;
+  /** For an agent that does its work in a child process which has left the terminal. */
+  isOwnServer?(argv: string[]): boolean;
   report?(agent: AgentProcess): Report | undefined;
   /** Whether the composer over this `footer` is another conversation's, where the screen alone cannot tell. */
   showsAnother?(agent: AgentProcess, footer: string): Promise<boolean>;

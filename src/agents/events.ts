@@ -3,7 +3,7 @@ import type { Usage } from '../protocol/views.js';
 
 export interface LimitFacts {
   resetsAt?: number;
-  /** The agent's words, for one that gives the reset in no other way. */
+  /** The vendor's own, which may be all that gives the reset. */
   words?: string;
   /** No reset will come, as when the credits have run out. */
   needsPerson?: boolean;
@@ -12,7 +12,7 @@ export interface LimitFacts {
 }
 
 /** Why the model gave no answer. */
-export type Refusal = ({ type: 'limit' } & LimitFacts) | { type: 'error' };
+export type Refusal = ({ type: 'limit' } & LimitFacts) | { type: 'error' | 'signed-out'; words?: string };
 
 export type Happening =
   /** Typed into the composer. `joins` marks one that can enter a turn already under way. */
@@ -21,15 +21,20 @@ export type Happening =
   | { type: 'prompt'; by: 'agent'; about: 'last-turn' | 'limit' | 'other' | { subagent: string }; joins?: boolean }
   /** One whole message of the model's. It is `final` when the model stopped there of its own accord. */
   | { type: 'text'; text: string; final: boolean }
+  /** The model's last message did not end of its own accord. Unless the agent goes on, it is no answer. */
+  | { type: 'cut-off'; words: string }
   | { type: 'plan'; text: string }
   | { type: 'tool-call' }
+  /** Its tools have finished, and the agent waits for the model again. */
+  | { type: 'request' }
   /** Only for a subagent that outlasts its tool call. */
   | { type: 'subagent-started' | 'subagent-ended'; id: string }
   | { type: 'compaction'; tokensLeft?: number }
   | Refusal
   /** The agent has set, or given up, a timer to go on by itself when its limit resets. */
   | { type: 'continuation'; armed: boolean }
-  | { type: 'interrupt' | 'turn-end' }
+  | { type: 'interrupt' }
+  | { type: 'turn-end' }
   /** A request has failed, and the agent does not record whether it will try again. */
   | { type: 'trouble'; cause: Refusal }
   /** The agent took the last prompt back out of the conversation. */
@@ -42,17 +47,6 @@ export type ConversationEvent = Happening & { at: number };
 
 /** Each call gives every event since the time that the reader was opened for, and reads only what is new. */
 export type Reader = () => Promise<ConversationEvent[]>;
-
-const OUT_OF_MONEY = /out of credits|credit balance|insufficient.(quota|balance|credits)|spend(ing)? (cap|limit)/i;
-
-export const isLimit = (errorText: string): boolean =>
-  /\b429\b|rate.?limit|usage.?limit|quota|too many requests|resource.?exhausted/i.test(errorText);
-
-/** Only for text that the agent itself marks as an error, as a reply may quote one. */
-export function failureEvent(errorText: string, facts: LimitFacts = { words: errorText }): Refusal {
-  if (!facts.resetsAt && OUT_OF_MONEY.test(errorText)) return { type: 'limit', needsPerson: true };
-  return isLimit(errorText) ? { type: 'limit', ...facts } : { type: 'error' };
-}
 
 /** An agent that tries a request again shows so within this. */
 export const NEXT_TRY_MS = 1000;

@@ -28,8 +28,10 @@ export interface McpSupport {
   settings(argv: Argv): Record<string, unknown>;
   /** Writes those as its settings file has them, where that is not JSON. */
   format?(settings: Record<string, unknown>): string;
-  /** For one launch, with the environment that the tab has. Without it the agent needs `cs mcp install`. */
-  atLaunch?(argv: Argv, env: Record<string, string>): Partial<Wiring>;
+  /** For one launch, in the tab's directory and environment. Without it the agent needs `cs mcp install`. */
+  atLaunch?(argv: Argv, agent: AgentProcess): Partial<Wiring>;
+  /** The permission rules, by tool, without which the server would run commands that the agent is set to ask about. */
+  missingRules?(agent: AgentProcess): Record<string, string>;
   /** The settings in which `install`, or a person, may have put the server. */
   files(agent: AgentProcess): string[];
   install(): Promise<void>;

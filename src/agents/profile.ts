@@ -39,7 +39,7 @@ const SCREEN_RULES = [
     'paste_label',
   ],
   ...['empty_below', 'starting_below', 'busy_above', 'busy_below', 'mode_below', 'dialog', 'dialog_above', 'elsewhere'],
-  ...['faint_below', 'signature', 'reply', 'chrome', 'error', 'interrupted'],
+  ...['faint_below', 'signature', 'reply', 'chrome', 'error', 'cut_off', 'interrupted'],
 ] as const;
 
 const ruleShape = <Name extends string>(names: readonly Name[]) =>
@@ -81,6 +81,9 @@ export const profileSettings = z
     still: duration,
     stall: duration,
     blank: duration,
+    no_answer: duration,
+    sign_in: z.string(),
+    retry_start: z.boolean(),
     args: z.array(z.string()),
     if_in_help: z.array(z.string()),
     worktree_args: z.array(z.string()),
@@ -141,6 +144,12 @@ export interface Profile {
   stallMs: number;
   /** How long it may show no sign of work between a prompt and its turn. */
   blankMs: number;
+  /** How long it may wait for one answer of its model before it counts as limited or faulty. */
+  noAnswerMs: number;
+  /** How a person signs it in. */
+  signIn?: string;
+  /** It can fail to start only because another is starting too. */
+  retriesStart: boolean;
   /** Added when `cs` launches the agent. */
   args: string[];
   /** Flags that older versions refuse. */
@@ -193,6 +202,9 @@ function compile(name: string, settings: Settings, builtIn: Set<string>, source:
     stillMs: settings.still ?? 0,
     stallMs: settings.stall ?? 10_000,
     blankMs: settings.blank ?? 0,
+    noAnswerMs: settings.no_answer ?? 600_000,
+    signIn: settings.sign_in,
+    retriesStart: settings.retry_start ?? false,
     args: settings.args ?? [],
     ifInHelp: settings.if_in_help ?? [],
     worktreeArgs: settings.worktree_args,

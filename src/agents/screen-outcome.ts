@@ -1,11 +1,11 @@
 import { squeeze } from '../protocol/text.js';
-import { isLimit } from './events.js';
 import type { ScreenRules } from './profile.js';
+import { refusalOf } from './refusals.js';
 import { type Row, textOf } from './screen.js';
-import type { Failure } from './work.js';
+import { type Failure, failedBy } from './work.js';
 
 /** How a turn ended. A reply is `partial` when its start or its end is not on the screen. */
-export type Outcome = { reply: string; partial?: true } | { failure: Failure };
+export type Outcome = { reply: string; partial?: true } | { failure: Failure; detail?: string };
 
 /** Enough of a prompt's end to tell it from the text around it. */
 const ECHO_LENGTH = 24;
@@ -21,6 +21,12 @@ function rowsAfterEcho(rows: Row[], prompt: string): Row[] {
   return rows.slice(echo + 1);
 }
 
+const wordsFrom = (text: string, at: number) =>
+  text
+    .slice(at)
+    .replace(/^[^\p{L}\p{N}]+/u, '')
+    .replace(/ {2,}/g, ' ');
+
 /** The last resort for an agent with no transcript: it has the screen's line breaks, and only what is still on it. */
 export function outcomeOnScreen(
   conversation: Row[],
@@ -30,7 +36,11 @@ export function outcomeOnScreen(
   const rows = rowsAfterEcho(conversation, prompt);
   const text = textOf(rows);
   if (rules.interrupted?.test(text)) return { failure: 'interrupted' };
-  if (rules.error?.test(text)) return { failure: isLimit(text) ? 'rate-limit' : 'api-error' };
+  const cutOff = rules.cut_off && text.search(rules.cut_off);
+  if (cutOff !== undefined && cutOff >= 0)
+    return { failure: 'incomplete', detail: wordsFrom(text, cutOff).split('\n')[0] };
+  const error = rules.error && text.search(rules.error);
+  if (error !== undefined && error >= 0) return failedBy(refusalOf({ words: wordsFrom(text, error) }));
 
   const lines = rows.map((row) => row.text).filter((line) => !rules.chrome?.test(line));
   const first = lines.findIndex((line) => rules.reply?.test(line));

@@ -1,7 +1,7 @@
 import type { Usage } from '../protocol/views.js';
-import type { ConversationEvent } from './events.js';
+import type { ConversationEvent, Refusal } from './events.js';
 
-export type Failure = 'rate-limit' | 'api-error' | 'interrupted';
+export type Failure = 'rate-limit' | 'signed-out' | 'api-error' | 'incomplete' | 'interrupted';
 
 /** All that an agent did for one prompt, over however many turns. */
 export interface Work {
@@ -17,8 +17,15 @@ export interface Work {
   said?: string;
   plan?: string;
   failure?: Failure;
+  /** What the vendor said of the failure. */
+  detail?: string;
   /** What it fails with, if the agent says no more. */
-  trouble?: Failure;
+  trouble?: Refusal;
+  /** Why the model's last message is not whole. */
+  cutOff?: string;
+  /** Since when the agent has been waiting for the model, however often it has asked. */
+  askedAt?: number;
+  usedTools: boolean;
   usage?: Usage;
   /** The model answered it and another prompt as one. */
   shared: boolean;
@@ -32,7 +39,19 @@ export interface Work {
 
 type Event<Type> = ConversationEvent & { type: Type };
 
-const FAILURES = { error: 'api-error', interrupt: 'interrupted' } as const;
+type Stop = Refusal | { type: 'interrupt'; words?: undefined };
+
+const FAILURES = {
+  limit: 'rate-limit',
+  'signed-out': 'signed-out',
+  error: 'api-error',
+  interrupt: 'interrupted',
+} as const;
+
+export const failedBy = ({ type, words }: Stop): { failure: Failure; detail?: string } => ({
+  failure: FAILURES[type],
+  detail: words,
+});
 
 /** Follows whom the agent is working for, event by event. */
 class Attribution {
@@ -42,6 +61,8 @@ class Attribution {
   /** Those that have met a limit since the model last spoke. A continuation is for them all. */
   private limited: Work[] = [];
   private armed = false;
+  /** A reply that is cut off again and again is all one wait for an answer. */
+  private readonly firstAsked = new Map<Work, number>();
   private readonly starters = new Map<string, Work[]>();
 
   constructor(firstAt: number) {
@@ -54,13 +75,32 @@ class Attribution {
         this.prompted(event);
         break;
       case 'text':
-        this.produced(event.at, { said: event.text, turn: event.final ? 'replied' : 'running' });
+        this.produced(event.at, {
+          ...(event.text.trim() && { said: event.text }),
+          turn: event.final ? 'replied' : 'running',
+          askedAt: event.final ? undefined : event.at,
+        });
+        break;
+      case 'cut-off':
+        for (const work of this.unended())
+          Object.assign(work, {
+            cutOff: event.words,
+            turn: 'replied',
+            askedAt: this.firstAsked.get(work),
+            lastAt: event.at,
+          });
+        break;
+      case 'request':
+        for (const work of this.unended().filter(({ askedAt }) => askedAt === undefined)) this.asks(work, event.at);
+        break;
+      case 'compaction':
+        for (const work of this.unended()) work.askedAt &&= event.at;
         break;
       case 'plan':
         this.produced(event.at, { plan: event.text });
         break;
       case 'tool-call':
-        this.produced(event.at, { turn: 'running' });
+        this.produced(event.at, { turn: 'running', usedTools: true, askedAt: undefined });
         break;
       case 'subagent-started':
         this.delegated(event.id, event.at);
@@ -70,7 +110,7 @@ class Attribution {
           if (work.subagents.delete(event.id) && !work.failure) work.lastAt = event.at;
         break;
       case 'limit':
-        this.endTurn(event.at, 'rate-limit');
+        this.endTurn(event.at, event);
         this.limited = [
           ...new Set([...this.limited, ...this.served.filter(({ failure }) => failure === 'rate-limit')]),
         ];
@@ -80,12 +120,13 @@ class Attribution {
         this.expect(event.armed ? 'armed' : undefined);
         break;
       case 'error':
+      case 'signed-out':
       case 'interrupt':
-        this.endTurn(event.at, FAILURES[event.type]);
+        this.endTurn(event.at, event);
         break;
       case 'trouble':
-        for (const work of this.served.filter(({ turn }) => turn === 'running'))
-          Object.assign(work, { trouble: event.cause.type === 'limit' ? 'rate-limit' : 'api-error', lastAt: event.at });
+        for (const work of this.unended().filter(isUnanswered))
+          Object.assign(work, { trouble: event.cause, turn: 'running', lastAt: event.at });
         break;
       case 'turn-end':
         this.endTurn(event.at);
@@ -94,11 +135,20 @@ class Attribution {
         for (const work of this.served) work.withdrawn = true;
         break;
       case 'usage':
-        for (const work of this.served.filter(({ turn }) => turn !== 'ended')) {
+        for (const work of this.unended()) {
           const { input = 0, output = 0 } = work.usage ?? {};
           work.usage = { input: input + event.input, output: output + event.output };
         }
     }
+  }
+
+  private asks(work: Work, at: number): void {
+    work.askedAt = at;
+    this.firstAsked.set(work, at);
+  }
+
+  private unended(): Work[] {
+    return this.served.filter(({ turn }) => turn !== 'ended');
   }
 
   private expect(continuation: Work['continuation']): void {
@@ -107,7 +157,7 @@ class Attribution {
   }
 
   private open(at: number, prompt?: string): Work {
-    const flags = { shared: false, begun: false, withdrawn: false };
+    const flags = { shared: false, begun: false, usedTools: false, withdrawn: false };
     const work: Work = { prompt, startedAt: at, lastAt: at, turn: 'running', subagents: new Set(), ...flags };
     this.works.push(work);
     return work;
@@ -120,10 +170,12 @@ class Attribution {
     const asking = this.askedFor(event);
     // What had its answer keeps it. What had none, and is not carried along, was cut short.
     this.served = this.served.filter((work) => !joined.includes(work) && !asking.includes(work));
-    this.endTurn(undefined, 'interrupted');
+    this.endTurn(undefined, { type: 'interrupt' });
     this.served = [...new Set([...joined, ...asking])];
-    for (const work of this.served)
+    for (const work of this.served) {
       Object.assign(work, { turn: 'running', lastAt: event.at, shared: work.shared || this.served.length > 1 });
+      this.asks(work, event.at);
+    }
   }
 
   private askedFor(event: Event<'prompt'>): Work[] {
@@ -131,7 +183,7 @@ class Attribution {
     const { about } = event;
     if (about === 'limit') {
       this.expect(undefined);
-      for (const work of this.limited) work.failure = undefined;
+      for (const work of this.limited) Object.assign(work, { failure: undefined, detail: undefined });
       return this.limited.length > 0 ? this.limited.splice(0) : [this.open(event.at)];
     }
     const earlier = about === 'last-turn' ? this.served : about === 'other' ? [] : this.starters.get(about.subagent);
@@ -156,23 +208,37 @@ class Attribution {
   private produced(at: number, changes: Partial<Work>): void {
     this.expect(undefined);
     this.limited = [];
-    for (const work of this.causesAt(at)) Object.assign(work, changes, { lastAt: at, begun: true, trouble: undefined });
+    const mended = { trouble: undefined, cutOff: undefined };
+    for (const work of this.causesAt(at)) Object.assign(work, changes, mended, { lastAt: at, begun: true });
   }
 
-  /** `failure` befalls only what has not had its answer. */
-  private endTurn(at: number | undefined, failure?: Failure): void {
-    for (const work of this.served.filter(({ turn }) => turn !== 'ended')) {
-      if (work.turn === 'running') work.failure = (at === undefined && work.trouble) || failure;
-      Object.assign(work, { turn: 'ended', lastAt: at ?? work.lastAt });
+  /** `stop` befalls only what has not had its answer. With no time, the end is known only from the next prompt. */
+  private endTurn(at: number | undefined, stop?: Stop): void {
+    for (const work of this.unended()) {
+      const cause = (at === undefined && work.trouble) || stop;
+      const isOnlyCutOff = work.cutOff && (cause?.type === 'error' || (at === undefined && !work.trouble));
+      if (cause && isUnanswered(work) && !isOnlyCutOff) Object.assign(work, failedBy(cause));
+      Object.assign(work, { turn: 'ended', lastAt: at ?? work.lastAt, askedAt: undefined });
     }
   }
+}
+
+const isUnanswered = ({ turn, cutOff }: Work) => turn === 'running' || cutOff !== undefined;
+
+/** Why a work at which the model has stopped has no answer, if it has none. */
+function lackOf(work: Work): string | undefined {
+  if (work.failure || work.turn === 'running' || work.subagents.size > 0) return undefined;
+  return work.cutOff ?? (replyOf(work) || work.usedTools ? undefined : 'the reply was empty');
 }
 
 /** Each prompt's work, in the order they began. */
 export function worksOf(events: ConversationEvent[]): Work[] {
   const attribution = new Attribution(events[0]?.at ?? 0);
   for (const event of events) attribution.take(event);
-  return attribution.works;
+  return attribution.works.map((work) => {
+    const detail = lackOf(work);
+    return detail ? { ...work, failure: 'incomplete', detail } : work;
+  });
 }
 
 /** The agent has nothing more to do for it, by the conversation's own word. */

@@ -56,7 +56,7 @@ async function startDaemon(tmuxSocket: string): Promise<number | null> {
   checkPrivateDir(dir);
   rmSync(startErrorFile(tmuxSocket), { force: true });
   const { spawn } = await import('node:child_process');
-  const command = [templatePath('supervisor.sh'), nodePath(), bundlePath('daemon'), tmuxSocket];
+  const command = [templatePath('supervisor.sh'), nodePath(), bundlePath('daemon'), tmuxSocket, dir];
   const nothing = openSync('/dev/null', 'r+');
   const supervisor = spawn('/bin/sh', command, {
     cwd: '/',

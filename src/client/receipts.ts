@@ -1,4 +1,5 @@
 import { CsError, isCsError, type Remedy } from '../protocol/errors.js';
+import { HOLDS } from '../protocol/holds.js';
 import type { Reason } from '../protocol/reasons.js';
 import { type MessageView, recipientOf } from '../protocol/views.js';
 import type { Client } from './client.js';
@@ -10,6 +11,8 @@ const SEE_THE_TAB = { command: 'see `cs terminal scrollback`', tool: 'see read_s
 /** What each reason means. The remedy, where none is given, is a retry. */
 const REASONS: Record<Reason, [cause: string, remedy?: string | Remedy]> = {
   'rate-limit': ['the agent is rate-limited', 'wait, then send again'],
+  'signed-out': ["the agent's vendor refused its login", 'sign it in as `cs status` says, then send again'],
+  incomplete: ['the reply was cut off, refused or empty', 'ask again, or pass --persist to have the agent carry on'],
   'api-error': ['the turn ended in an API error', 'see the tab, then send again'],
   interrupted: ['the turn was interrupted or a tool was denied'],
   rejected: ['the agent did not accept that command'],
@@ -90,6 +93,11 @@ function goesOnLater(message: MessageView): CsError {
 export function shortfall(message: MessageView, wanted: Stage): CsError | undefined {
   if (wanted === 'reply' ? message.state === 'answered' : message.delivered_at) return undefined;
   const { id, state, reason, detail, seen_by_model, hold } = message;
+  if (hold === 'signed-out')
+    return new CsError('failed', `${id} to ${recipientOf(message)} is held (${hold}): ${HOLDS[hold].cause}`, {
+      command: `sign it in as \`cs status\` says; do not send it again, as \`cs queue wait ${id} --reply\` waits for it`,
+      tool: 'tell the user, and then ask with the same text, which gets its reply and sends nothing',
+    });
   if (hold === 'rate-limit' || (state === 'queued' && message.resumes_at)) return goesOnLater(message);
   // A newer node may know more reasons.
   const [cause, given] = reason ? (REASONS[reason] ?? [reason]) : [];

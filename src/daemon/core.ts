@@ -16,6 +16,7 @@ import { inputForAnswer } from '../core/turns/answering.js';
 import { Placements } from '../core/turns/prompts/placements.js';
 import { Queues } from '../core/turns/queues.js';
 import { runtimeDir } from '../protocol/paths.js';
+import { randomId } from '../protocol/text.js';
 import { discardPastes, type } from '../terminal/tmux/input.js';
 import type { Tmux } from '../terminal/tmux/tmux.js';
 import { Dispatcher } from '../work/pools/dispatcher.js';
@@ -71,6 +72,7 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
       return members;
     },
     catchUp: (tab) => lifecycle.conversations.catchUp(tab),
+    resume: (tab) => lifecycle.restart(tab, randomId(), { resume: true, keepQueue: true }),
     async choose(tab, text, wanted) {
       const showing = await dialogs.read(tab);
       const index = showing?.text === text ? showing.options.findIndex((label) => wanted.test(label)) : -1;

@@ -11,7 +11,8 @@ export type GateHold =
   | 'typing'
   | 'elsewhere';
 /** What keeps a message from the gate, whatever the pane shows. */
-export type QueueHold = 'rate-limit' | 'paused' | 'scheduled' | 'loop' | 'pool' | 'after' | 'faulty' | 'interrupted';
+export type QueueHold =
+  'rate-limit' | 'signed-out' | 'paused' | 'scheduled' | 'loop' | 'pool' | 'after' | 'faulty' | 'interrupted';
 export type Hold = GateHold | QueueHold;
 
 interface HoldRule {
@@ -88,6 +89,12 @@ export const HOLDS: Record<Hold, HoldRule> = {
     cause: 'the agent has met a usage limit',
     release: 'wait for the reset, or try sooner with `cs queue resume`',
   },
+  'signed-out': {
+    ...ON_A_PERSON,
+    pollMs: ON_A_CLOCK.pollMs,
+    cause: "the agent's vendor has refused its login",
+    release: 'sign it in again, as `cs status` says; it then goes on by itself, or at once with `cs queue resume`',
+  },
   scheduled: {
     ...ON_A_CLOCK,
     cause: 'its time has not come',
@@ -110,7 +117,7 @@ export const HOLDS: Record<Hold, HoldRule> = {
     release: 'wait for that one',
   },
   faulty: {
-    cause: 'the tab cannot do its tasks for now',
+    cause: 'the tab cannot do its work for now',
     release: 'mend the cause; it is tried again by itself, or at once with `cs queue resume`',
     needsPerson: 'if it lasts',
     passedByNow: false,

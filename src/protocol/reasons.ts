@@ -2,7 +2,17 @@
 
 /** A prompt's turn came to nothing. */
 export const TURN_REASONS = [
-  ...['rate-limit', 'api-error', 'interrupted', 'rejected', 'exited', 'agent-running', 'line-too-long'],
+  ...[
+    'rate-limit',
+    'signed-out',
+    'api-error',
+    'incomplete',
+    'interrupted',
+    'rejected',
+    'exited',
+    'agent-running',
+    'line-too-long',
+  ],
   ...['text-unreadable', 'reply-not-stored', 'no-fresh', 'restart', 'close', 'pane-gone'],
 ] as const;
 export const FAILED_REASONS = [

@@ -1,5 +1,12 @@
+/** The marks that make a terminal show text in another order. */
+export const REORDERING = /[\u202a-\u202e\u2066-\u2069]/g;
+
 /** Text from another party, made safe to print on one line. */
-export const oneLine = (text: string): string => text.replace(/\s*\n\s*/g, ' ').replace(/\p{Cc}/gu, ' ');
+export const oneLine = (text: string): string =>
+  text
+    .replace(/\s*\n\s*/g, ' ')
+    .replace(/\p{Cc}/gu, ' ')
+    .replace(REORDERING, '');
 
 /** For comparing text that a program may have wrapped, indented or normalised. */
 export const squeeze = (text: string): string => text.normalize('NFC').replace(/\s|\p{Cf}|\ufe0f/gu, '');

@@ -89,7 +89,7 @@ export interface MessageView {
   value: unknown;
   /** The same as text, in which a number keeps every digit. */
   value_text: string | null;
-  /** What `reason` does not say, such as the files of a conflict. */
+  /** What `reason` does not say, such as the vendor's own words, or the files of a conflict. */
   detail: string | null;
   /** What a person should know of a task's work before merging it. */
   flags: Flag[];
@@ -127,7 +127,7 @@ export interface PoolView {
 export interface TurnView {
   prompt: string;
   reply: string | null;
-  outcome: 'answered' | 'running' | 'interrupted' | 'api-error' | 'rate-limit';
+  outcome: 'answered' | 'running' | 'interrupted' | 'api-error' | 'rate-limit' | 'signed-out' | 'incomplete';
   started_at: string;
   finished_at: string | null;
   /** The receipt's id. Null for a prompt that was typed by hand. */

@@ -14,3 +14,10 @@ function fish_prompt
     set -l lines (__cs_user_prompt)
     printf '\033]133;A;cs=1\007%s\033]133;B;cs=1\007' (string join \n -- $lines | string collect)
 end
+
+# tmux would drop what is printed just before the shell ends.
+set -g __cs_last_lines $CS_LAST_LINES
+set -e CS_LAST_LINES
+function __cs_exit --on-event fish_exit
+    /bin/sh $__cs_last_lines
+end

@@ -90,6 +90,13 @@ export function raiseLimit(agent, { mark, seconds = 3600, kind = 'hourly' } = {}
   return () => rmSync(file, { force: true });
 }
 
+/** Every request of the agent's that holds `mark` goes wrong in that way, until the returned function is called. */
+export function raiseFault(agent, mark, kind) {
+  const file = join(dirname(process.env.LAB_LOG), `fault.${agent}.${mark}`);
+  writeFileSync(file, kind);
+  return () => rmSync(file, { force: true });
+}
+
 /** For each agent, the directive for a tool call that it makes without asking. */
 export const HARMLESS_CALL = {
   claude: '[[tool Bash {"command":"true"}]]',
@@ -121,6 +128,11 @@ export async function interrupt(world, agent, mark, name = 'A') {
 }
 
 export const NINE = [...ALL_AGENTS, 'copilot', 'qwen', 'pi', 'kimi', 'kilo'];
+
+/** The lab's commands for the nine, of which opencode has two versions. */
+export const EVERY_VERSION = [...NINE, 'opencode2'];
+
+export const profileOf = (agent) => agent.replace('opencode2', 'opencode');
 
 /** The commands that start agents so that they run things without asking. */
 export const UNASKING_COMMANDS = {

@@ -28,14 +28,16 @@ export const claude: Driver = {
   homeVariables: ['CLAUDE_CONFIG_DIR'],
   markerVariables: /^(CLAUDECODE|CLAUDE_PID|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|SESSION_ID|CHILD_SESSION|MESSAGING_.*))$/,
   grammar: {
-    choosers: /^(-c|-r|--continue|--resume|--session-id|--fork-session|--from-pr)$/,
+    choosers: /^(-c|-r|--continue|--resume|--session-id|--fork-session|--from-pr|--teleport)$/,
     switches:
-      /^(-c|--(continue|fork-session|verbose|ide|chrome|bare|safe-mode|(no|strict|disable|allow|dangerously)-.*))$/,
+      /^(-[cp]|--(continue|fork-session|verbose|ide|chrome|bare|safe-mode|restricted|brief|print|bg|background|desktop|tmux|ax-screen-reader|(no|strict|disable|allow|dangerously|exclude|forward|include|replay)-.*))$/,
     lists: /^--(add-dir|(dis)?allowed(-t|T)ools|tools|mcp-config|betas|file)$/,
   },
 
   skills: (agent) => join(configDir(agent), 'skills'),
   limitDialog: { stops: /^Stop and wait/, says: ({ text }) => /^What do you want to do\?/m.test(text) },
+  offers: [{ says: /^Resuming the full session/m, declines: /^Resume full session/ }],
+  loginFile: (agent) => join(configDir(agent), '.credentials.json'),
 
   mcp: {
     settings: mcpServers,

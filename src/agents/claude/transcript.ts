@@ -1,8 +1,11 @@
-import { failureEvent, type Happening } from '../events.js';
+import type { Happening } from '../events.js';
 import { type LineParser, type Parts, textOfParts } from '../json-lines.js';
+import { refusalOf, stoppedFor } from '../refusals.js';
 
 interface Block {
   type?: string;
+  id?: string;
+  tool_use_id?: string;
   text?: string;
   name?: string;
   input?: { plan?: string };
@@ -24,7 +27,7 @@ export interface Line {
   quotaLimits?: { resetsAt?: number };
   origin?: { kind: string };
   promptSource?: string;
-  message: { id?: string; model?: string; content: string | Block[]; stop_reason?: string; usage?: Tokens };
+  message: { id?: string; model?: string; content: string | Block[]; stop_reason?: string | null; usage?: Tokens };
   attachment?: { type: string; prompt: Parts; commandMode?: string; origin?: { kind: string } };
   toolUseResult?: { status?: string; agentId?: string; taskId?: string; resumedAgentId?: string };
   compactMetadata?: { postTokens?: number };
@@ -36,8 +39,10 @@ export interface Line {
 
 type Events = ReturnType<LineParser<Line>>;
 
-const ENDINGS = ['turn-end', 'interrupt', 'error', 'limit'];
-const STOPS_BY_ITSELF = ['end_turn', 'stop_sequence', 'refusal'];
+const ENDINGS = ['turn-end', 'interrupt', 'error', 'limit', 'signed-out'];
+const STOPS_BY_ITSELF = ['end_turn', 'stop_sequence'];
+/** After these, claude has the model pick up where it was. */
+const PICKED_UP = ['max_tokens', 'model_context_window_exceeded', 'pause_turn'];
 
 const tagged = (text: string, tag: string) => text.match(new RegExp(`<${tag}>(.*?)</${tag}>`, 's'))?.[1];
 const tasksIn = (text: string) => text.match(/(?<=<task-id>)[^<]+/g) ?? [];
@@ -58,6 +63,9 @@ function continuationIn(notice = ''): Events {
 class Parser {
   /** One message of the model's is written as a line for each of its blocks. */
   private message = { id: undefined as string | undefined, text: '', input: 0, output: 0 };
+  /** The earlier pieces of a reply that met the limit on output tokens. */
+  private pieces = '';
+  private readonly openCalls = new Set<string | undefined>();
   /** A command is a prompt only if the model answers it. */
   private command: Events = [];
   private readonly running = new Set<string>();
@@ -69,14 +77,22 @@ class Parser {
   parse(line: Line): Events {
     const events = this.eventsOf(line);
     for (const { type } of events) this.inTurn = type === 'prompt' || (this.inTurn && !ENDINGS.includes(type));
+    if (events.some(({ type }) => type === 'prompt' || type === 'tool-call')) this.pieces = '';
+    if (!this.inTurn) this.openCalls.clear();
     return events;
+  }
+
+  private afterResults({ message: { content } }: Line): Events {
+    const closed =
+      typeof content === 'string' ? [] : content.filter((block) => this.openCalls.delete(block.tool_use_id));
+    return closed.length > 0 && this.openCalls.size === 0 ? [{ type: 'request' }] : [];
   }
 
   private eventsOf(line: Line): Events {
     const { type, attachment } = line;
     if (line.isSidechain) return [];
     if (type === 'assistant') return [...this.command.splice(0), ...this.assistant(line)];
-    if (type === 'user') return this.user(line);
+    if (type === 'user') return [...this.user(line), ...this.afterResults(line)];
     if (type === 'system') return this.system(line);
     if (type === 'queue-operation') for (const id of tasksIn(line.content ?? '')) this.reporting.add(id);
     if (attachment?.type !== 'queued_command') return [];
@@ -118,28 +134,35 @@ class Parser {
   }
 
   private assistant(line: Line): Events {
-    const { id, model, content, stop_reason = '', usage = {} } = line.message;
+    const { id, model, content, stop_reason, usage = {} } = line.message;
     const text = textOfParts(content);
     if (line.isApiErrorMessage) {
       const { resetsAt } = line.quotaLimits ?? {};
-      const facts = resetsAt ? { resetsAt: resetsAt * 1000, mayContinue: true } : { words: text };
-      return [failureEvent(`${line.apiErrorStatus} ${line.error} ${text}`, facts)];
+      const facts = resetsAt ? { resetsAt: resetsAt * 1000, mayContinue: true } : {};
+      const refusal = refusalOf({ status: line.apiErrorStatus, kind: line.error, words: text }, facts);
+      const isCutOff = stop_reason === 'refusal' || line.error === 'max_output_tokens';
+      return isCutOff ? [{ type: 'cut-off', words: refusal.words ?? text }, refusal] : [refusal];
     }
     // Claude fills in an answer of its own where a resumed conversation ends in a prompt.
     if (model === '<synthetic>') return [];
 
-    const before = this.message.id === id ? this.message : { text: '', input: 0, output: 0 };
+    const before = this.message.id === id ? this.message : { text: this.pieces, input: 0, output: 0 };
     const { input_tokens = 0, cache_read_input_tokens = 0, cache_creation_input_tokens = 0, output_tokens = 0 } = usage;
     const input = input_tokens + cache_read_input_tokens + cache_creation_input_tokens;
     this.message = { id, text: before.text + text, input, output: output_tokens };
 
     const events: Events = [];
-    const final = STOPS_BY_ITSELF.includes(stop_reason) && !line.isAbortedMidStream;
+    const final = STOPS_BY_ITSELF.includes(stop_reason ?? '') && !line.isAbortedMidStream;
     if (text) events.push({ type: 'text', text: this.message.text, final });
     for (const block of typeof content === 'string' ? [] : content) {
       if (block.name === 'ExitPlanMode' && block.input?.plan) events.push({ type: 'plan', text: block.input.plan });
-      if (block.type === 'tool_use') events.push({ type: 'tool-call' });
+      if (block.type !== 'tool_use') continue;
+      this.openCalls.add(block.id);
+      events.push({ type: 'tool-call' });
     }
+    const stoppedEarly = stop_reason && stop_reason !== 'tool_use' && !STOPS_BY_ITSELF.includes(stop_reason);
+    if (stoppedEarly && this.openCalls.size === 0) events.push(stoppedFor(stop_reason));
+    this.pieces = PICKED_UP.includes(stop_reason ?? '') ? this.message.text : '';
     const more = { input: input - before.input, output: output_tokens - before.output };
     return more.input > 0 || more.output > 0 ? [...events, { type: 'usage', ...more }] : events;
   }

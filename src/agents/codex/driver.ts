@@ -8,11 +8,18 @@ export const codex: Driver = {
   homeVariables: ['CODEX_HOME'],
   markerVariables: /^CODEX_(SANDBOX.*|THREAD_ID|CI)$/,
   grammar: {
-    choosers: /^(--last|--all|--include-non-interactive|-i|--image)$/,
-    switches: /^--(last|all|oss|search|yolo|full-auto|(no|strict|include|dangerously)-.*)$/,
+    choosers: /^(--last|--all|--include-non-interactive|-i|--image|--worktree)$/,
+    switches:
+      /^--(last|all|oss|search|yolo|full-auto|cloud|approve-for-me|worktree|(no|strict|include|dangerously)-.*)$/,
   },
   mcp,
   skills: (agent) => join(agentDir(agent, 'CODEX_HOME', '.codex'), 'skills'),
+  loginFile: (agent) => join(agentDir(agent, 'CODEX_HOME', '.codex'), 'auth.json'),
+  offers: [
+    { says: /Update available/, declines: /^Skip$/ },
+    { says: /^Approaching rate limits/m, declines: /^Keep current model$/ },
+    { says: /./, declines: /^Use existing model$/ },
+  ],
   showsAnother: showsSubagent,
 
   current: async (agent, { known }) => (await openThreads(agent))[0] ?? known,

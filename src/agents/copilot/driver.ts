@@ -29,7 +29,7 @@ export const copilot: Driver = {
   grammar: {
     choosers: /^(-r|-i|--(resume|continue|session-id|connect|interactive))$/,
     switches:
-      /^--(continue|yolo|banner|autopilot|plan|experimental|screen-reader|plain-diff|trust-folder|allow-all.*|no-.*)$/,
+      /^(-s|--(continue|yolo|banner|autopilot|plan|experimental|screen-reader|plain-diff|trust-folder|fleet|silent|acp|share-gist|remote(-export)?|assisted-approval|enable-(memory|all-.*)|disable-(client-telemetry|builtin-mcps)|disallow-temp-dir|allow-all.*|no-.*))$/,
     lists: /^--((allow|deny)-(tool|url)|(available|excluded)-tools|secret-env-vars)$/,
   },
   mcp: {

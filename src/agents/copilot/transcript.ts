@@ -1,6 +1,7 @@
-import { failureEvent, type Happening } from '../events.js';
+import type { Happening } from '../events.js';
 import { FinishedSubagents } from '../finished-subagents.js';
 import type { LineParser } from '../json-lines.js';
+import { refusalOf, stoppedFor } from '../refusals.js';
 
 export interface Line {
   type: string;
@@ -12,7 +13,9 @@ export interface Line {
     delivery?: string;
     parentToolCallId?: string;
     toolRequests?: unknown[];
-    usage?: { inputTokens: number; outputTokens: number };
+    usage?: { inputTokens: number; outputTokens: number; finishReason?: string; interactionType?: string };
+    summary?: string;
+    success?: boolean;
     executionMode?: string;
     cancelled?: boolean;
     kind?: { agentId?: string };
@@ -22,8 +25,17 @@ export interface Line {
   };
 }
 
+const ENDS_WELL = /^(stop|end_turn|stop_sequence|completed|tool_calls|tool_use|function_call)$/;
+
+interface Memory {
+  finished: FinishedSubagents;
+  /** Of the reply under way. Copilot has the model go on after `length`, and records only the last piece. */
+  stoppedFor?: string;
+}
+
 /** Its `turn_end` follows each request, so only an answer with no tool call says that the model has stopped. */
-function parse({ type, agentId, data }: Line, finished: FinishedSubagents): Happening[] {
+function parse({ type, agentId, data }: Line, memory: Memory): Happening[] {
+  const { finished } = memory;
   if (agentId && type === 'subagent.started')
     return data.executionMode === 'background' ? [{ type: 'subagent-started', id: agentId }] : [];
   if (agentId && /^subagent\.(completed|failed)$/.test(type))
@@ -31,17 +43,32 @@ function parse({ type, agentId, data }: Line, finished: FinishedSubagents): Happ
   if (agentId || data.parentToolCallId) return [];
   switch (type) {
     case 'user.message':
+      memory.stoppedFor = undefined;
       if (data.source && data.source !== 'user') return [{ type: 'prompt', by: 'agent', about: 'last-turn' }];
       return [{ type: 'prompt', by: 'user', text: data.content, joins: data.delivery === 'steering' }];
     case 'assistant.message': {
       const final = !data.toolRequests?.length;
-      const said: Happening[] = data.content ? [{ type: 'text', text: data.content, final }] : [];
-      return final ? said : [...said, { type: 'tool-call' }];
+      const said: Happening = { type: 'text', text: data.content ?? '', final };
+      const reason = memory.stoppedFor;
+      memory.stoppedFor = undefined;
+      return final ? [said, ...(reason ? [stoppedFor(reason)] : [])] : [said, { type: 'tool-call' }];
     }
-    case 'session.usage_record':
-      return data.usage ? [{ type: 'usage', input: data.usage.inputTokens, output: data.usage.outputTokens }] : [];
+    case 'session.task_complete':
+      return data.success === false ? [] : [{ type: 'text', text: data.summary ?? '', final: true }];
+    case 'session.usage_record': {
+      if (!data.usage) return [];
+      const {
+        inputTokens: input,
+        outputTokens: output,
+        finishReason,
+        interactionType = 'conversation-agent',
+      } = data.usage;
+      const stoppedEarly = finishReason && !ENDS_WELL.test(finishReason) && interactionType === 'conversation-agent';
+      if (stoppedEarly) memory.stoppedFor = finishReason;
+      return [{ type: 'usage', input, output }, ...(stoppedEarly ? [stoppedFor(finishReason)] : [])];
+    }
     case 'assistant.turn_start':
-      return finished.atRequest();
+      return [...finished.atRequest(), { type: 'request' }];
     case 'system.notification': {
       const id = data.kind?.agentId;
       if (!id) return [{ type: 'prompt', by: 'agent', about: 'other', joins: true }];
@@ -55,13 +82,13 @@ function parse({ type, agentId, data }: Line, finished: FinishedSubagents): Happ
     case 'abort':
       return [{ type: 'interrupt' }];
     case 'session.error':
-      return [failureEvent(`${data.statusCode} ${data.errorType} ${data.message}`)];
+      return [refusalOf({ status: data.statusCode, kind: data.errorType, words: data.message })];
     default:
       return [];
   }
 }
 
 export function newParser(): LineParser<Line> {
-  const finished = new FinishedSubagents();
-  return (line) => parse(line, finished);
+  const memory = { finished: new FinishedSubagents() };
+  return (line) => parse(line, memory);
 }

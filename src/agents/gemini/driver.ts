@@ -35,14 +35,17 @@ export const gemini: Driver = {
   markerVariables: /^GEMINI_CLI(_NO_RELAUNCH)?$/,
   grammar: {
     choosers: /^(-r|-i|--resume|--session-id|--session-file|--prompt-interactive)$/,
-    switches: /^(-[yds]|--(yolo|debug|sandbox|screen-reader|skip-trust|no-.*))$/,
+    switches:
+      /^(-[ydsl]|--(yolo|debug|sandbox|screen-reader|skip-trust|(experimental-)?acp|(accept-)?raw-output(-risk)?|(no|list)-.*))$/,
     lists: /^(-e|--(extensions|include-directories|allowed-.*|(admin-)?policy))$/,
   },
   skills: (agent) => join(homeOf(agent), 'skills'),
   trusts: (agent, dir) => trustsFolder(agent, homeOf(agent), dir),
+  loginFile: (agent) => join(homeOf(agent), 'oauth_creds.json'),
   limitDialog: {
     stops: /^Stop$/,
-    says: ({ text }) => OUT_OF_QUOTA_OR_CAPACITY.test(text.replace(/\s+/g, ' ')),
+    says: ({ text, options }) =>
+      OUT_OF_QUOTA_OR_CAPACITY.test(text.replace(/\s+/g, ' ')) || options.join() === 'Keep trying,Stop',
     inTurn: true,
   },
   // It has no setting for one launch that an ordinary user may use.

@@ -1,5 +1,6 @@
-import { failureEvent, type Happening } from '../events.js';
+import type { Happening } from '../events.js';
 import { type LineParser, type Parts, textOfParts } from '../json-lines.js';
+import { refusalOf } from '../refusals.js';
 
 export interface Line {
   id?: string;
@@ -21,6 +22,8 @@ type Events = ReturnType<LineParser<Line>>;
 /** What gemini says to the model in the user's name, to make it go on. */
 const NUDGE = /^(Please continue\.$|\[?System: )/;
 
+const STOPPED_EARLY = /^\W*(Response (truncated|stopped).*)|^\[API Error: (Model stream ended.*)\]/;
+
 /** What was typed. Empty for a tool's result and for the chat's preamble. */
 export function typedIn({ type, content = '', displayContent }: Line): string {
   const text = type === 'user' ? textOfParts(displayContent ?? content) : '';
@@ -37,6 +40,8 @@ class Parser {
   private lastMessageId: string | undefined;
   private counted = false;
   private hookGoesOn = false;
+  /** The notice that a reply stopped early comes before the reply. */
+  private cutOff: Happening[] = [];
 
   parse(line: Line): Events {
     const { unconfirmed } = this;
@@ -53,7 +58,7 @@ class Parser {
     const at = Date.parse(line.timestamp ?? '');
     const sent = textOfParts(line.content ?? '');
     const goesOn = (this.hookGoesOn && line.displayContent !== undefined) || NUDGE.test(sent);
-    this.hookGoesOn = false;
+    [this.hookGoesOn, this.cutOff] = [false, []];
     if (goesOn) return [{ type: 'prompt', by: 'agent', about: 'last-turn', at }];
     const text = typedIn(line);
     if (!text) return [];
@@ -64,19 +69,29 @@ class Parser {
   /** The same message is written again each time that its tool calls get further. */
   private model({ id, toolCalls = [], tokens }: Line, text: string): Events {
     const isNew = id !== this.lastMessageId;
-    const events: Events = isNew && text ? [{ type: 'text', text, final: toolCalls.length === 0 }] : [];
+    const events: Events = isNew
+      ? [{ type: 'text', text, final: toolCalls.length === 0 }, ...this.cutOff.splice(0)]
+      : [];
     if (tokens && (isNew || !this.counted))
       events.push({ type: 'usage', input: tokens.input, output: tokens.output + (tokens.thoughts ?? 0) });
     this.counted = tokens !== undefined;
     this.lastMessageId = id;
     this.prompt.answered = true;
     if (toolCalls.length === 0) return events;
-    return [...events, { type: toolCalls.every(({ status }) => status === 'cancelled') ? 'interrupt' : 'tool-call' }];
+    const isDenied = toolCalls.every(({ status }) => status === 'cancelled');
+    return [
+      ...events,
+      ...((isDenied ? [{ type: 'interrupt' }] : [{ type: 'tool-call' }, { type: 'request' }]) as Events),
+    ];
   }
 
   private notice({ type }: Line, text: string): Happening[] {
     if (text.startsWith('Agent execution blocked')) this.hookGoesOn = true;
-    if (type === 'error') return text.startsWith('[API Error') ? [failureEvent(text)] : [];
+    const [, notice, , error] = text.match(STOPPED_EARLY) ?? [];
+    if (notice || error) this.cutOff = [{ type: 'cut-off', words: notice ?? error ?? '' }];
+    if (notice || error) return [...this.cutOff];
+    if (type === 'error')
+      return text.startsWith('[API Error') ? [refusalOf({ words: text.replace(/^\[API Error: |\]$/g, '') })] : [];
     if (/^(Request|User) cancell?ed/i.test(text)) return [...this.withdrawal(), { type: 'interrupt' }];
     return /^(Context|Chat history) compressed/.test(text) ? [{ type: 'compaction' }] : [];
   }

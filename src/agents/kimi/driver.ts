@@ -34,6 +34,7 @@ function trustFile(agent: AgentProcess, dir: string): string {
 
 export const kimi: Driver = {
   trustFile,
+  loginFile: (agent) => join(homeOf(agent), 'credentials'),
   homeVariables: ['KIMI_CODE_HOME'],
   markerVariables: /^KIMI_CODE_SESSION_ID$/,
   grammar: {

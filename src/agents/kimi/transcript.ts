@@ -1,6 +1,7 @@
-import { failureEvent, type Happening } from '../events.js';
+import type { Happening } from '../events.js';
 import { FinishedSubagents } from '../finished-subagents.js';
 import { type LineParser, type Parts, textOfParts } from '../json-lines.js';
+import { refusalOf, stoppedFor } from '../refusals.js';
 
 interface Step {
   type: string;
@@ -16,23 +17,45 @@ export interface Line {
   event: Step;
   info: { taskId: string; kind: string; detached?: boolean; status: string };
   reason?: string;
-  error?: unknown;
+  error?: { code?: string; message?: string; details?: { statusCode?: number } };
+  /** Of a step that is tried again. */
+  errorName?: string;
+  errorMessage?: string;
+  statusCode?: number;
 }
 
 class Parser {
   /** Of the step under way, which is written a part at a time. */
   private said = '';
+  /** The last step broke off. The model is shown what it had said, and goes on from there. */
+  private brokeOff = false;
   private readonly finished = new FinishedSubagents();
 
-  parse({ type, input, origin, event, info, reason, error }: Line): Happening[] {
+  parse(line: Line): Happening[] {
+    const { type, input, origin, event, info, reason, error } = line;
+    if (type === 'turn.step.retrying')
+      return [
+        {
+          type: 'trouble',
+          cause: refusalOf({ status: line.statusCode, kind: line.errorName, words: line.errorMessage }),
+        },
+      ];
     if (type === 'turn.prompt' || type === 'turn.steer')
       return this.prompt(textOfParts(input), origin, type === 'turn.steer');
     if (type === 'context.append_loop_event') return this.step(event);
     if (type === 'context.apply_compaction') return [{ type: 'compaction' }];
     if (type.startsWith('task.') && info.kind === 'agent' && info.detached) return this.task(info);
     if (type !== 'turn.ended') return [];
+    this.brokeOff = false;
     if (reason === 'completed') return [{ type: 'turn-end' }];
-    return [reason === 'cancelled' ? { type: 'interrupt' } : failureEvent(JSON.stringify(error ?? ''))];
+    if (reason === 'cancelled') return [{ type: 'interrupt' }];
+    const refusal = refusalOf({
+      status: error?.details?.statusCode,
+      kind: error?.code ?? reason,
+      words: error?.message,
+    });
+    const isIncomplete = error?.code === 'provider.filtered' || /empty response/.test(error?.message ?? '');
+    return isIncomplete ? [{ type: 'cut-off', words: refusal.words ?? '' }, refusal] : [refusal];
   }
 
   private prompt(text: string, { kind, taskId }: Line['origin'], joins: boolean): Happening[] {
@@ -51,15 +74,17 @@ class Parser {
 
   private step({ type, part, finishReason, usage }: Step): Happening[] {
     if (type === 'step.begin') {
-      this.said = '';
-      return this.finished.atRequest();
+      if (!this.brokeOff) this.said = '';
+      return [...this.finished.atRequest(), { type: 'request' }];
     }
     if (part?.type === 'text') this.said += part.text;
     if (type === 'tool.call') return [{ type: 'tool-call' }];
-    if (type !== 'step.end' || !usage) return [];
+    if (type === 'step.end') this.brokeOff = finishReason === 'error';
+    if (type !== 'step.end' || !usage || this.brokeOff) return [];
     const input = usage.inputOther + usage.inputCacheRead + usage.inputCacheCreation;
     const said: Happening[] = this.said ? [{ type: 'text', text: this.said, final: finishReason === 'end_turn' }] : [];
-    return [{ type: 'usage', input, output: usage.output }, ...said];
+    const endsWell = !finishReason || finishReason === 'end_turn' || finishReason === 'tool_use';
+    return [{ type: 'usage', input, output: usage.output }, ...said, ...(endsWell ? [] : [stoppedFor(finishReason)])];
   }
 }
 

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { parseJson } from '../../base/system/expected.js';
+import { modifiedAt } from '../../base/system/files.js';
 import { foregroundProcesses, openFiles } from '../../base/system/processes.js';
 import { type AgentProcess, agentDir, environmentOf } from '../process.js';
 
@@ -11,9 +12,12 @@ const READ_ONLY_QUERY = `const { CS_DATABASE, CS_QUERY } = process.env;
 const database = new (require('bun:sqlite').Database)(CS_DATABASE, { readonly: true });
 await Bun.write(Bun.stdout, JSON.stringify(database.query(CS_QUERY).all()));`;
 
+export const dataDir = (name: string, agent: AgentProcess): string =>
+  join(agentDir(agent, 'XDG_DATA_HOME', '.local/share'), name);
+
 async function databaseOf(name: string, agent: AgentProcess): Promise<string> {
   const open = (await openFiles(agent.pids)).find((file) => new RegExp(`/${name}[^/]*\\.db$`).test(file));
-  return open ?? join(agentDir(agent, 'XDG_DATA_HOME', '.local/share'), name, `${name}.db`);
+  return open ?? resolve(dataDir(name, agent), environmentOf(agent)[`${name.toUpperCase()}_DB`] || `${name}.db`);
 }
 
 /** npm may start it from a script of Node's, which would take for its own the arguments that are meant for Bun. */
@@ -39,4 +43,18 @@ export async function query<Row>(name: string, agent: AgentProcess, sql: string)
   // In the project's directory, Bun would run what the project's bunfig.toml preloads.
   const quickly = await run(['-e', READ_ONLY_QUERY], '/', { BUN_BE_BUN: '1', CS_DATABASE: file, CS_QUERY: sql });
   return quickly ?? (await run(['db', sql, '--format', 'json', '--pure'], agent.cwd)) ?? [];
+}
+
+const versions = new Map<string, number>();
+
+/** Its major version. Asking takes a second, so it is done once for each build. */
+export async function versionOf(name: string, agent: AgentProcess): Promise<number> {
+  const [program = name, ...script] = await binaryOf(name, agent);
+  const build = `${program} ${modifiedAt(program) || agent.pids[0]}`;
+  if (!versions.has(build)) {
+    const options = { env: environmentOf(agent), stdin: 'ignore', reject: false, timeout: PATIENCE_MS } as const;
+    const major = (await execa(program, [...script, '--version'], options)).stdout?.match(/(\d+)\.\d/)?.[1];
+    if (major) versions.set(build, Number(major));
+  }
+  return versions.get(build) ?? 1;
 }

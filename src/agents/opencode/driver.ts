@@ -1,13 +1,16 @@
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { parseJson } from '../../base/system/expected.js';
 import type { Driver } from '../driver.js';
 import type { ConversationEvent } from '../events.js';
 import { fingerprint, promptStart, shownLast } from '../fingerprint.js';
 import { type Argv, MCP_ARGV, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
-import { type AgentProcess, agentDir } from '../process.js';
+import type { AgentProcess } from '../process.js';
 import { isOver, worksOf } from '../work.js';
-import { query } from './database.js';
-import { eventsOf, messagesQuery, type Row, sqlText } from './transcript.js';
+import { dataDir, query } from './database.js';
+import { configDir, missingRules } from './permissions.js';
+import { type Storage, storageOf } from './storage.js';
+import { sqlText } from './transcript.js';
 
 interface Session {
   id: string;
@@ -18,18 +21,16 @@ interface Session {
 const MOST_CANDIDATES = 40;
 const REPORTING_MS = 10_000;
 
-const sessionsQuery = (directory: string, known = '') => `
-  select id, title,
-    (select substr(json_extract(part.data, '$.text'), 1, 1000) from message join part on part.message_id = message.id
-      where message.session_id = session.id and json_extract(message.data, '$.role') = 'user'
-        and json_extract(part.data, '$.type') = 'text' and json_extract(part.data, '$.synthetic') is null
-      order by message.time_created desc limit 1) as lastPrompt
-  from (select id, title from session where parent_id is null and (directory = ${sqlText(directory)} or id = ${sqlText(known)})
+const sessionsQuery = ({ sessions, lastPrompt }: Storage, directory: string, known = '') => `
+  select id, title, (${lastPrompt}) as lastPrompt
+  from (select id, coalesce(title, '') as title from ${sessions}
+    where parent_id is null and (directory = ${sqlText(directory)} or id = ${sqlText(known)})
     order by time_updated desc limit ${MOST_CANDIDATES}) as session`;
 
 /** A subagent that was cancelled never reports, so one whose own session has been at rest for a while has ended. */
 async function readSession(name: string, agent: AgentProcess, id: string, since: number): Promise<ConversationEvent[]> {
-  const eventsIn = async (session: string) => eventsOf(await query<Row>(name, agent, messagesQuery(session, since)));
+  const { read } = await storageOf(name, agent);
+  const eventsIn = (session: string) => read(name, agent, session, since);
   const events = await eventsIn(id);
   for (const subagent of new Set(worksOf(events).flatMap(({ subagents }) => [...subagents]))) {
     const last = worksOf(await eventsIn(subagent)).at(-1);
@@ -50,37 +51,50 @@ export interface Fork {
   logo: string;
 }
 
-function serverInVariable(variable: string, env: Record<string, string>) {
-  const own = parseJson<{ mcp?: object }>(env[variable] ?? '{}');
+function serverInVariable(name: string, agent: AgentProcess) {
+  const variable = `${name.toUpperCase()}_CONFIG_CONTENT`;
+  const own = parseJson<{ mcp?: object; permission?: object | string }>(agent.env[variable] ?? '{}');
   if (!own) return {};
   const mcp = { ...own.mcp, ...settings(MCP_ARGV).mcp };
-  return { env: { [variable]: JSON.stringify({ ...own, mcp }) } };
+  const given = typeof own.permission === 'string' ? { '*': own.permission } : own.permission;
+  const permission = { ...given, ...missingRules(name, agent) };
+  return {
+    env: { [variable]: JSON.stringify({ ...own, mcp, ...(Object.keys(permission).length > 0 && { permission }) }) },
+  };
 }
 
-const configDir = (name: string, agent: AgentProcess) => join(agentDir(agent, 'XDG_CONFIG_HOME', '.config'), name);
+async function install(name: string): Promise<void> {
+  // Version 2 would write to the project's settings.
+  const { stdout } = await execa(name, ['mcp', 'add', '--help'], { reject: false, stdin: 'ignore' });
+  await runMcpCommand(name, 'add', ...(stdout?.match(/--global\b/) ?? []), SERVER_NAME, '--', ...MCP_ARGV);
+}
 
 export const driverFor = ({ name, topic: inTitle, logo }: Fork): Driver => ({
   homeVariables: ['XDG_DATA_HOME', `${name.toUpperCase()}_DB`],
-  markerVariables: new RegExp(`^${name.toUpperCase()}(_PID)?$`),
+  markerVariables: new RegExp(`^${name.toUpperCase()}(_PID|_SESSION_ID)?$`),
   grammar: {
     choosers: /^(-c|-s|--continue|--session|--fork|--prompt)$/,
-    switches: /^(-c|--(continue|fork|pure|print-logs|mdns|auto))$/,
+    switches: /^(-c|--(continue|fork|pure|print-logs|mdns|auto|standalone|mini|no-replay|cloud-fork))$/,
+    lists: /^--cors$/,
     takesDirectory: true,
   },
 
   mcp: {
     settings,
     // The variable is inherited by other tabs, so the server in it takes its identity from the environment.
-    atLaunch: (_argv, env) => serverInVariable(`${name.toUpperCase()}_CONFIG_CONTENT`, env),
+    atLaunch: (_argv, agent) => serverInVariable(name, agent),
+    missingRules: (agent) => missingRules(name, agent),
     files: (agent) => ['json', 'jsonc'].map((ending) => join(configDir(name, agent), `${name}.${ending}`)),
-    install: () => runMcpCommand(name, 'add', SERVER_NAME, '--', ...MCP_ARGV),
+    install: () => install(name),
   },
 
   skills: (agent) => join(configDir(name, agent), 'skills'),
+  loginFile: (agent) => join(dataDir(name, agent), 'auth.json'),
+  isOwnServer: (argv) => argv[1] === 'serve' && argv.includes('--stdio'),
 
   // Nothing says which process has which session, so it is the one whose title and last prompt the pane shows.
   async current(agent, { known, taken, title, shown }) {
-    const all = await query<Session>(name, agent, sessionsQuery(agent.cwd, known));
+    const all = await query<Session>(name, agent, sessionsQuery(await storageOf(name, agent), agent.cwd, known));
     const topic = title.match(inTitle)?.[1];
     const free = all.filter(({ id }) => id === known || !taken.has(id));
     const titled = free.filter((session) => !topic || session.title.startsWith(topic));
@@ -95,8 +109,9 @@ export const driverFor = ({ name, topic: inTitle, logo }: Fork): Driver => ({
   },
 
   async candidates(agent, since) {
-    const sql = `select id from session where parent_id is null
-      and exists (select 1 from message where session_id = session.id and time_created >= ${Math.floor(since)})`;
+    const { sessions, messages } = await storageOf(name, agent);
+    const sql = `select id from ${sessions} as session where parent_id is null
+      and exists (select 1 from ${messages} where session_id = session.id and time_created >= ${Math.floor(since)})`;
     return (await query<Session>(name, agent, sql)).map(({ id }) => id);
   },
   anonymous: true,

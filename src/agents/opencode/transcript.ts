@@ -1,4 +1,6 @@
-import { type ConversationEvent, failureEvent, type Happening } from '../events.js';
+// Conversations as opencode 1 and kilo store them.
+import type { ConversationEvent, Happening } from '../events.js';
+import { refusalOf, stoppedFor } from '../refusals.js';
 
 /** One message, with the parts of it that matter. Both are JSON. */
 export interface Row {
@@ -62,7 +64,12 @@ function promptEvents({ parts }: Message, joins: boolean): Happening[] {
   return [{ type: 'prompt', by: 'agent', about: /^The following tool/.test(textOf(parts)) ? 'other' : 'last-turn' }];
 }
 
+const brokeOff = ({ finish, parts }: Message) => finish === 'unknown' && !parts.some(isOwnTool);
+
 const isOwnTool = ({ type, byProvider }: Part) => type === 'tool' && !byProvider;
+
+const KINDS: Record<string, string> = { ProviderAuthError: 'authentication' };
+const STOPPED_EARLY = ['ContentFilterError', 'MessageOutputLengthError'];
 
 function endingOf({ error, parts, finish, time }: Message): Happening[] {
   const denied = parts.some(({ result }) =>
@@ -70,18 +77,27 @@ function endingOf({ error, parts, finish, time }: Message): Happening[] {
   );
   // An answer that was never completed, and is followed by another, died with its process.
   if (denied || !time.completed || error?.name === 'MessageAbortedError') return [{ type: 'interrupt' }];
-  if (error) return [failureEvent(`${error.data?.statusCode} ${error.data?.message}`)];
+  if (error) {
+    const refusal = refusalOf({
+      status: error.data?.statusCode,
+      kind: KINDS[error.name],
+      words: error.data?.message ?? error.name,
+    });
+    return STOPPED_EARLY.includes(error.name) ? [{ type: 'cut-off', words: refusal.words ?? '' }, refusal] : [refusal];
+  }
   // Some providers say `stop` after a tool call, and opencode goes on all the same.
   const goesOn = !finish || finish === 'tool-calls' || finish === 'unknown' || parts.some(isOwnTool);
-  return goesOn ? [] : [{ type: 'turn-end' }];
+  if (goesOn) return [];
+  return finish === 'stop' ? [{ type: 'turn-end' }] : [stoppedFor(finish), { type: 'turn-end' }];
 }
 
-function answerEvents(message: Message): Happening[] {
+/** `pieces` is what the model had said before a stream that broke off, after which it is asked to go on. */
+function answerEvents(message: Message, pieces: string): Happening[] {
   const { parts, tokens, summary } = message;
   const ending = endingOf(message);
   if (summary === true) return message.error ? ending : [{ type: 'compaction' }];
   const text = textOf(parts);
-  const events: Happening[] = text ? [{ type: 'text', text, final: false }] : [];
+  const events: Happening[] = text ? [{ type: 'text', text: pieces + text, final: false }] : [];
   for (const { result } of parts.filter(({ type }) => type === 'tool')) {
     const [id = '', state] = taskIn(result ?? '');
     events.push({ type: 'tool-call' });
@@ -89,7 +105,7 @@ function answerEvents(message: Message): Happening[] {
   }
   const input = (tokens?.input ?? 0) + (tokens?.cache?.read ?? 0) + (tokens?.cache?.write ?? 0);
   if (tokens && input > 0) events.push({ type: 'usage', input, output: tokens.output + (tokens.reasoning ?? 0) });
-  return [...events, ...ending];
+  return [...events, ...(brokeOff(message) && ending.length === 0 ? [stoppedFor('unknown')] : ending)];
 }
 
 /**
@@ -102,19 +118,22 @@ export function eventsOf(rows: Row[]): ConversationEvent[] {
   const prompts = messages.filter(({ role, parts }) => role === 'user' && parts.length > 0);
   const answers = messages.filter(({ role }) => role === 'assistant');
   const events: ConversationEvent[] = [];
-  let running = false;
+  let [running, pieces] = [false, ''];
   const give = (count: number) => {
     for (const prompt of prompts.splice(0, count)) {
       const happenings = promptEvents(prompt, running);
       events.push(...happenings.map((happening) => ({ ...happening, at: prompt.time.created })));
       running ||= happenings.length > 0;
+      pieces = '';
     }
   };
 
   for (const answer of answers) {
     give(prompts.findIndex(({ id }) => id === answer.parentID) + 1);
-    if (!answer.time.completed && answer === answers.at(-1)) return events;
-    const happenings = answerEvents(answer);
+    if (!answer.time.completed && answer === answers.at(-1))
+      return [...events, { type: answer.parts.some(isOwnTool) ? 'tool-call' : 'request', at: answer.time.created }];
+    const happenings = answerEvents(answer, pieces);
+    pieces = brokeOff(answer) ? pieces + textOf(answer.parts) : '';
     events.push(...happenings.map((happening) => ({ ...happening, at: answer.time.completed ?? answer.time.created })));
     if (answer.summary !== true) running = endingOf(answer).length === 0;
   }

@@ -20,7 +20,7 @@ export const pi: Driver = {
   markerVariables: /^PI_(CODING_AGENT|SESSION_(ID|FILE))$/,
   grammar: {
     choosers: /^(-c|-r|--(continue|resume|session|session-id|fork))$/,
-    switches: /^(-[cra]|-n[a-z]+|--(continue|resume|verbose|approve|offline|no-.*))$/,
+    switches: /^(-[crap]|-n[a-z]+|--(continue|resume|verbose|approve|print|offline|no-.*))$/,
   },
   // It has no setting for one launch. By default it would offer the tools only to scripts that the model writes.
   mcp: {
@@ -28,6 +28,7 @@ export const pi: Driver = {
     files: (agent) => [join(homeOf(agent), 'mcp.json'), join(agent.cwd, '.pi/mcp.json')],
     install: () => runMcpCommand('pi', 'add', SERVER_NAME, '--exposure', 'direct', '--', ...MCP_ARGV),
   },
+  loginFile: (agent) => join(homeOf(agent), 'auth.json'),
   skills: (agent) => join(homeOf(agent), 'skills'),
   ...bySessionFiles({ list: sessionsOf, newParser, afresh: /^ *✓ New session started/m }),
 };

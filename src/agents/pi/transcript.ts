@@ -1,5 +1,6 @@
-import { failureEvent, type Happening } from '../events.js';
+import type { Happening } from '../events.js';
 import type { LineParser } from '../json-lines.js';
+import { refusalOf, stoppedFor } from '../refusals.js';
 
 export interface Line {
   type: string;
@@ -7,6 +8,8 @@ export interface Line {
     role: string;
     content: string | { type: string; text?: string }[];
     stopReason?: string;
+    /** The vendor's, where the request itself did not fail. */
+    rawStopReason?: string;
     errorMessage?: string;
     usage?: { input: number; output: number; cacheRead: number; cacheWrite: number };
   };
@@ -18,26 +21,30 @@ const textOf = ({ content }: Line['message']) =>
     : content.flatMap(({ type, text = '' }) => (type === 'text' ? text : [])).join('');
 
 function answerEvents(message: Line['message']): Happening[] {
-  const { stopReason, errorMessage = '', usage } = message;
+  const { stopReason = '', rawStopReason, errorMessage, usage } = message;
   if (stopReason === 'aborted') return [{ type: 'interrupt' }];
-  if (stopReason === 'error') return [{ type: 'trouble', cause: failureEvent(errorMessage) }];
+  if (stopReason === 'error' && !rawStopReason) return [{ type: 'trouble', cause: refusalOf({ words: errorMessage }) }];
   const used: Happening[] = usage
     ? [{ type: 'usage', input: usage.input + usage.cacheRead + usage.cacheWrite, output: usage.output }]
     : [];
-  const final = stopReason !== 'toolUse';
-  const text = textOf(message);
-  const said: Happening[] = text || final ? [{ type: 'text', text, final }] : [];
-  return [...used, ...said, { type: final ? 'turn-end' : 'tool-call' }];
+  const said: Happening = { type: 'text', text: textOf(message), final: stopReason === 'stop' };
+  if (stopReason === 'stop' || stopReason === 'toolUse')
+    return [...used, said, { type: stopReason === 'stop' ? 'turn-end' : 'tool-call' }];
+  return [...used, said, stoppedFor(rawStopReason ?? stopReason)];
 }
 
 /** A prompt that steers a turn is written where the model is given it, after a tool's result. */
 export function newParser(): LineParser<Line> {
   let isAfterTool = false;
+  let openCalls = 0;
   return ({ type, message }) => {
     if (type === 'compaction') return [{ type: 'compaction' }];
     if (type !== 'message') return [];
     if (message.role === 'user') return [{ type: 'prompt', by: 'user', text: textOf(message), joins: isAfterTool }];
+    if (message.role === 'toolResult') return --openCalls > 0 ? [] : [{ type: 'request' }];
     if (message.role !== 'assistant') return [];
+    openCalls =
+      typeof message.content === 'string' ? 0 : message.content.filter((part) => part.type === 'toolCall').length;
     isAfterTool = message.stopReason === 'toolUse';
     return answerEvents(message);
   };

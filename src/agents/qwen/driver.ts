@@ -38,8 +38,10 @@ export const qwen: Driver = {
   markerVariables: /^QWEN_CODE(_NO_RELAUNCH|_SESSION_ID)?$/,
   grammar: {
     choosers: /^(-c|-r|-i|--(continue|resume|session-id|fork-session|prompt-interactive))$/,
-    switches: /^(-[cdsy]|--(continue|fork-session|debug|sandbox|yolo|bare|safe-mode|insecure|screen-reader|no-.*))$/,
-    lists: /^(-e|--(extensions|include-directories|add-dir|allowed-.*|(core|exclude)-tools))$/,
+    switches:
+      /^(-[cdsyl]|--(continue|fork-session|debug|sandbox|yolo|bare|safe-mode|insecure|screen-reader|acp|telemetry(-log-prompts)?|chat-recording|experimental-lsp|restore-ask-user-question|list-extensions|openai-logging|include-partial-messages|no-.*))$/,
+    lists:
+      /^(-e|--(extensions|include-directories|add-dir|allowed-.*|(core|exclude)-tools|fallback-model|disabled-slash-commands))$/,
   },
   mcp: {
     settings: mcpServers,
@@ -47,6 +49,7 @@ export const qwen: Driver = {
     atLaunch: (argv) => ({ args: [`--mcp-config=${JSON.stringify(mcpServers(argv))}`] }),
     install: () => runMcpCommand('qwen', 'add', '--scope', 'user', SERVER_NAME, ...MCP_ARGV),
   },
+  loginFile: (agent) => join(homeOf(agent), 'oauth_creds.json'),
   skills: (agent) => join(homeOf(agent), 'skills'),
 
   current: async (agent, { known }) => sessionOf(agent) ?? known,

@@ -1,5 +1,6 @@
-import { failureEvent, type Happening } from '../events.js';
+import type { Happening } from '../events.js';
 import { type LineParser, textOfParts } from '../json-lines.js';
+import { refusalOf } from '../refusals.js';
 
 interface Part {
   text?: string;
@@ -47,7 +48,7 @@ function resultEvents({ toolCallResult, message }: Line): Happening[] {
   return id ? [{ type: 'subagent-started', id }] : [];
 }
 
-/** It records no end of a turn, and no interrupt. */
+/** It records no end of a turn, no interrupt, and not why the model stopped. Its profile reads that from the screen. */
 function parse(line: Line): Happening[] {
   const { type, subtype, systemPayload } = line;
   if (type === 'user') return promptEvents(line);
@@ -56,8 +57,23 @@ function parse(line: Line): Happening[] {
   if (subtype === 'chat_compression') return [{ type: 'compaction' }];
   const { 'event.name': name, status_code, error_message, subagent_name } = systemPayload?.uiEvent ?? {};
   return name === 'qwen-code.api_error' && !subagent_name
-    ? [{ type: 'trouble', cause: failureEvent(`${status_code} ${error_message}`) }]
+    ? [{ type: 'trouble', cause: refusalOf({ status: Number(status_code) || undefined, words: `${error_message}` }) }]
     : [];
 }
 
-export const newParser = (): LineParser<Line> => parse;
+const IN_PIECES: Happening = { type: 'cut-off', words: 'the reply met the limit on output tokens, and came in pieces' };
+
+export function newParser(): LineParser<Line> {
+  let [hasReplied, openCalls] = [false, 0];
+  return (line) => {
+    const events = parse(line);
+    if (line.type === 'system') return events;
+    // Qwen may begin again or go on after a cut, and does not record which.
+    const replies = events.some((event) => event.type === 'text' && event.final);
+    if (replies && hasReplied) events.push(IN_PIECES);
+    hasReplied = replies;
+    if (line.type === 'assistant') openCalls = line.message.parts.filter(({ functionCall }) => functionCall).length;
+    if (line.type === 'tool_result' && --openCalls <= 0) events.push({ type: 'request' });
+    return events;
+  };
+}

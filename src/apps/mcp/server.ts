@@ -8,7 +8,9 @@ import {
   McpError,
 } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
+import { DRIVERS } from '../../agents/drivers.js';
 import { SERVER_NAME } from '../../agents/mcp-server.js';
+import { notRunning } from '../../agents/process.js';
 import { describeProblem } from '../../base/toml.js';
 import type { Client } from '../../client/client.js';
 import { CsError, inToolTerms } from '../../protocol/errors.js';
@@ -51,8 +53,21 @@ function refuseMisspelt({ input: { shape }, refuses }: Tool, input: object): voi
   }
 }
 
-async function resultOf(tool: Tool, input: object, context: Context): Promise<CallToolResult> {
+/** An agent that `cs` did not launch has not been given those rules. */
+function refuseUnasked({ name }: Tool, clientName = ''): void {
+  const agent = Object.keys(DRIVERS).find((known) => clientName.startsWith(known));
+  const rules = DRIVERS[agent ?? '']?.mcp.missingRules?.(notRunning()) ?? {};
+  if (!rules[`${SERVER_NAME}_${name}`]) return;
+  const remedy = `ask the user to add "${SERVER_NAME}_*": "ask" to "permission" in its settings, or to start it with \`cs new ${agent}\``;
+  throw new CsError(
+    'forbidden',
+    `${agent} is set to ask before commands, and would not ask before this tool; ${remedy}`,
+  );
+}
+
+async function resultOf(tool: Tool, input: object, context: Context, clientName?: string): Promise<CallToolResult> {
   try {
+    refuseUnasked(tool, clientName);
     refuseMisspelt(tool, input);
     const parsed = tool.input.safeParse(input);
     if (!parsed.success) throw new CsError('usage', `${describeProblem(parsed.error)}; correct it and call again`);
@@ -83,7 +98,7 @@ export function createServer(tools: Tool[], client: Client, calls: Set<Promise<u
       sendNotification({ method: 'notifications/progress', params: update }).catch(() => {});
     }, PROGRESS_EVERY_MS);
     const room = roomFor(server.getClientVersion()?.name);
-    const result = resultOf(tool, params.arguments ?? {}, { client, signal, room });
+    const result = resultOf(tool, params.arguments ?? {}, { client, signal, room }, server.getClientVersion()?.name);
     calls.add(result);
     return result.finally(() => {
       calls.delete(result);

@@ -14,9 +14,10 @@ const isGitDir = (dir: string) => isDirectory(join(dir, 'objects')) && firstLine
 /** The `.git` of a submodule or a linked worktree is a file that says where the real one is. */
 function gitDirOf(root: string): string | undefined {
   const entry = join(root, '.git');
-  if (isDirectory(entry)) return entry;
+  // Git passes over an empty one, such as codex's sandbox makes in the temporary folder.
+  if (isDirectory(entry)) return isGitDir(entry) ? entry : undefined;
   const pointer = firstLine(entry);
-  return pointer === undefined ? undefined : canonical(resolve(root, pointer.replace('gitdir:', '').trim()));
+  return !pointer?.startsWith('gitdir:') ? undefined : canonical(resolve(root, pointer.replace('gitdir:', '').trim()));
 }
 
 function coreSetting(gitDir: string, key: 'bare' | 'worktree'): string | undefined {

@@ -1,8 +1,9 @@
-import { existsSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import sqlite from 'node-sqlite3-wasm';
 import { CsError } from '../../protocol/errors.js';
 import { refusedBySystem, unless } from '../system/expected.js';
+import { isDirectory } from '../system/files.js';
 import { flush } from './folder.js';
 
 export type Values = Record<string, sqlite.SQLiteValue>;
@@ -28,6 +29,9 @@ export class Database {
   constructor(private readonly file: string) {
     // A crash leaves this lock behind. The daemon's own lock is what keeps a second writer out.
     rmSync(`${file}.lock`, { recursive: true, force: true });
+    // The `sqlite3` tool cannot see that lock, and would delete the log when it ends. It opens nothing without this file.
+    if (!isDirectory(`${file}-shm`)) rmSync(`${file}-shm`, { force: true });
+    unless(refusedBySystem, () => mkdirSync(`${file}-shm`, { recursive: true }));
     this.reserve = `${file}.reserve`;
     this.hasReserve = existsSync(this.reserve);
     const isNew = !existsSync(file);
@@ -118,6 +122,7 @@ export class Database {
   close(): void {
     for (const statement of this.statements.values()) statement.finalize();
     this.connection.close();
+    unless(refusedBySystem, () => rmSync(`${this.file}-shm`, { recursive: true }));
   }
 
   private transaction<T>(change: () => T): T {

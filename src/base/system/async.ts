@@ -1,3 +1,5 @@
+import { report } from './diagnostics.js';
+
 /** setTimeout fires at once when given more than this. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -84,8 +86,15 @@ export class Topic<Value = void> {
     return () => void this.listeners.delete(listener);
   };
 
+  /** A listener that throws keeps the event from no other. */
   emit(value: Value): void {
-    for (const listener of [...this.listeners]) listener(value);
+    for (const listener of [...this.listeners]) {
+      try {
+        listener(value);
+      } catch (error) {
+        report('telling a listener', error);
+      }
+    }
   }
 }
 

@@ -43,7 +43,9 @@ export async function openFiles(pids: number[]): Promise<string[]> {
     const links = pids.flatMap((pid) => listDir(`/proc/${pid}/fd`).map((fd) => `/proc/${pid}/fd/${fd}`));
     return links.flatMap((link) => unless(refusedBySystem, () => readlinkSync(link)) ?? []);
   }
-  const { stdout } = await execa('lsof', ['-Fn', '-p', pids.join(',')], { reject: false });
+  // Left to itself, it looks up names and can block on a mount that does not answer.
+  const args = ['-n', '-P', '-b', '-w', '-Fn', '-p', pids.join(',')];
+  const { stdout } = await execa('lsof', args, { reject: false, timeout: 10_000, killSignal: 'SIGKILL' });
   return stdout?.match(/(?<=^n)\/.*/gm) ?? [];
 }
 

@@ -111,14 +111,13 @@ export class Ledger {
     return ++this.lastSeq;
   }
 
-  /** Stores a message, or returns the one that it repeats. Throws, leaving nothing, when it cannot be stored. */
-  add(request: MessageRequest, body: Buffer, coalesce = false): Message {
-    const { tabId, requestId, dedupeKey, now, expiresAt, notBefore, looping, persist, asked } = request;
+  /** Stores a message, or returns the one that it repeats, such as `keyed`. Throws, leaving nothing, when it cannot be stored. */
+  add(request: MessageRequest, body: Buffer, coalesce = false, keyed?: Message): Message {
+    const { tabId, requestId, now, expiresAt, notBefore, looping, persist, asked } = request;
     const resent = this.current(this.store.byRequest(tabId, requestId));
     if (resent) return resent;
     const same = (other: Message) =>
       other.phase.is === 'waiting' && goesAlike(other, request) && this.body(other)?.equals(body);
-    const keyed = dedupeKey ? this.byKey(tabId, dedupeKey) : undefined;
     const earlier = keyed ?? (coalesce ? this.queued(tabId).find(same) : undefined);
     const wishes = { now, expiresAt, persist, asked };
     if (earlier && (hasLapsed(earlier) || (wasTurnedAway(earlier) && !this.wasSentAgain(earlier))))
@@ -246,11 +245,8 @@ export class Ledger {
     const isTelling = this.untold.length > 0;
     for (const change of changes) this.untold.push(change);
     if (isTelling) return;
-    try {
-      for (const change of this.untold) this.changed.emit(change);
-    } finally {
-      this.untold.length = 0;
-    }
+    for (const change of this.untold) this.changed.emit(change);
+    this.untold.length = 0;
   }
 
   private index(message: Message): void {

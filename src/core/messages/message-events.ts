@@ -29,12 +29,13 @@ export type MessageEvent =
       seenByModel?: boolean | null;
       usage?: Usage;
       progressed?: boolean;
+      detail?: string;
     }
   | { type: 'parked'; parked: boolean }
   /** How another message ended has been added to its text. */
   | { type: 'joined'; carries: string; from: string }
-  /** Its work stands still at a limit, until the agent's own timer or an answer to its dialog. */
-  | { type: 'stalled'; until: NonNullable<Attempt['stalled']>; progressed?: boolean }
+  /** Its work stands still, at a limit or for want of an answer. */
+  | { type: 'stalled'; until: NonNullable<Attempt['stalled']>; progressed?: boolean; detail?: string }
   /** `calledOff` means that the agent will not go on after all, by someone's choice. */
   | { type: 'unstalled'; calledOff?: boolean }
   /** A limit holds it back. */

@@ -43,8 +43,11 @@ const attempt = z.object({
   /** Where the agent recorded it. */
   prompt: z.object({ conversation: z.string(), at: z.number(), mixed: z.boolean().optional() }).optional(),
   seenByModel: z.boolean().nullable(),
-  /** What its work waits for at a limit: the agent's own timer, or an answer to its dialog. */
-  stalled: z.enum(['timer', 'dialog']).optional(),
+  /** Why its work stands still. At a limit: the agent's own timer, its dialog, or its retries. Otherwise `no-answer`. */
+  stalled: z.enum(['timer', 'dialog', 'retrying', 'no-answer']).optional(),
+  stalledAt: z.number().optional(),
+  /** The vendor's words for what stalled it or cut it short. */
+  detail: z.string().optional(),
   /** The model said or did something before the try was cut short. */
   progressed: z.boolean().optional(),
   /** Of a try that was cut short. */
@@ -53,11 +56,13 @@ const attempt = z.object({
 
 /** What last cut short a message that persists. */
 const setback = z.object({
-  reason: z.enum(['rate-limit', 'api-error', 'exited', 'restart', 'pane-gone']),
+  reason: z.enum(['rate-limit', 'signed-out', 'api-error', 'incomplete', 'exited', 'restart', 'pane-gone']),
   at: z.number(),
   retryAt: z.number().optional(),
   /** The tries in a row in which the model did nothing. */
   fruitless: z.number(),
+  /** All that were cut short by anything but a limit or a lost login. */
+  tries: z.number().optional(),
   /** The index in `earlierAttempts` of the first try since it was queued. */
   firstTry: z.number(),
 });
@@ -129,6 +134,8 @@ export const messageRequest = address.extend({
   looping: z.boolean().optional(),
   /** The id of the larger job that sent it. That job has the receipt, so this message is left out of listings. */
   partOf: z.string().optional(),
+  /** It tells the agent to leave that job's prompt, which is still in its conversation, to another. */
+  withdraws: z.boolean().optional(),
   /** That job is not ready for it. The messages behind it go on meanwhile. */
   parked: z.boolean().optional(),
   /** No other message may follow until its outcome is certain. */
@@ -193,9 +200,12 @@ export const wasDelivered = (message: Message): boolean => deliveredAt(message) 
 
 export const isStalled = ({ phase, attempt }: Message): boolean => phase.is === 'working' && !!attempt?.stalled;
 
+/** The vendor will serve no prompt at all for now, so trying again costs a message nothing. */
+export const isOfAccount = (reason: string | undefined): boolean => reason === 'rate-limit' || reason === 'signed-out';
+
 /** An `ask` that left at a known limit, with nothing typed. */
 export const wasTurnedAway = ({ phase, attempt, setback }: Message): boolean =>
-  phase.is === 'failed' && phase.reason === 'rate-limit' && !attempt && !setback;
+  phase.is === 'failed' && isOfAccount(phase.reason) && !attempt && !setback;
 
 export const hasSucceeded = ({ phase }: { phase: { is: string; reason?: string } }): boolean =>
   phase.is === 'answered' || (phase.is === 'delivered' && !phase.reason);

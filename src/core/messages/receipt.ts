@@ -1,5 +1,5 @@
 import { isoTime, type MessageView } from '../../protocol/views.js';
-import { attemptsOf, deliveredAt, isOpen, type Message, stateOf } from './message.js';
+import { attemptsOf, deliveredAt, isOpen, lastAttempt, type Message, stateOf } from './message.js';
 
 /** What a receipt says that needs neither the message's texts nor its tab. */
 export type Outline = Omit<
@@ -33,7 +33,9 @@ export function outlineOf(message: Message): Outline {
     key: message.dedupeKey ?? null,
     after: [],
     branch: null,
-    detail: null,
+    detail:
+      (phase.is === 'failed' || isOpen(message) ? (attempt ?? (setback && lastAttempt(message)))?.detail : undefined) ??
+      null,
     flags: [],
     worktree: null,
   };

@@ -3,6 +3,7 @@ import type { Clock } from '../../base/system/clock.js';
 import { inBackground, report } from '../../base/system/diagnostics.js';
 import { randomId } from '../../protocol/text.js';
 import type { Lifecycle } from '../tabs/lifecycle.js';
+import type { TabRecord } from '../tabs/record.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import type { Tab } from '../tabs/tab.js';
 import type { Ledger } from './ledger.js';
@@ -10,6 +11,7 @@ import { isForAgent, lastAttempt, type Message } from './message.js';
 import { persists } from './retry-policy.js';
 
 const MOST_QUICK_DEATHS = 5;
+const MOST_FAILED_STARTS = 3;
 /** A life shorter than this, with no message answered in it, is a quick death. */
 const QUICK_MS = 60_000;
 const FIRST_PAUSE_MS = 500;
@@ -23,10 +25,15 @@ function wasCutShort(message: Message | undefined, launchedAt: number): boolean 
   return (phase.is === 'waiting' ? setback?.reason : 'reason' in phase && phase.reason) === 'exited';
 }
 
+/** Some agents exit when another is creating the database that they share. */
+const lostItsStart = ({ retriesStart, exit, agent, restart }: TabRecord) =>
+  !!retriesStart && exit?.code === 1 && !agent?.ready && (restart?.deaths ?? 0) < MOST_FAILED_STARTS;
+
 /** Exit code 0 is a person's quitting, unless it came in mid-turn: some agents answer a signal with it. */
 export function willRelaunch({ id, record }: Pick<Tab, 'id' | 'record'>, ledger: Ledger): boolean {
   const { exit, terminatedAt, restart, harness, gone, launchedAt } = record;
   if (!exit || terminatedAt || gone || restart?.gaveUp) return false;
+  if (lostItsStart(record)) return true;
   const needed = harness !== undefined && ledger.open(id).some((message) => persists(message, 'exited'));
   const wanted = needed || (restart !== undefined && !restart.forPersisting);
   return wanted && (exit.code !== 0 || wasCutShort(ledger.lastTyped(id), launchedAt));
@@ -72,11 +79,14 @@ export class Relauncher {
     while (stillDead() && this.ledger.open(tab.id).some(({ phase }) => ['typing', 'working'].includes(phase.is)))
       await this.clock.pause(SETTLING_POLL_MS, tab.closed);
     if (!stillDead()) return;
+    const hasNoConversation = lostItsStart(tab.record) && !tab.record.conversation?.id;
     tab.note({ restart: { ...restart, deaths, gaveUp: deaths >= MOST_QUICK_DEATHS || undefined } });
     if (deaths >= MOST_QUICK_DEATHS) return;
-    await this.lifecycle.restart(tab, randomId(), { resume: 'if possible', keepQueue: true }).catch((error) => {
-      report(`relaunching ${tab.id}`, error);
-      tab.note({ restart: { ...restart, deaths, gaveUp: true } });
-    });
+    await this.lifecycle
+      .restart(tab, randomId(), { resume: !hasNoConversation && 'if possible', keepQueue: true })
+      .catch((error) => {
+        report(`relaunching ${tab.id}`, error);
+        tab.note({ restart: { ...restart, deaths, gaveUp: true } });
+      });
   }
 }

@@ -1,6 +1,6 @@
 // When a message that has met trouble goes on instead of failing, and how. All of it is pure.
 import type { Work } from '../../agents/work.js';
-import { type Attempt, type Message, receiptIdOf, type Setback } from './message.js';
+import { type Attempt, isOfAccount, type Message, receiptIdOf, type Setback } from './message.js';
 
 export const MOST_FRUITLESS_TRIES = 5;
 /** A model that does a little before each error would otherwise be asked to carry on for ever. */
@@ -13,7 +13,9 @@ const UNRECORDED_MS = 8000;
 
 const CAUSES: Record<Setback['reason'], string> = {
   'rate-limit': 'a usage limit',
+  'signed-out': 'a lost login',
   'api-error': 'an API error',
+  incomplete: 'a reply that broke off or was empty',
   exited: 'a crash',
   restart: 'a restart',
   'pane-gone': 'a restart',
@@ -23,18 +25,19 @@ const passes = (reason: string): reason is Setback['reason'] => Object.hasOwn(CA
 
 /** One that has waited for a limit, or that its agent had promised to go on with, is seen through that limit too. */
 export function persists({ persist, outlastsLimit, setback, attempt }: Message, reason = 'rate-limit'): boolean {
-  return !!(persist || setback || (outlastsLimit && (reason === 'rate-limit' || attempt?.stalled)));
+  return !!(persist || setback || (outlastsLimit && (isOfAccount(reason) || attempt?.stalled)));
 }
 
 /** Undefined when the message ends here. `progressed` says whether the model did anything in this try. */
 export function setbackOf(message: Message, reason: string, at: number, progressed = false): Setback | undefined {
   const { setback: earlier, attempt, earlierAttempts } = message;
   if (!attempt || !passes(reason) || !persists(message, reason)) return undefined;
-  const fruitless = progressed ? 0 : (earlier?.fruitless ?? 0) + 1;
-  const tries = earlierAttempts.length - (earlier?.firstTry ?? earlierAttempts.length) + 1;
-  if (fruitless >= MOST_FRUITLESS_TRIES || (tries >= MOST_TRIES && reason !== 'rate-limit')) return undefined;
+  const counts = !isOfAccount(reason);
+  const fruitless = progressed ? 0 : (earlier?.fruitless ?? 0) + Number(counts);
+  const tries = (earlier?.tries ?? 0) + Number(counts);
+  if (counts && (fruitless >= MOST_FRUITLESS_TRIES || tries >= MOST_TRIES)) return undefined;
   const retryAt = reason === 'api-error' ? at + FIRST_PAUSE_MS * 3 ** Math.max(0, fruitless - 1) : undefined;
-  return { reason, at, retryAt, fruitless, firstTry: earlier?.firstTry ?? earlierAttempts.length };
+  return { reason, at, retryAt, fruitless, tries, firstTry: earlier?.firstTry ?? earlierAttempts.length };
 }
 
 /** An agent that is rebuilding its screen can lose a paste. No Enter has followed it, so nothing can run twice. */
@@ -49,7 +52,7 @@ export function triesOf({ setback, earlierAttempts }: Message): { ofText?: Attem
 
 export const requestToCarryOn = (message: Message, { reason }: Setback): string =>
   `[from cs] Your work on the last task from ${message.from} (${receiptIdOf(message)}) was cut short by ${CAUSES[reason]}. ` +
-  'Carry on from where it stopped, repeat nothing that is done, and end with your final reply to that task. ';
+  `Carry on from where it stopped, repeat nothing that is done, and end with your ${reason === 'incomplete' ? 'whole ' : ''}final reply to that task. `;
 
 /** What the agent's conversations show of a message's text. */
 export interface Trace {

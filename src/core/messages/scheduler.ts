@@ -1,6 +1,6 @@
 // Chooses what a tab is given next. Whether the tab can take it is the gate's to say.
 import type { QueueHold } from '../../protocol/holds.js';
-import { limitEnd } from '../tabs/limit.js';
+import { kindOf, limitEnd } from '../tabs/limit.js';
 import type { TabRecord } from '../tabs/record.js';
 import { isForAgent, type Message } from './message.js';
 
@@ -45,7 +45,7 @@ export function waitsForLimit(message: InLine, { record, status }: Standing, wal
 /** What keeps the head of a queue, and so all of it, from the gate. */
 export function heldInLine(head: InLine, tab: Standing, wallTime: number): QueueHold | undefined {
   if (tab.record.pausedAt) return 'paused';
-  if (waitsForLimit(head, tab, wallTime)) return 'rate-limit';
+  if (waitsForLimit(head, tab, wallTime)) return kindOf(tab.record.limit);
   return (head.setback?.retryAt ?? 0) > wallTime ? 'scheduled' : undefined;
 }
 

@@ -76,8 +76,8 @@ export function transition(message: Message, event: MessageEvent, at: number): M
       if (message.attempt?.clears) return { ...waitingAgain(message), clearedAt: at };
       return to({ is: 'delivered', at, reason: event.reason }, { echo });
     case 'failed': {
-      const { reason, usage, seenByModel, progressed } = event;
-      const seen = { progressed, ...(seenByModel !== undefined && { seenByModel }) };
+      const { reason, usage, seenByModel, progressed, detail } = event;
+      const seen = { progressed, detail, ...(seenByModel !== undefined && { seenByModel }) };
       const failed = { is: 'failed', at, reason, usage: withEarlier(message, usage) } as const;
       return setBack(reason, { ...seen, usage }, progressed) ?? to(failed, seen);
     }
@@ -86,11 +86,14 @@ export function transition(message: Message, event: MessageEvent, at: number): M
       return setBack(event.reason) ?? to({ is: 'unconfirmed', at, reason: event.reason });
     case 'stalled':
       return {
-        ...to(phase, { stalled: event.until, progressed: event.progressed }),
+        ...to(phase, { stalled: event.until, stalledAt: at, progressed: event.progressed, detail: event.detail }),
         outlastsLimit: event.until === 'timer' || message.outlastsLimit,
       };
     case 'unstalled':
-      return { ...to(phase, { stalled: undefined }), outlastsLimit: !event.calledOff && message.outlastsLimit };
+      return {
+        ...to(phase, { stalled: undefined, stalledAt: undefined, detail: undefined }),
+        outlastsLimit: !event.calledOff && message.outlastsLimit,
+      };
     case 'limited':
       return { ...message, outlastsLimit: true };
     case 'released':

@@ -17,6 +17,7 @@ import type { Tab } from './tab.js';
 export interface Launch {
   argv: string[];
   hookedShell?: string;
+  retriesStart?: boolean;
   opening: Opening;
 }
 
@@ -41,16 +42,17 @@ export function installBinDir(stateDir: string): string {
 /** Adds the prompt hooks without an edit to the user's rc files. */
 function interactiveShell(shell: string, tab: Launched): Program {
   const hookedShell = basename(shell);
-  if (hookedShell === 'bash') return { argv: [shell, '--rcfile', templatePath('shell', 'bashrc')], hookedShell };
+  const env = { CS_LAST_LINES: templatePath('last-lines.sh') };
+  if (hookedShell === 'bash') return { argv: [shell, '--rcfile', templatePath('shell', 'bashrc')], hookedShell, env };
   if (hookedShell === 'fish')
-    return { argv: [shell, '-C', `source ${quote(templatePath('shell', 'init.fish'))}`], hookedShell };
+    return { argv: [shell, '-C', `source ${quote(templatePath('shell', 'init.fish'))}`], hookedShell, env };
   if (hookedShell !== 'zsh') return { argv: [shell] };
   copyFileSync(templatePath('shell', 'zshenv'), join(tab.dir, '.zshenv'));
   const { ZDOTDIR } = tab.record.env;
   return {
     argv: [shell],
     hookedShell,
-    env: { ZDOTDIR: tab.dir, ...(ZDOTDIR !== undefined && { CS_ZDOTDIR: ZDOTDIR }) },
+    env: { ...env, ZDOTDIR: tab.dir, ...(ZDOTDIR !== undefined && { CS_ZDOTDIR: ZDOTDIR }) },
   };
 }
 
@@ -86,7 +88,9 @@ function programOf(
     const shell = interactiveShell(command?.trim() || loginShell, tab);
     return byHand ? shellAfterAgent(shell, byHand, tab) : shell;
   }
-  return { argv: [shellFor(loginShell), '-c', withArguments(command, args, ifInHelp)] };
+  const argv = [shellFor(loginShell), '-c', withArguments(command, args, ifInHelp)];
+  // An agent stays the pane's own process, so that tmux can tell at the instant of typing that it is still there.
+  return { argv: tab.record.harness ? argv : ['/bin/sh', templatePath('last-lines.sh'), ...argv] };
 }
 
 export interface LaunchSettings {
@@ -135,5 +139,10 @@ export function writeLaunchScript(
   ];
   const file = join(tab.dir, 'launch.sh');
   writeAtomically(file, script.join('\n'));
-  return { argv: ['/bin/sh', file], hookedShell: program.hookedShell, opening };
+  return {
+    argv: ['/bin/sh', file],
+    hookedShell: program.hookedShell,
+    retriesStart: profile?.retriesStart || undefined,
+    opening,
+  };
 }

@@ -240,12 +240,13 @@ export class Lifecycle {
     return writeLaunchScript(tab, opening, settings, afterGroup);
   }
 
-  private launched(tab: Tab, { hookedShell, opening }: Launch, changes: Partial<TabRecord>): void {
+  private launched(tab: Tab, { hookedShell, retriesStart, opening }: Launch, changes: Partial<TabRecord>): void {
     const ended = opening.endsWith !== undefined;
     const { terminatedAt, restart } = tab.record;
     tab.note({
       launchedAt: Date.now(),
       hookedShell,
+      retriesStart,
       agent: undefined,
       conversation: opening.conversation,
       lastCwd: opening.cwd,

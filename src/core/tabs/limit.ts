@@ -1,4 +1,4 @@
-// A tab's usage limit, as a pure function of what its conversation shows.
+// A tab's usage limit or lost login, as a pure function of what its conversation shows.
 import type { ConversationEvent, LimitFacts } from '../../agents/events.js';
 import { resetInWords } from '../../agents/reset-words.js';
 import type { Limit, TabRecord } from './record.js';
@@ -7,18 +7,34 @@ import type { Limit, TabRecord } from './record.js';
 const MARGIN_MS = 10_000;
 /** With no reset known, or one that has passed. */
 const BACK_OFF_MINUTES = [1, 3, 9, 27, 30];
+/** The first try is at once, as another process may have renewed the token. */
+const SIGN_IN_BACK_OFF_SECONDS = [0, 30, 60, 120, 240];
 /** Claude goes on by itself up to 100 s after the reset. */
 export const CONTINUATION_MS = 180_000;
 
 export function limitMet(limit: Limit | undefined, facts: LimitFacts, at: number, agent?: string): Limit {
-  const { times = 0 } = limit ?? {};
-  if (facts.needsPerson) return { since: at, times, agent };
+  const { times = 0, began = at } = (!limit?.signedOut && limit) || {};
+  if (facts.needsPerson) return { since: at, times, agent, words: facts.words };
   const resetsAt = facts.resetsAt ?? resetInWords(facts.words ?? '', at) ?? 0;
   if (resetsAt > at) return { since: at, resumesAt: resetsAt + MARGIN_MS, times, agent };
   // Met again before its time, as when its dialog is closed: that says nothing new.
-  if (limit?.resumesAt && at < limit.resumesAt) return { ...limit, since: at };
-  return { since: at, resumesAt: at + 60_000 * (BACK_OFF_MINUTES[times] ?? 30), times: times + 1, agent };
+  if (limit?.resumesAt && at < limit.resumesAt && !limit.signedOut) return { ...limit, since: at };
+  return { since: at, resumesAt: at + 60_000 * (BACK_OFF_MINUTES[times] ?? 30), times: times + 1, began, agent };
 }
+
+export function loginRefused(limit: Limit | undefined, words: string | undefined, at: number, agent?: string): Limit {
+  const { times = 0, began = at } = (limit?.signedOut && limit) || {};
+  const resumesAt = at + 1000 * (SIGN_IN_BACK_OFF_SECONDS[times] ?? 300);
+  return { since: at, resumesAt, times: times + 1, began, agent, signedOut: true, words };
+}
+
+/** The hold, and the reason for a failure, that a limit gives. */
+export const kindOf = (limit: Limit | undefined): 'signed-out' | 'rate-limit' =>
+  limit?.signedOut ? 'signed-out' : 'rate-limit';
+
+/** When a limit will let the queue go on. The next try of a login is no such promise. */
+export const resetOf = (limit: Limit | undefined): number | undefined =>
+  limit?.signedOut ? undefined : limit?.resumesAt;
 
 /** The same events may be given any number of times. */
 export function limitAfter(before: Limit | undefined, events: ConversationEvent[], agent?: string): Limit | undefined {
@@ -26,6 +42,7 @@ export function limitAfter(before: Limit | undefined, events: ConversationEvent[
   for (const event of events) {
     const isNews = event.at > (limit?.since ?? 0);
     if (event.type === 'limit' && isNews) limit = limitMet(limit, event, event.at, agent);
+    if (event.type === 'signed-out' && isNews) limit = loginRefused(limit, event.words, event.at, agent);
     if ((event.type === 'text' || event.type === 'tool-call') && isNews) limit = undefined;
     if (event.type === 'continuation' && limit && !limit.lifted && event.at >= limit.since)
       limit = { ...limit, continues: event.armed || undefined };
@@ -44,8 +61,9 @@ export function limitEnd(
 }
 
 /** Someone wants it tried now. It is kept, so that the events that told of it are no news. */
-export const lifted = ({ since, times, agent }: Limit, at: number): Limit => ({
-  ...{ since, times, agent },
+export const lifted = (limit: Limit, at: number): Limit => ({
+  ...limit,
+  continues: undefined,
   resumesAt: at,
   lifted: true,
 });

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { join as shellJoin } from 'shlex';
 import { driverOf } from '../../agents/drivers.js';
 import { MCP_ARGV, SERVER_NAME, type Wiring } from '../../agents/mcp-server.js';
+import { notRunning } from '../../agents/process.js';
 import type { Profile } from '../../agents/profile.js';
 import { runtimeDir } from '../../protocol/paths.js';
 import type { Config } from '../config/config.js';
@@ -27,6 +28,7 @@ export function mcpWiring(record: TabRecord, profile: Profile | undefined, confi
     CHAN_MCP_COMMAND_JSON: JSON.stringify(argv),
     CHAN_MCP_SERVER_JSON: JSON.stringify({ name: SERVER_NAME, command: argv[0], args: argv.slice(1) }),
   };
-  const { env, args = [] } = (profile && driverOf(profile)?.mcp.atLaunch?.(argv, record.env)) ?? {};
+  const agent = notRunning(record.visit?.cwd ?? record.cwd, record.env);
+  const { env, args = [] } = (profile && driverOf(profile)?.mcp.atLaunch?.(argv, agent)) ?? {};
   return { env: { ...exported, ...env }, args };
 }

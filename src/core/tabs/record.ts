@@ -29,7 +29,13 @@ const limit = z.object({
   resumesAt: z.number().optional(),
   /** How often in a row it was met with no reset to wait for. */
   times: z.number(),
+  /** When the first of those times was. */
+  began: z.number().optional(),
   agent: z.string().optional(),
+  /** What the vendor refuses is the login. */
+  signedOut: z.boolean().optional(),
+  /** The vendor's own. */
+  words: z.string().optional(),
   /** The agent will go on by itself after the reset. */
   continues: z.boolean().optional(),
   /** By a person, before its time. */
@@ -100,7 +106,7 @@ export const tabRecord = z.object({
 
   /** When a person paused its queue. */
   pausedAt: z.number().optional(),
-  /** The usage limit that its agent last met, until a turn succeeds. With no `resumesAt`, only a person can lift it. */
+  /** The usage limit or the refused login that its agent last met, until a turn succeeds. With no `resumesAt`, only a person can lift it. */
   limit: limit.optional(),
   /** Messages whose `ask` left at a limit while the work went on, and whose reply nobody has fetched. */
   unclaimed: z.array(z.string()).optional(),
@@ -115,6 +121,9 @@ export const tabRecord = z.object({
       forPersisting: z.boolean().optional(),
     })
     .optional(),
+
+  /** Its agent is started again if it fails before it is ready. */
+  retriesStart: z.boolean().optional(),
 
   /** It was stopped over MCP, as opposed to ending by itself. */
   terminatedAt: z.number().optional(),

@@ -4,12 +4,13 @@ import type { ConversationEvent } from '../../agents/events.js';
 import type { RecordFolder } from '../../base/store/folder.js';
 import { Topic } from '../../base/system/async.js';
 import { report } from '../../base/system/diagnostics.js';
+import type { Hold } from '../../protocol/holds.js';
 import type { TabView } from '../../protocol/views.js';
 import { isoTime, LOCAL } from '../../protocol/views.js';
 import { OutputLog } from '../../terminal/log/output-log.js';
 import type { PaneRef } from '../../terminal/tmux/panes.js';
 import { conversationOf, movedTo } from './conversation-source.js';
-import { limitAfter, limitEnd } from './limit.js';
+import { limitAfter, limitEnd, resetOf } from './limit.js';
 import { Observer, type Surroundings } from './observer.js';
 import type { Conversation, TabRecord } from './record.js';
 import { type Snapshot, type Status, stateOf } from './snapshot.js';
@@ -24,6 +25,8 @@ export class Tab {
   stateSince = Date.now();
   /** Why it is held as `faulty`. */
   fault: { cause: string; since: number } | undefined;
+  /** Its agent has waited too long for its model, in the turn of that message. */
+  noAnswer: { messageId: string; since: number; cause: string } | undefined;
   private readonly unseenWork = { subagents: false, job: false };
   /** When `cs terminal keys` last pressed any. */
   scriptedKeysAt = 0;
@@ -115,6 +118,26 @@ export class Tab {
     return Date.now() < limitEnd(this.record, this.status.agent);
   }
 
+  /** Its login has been refused, and no turn has succeeded since, whether or not a try is due. */
+  get signedOut(): boolean {
+    const { limit } = this.record;
+    return !!limit?.signedOut && !limit.lifted && limitEnd(this.record, this.status.agent) > 0;
+  }
+
+  setNoAnswer(noAnswer: Tab['noAnswer']): void {
+    if (isDeepStrictEqual(noAnswer, this.noAnswer)) return;
+    this.noAnswer = noAnswer;
+    this.changed.emit();
+  }
+
+  /** What a person is shown, given what holds the head of its queue. */
+  shownHold(ofQueue = this.status.hold): Hold | null {
+    if (ofQueue && ofQueue !== 'busy' && ofQueue !== 'starting') return ofQueue;
+    if (this.noAnswer) return 'faulty';
+    if (this.signedOut) return 'signed-out';
+    return ofQueue ?? (this.record.pausedAt ? 'paused' : this.limited ? 'rate-limit' : null);
+  }
+
   /** Work goes on that its agent may not show: a message's subagents, or a job's check. */
   get delegating(): boolean {
     return this.unseenWork.subagents || this.unseenWork.job;
@@ -141,6 +164,7 @@ export class Tab {
 
   view(): TabView {
     const { record, status } = this;
+    const resetsAt = this.limited && resetOf(record.limit);
     return {
       session_id: record.id,
       name: record.name,
@@ -148,7 +172,7 @@ export class Tab {
       pane: record.pane,
       agent: status.agent,
       state: status.state,
-      hold: status.hold ?? (record.pausedAt ? 'paused' : this.limited ? 'rate-limit' : null),
+      hold: this.shownHold(),
       queue_depth: status.queueDepth,
       cwd: status.cwd,
       workspace: record.workspace,
@@ -156,7 +180,7 @@ export class Tab {
       created_by: record.createdBy ?? null,
       exit_code: record.exit?.code ?? null,
       context_tokens: record.conversation?.contextTokens ?? null,
-      resumes_at: this.limited && record.limit?.resumesAt ? isoTime(record.limit.resumesAt) : null,
+      resumes_at: resetsAt ? isoTime(resetsAt) : null,
     };
   }
 }

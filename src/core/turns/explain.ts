@@ -32,13 +32,15 @@ export function explain({ tab, snapshot }: Seen, worker: TabWorker): Explanation
     'last output': `${(Math.min(snapshot.observation.quietMs, snapshot.at - tab.record.launchedAt) / 1000).toFixed(1)} s ago`,
     'last write': memory.unsettled ? 'its turn has not ended' : undefined,
     subagents: tab.delegating ? 'running for the last message' : undefined,
-    'usage limit': tab.limited ? `until ${tab.view().resumes_at ?? 'a person lifts it'}` : undefined,
+    login: tab.signedOut ? `refused: ${tab.record.limit?.words ?? 'no reason was given'}` : undefined,
+    model: tab.noAnswer?.cause,
+    'usage limit': tab.limited && !tab.signedOut ? `until ${tab.view().resumes_at ?? 'a person lifts it'}` : undefined,
     pane: pane.inMode ? 'in copy mode' : pane.inputOff ? 'input is off' : 'takes input',
     log: tab.record.logged ? undefined : 'none, as the pane has a pipe-pane of its own',
   };
   const hold =
     tab.status.queueDepth > 0
-      ? worker.holdAt(snapshot)
+      ? tab.shownHold(worker.holdAt(snapshot) ?? null)
       : (tab.view().hold ?? input.holdFor({ kind: target ? 'poke' : 'shell', waitedMs: 0 }, snapshot));
   return {
     tab: tab.view(),

@@ -1,7 +1,9 @@
 import { readDialog } from '../../agents/dialog.js';
 import { driverOf } from '../../agents/drivers.js';
+import { limitFactsIn } from '../../agents/refusals.js';
 import { textOf } from '../../agents/screen.js';
-import type { Message } from '../messages/message.js';
+import { oneLine } from '../../protocol/text.js';
+import { isForAgent, type Message } from '../messages/message.js';
 import { persists } from '../messages/retry-policy.js';
 import { waitsForLimit } from '../messages/scheduler.js';
 import { lifted, limitMet } from '../tabs/limit.js';
@@ -16,7 +18,7 @@ const READ_AGAIN_MS = 50;
 const LAST_ROWS = 8;
 
 const mentionsLimit = ({ agent, observation }: Snapshot) =>
-  /limit|credit|balance|quota|\b429\b/i.test(
+  /limit|credit|balance|quota|\blogin\b|\b(40[13]|429)\b/i.test(
     textOf((agent?.reading.composer?.above ?? observation.screen.rows).filter(({ text }) => text).slice(-LAST_ROWS)),
   );
 
@@ -56,7 +58,14 @@ export class LimitWatch {
     const { ledger, clock } = services;
     for (const message of ledger.queued(tab.id)) {
       const isDue = (message.notBefore ?? 0) <= clock.wall();
-      if (isDue && !message.outlastsLimit && waitsForLimit(message, tab, clock.wall()))
+      // The first try after a refused login is at once, and what is behind must not fail of it.
+      const triesLogin = tab.signedOut && isForAgent(message) && !message.asked;
+      if (
+        isDue &&
+        !message.outlastsLimit &&
+        !message.withdraws &&
+        (triesLogin || waitsForLimit(message, tab, clock.wall()))
+      )
         ledger.record(message, { type: 'limited' });
     }
   }
@@ -74,10 +83,13 @@ export class LimitWatch {
       return false;
     }
 
-    const unstalled = working.filter(({ attempt }) => !attempt?.stalled);
+    const unstalled = working.filter(({ attempt }) => attempt?.stalled !== 'dialog' && attempt?.stalled !== 'timer');
     if (rules.inTurn && !this.dialog && (working.length === 0 || unstalled.length > 0)) {
-      tab.note({ limit: limitMet(tab.record.limit, { words: shown.text }, clock.wall(), agent?.profile.name) });
-      for (const message of unstalled) ledger.record(message, { type: 'stalled', until: 'dialog' });
+      tab.note({
+        limit: limitMet(tab.record.limit, limitFactsIn(oneLine(shown.text)), clock.wall(), agent?.profile.name),
+      });
+      for (const message of unstalled)
+        ledger.record(message, { type: 'stalled', until: 'dialog', detail: oneLine(shown.text) });
     }
     this.dialog ??= { choseAt: Number.NEGATIVE_INFINITY };
     const waiting = ledger.queued(tab.id).some(({ persist, setback }) => persist || setback);

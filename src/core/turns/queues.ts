@@ -6,6 +6,7 @@ import type { Ledger } from '../messages/ledger.js';
 import { isQueued, isStalled, type Message, receiptIdOf } from '../messages/message.js';
 import { outlineOf } from '../messages/receipt.js';
 import { headOf, heldAside, heldInLine, waitsForLimit } from '../messages/scheduler.js';
+import { kindOf, resetOf } from '../tabs/limit.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import type { Tab } from '../tabs/tab.js';
 import type { QueueServices } from './services.js';
@@ -92,8 +93,9 @@ export class Queues {
     message: Message,
     tab = this.registry.get(message.tabId),
   ): Pick<MessageView, 'hold' | 'behind'> & { resumesAt?: number } {
-    const { resumesAt } = tab?.record.limit ?? {};
-    if (isStalled(message)) return { hold: 'rate-limit', behind: null, resumesAt };
+    const resumesAt = resetOf(tab?.record.limit);
+    if (isStalled(message) && message.attempt?.stalled === 'no-answer') return { hold: 'faulty', behind: null };
+    if (isStalled(message)) return { hold: kindOf(tab?.record.limit), behind: null, resumesAt };
     const { phase } = message;
     const metIt = phase.is === 'failed' && phase.reason === 'rate-limit' && tab?.limited;
     if (!isQueued(message)) return { hold: null, behind: null, resumesAt: metIt ? resumesAt : undefined };
@@ -105,7 +107,7 @@ export class Queues {
     if (!tab?.live) return { hold: 'no-agent', behind };
     const inLine = head.phase.is === 'waiting' ? heldInLine(head, tab, wallTime) : undefined;
     // Behind one that is being typed, a message waits for the turn that will follow.
-    const atGate = tab.status.hold ?? (behind ? 'busy' : null);
+    const atGate = (tab.noAnswer && tab.shownHold()) ?? tab.status.hold ?? (behind ? 'busy' : null);
     const hold = inLine && !(inLine === 'rate-limit' && atGate === 'dialog') ? inLine : atGate;
     return { hold, behind, resumesAt: waitsForLimit(message, tab, wallTime) ? resumesAt : undefined };
   }
@@ -144,6 +146,7 @@ export class Queues {
     worker.input.reset();
     worker.streams.end(new CsError('failed', `the stream to "${tab.name}" ended, as ${why}; the rest was not sent`));
     tab.setDelegating(false);
+    tab.setNoAnswer(undefined);
   }
 
   private abandon(messages: Message[], reason: DroppedReason, keepsQueue = false): void {

@@ -31,6 +31,8 @@ export interface QueueServices {
   supervisor: Supervisor;
   /** Brings the tab's record up to date with its conversation. */
   catchUp(tab: Tab): Promise<void>;
+  /** Starts its agent again in its conversation, keeping its queue. Throws, changing nothing, if it cannot be resumed. */
+  resume(tab: Tab): Promise<void>;
   /** Chooses the first option that `wanted` matches, if the dialog is still the one that shows `text`. */
   choose(tab: Tab, text: string, wanted: RegExp): Promise<void>;
   /** Returns false, having typed nothing, when the pane is not as it was seen. */

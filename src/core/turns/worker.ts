@@ -19,6 +19,7 @@ import { LimitWatch } from './limit-watch.js';
 import type { QueueServices } from './services.js';
 import { Recovery } from './settling/recovery.js';
 import { Settler } from './settling/settler.js';
+import { Unattended } from './unattended.js';
 
 /** A look this young is as good as a new one. */
 const FRESH_MS = 25;
@@ -38,6 +39,7 @@ export class TabWorker {
   private readonly clearing: Clearing;
   private readonly limits: LimitWatch;
   private readonly recovery: Recovery;
+  private readonly unattended: Unattended;
   private running: Promise<void> | undefined;
   private nudge = new AbortController();
   private delivery: Delivery | undefined;
@@ -55,6 +57,7 @@ export class TabWorker {
     this.clearing = new Clearing(this.input);
     this.limits = new LimitWatch(this.input);
     this.recovery = new Recovery(this.input);
+    this.unattended = new Unattended(this.input);
     this.lease = new InputLease(services.clock);
     this.streams = new Streams(this.lease);
   }
@@ -181,6 +184,7 @@ export class TabWorker {
 
     if (snapshot.pane.dead) return this.afterExit();
     if (!(await this.limits.review(snapshot))) return { wait: 0, hold: this.tab.status.hold ?? undefined };
+    if (await this.unattended.review(snapshot)) return AT_ONCE;
     if (await this.clearing.step(snapshot, this.headOfQueue())) return { wait: CLEARING_POLL_MS, hold: 'stuck' };
     const head = this.headOfQueue();
     if (this.delivery && this.delivery.message.id !== head?.id) this.endDelivery();
@@ -209,6 +213,7 @@ export class TabWorker {
     if (hold) return this.pauseFor(hold, snapshot);
     // Being admitted may have changed it.
     if (this.services.ledger.get(message.id) !== message) return AT_ONCE;
+    if (await this.unattended.renewLogin(message, snapshot)) return { wait: 0, hold: 'starting' };
     const words = this.recovery.wordsFor(message, snapshot);
     if (message.command) this.limits.commandGoes();
     if (words) return this.deliver(message, (delivery) => delivery.begin(snapshot, words.said));

@@ -73,6 +73,7 @@ export class MessageAlerts {
     const { restart } = tab.record;
     const toldOtherwise = (message: Receipt) =>
       (reasonOf(message) === 'rate-limit' && tab.limited && this.notifier.isOn('rate-limit')) ||
+      (reasonOf(message) === 'signed-out' && tab.signedOut && this.notifier.isOn('hold')) ||
       (reasonOf(message) === 'exited' && restart?.gaveUp && this.notifier.isOn('exited'));
     const messages = [...progress.untold].flatMap((id) => this.services.receipts.get(id) ?? []);
     progress.untold.clear();

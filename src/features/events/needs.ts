@@ -21,6 +21,8 @@ export class Needs {
     const { registry, receipts, members } = services;
     registry.changed.on((tab) => this.time(tab));
     receipts.changed.on(({ message, before }) => {
+      const tab = registry.get(before?.tabId ?? '');
+      if (tab?.signedOut) this.overdue.emit(tab);
       const isHeld = (one = message) => !!one.looping && isOpen(one);
       if (!message.pool || isHeld() === (!!before && isHeld(before))) return;
       for (const tab of members.tabsOf(message)) this.overdue.emit(tab);
@@ -43,7 +45,15 @@ export class Needs {
     if (tab.limited && !limit?.resumesAt) return 'rate-limit';
     if (tab.status.state === 'blocked') return 'dialog';
     if (this.hasLoop(tab)) return 'loop';
+    if (tab.noAnswer || this.mustSignIn(tab)) return 'hold';
     return this.holds.get(tab)?.long ? 'hold' : null;
+  }
+
+  /** After the first refusal, a message that waits may yet find that the login has been renewed. */
+  private mustSignIn(tab: Tab): boolean {
+    const { ledger, members, dispatcher } = this.services;
+    const isTried = () => ledger.countOpen(tab.id) > 0 || members.hasOffer(tab) || dispatcher.holderOf(tab);
+    return tab.signedOut && (tab.record.limit?.times !== 1 || !isTried());
   }
 
   private time(tab: Tab): void {

@@ -1,6 +1,7 @@
 import type { Ledger } from '../../core/messages/ledger.js';
 import { willRelaunch } from '../../core/messages/relaunching.js';
 import { headOf } from '../../core/messages/scheduler.js';
+import { loginOf } from '../../core/tabs/account.js';
 import type { Limit } from '../../core/tabs/record.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
@@ -20,6 +21,8 @@ interface Occasion {
   key: string;
   due: boolean;
 }
+
+const SIGNED_OUT = 'signed-out';
 
 const toldOf = ({ record }: Tab): string[] => record.announced?.split(',') ?? [];
 
@@ -61,13 +64,16 @@ export class TabAlerts {
     const died = restart?.gaveUp || (ended && !willRelaunch(tab, this.ledger));
     const occasions: (Occasion | false | undefined)[] = [
       need === 'dialog' && { reason: 'dialog', key: 'dialog', due: true },
-      (head || tab.fault || need === 'hold') && {
+      (head || tab.fault || need === 'hold' || limit?.signedOut) && {
         reason: 'hold',
-        key: `hold ${tab.fault?.since ?? head?.id ?? 'pool'}`,
+        key: limit?.signedOut
+          ? SIGNED_OUT
+          : `hold ${tab.noAnswer?.messageId ?? tab.fault?.since ?? head?.id ?? 'pool'}`,
         due: need === 'hold',
       },
       this.feed.needs.hasLoop(tab) && { reason: 'loop', key: 'loop', due: tab.live },
-      limit && { reason: 'rate-limit', key: `rate-limit ${endOf(limit)}`, due: tab.live && tab.limited },
+      limit &&
+        !limit.signedOut && { reason: 'rate-limit', key: `rate-limit ${endOf(limit)}`, due: tab.live && tab.limited },
       { reason: 'exited', key: `exited ${runOf(tab)}`, due: died && tab.live },
     ];
     return occasions.filter((occasion) => !!occasion);
@@ -92,7 +98,8 @@ export class TabAlerts {
     if (!wanted) return void remember(tab, [...toldOf(tab), key]);
     this.notifier.raise(reason, tab.id, () => {
       const now = this.occasionsIn(tab).find((occasion) => occasion.reason === reason && occasion.due);
-      const repeats = reason === 'loop' && this.isLoopTold(tab);
+      const repeats =
+        (reason === 'loop' && this.isLoopTold(tab)) || (key === SIGNED_OUT && (!now || this.isLoginTold(tab)));
       // Only now, so that a daemon that is killed meanwhile leaves it to the next.
       if (now) remember(tab, [...toldOf(tab), now.key]);
       // A limit's own dialog is told with the limit, unless cs has closed it already.
@@ -102,6 +109,12 @@ export class TabAlerts {
       if (reason === 'exited' && !tab.live) return undefined;
       return now ? news() : atFirst;
     });
+  }
+
+  private isLoginTold({ record }: Tab): boolean {
+    return this.registry
+      .live()
+      .some((tab) => toldOf(tab).includes(SIGNED_OUT) && loginOf(tab.record) === loginOf(record));
   }
 
   /** The tabs of one loop come to be held one after another. */

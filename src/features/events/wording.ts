@@ -54,19 +54,33 @@ function askedByDialog({ observer: { last } }: Tab): string | undefined {
   return dialog && quoted(dialog.text.replace(/^(.{1,60})\n/gm, '$1 · '));
 }
 
-export function wordingOf(tab: Tab, need: Exclude<Need, 'survey'>, hold = tab.status.hold): Wording {
+export function howToSignIn({ observer }: Tab): string {
+  const command = observer.last?.agent?.profile.signIn;
+  if (!command) return 'sign in again';
+  return command.startsWith('/') ? `type ${command} in the agent` : `run \`${command}\``;
+}
+
+export function wordingOf(tab: Tab, need: Exclude<Need, 'survey'>, hold = tab.shownHold()): Wording {
   const { limit, restart, exit } = tab.record;
   switch (need) {
     case 'dialog':
       return { what: 'is waiting at a dialog', detail: askedByDialog(tab) };
     case 'hold':
+      if (tab.signedOut)
+        return {
+          what: 'is signed out',
+          detail: [limit?.words && quoted(limit.words), howToSignIn(tab)].filter(Boolean).join(' - '),
+        };
+      if (tab.noAnswer) return { what: 'gets no answer', detail: quoted(tab.noAnswer.cause, 2 * LONGEST_QUOTE) };
       if (hold === 'faulty' && tab.fault)
         return { what: 'cannot do its tasks', detail: quoted(tab.fault.cause, 2 * LONGEST_QUOTE) };
       return { what: 'has a message held', detail: HOLDS[hold ?? 'busy'].cause };
     case 'loop':
       return { what: 'is held at a loop', detail: 'agents keep sending each other messages' };
     case 'rate-limit': {
-      const detail = limit?.resumesAt ? `it lasts until ${clockTime(limit.resumesAt)}` : 'only you can lift it';
+      const detail = limit?.resumesAt
+        ? `it lasts until ${clockTime(limit.resumesAt)}`
+        : `only you can lift it${limit?.words ? ` (${quoted(limit.words)})` : ''}`;
       const asks = tab.status.state === 'blocked' ? ', and it is waiting at a dialog' : '';
       return { what: 'has met a usage limit', detail: detail + asks };
     }

@@ -23,7 +23,10 @@ function outcomeOf({ phase }: Message): TurnView['outcome'] | undefined {
   if (phase.is === 'working') return 'running';
   if (phase.is === 'answered') return 'answered';
   if (phase.is !== 'failed') return undefined;
-  return phase.reason === 'rate-limit' || phase.reason === 'api-error' ? phase.reason : 'interrupted';
+  return (
+    (['rate-limit', 'signed-out', 'api-error', 'incomplete'] as const).find((one) => one === phase.reason) ??
+    'interrupted'
+  );
 }
 
 function turnOf(message: Message | undefined, ledger: Ledger): TurnView[] {

@@ -1,11 +1,11 @@
-import { isOver, replyOf, type Work } from '../../agents/work.js';
+import { failedBy, isOver, replyOf, type Work } from '../../agents/work.js';
 import { isoTime, type TurnView } from '../../protocol/views.js';
 
 function outcomeOf(work: Work, agentAtWork: boolean): TurnView['outcome'] {
-  if (work.failure) return work.failure;
+  if (work.failure && (work.turn === 'ended' || !agentAtWork)) return work.failure;
   if (isOver(work)) return 'answered';
   if (agentAtWork) return 'running';
-  if (work.trouble) return work.trouble;
+  if (work.trouble) return failedBy(work.trouble).failure;
   return work.turn === 'running' || work.subagents.size > 0 ? 'interrupted' : 'answered';
 }
 

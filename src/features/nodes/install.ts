@@ -6,7 +6,7 @@ import { CsError } from '../../protocol/errors.js';
 import { diagnose, silent } from './diagnosis.js';
 import { findGreeting } from './greeting.js';
 import { installCommand, READY_TO_INSTALL } from './remote-command.js';
-import { LOGIN_PATIENCE_MS, Ssh, type Target } from './ssh.js';
+import { Ssh, type Target, timingFor } from './ssh.js';
 
 function packageFiles() {
   const inside = (dir: string) =>
@@ -23,14 +23,15 @@ function packageFiles() {
 /** Copies this cs to a node, as a program for its Node, so that it needs neither npm nor tar. */
 export async function install(target: Target, agent: string | undefined, signal: AbortSignal): Promise<void> {
   const program = `${readFileSync(templatePath('node', 'unpack.cjs'))}\nunpack(${JSON.stringify(packageFiles())});`;
-  const ssh = new Ssh(target, installCommand(), agent);
+  const timing = await timingFor(target);
+  const ssh = new Ssh(target, installCommand(), agent, timing);
   const { stdin, stdout } = ssh.child;
   let failure: unknown;
   const giveUp = (error: unknown) => {
     failure ??= error;
     ssh.stop();
   };
-  const timer = startTimer(LOGIN_PATIENCE_MS, () => giveUp(silent(target, LOGIN_PATIENCE_MS)));
+  const timer = startTimer(timing.loginMs, () => giveUp(silent(target, timing.loginMs)));
   signal.addEventListener('abort', () => giveUp(signal.reason));
 
   let output = '';

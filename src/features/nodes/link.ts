@@ -3,6 +3,7 @@ import { toWireError } from '../../protocol/errors.js';
 import type { NodeView } from '../../protocol/methods/nodes.js';
 import { diagnose, Unreachable } from './diagnosis.js';
 import type { Target } from './ssh.js';
+import { timingFor } from './ssh.js';
 import { Wire } from './wire.js';
 
 /** How long a command that was under way waits for a broken link. */
@@ -113,7 +114,9 @@ export class Link {
     clearTimeout(this.retry);
     this.firstTriedAt ??= Date.now();
     try {
-      const wire = new Wire(this.target, this.agent());
+      const timing = await timingFor(this.target);
+      if (this.closed) throw new Unreachable(this.name, `${this.problem}; run the command again`);
+      const wire = new Wire(this.target, this.agent(), timing);
       this.current = wire;
       await wire.establish();
       [this.established, this.problem, this.brokeAt] = [wire, undefined, undefined];

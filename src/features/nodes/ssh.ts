@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { execa } from 'execa';
 import { pause } from '../../base/system/async.js';
 import { signalProcess } from '../../base/system/processes.js';
 import type { Config } from '../../core/config/config.js';
@@ -20,10 +21,9 @@ const UNATTENDED = [
   // A master that the user has opened is used, but ending a link must not end the user's own sessions.
   ...options('ControlMaster=no'),
 ];
-const DEFAULTS = options('ConnectTimeout=7', 'ServerAliveInterval=4', 'ServerAliveCountMax=2');
-
-/** For ssh to log in and the login scripts to finish. */
-export const LOGIN_PATIENCE_MS = 8500;
+const CONNECT_SECONDS = 7;
+/** For the login scripts to finish, once ssh has connected. */
+const LOGIN_SCRIPTS_MS = 1500;
 const KEPT_STDERR = 4096;
 const STDERR_LAG_MS = 200;
 
@@ -33,6 +33,26 @@ export function destinationOf({ name, ssh }: Pick<Target, 'name' | 'ssh'>): stri
     'usage',
     `node "${name}": "${ssh}" is not an ssh destination; use [user@]host or an alias, and put options in ssh_args (--ssh-arg)`,
   );
+}
+
+/** What ssh is told where the user's own settings say nothing, and how long a login may then take. */
+export interface Timing {
+  args: string[];
+  loginMs: number;
+}
+
+/** An option on the command line would overrule the user's config, so ssh is asked what that says. */
+export async function timingFor(target: Target): Promise<Timing> {
+  const asked = ['-G', ...target.ssh_args, ...destinationOf(target)];
+  const { stdout = '' } = await execa('ssh', asked, {
+    reject: false,
+    stdin: 'ignore',
+    timeout: 1000 * CONNECT_SECONDS,
+  });
+  const own = (name: string) => Number(stdout.match(new RegExp(`^${name} (\\d+)$`, 'm'))?.[1]) || undefined;
+  const seconds = own('connecttimeout') ?? CONNECT_SECONDS;
+  const args = options(`ConnectTimeout=${seconds}`, 'ServerAliveInterval=4', 'ServerAliveCountMax=2');
+  return { args, loginMs: 1000 * Math.max(seconds, CONNECT_SECONDS) + LOGIN_SCRIPTS_MS };
 }
 
 export interface SshEnding {
@@ -46,8 +66,8 @@ export class Ssh {
   readonly ended: Promise<SshEnding>;
   private stderr = '';
 
-  constructor(target: Target, command: string, agent: string | undefined) {
-    const args = [...UNATTENDED, ...target.ssh_args, ...DEFAULTS, ...destinationOf(target), command];
+  constructor(target: Target, command: string, agent: string | undefined, timing: Timing) {
+    const args = [...UNATTENDED, ...target.ssh_args, ...timing.args, ...destinationOf(target), command];
     // A jump host's ssh gets none of the options, but with no terminal and no askpass it cannot ask either.
     const env = { ...process.env, SSH_ASKPASS_REQUIRE: 'never', SSH_AUTH_SOCK: agent ?? process.env.SSH_AUTH_SOCK };
     this.child = spawn('ssh', args, { env, detached: true });

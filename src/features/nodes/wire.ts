@@ -8,7 +8,7 @@ import { PROTOCOL, VERSION } from '../../protocol/version.js';
 import { diagnose, installRemedy, silent, Unreachable } from './diagnosis.js';
 import { findGreeting } from './greeting.js';
 import { linkCommand } from './remote-command.js';
-import { LOGIN_PATIENCE_MS, Ssh, type Target } from './ssh.js';
+import { Ssh, type Target, type Timing } from './ssh.js';
 
 /** The node may have to start its daemon. */
 const HELLO_PATIENCE_MS = 35_000;
@@ -26,8 +26,9 @@ export class Wire {
   constructor(
     private readonly target: Target,
     agent: string | undefined,
+    private readonly timing: Timing,
   ) {
-    this.ssh = new Ssh(target, linkCommand(target.command), agent);
+    this.ssh = new Ssh(target, linkCommand(target.command), agent, timing);
   }
 
   get open(): boolean {
@@ -38,7 +39,7 @@ export class Wire {
   async establish(): Promise<void> {
     const { target, ssh } = this;
     try {
-      const { protocol, version } = await this.within(LOGIN_PATIENCE_MS, this.greeting());
+      const { protocol, version } = await this.within(this.timing.loginMs, this.greeting());
       if (protocol !== PROTOCOL) {
         const versions = `it runs cs ${version} (protocol ${protocol}) and this is ${VERSION} (protocol ${PROTOCOL})`;
         throw new Unreachable(target.name, `${versions}; upgrade the older, or run ${installRemedy(target)}`, true);

@@ -36,10 +36,10 @@ const cameToNothing = (state: Tally['state'], reason: Tally['reason']) =>
 
 /** How a tab that is not closed stands now. */
 function standingOf(tab: Tab, line: Timeline | undefined, near: boolean, { queues, needs, surveys }: Services) {
-  const { state, hold: shown, resumes_at } = tab.view();
+  const { state, resumes_at } = tab.view();
   const { last } = tab.observer;
   // A daemon that this command has started has yet to try the queue.
-  const hold = tab.status.hold ?? ((tab.live && last && queues.workerOf(tab).holdAt(last)) || shown);
+  const hold = tab.shownHold(tab.status.hold ?? ((tab.live && last && queues.workerOf(tab).holdAt(last)) || null));
   const need = needOf(tab, hold, needs, queues.ledger);
   const problems = problemsOf(tab, { need, hold, surveys: surveys.list(), since: lastBegan(line?.spans ?? []), near });
   const gone = tab.record.gone && (tab.record.gone.lost ? ('lost' as const) : ('closed' as const));

@@ -8,7 +8,7 @@ import type { SurveyView } from '../../protocol/surveys.js';
 import { isoTime } from '../../protocol/views.js';
 import { hasDied } from '../events/failure.js';
 import type { Needs } from '../events/needs.js';
-import { questionOf, wordingOf } from '../events/wording.js';
+import { howToSignIn, questionOf, wordingOf } from '../events/wording.js';
 
 const PASSING_FAULT_MS = 10_000;
 
@@ -32,6 +32,10 @@ function remedyFor(tab: Tab, need: TabNeed, { hold, near }: Facts): string {
   if (need === 'rate-limit') return `add credit or change the plan, then \`cs queue resume ${named}\``;
   if (need === 'exited') return `\`cs terminal restart ${named} --resume\``;
   if (need === 'loop') return `go on with \`cs queue resume ${named}\`, or stop with \`cs queue clear ${named}\``;
+  if (tab.signedOut)
+    return `${howToSignIn(tab)}, or renew its key; it then goes on by itself, or at once with \`cs queue resume ${named}\``;
+  if (tab.noAnswer)
+    return `wait for the vendor, or end the turn with \`cs terminal restart ${named} --resume --keep-queue\``;
   return HOLDS[hold ?? 'busy'].release;
 }
 
@@ -57,7 +61,8 @@ export function problemsOf(tab: Tab, facts: Facts): Problem[] {
     });
   if (!need) return problems;
   const { what, detail } = wordingOf(tab, need, hold);
-  const since = need === 'exited' ? exit?.at : facts.since;
+  const since =
+    need === 'exited' ? exit?.at : ((tab.signedOut ? tab.record.limit?.began : tab.noAnswer?.since) ?? facts.since);
   const text = detail ? `${what}: ${detail}` : what;
   return [{ need, text, remedy: remedyFor(tab, need, facts), since: since ? isoTime(since) : null }, ...problems];
 }

@@ -17,7 +17,7 @@ export function activityOf({ record, status, stateSince }: Tab, now: number): Ac
   const limited = now < limitEnd(record, agent);
   // An agent that was busy before the limit, and still is, is only waiting it out.
   if (state === 'busy' && (!limited || stateSince > (record.limit?.since ?? 0))) return 'working';
-  if (limited) return 'limited';
+  if (limited) return record.limit?.signedOut ? 'blocked' : 'limited';
   if (state === 'blocked' || (hold && HOLDS[hold].needsPerson === 'always')) return 'blocked';
   return state === 'unknown' ? undefined : 'idle';
 }

@@ -68,7 +68,8 @@ export class Dispatcher {
   }
 
   /** A task that was sent to a tab begins when its message has come to the head of the queue. */
-  admit(worker: Worker, { partOf = '' }: Message): Hold | undefined {
+  admit(worker: Worker, { partOf = '', withdraws }: Message): Hold | undefined {
+    if (withdraws) return undefined;
     const task = this.services.tasks.getOpen(partOf);
     if (task?.phase.is !== 'waiting') return task && isAtStage(task, 'work') ? undefined : 'busy';
     return this.give(task, worker) ?? (task.branch ? 'busy' : undefined);

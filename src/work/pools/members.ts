@@ -1,9 +1,8 @@
-import { driverOf } from '../../agents/drivers.js';
-import type { Profile } from '../../agents/profile.js';
 import type { Clock } from '../../base/system/clock.js';
 import type { Message } from '../../core/messages/message.js';
 import { willRelaunch } from '../../core/messages/relaunching.js';
 import { heldInLine } from '../../core/messages/scheduler.js';
+import { allowanceOf } from '../../core/tabs/account.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { isWithin } from '../../core/tabs/workspace.js';
@@ -26,18 +25,6 @@ interface Services extends TabServices {
   pools: Pools;
   health: Health;
   dispatcher: Dispatcher;
-}
-
-const OF_AN_ACCOUNT = /KEY|TOKEN|URL|PROVIDER|MODEL|PROFILE|HOME$|_DIR$/;
-
-/** The same for tabs that are sure to share a usage limit. A screen is too weak evidence to hold others on. */
-function accountOf({ record }: Tab, profiles: Profile[]): string | undefined {
-  const profile = profiles.find(({ name }) => name === (record.harness ?? record.conversation?.agent));
-  if (!profile || !driverOf(profile) || record.adopted) return undefined;
-  const env = Object.entries(record.env).filter(
-    ([name]) => OF_AN_ACCOUNT.test(name) || record.chosenEnv?.includes(name),
-  );
-  return JSON.stringify([profile.name, record.command, record.conversation?.argv, env.sort()]);
 }
 
 /** The tabs of this machine as workers: which belong to a pool, and how their queues ask the dispatcher. */
@@ -77,7 +64,14 @@ export class Members implements Workers, Supervisor {
     return others.some((tab) => {
       const { isAvailable, canBranch } = this.workerOf(tab);
       this.shareLimit(tab);
-      return isAvailable && !tab.limited && (canBranch || !task.branch) && !this.services.health.faultOf(tab.id);
+      return (
+        isAvailable &&
+        !tab.limited &&
+        !tab.signedOut &&
+        !tab.noAnswer &&
+        (canBranch || !task.branch) &&
+        !this.services.health.faultOf(tab.id)
+      );
     });
   }
 
@@ -154,6 +148,7 @@ export class Members implements Workers, Supervisor {
 
   admit(tab: Tab, message: Message): Hold | undefined {
     const { dispatcher, health, tasks } = this.services;
+    if (message.withdraws) return undefined;
     const sender = tasks.getOpen(message.partOf ?? '');
     if (sender?.branch && sender.phase.is === 'waiting' && this.isOccupied(tab)) return 'busy';
     const hold = dispatcher.admit(this.workerOf(tab), message);
@@ -182,15 +177,15 @@ export class Members implements Workers, Supervisor {
     return worker;
   }
 
-  /** A limit is the account's, so one worker need not spend a task to learn what another has met. */
+  /** A limit is the account's, so one worker need not spend a task to learn what another has met. A stale token is one process's. */
   private shareLimit(tab: Tab): void {
     const since = tab.record.limit?.since ?? 0;
     const limited = this.services.registry
       .live()
-      .filter((other) => other.limited && (other.record.limit?.since ?? 0) > since);
+      .filter((other) => other.limited && !other.signedOut && (other.record.limit?.since ?? 0) > since);
     const { profiles } = this.services.config.readOrLastGood();
-    const account = limited.length > 0 && accountOf(tab, profiles);
-    const { limit } = limited.find((other) => accountOf(other, profiles) === account)?.record ?? {};
+    const account = limited.length > 0 && allowanceOf(tab.record, profiles);
+    const { limit } = limited.find((other) => allowanceOf(other.record, profiles) === account)?.record ?? {};
     if (account && limit) tab.note({ limit: { ...limit, continues: undefined } });
   }
 

@@ -66,7 +66,12 @@ export class TabAsWorker implements Worker {
   }
 
   get limitedSince(): number | undefined {
-    return this.tab.limited ? this.tab.record.limit?.since : undefined;
+    const { began, since } = this.tab.record.limit ?? {};
+    return this.tab.limited ? (began ?? since) : undefined;
+  }
+
+  get isSignedOut(): boolean {
+    return this.tab.signedOut;
   }
 
   get isAvailable(): boolean {
@@ -143,7 +148,9 @@ export class TabAsWorker implements Worker {
   async agentProcesses(): Promise<number[]> {
     const { pane } = (await this.tab.observer.look()) ?? {};
     const tree = pane && !pane.dead ? await processTree(pane.pid) : [];
-    return tree.filter(({ terminalGroup }) => terminalGroup === tree[0]?.terminalGroup).map(({ pid }) => pid);
+    const isOwn = ({ terminalGroup, argv }: (typeof tree)[number]) =>
+      terminalGroup === tree[0]?.terminalGroup || this.source?.driver.isOwnServer?.(argv);
+    return tree.filter(isOwn).map(({ pid }) => pid);
   }
 
   async conversation(taskId?: string): Promise<Conversation | undefined> {

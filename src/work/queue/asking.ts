@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isOpen, isStalled, type Message, receiptIdOf } from '../../core/messages/message.js';
 import { waitsForLimit } from '../../core/messages/scheduler.js';
+import { kindOf } from '../../core/tabs/limit.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Send } from '../../protocol/methods/queue.js';
 import type { TaskRequest } from '../tasks/task.js';
@@ -15,14 +16,15 @@ const MOST_KEYS = 100;
 
 export const isAtLimit = (message: Message, tab: Tab): boolean =>
   !message.persist &&
-  (isStalled(message) || (message.phase.is === 'waiting' && waitsForLimit(message, tab, Date.now())));
+  ((isStalled(message) && message.attempt?.stalled !== 'no-answer') ||
+    (message.phase.is === 'waiting' && waitsForLimit(message, tab, Date.now())));
 
 /** One that was never typed fails. One that will go on is remembered, for when it is asked again. */
 export function leaveAtLimit(receipt: Receipt, message: Message, tab: Tab, { ledger }: WorkServices): void {
   const id = receiptIdOf(message);
   const { unclaimed = [] } = tab.record;
   if (message.phase.is === 'waiting' && !message.setback && !deliveredAt(receipt) && !receipt.repeated)
-    ledger.commit(message, { type: 'failed', reason: 'rate-limit' });
+    ledger.commit(message, { type: 'failed', reason: kindOf(tab.record.limit) });
   else if (!unclaimed.includes(id)) tab.note({ unclaimed: [...unclaimed, id].slice(-MOST_UNCLAIMED) });
 }
 

@@ -75,7 +75,10 @@ export function editingHandlers(services: WorkServices): Handlers<typeof steerin
 
   function resume(tab: Tab): void {
     const { limit } = tab.record;
-    tab.save({ pausedAt: undefined, limit: limit && tab.limited ? lifted(limit, Date.now()) : limit });
+    tab.save({
+      pausedAt: undefined,
+      limit: limit && (tab.limited || tab.signedOut) ? lifted(limit, Date.now()) : limit,
+    });
     queues.workerOf(tab).input.endWaitAfterInterrupt();
     const looping = loopingAt(tab);
     for (const receipt of looping) {

@@ -14,7 +14,7 @@ import { checkFresh, type Destination, hasAgent, poolDestination, type Sender, t
 import type { Receipt } from './receipt.js';
 import { countForLoops, requestOf } from './request.js';
 import type { WorkServices } from './services.js';
-import { store } from './storing.js';
+import { repeatedByKey, store } from './storing.js';
 import { checkOf, dependencyNamed, distinct, type SharedTerms, sharedTermsOf } from './terms.js';
 
 /** `continues` is for more work on a branch that exists. */
@@ -195,8 +195,7 @@ export class Enqueuer {
     if (left)
       return { message: left, warning: `"${address.tab}" has had this text as ${left.id}, so it is not sent again` };
     if (names && branch !== undefined) {
-      const isRepeat =
-        tasks.store.byRequest(address.tabId, call.id) ?? (dedupeKey && receipts.byKey(address.tabId, dedupeKey));
+      const isRepeat = tasks.store.byRequest(address.tabId, call.id) ?? repeatedByKey(asked, body, this.services);
       asked.branch = isRepeat || continues ? { name: branch, continues, ...names.start } : names.take(branch);
     }
 

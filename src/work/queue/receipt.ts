@@ -1,5 +1,6 @@
 // Messages and tasks as people see them: each has one id and one receipt.
 import {
+  isOfAccount,
   isOpen,
   type Message,
   deliveredAt as messageDeliveredAt,
@@ -30,7 +31,7 @@ export const isUnderWay = ({ phase }: Receipt): boolean => ['working', 'running'
 
 /** An `ask` that left at a known limit, with nothing typed. */
 export const wasTurnedAway = (receipt: Receipt): boolean =>
-  isTask(receipt) ? reasonOf(receipt) === 'rate-limit' && !receipt.round.deliveredAt : messageWasTurnedAway(receipt);
+  isTask(receipt) ? isOfAccount(reasonOf(receipt)) && !receipt.round.deliveredAt : messageWasTurnedAway(receipt);
 
 /** `prompt` is the message that a task has under way. */
 export function outlineOf(receipt: Receipt, prompt?: Message): Outline {
@@ -55,7 +56,7 @@ export function outlineOf(receipt: Receipt, prompt?: Message): Outline {
     key: receipt.dedupeKey ?? null,
     after: receipt.after ?? [],
     branch: branchOf(receipt) ?? null,
-    detail: receipt.detail ?? receipt.fault ?? null,
+    detail: receipt.detail ?? receipt.fault ?? live?.detail ?? null,
     flags: receipt.flags ?? [],
     worktree: work?.worktree ?? null,
   };

@@ -53,8 +53,12 @@ export class Receipts {
   }
 
   byKey(home: string, key: string): Receipt | undefined {
-    const { id } = this.sources.tasks.store.byKey(home, key) ?? this.ledger.byKey(home, key) ?? {};
-    return id ? this.get(id) : undefined;
+    // One that never arrived may have given its key up to a later one.
+    const holders = [this.sources.tasks.store.byKey(home, key), this.ledger.byKey(home, key)].flatMap(
+      (one) => one ?? [],
+    );
+    const [newest] = holders.sort((a, b) => b.seq - a.seq);
+    return newest && this.get(newest.id);
   }
 
   open(placeId?: string): Receipt[] {

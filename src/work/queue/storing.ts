@@ -1,6 +1,8 @@
 // Stores one request as a message or a task, unless it repeats an earlier one.
+
+import { textOfBody } from '../../core/messages/body.js';
 import { newMessageId } from '../../core/messages/ledger.js';
-import { hasLapsed, isOpen } from '../../core/messages/message.js';
+import { hasLapsed, isOpen, type Message } from '../../core/messages/message.js';
 import { CsError } from '../../protocol/errors.js';
 import { MAX_POOL_DEPTH } from '../../protocol/limits.js';
 import type { Task, TaskRequest } from '../tasks/task.js';
@@ -43,12 +45,27 @@ function repeat(earlier: Task, request: TaskRequest, services: WorkServices): Ta
   return tasks.commit(earlier.id, { ...wishes, repeated: true, now: now || earlier.now, expiresAt: latest });
 }
 
+/** What has the request's key. One that never arrived gives the key up to another text, so its own is never sent in its place. */
+export function repeatedByKey(
+  request: TaskRequest,
+  body: Buffer,
+  { receipts, ledger }: WorkServices,
+): Receipt | undefined {
+  const keyed = request.dedupeKey ? receipts.byKey(request.tabId, request.dedupeKey) : undefined;
+  if (!keyed || !(hasLapsed(keyed) || wasTurnedAway(keyed)) || (request.guest && request.guest !== keyed.guest))
+    return keyed;
+  return textOfBody(keyed, `${ledger.body(keyed) ?? ''}`) === textOfBody(request, `${body}`) ? keyed : undefined;
+}
+
 /** Throws, leaving nothing, when it cannot be stored. */
 export function store(request: TaskRequest, body: Buffer, coalesce: boolean, services: WorkServices): Receipt {
-  const { tasks, ledger, receipts } = services;
-  const { tabId, requestId, dedupeKey } = request;
-  const keyed = dedupeKey ? receipts.byKey(tabId, dedupeKey) : undefined;
-  if (keyed ? !isTask(keyed) : !hasTerms(request)) return ledger.add(request, body, coalesce);
+  const { tasks, ledger } = services;
+  const { tabId, requestId } = request;
+  const keyed = repeatedByKey(request, body, services);
+  // Reviving it would send another's text, or run their check, on a guest's word.
+  if (keyed && request.guest && request.guest !== keyed.guest) return keyed;
+  if (keyed ? !isTask(keyed) : !hasTerms(request))
+    return ledger.add(request, body, coalesce, keyed as Message | undefined);
   const resent = tasks.store.byRequest(tabId, requestId);
   if (resent) return resent;
   const isSame = (other: Task) =>

@@ -24,10 +24,12 @@ export interface Wait {
   maxHoldMs?: number;
 }
 
-function personalHold({ status, record }: Tab): Hold | undefined {
+function personalHold({ status, record, noAnswer }: Tab): Hold | undefined {
   if (status.state === 'blocked') return 'dialog';
   if (status.hold === 'rate-limit' && !record.limit?.resumesAt) return status.hold;
-  return mayNeedPerson(status.hold) ? status.hold : undefined;
+  if (noAnswer) return 'faulty';
+  // An agent that never becomes ready is soon held as `unrecognized`.
+  return mayNeedPerson(status.hold) && status.hold !== 'starting' ? status.hold : undefined;
 }
 
 /** A wait on a tab that went with its server would last until someone restores it. Only persisting is worth that. */
@@ -115,7 +117,7 @@ export class Waits {
       const hold = personalHold(tab);
       return (
         hold &&
-        `"${tab.name}" is held (${hold}): ${(hold === 'faulty' && tab.fault?.cause) || HOLDS[hold].cause}; ${HOLDS[hold].release}`
+        `"${tab.name}" is held (${hold}): ${(hold === 'faulty' && (tab.noAnswer ?? tab.fault)?.cause) || HOLDS[hold].cause}; ${HOLDS[hold].release}`
       );
     });
     return holds.every(Boolean) ? holds[0] : undefined;

@@ -76,6 +76,9 @@ export async function close(job: Job, next: Ending | { is: 'waiting' }): Promise
     const conversation = await worker?.conversation(branch && id);
     if (conversation) job.save((task) => inAttempt(task, { conversation }));
   }
+  const { fresh, sent } = job.task;
+  if (next.is === 'waiting' && worker && attempt?.knowsTask && !branch && !fresh && sent.seen !== false)
+    job.services.prompts.withdraw(job.task);
   if (!branch) return;
   await worker?.leave(id).catch((error) => {
     if (isPassing(error, job.task)) throw error;

@@ -58,6 +58,17 @@ export class Prompts {
     return message && !body ? ledger.record(message, { type: 'failed', reason: 'text-unreadable' }) : message;
   }
 
+  /** A prompt that got no answer stays in its conversation, where the model would take it up with the next one. */
+  withdraw({ id, tabId, tab, group, workspace, attempts }: Task): void {
+    const own = `${id}w${attempts.at(-1)?.startedAt.toString(36)}`;
+    if (this.ledger.get(own)) return;
+    const text = `The last task above (${id}) got no answer, and has gone to another agent. Do none of it, and reply only OK.`;
+    const request = { tabId, tab, group, workspace, from: 'cs', kind: 'poke', partOf: id, requestId: own } as const;
+    this.ledger.addAll([
+      { id: own, request: { ...request, withdraws: true, first: true }, body: Buffer.from(bodyOf('poke', text, 'cs')) },
+    ]);
+  }
+
   /** All that people have asked of it. */
   textOf(task: Task): string {
     const text = textOfBody(task, `${this.tasks.body(task) ?? ''}`);

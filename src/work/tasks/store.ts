@@ -104,7 +104,7 @@ export class TaskStore {
   }
 
   byKey(home: string, key: string): Task | undefined {
-    return this.table.select('home = $home and dedupe_key = $key', { home, key })[0];
+    return this.table.select('home = $home and dedupe_key = $key order by seq desc', { home, key })[0];
   }
 
   /** Of any tab or pool. */

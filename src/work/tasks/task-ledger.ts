@@ -156,13 +156,7 @@ export class TaskLedger {
     if (before && before.tabId !== task.tabId) this.index(before, false);
     this.index(task);
     if (this.untold.push({ task, before }) > 1) return task;
-    for (const change of this.untold) {
-      try {
-        this.changed.emit(change);
-      } catch (error) {
-        report(`following task ${change.task.id}`, error);
-      }
-    }
+    for (const change of this.untold) this.changed.emit(change);
     this.untold.length = 0;
     return this.getOpen(task.id) ?? (isOpen(task) ? (this.get(task.id) ?? task) : task);
   }

@@ -11,22 +11,24 @@ const BRANCH_TIME_LIMIT_MS = 2 * 3_600_000;
 
 const form = z.union([z.object({ choices: z.array(z.string()) }), z.object({ schema: z.string() })]);
 
-export const taskRequest = messageRequest.omit({ partOf: true, exclusive: true, carries: true }).extend({
-  /** The id of the pool that it was sent to, which is its `tabId` too while no worker has it. */
-  pool: z.string().optional(),
-  /** It comes from a file of tasks, and is remembered so that the file can be sent again. */
-  fromFile: z.boolean().optional(),
-  after: z.array(z.string()).optional(),
-  check: z.object({ command: z.string(), timeoutMs: z.number() }).optional(),
-  form: form.optional(),
-  tries: z.number().optional(),
-  timeLimitMs: z.number().optional(),
-  /** It starts from `ref` as that is by then, or else from `commit`. `continues` takes over a branch that exists. */
-  branch: z
-    .object({ name: z.string(), ref: z.string().optional(), commit: z.string(), continues: z.boolean().optional() })
-    .optional(),
-  replyTo: address.optional(),
-});
+export const taskRequest = messageRequest
+  .omit({ partOf: true, withdraws: true, exclusive: true, carries: true })
+  .extend({
+    /** The id of the pool that it was sent to, which is its `tabId` too while no worker has it. */
+    pool: z.string().optional(),
+    /** It comes from a file of tasks, and is remembered so that the file can be sent again. */
+    fromFile: z.boolean().optional(),
+    after: z.array(z.string()).optional(),
+    check: z.object({ command: z.string(), timeoutMs: z.number() }).optional(),
+    form: form.optional(),
+    tries: z.number().optional(),
+    timeLimitMs: z.number().optional(),
+    /** It starts from `ref` as that is by then, or else from `commit`. `continues` takes over a branch that exists. */
+    branch: z
+      .object({ name: z.string(), ref: z.string().optional(), commit: z.string(), continues: z.boolean().optional() })
+      .optional(),
+    replyTo: address.optional(),
+  });
 
 const waiting = z.object({ is: z.literal('waiting') });
 const endings = [answered, failed.extend({ reason: z.enum(FAILED_REASONS) }), ...otherEndings] as const;

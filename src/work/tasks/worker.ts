@@ -18,8 +18,9 @@ export interface Worker {
   readonly canBranch: boolean;
   /** What its queue is waiting for. */
   readonly hold: Hold | undefined;
-  /** When the usage limit that holds it now was met. */
+  /** When the usage limit or the refused login that holds it now was first met. */
   readonly limitedSince: number | undefined;
+  readonly isSignedOut: boolean;
   /** Its agent is running, and needs no person. */
   readonly isAvailable: boolean;
   readonly isAtDialog: boolean;

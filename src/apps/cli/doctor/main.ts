@@ -31,7 +31,7 @@ async function agentVersion({ name, tested }: Profile): Promise<Finding> {
   if (!asked) return { warn: `\`${program} --version\` does not end; run it yourself to see why` };
   const version = asked.stdout?.match(/\d+\.\d+\.\d+/)?.[0] ?? 'an unknown version';
   const both = `${version} (tested with ${tested})`;
-  return version === tested
+  return tested?.split(', ').includes(version)
     ? both
     : { warn: `${both}; if its messages are held as "unrecognized", extend its profile in the config` };
 }

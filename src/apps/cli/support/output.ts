@@ -1,6 +1,6 @@
 import { fstatSync, writeSync } from 'node:fs';
 import { errorCode } from '../../../protocol/errors.js';
-import { oneLine } from '../../../protocol/text.js';
+import { oneLine, REORDERING } from '../../../protocol/text.js';
 
 /** Straight to the descriptor: setting up `process.stdout` takes longer than the rest of a poke. */
 function writeAll(descriptor: number, data: string | Uint8Array): void {
@@ -34,9 +34,10 @@ export const printJson = (value: unknown): void => print(JSON.stringify(value, n
 /** Anything that is not the result. */
 export const note = (text: string): void => writeError(`cs: ${oneLine(text)}\n`);
 
+const escaped = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
 /** Another party's text must not drive the reader's terminal. */
-export const harmless = (text: string): string =>
-  text.replace(/[^\P{Cc}\t\n]/gu, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+export const harmless = (text: string): string => text.replace(/[^\P{Cc}\t\n]/gu, escaped).replace(REORDERING, escaped);
 
 // Made when it is needed, as looking up the scripts would slow every start.
 const wide = () =>

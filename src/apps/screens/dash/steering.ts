@@ -13,7 +13,7 @@ export function resumeQueue(session: Session, { name, session_id, node }: Watche
 }
 
 export const canResume = ({ hold, resumes_at, needs }: WatchedTab): boolean =>
-  hold === 'paused' || !!resumes_at || needs === 'rate-limit' || needs === 'loop';
+  hold === 'paused' || hold === 'signed-out' || !!resumes_at || needs === 'rate-limit' || needs === 'loop';
 
 /** For when the person has been shown what that mark is about. */
 export function clearMark({ client }: Session, { mark, session_id, node }: WatchedTab, shown: Mark): void {

@@ -92,7 +92,7 @@ export class SqliteStore implements MessageStore {
   }
 
   byKey(home: string, dedupeKey: string): Message | undefined {
-    return this.table.select('home = $home and dedupe_key = $dedupeKey', { home, dedupeKey })[0];
+    return this.table.select('home = $home and dedupe_key = $dedupeKey order by seq desc', { home, dedupeKey })[0];
   }
 
   byPromptTime(at: number): Message[] {

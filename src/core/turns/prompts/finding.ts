@@ -37,7 +37,7 @@ export interface Sought {
   isClaimed(conversation: string, at: number): boolean;
 }
 
-const CUTS_SHORT: ConversationEvent['type'][] = ['interrupt', 'error', 'limit'];
+const CUTS_SHORT: ConversationEvent['type'][] = ['interrupt', 'error', 'limit', 'signed-out'];
 
 /** A prompt is the message's when it is the same text, and not merely similar. `candidates` are likeliest first. */
 export function findIn(candidates: Candidate[], { text, beganAt, promptAt, mayBeMerged, isClaimed }: Sought): Finding {

@@ -1,19 +1,19 @@
 import { isFullScreen } from '../../../agents/caret.js';
 import { holdsAgain } from '../../../agents/composer.js';
-import { afterGivingUp } from '../../../agents/events.js';
 import { outcomeOnScreen } from '../../../agents/screen-outcome.js';
 import type { Work } from '../../../agents/work.js';
 import { squeeze } from '../../../protocol/text.js';
 import { isCommand } from '../../messages/body.js';
-import type { Message } from '../../messages/message.js';
+import { isOfAccount, type Message } from '../../messages/message.js';
 import type { MessageEvent } from '../../messages/message-events.js';
 import { type ConversationSource, runningSource, storedSource } from '../../tabs/conversation-source.js';
-import { limitEnd, limitMet } from '../../tabs/limit.js';
+import { limitEnd, limitMet, loginRefused } from '../../tabs/limit.js';
 import type { Snapshot } from '../../tabs/snapshot.js';
+import type { Tab } from '../../tabs/tab.js';
 import type { InputTracker } from '../delivery/input-tracker.js';
 import type { Target } from '../delivery/target.js';
 import type { Finding } from '../prompts/finding.js';
-import { stallOf } from './stall.js';
+import { retriesOf, stallOf } from './stall.js';
 import { type Rest, TRANSCRIPT_LAG_MS, verdictOn } from './verdict.js';
 
 /** The most often that a conversation is read while its agent works, once the prompt has been found in it. */
@@ -53,7 +53,15 @@ function isInComposer({ attempt }: Message, text: string, { target }: Look): boo
 /** Anything else may be a limit, which the next message must not be typed into, and only the transcript can tell. */
 function endedWell(rest: Rest): boolean {
   const shown = rest.onScreen();
-  return !!shown && 'reply' in shown && !/limit|credit/i.test(shown.reply.slice(-600));
+  return !!shown && 'reply' in shown && !/limit|credit|quota|\blogin\b|\b40[13]\b/i.test(shown.reply.slice(-600));
+}
+
+const spokenDuration = (ms: number) =>
+  ms < 120_000 ? `${Math.round(ms / 1000)} s` : `${Math.round(ms / 60_000)} minutes`;
+
+function noAnswerAmong(working: Message[]): Tab['noAnswer'] {
+  const { id, attempt } = working.find(({ attempt }) => attempt?.stalled === 'no-answer') ?? {};
+  return id && attempt ? { messageId: id, since: attempt.stalledAt ?? 0, cause: attempt.detail ?? '' } : undefined;
 }
 
 /** Reads the outcome of each message that one tab's agent has taken. */
@@ -115,6 +123,7 @@ export class Settler {
     }
     this.sawSubagents = this.working().some(({ id }) => this.watches.get(id)?.delegated);
     input.tab.setDelegating(this.sawSubagents);
+    input.tab.setNoAnswer(noAnswerAmong(this.working()));
   }
 
   private async outcomeOf(message: Message, watch: Watch, look: Look): Promise<MessageEvent | undefined> {
@@ -145,6 +154,7 @@ export class Settler {
 
     const rest = this.restOf(message, text, watch);
     watch.delegated = (work?.subagents.size ?? 0) > 0;
+    if (work) this.followRetries(message, work, look);
     if (work && this.standsStill(message, work, look)) {
       watch.released = false;
       return undefined;
@@ -155,11 +165,27 @@ export class Settler {
     const outcome = verdictOn({ intoTurn, finding, agentBusy: agentBusy && !superseded && !rest, rest });
     if (outcome?.type === 'answered' && input.tab.record.limit && !work) input.tab.note({ limit: undefined });
     if (outcome && finding?.conversation) input.tab.noteContext(finding.conversation, finding.contextTokens);
-    if (outcome?.type === 'failed' && outcome.reason === 'rate-limit' && !work?.failure) {
-      if (work?.trouble && finding?.events) input.tab.noteLimit(afterGivingUp(finding.events));
-      else this.noteLimitOnScreen(message);
+    if (outcome?.type === 'failed' && isOfAccount(outcome.reason) && !work?.failure) {
+      if (work?.trouble) input.tab.noteLimit([{ ...work.trouble, at: work.lastAt }]);
+      else this.noteLimitOnScreen(message, outcome);
     }
     return outcome;
+  }
+
+  private followRetries(message: Message, work: Work, { target }: Look): void {
+    const { tab, services } = this.input;
+    const { stalled } = message.attempt ?? {};
+    if (!target || stalled === 'timer' || stalled === 'dialog') return;
+    const [now, { noAnswerMs }, { trouble }] = [services.clock.wall(), target.profile, work];
+    const until = retriesOf(work, now, noAnswerMs);
+    if (!until && stalled) services.ledger.record(message, { type: 'unstalled' });
+    if (!until || target.reading.activity !== 'busy') return;
+    // The agent may try again for longer than the limit holds, with no record of that.
+    const at = trouble?.type === 'limit' && trouble.needsPerson ? work.lastAt : now;
+    if (until === 'retrying' && trouble && !tab.limited) tab.noteLimit([{ ...trouble, at }]);
+    const waited = `its agent has waited for one answer of its model for over ${spokenDuration(noAnswerMs)}`;
+    const detail = until === 'retrying' ? trouble?.words : [waited, trouble?.words].filter(Boolean).join(': ');
+    if (until !== stalled) services.ledger.record(message, { type: 'stalled', until, progressed: work.begun, detail });
   }
 
   private standsStill(message: Message, work: Work, look: Look): boolean {
@@ -172,10 +198,13 @@ export class Settler {
   }
 
   /** A screen is weak evidence, so it is believed only where messages would otherwise be sent into the limit. */
-  private noteLimitOnScreen(message: Message): void {
+  private noteLimitOnScreen(message: Message, { reason, detail }: { reason: string; detail?: string }): void {
     const { tab, services } = this.input;
-    if (services.ledger.queued(tab.id).length > 0 || message.persist || services.supervisor.hasOffer(tab))
-      tab.note({ limit: limitMet(tab.record.limit, {}, services.clock.wall(), tab.status.agent ?? undefined) });
+    if (services.ledger.queued(tab.id).length === 0 && !message.persist && !services.supervisor.hasOffer(tab)) return;
+    const [{ limit }, at, agent] = [tab.record, services.clock.wall(), tab.status.agent ?? undefined];
+    tab.note({
+      limit: reason === 'signed-out' ? loginRefused(limit, detail, at, agent) : limitMet(limit, {}, at, agent),
+    });
   }
 
   /** A later message was given to the agent once it was free, so what the tab shows now is about that one. */

@@ -1,4 +1,4 @@
-// Whether a work that has met a limit is over, or only stands still until its agent goes on by itself.
+// Whether a work stands still, although its agent has not given it up.
 import type { Work } from '../../../agents/work.js';
 import type { Attempt } from '../../messages/message.js';
 import type { MessageEvent } from '../../messages/message-events.js';
@@ -28,4 +28,16 @@ export function stallOf(
   }
   const calledOff = failure !== undefined && !agentGone;
   return { waits: false, events: stalled === 'timer' ? [{ type: 'unstalled', calledOff }] : [] };
+}
+
+/** Why a work stands still while its agent asks the model again and again, or waits on a stream that has hung. */
+export function retriesOf(
+  { askedAt, trouble }: Work,
+  wallTime: number,
+  noAnswerMs: number,
+): 'retrying' | 'no-answer' | undefined {
+  if (askedAt === undefined) return undefined;
+  if (trouble?.type === 'limit' && trouble.needsPerson) return 'retrying';
+  if (wallTime - askedAt < noAnswerMs) return undefined;
+  return trouble && trouble.type !== 'error' ? 'retrying' : 'no-answer';
 }

@@ -1,6 +1,6 @@
 import { NEXT_TRY_MS } from '../../../agents/events.js';
 import type { Outcome } from '../../../agents/screen-outcome.js';
-import { isOver, replyOf, type Work } from '../../../agents/work.js';
+import { failedBy, isOver, replyOf, type Work } from '../../../agents/work.js';
 import type { MessageEvent } from '../../messages/message-events.js';
 import type { Finding } from '../prompts/finding.js';
 
@@ -38,20 +38,31 @@ const seenByModel = ({ withdrawn, begun, failure }: Work) =>
   !withdrawn || (begun || failure === 'interrupted' ? null : false);
 
 export function outcomeOf(work: Work, { mixed }: Finding): MessageEvent {
-  const { failure, usage, shared, begun } = work;
-  if (failure) return { type: 'failed', reason: failure, seenByModel: seenByModel(work), usage, progressed: begun };
+  const { failure, detail, usage, shared, begun, usedTools } = work;
+  // Half a reply is no progress: it would be asked for again without end.
+  const progressed = failure === 'incomplete' ? usedTools : begun;
+  if (failure) return { type: 'failed', reason: failure, detail, seenByModel: seenByModel(work), usage, progressed };
   return { type: 'answered', reply: replyOf(work), source: 'transcript', shared: shared || mixed, usage };
 }
 
 function ofRecorded(work: Work, finding: Finding, { intoTurn, agentBusy, rest }: Evidence): MessageEvent | undefined {
   // An agent that was free before this prompt, and has had no other, can be busy only with this one.
-  const goesOn = agentBusy && finding.isLatest && !intoTurn && !work.failure;
+  const goesOn = agentBusy && finding.isLatest && !intoTurn && (work.failure ?? 'incomplete') === 'incomplete';
   if (isOver(work)) return goesOn ? undefined : outcomeOf(work, finding);
   if (!rest) return undefined;
   const delegated = work.subagents.size > 0;
-  if (work.turn === 'replied' && !delegated) return outcomeOf(work, finding);
+  if (work.turn === 'replied' && !delegated) {
+    if (work.failure && rest.forMs < NEXT_TRY_MS) return undefined;
+    // Qwen says only on its screen that a reply stopped early.
+    const shown = rest.onScreen();
+    return outcomeOf(
+      shown && 'failure' in shown && shown.failure === 'incomplete' ? { ...work, ...shown } : work,
+      finding,
+    );
+  }
   const { usage, trouble } = work;
-  if (trouble && rest.forMs >= NEXT_TRY_MS && !rest.agentGone) return outcomeOf({ ...work, failure: trouble }, finding);
+  if (trouble && rest.forMs >= NEXT_TRY_MS && !rest.agentGone)
+    return outcomeOf({ ...work, ...failedBy(trouble) }, finding);
   // Claude, interrupted before it has said anything, puts the prompt back and goes on from before it.
   if (rest.backInComposer && !work.begun) return { type: 'failed', reason: 'interrupted', seenByModel: null };
   if (rest.forMs < TRANSCRIPT_LAG_MS || (delegated && !rest.total && !rest.agentGone)) return undefined;
@@ -59,12 +70,13 @@ function ofRecorded(work: Work, finding: Finding, { intoTurn, agentBusy, rest }:
   if (!work.begun && rest.forMs < (rest.blankMs ?? 0)) return undefined;
   // A conversation that has the prompt and no reply outweighs any reply on the screen.
   const shown = rest.onScreen();
-  const failure = shown && 'failure' in shown ? shown.failure : undefined;
+  const { failure, detail } = shown && 'failure' in shown ? shown : ({} as Partial<Work>);
   // Where nothing tells of an interrupt, the reply may be yet to come, and a retry would do the work twice.
   if (!failure && rest.forMs < LONGEST_LAG_MS) return undefined;
   return {
     type: 'failed',
     reason: failure ?? 'interrupted',
+    detail,
     seenByModel: (work.begun && !work.withdrawn) || null,
     usage,
     progressed: work.begun,
@@ -84,7 +96,7 @@ function ofUnrecorded({ intoTurn, finding }: Evidence, rest: Rest): MessageEvent
   const shown = intoTurn && finding ? undefined : rest.onScreen();
   if (!shown || ('reply' in shown && shown.partial))
     return finding && rest.forMs < (rest.blankMs ?? 0) ? undefined : { type: 'ended', reason: 'no-reply-seen' };
-  if ('failure' in shown) return { type: 'failed', reason: shown.failure };
+  if ('failure' in shown) return { type: 'failed', reason: shown.failure, detail: shown.detail };
   return { type: 'answered', reply: shown.reply, source: 'screen', shared: false };
 }
 

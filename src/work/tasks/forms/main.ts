@@ -7,6 +7,7 @@ import formats from 'ajv-formats';
 import { inTime } from '../../../agents/patterns.js';
 import { parseJson } from '../../../base/system/expected.js';
 import { CsError } from '../../../protocol/errors.js';
+import { isGivenAsAnswer } from './framing.js';
 import { compact, jsonSpansIn } from './json-spans.js';
 
 const LONGEST_MS = 500;
@@ -67,7 +68,13 @@ function read(reply: string, validate: ValidateFunction): Reading {
   const isRival = ({ text, value, errors }: (typeof found)[number], at: number) =>
     (errors?.length === 0 || (at > found.indexOf(valid) && text[0] === valid.text[0])) &&
     !isDeepStrictEqual(value, valid.value);
-  return found.some(isRival) ? { problem: 'it holds more than one JSON value' } : { value: compact(valid.text) };
+  if (found.some(isRival)) return { problem: 'it holds more than one JSON value' };
+  const start = reply.lastIndexOf(valid.text);
+  // Code and prose are full of brackets, so an empty list or object counts only as the whole reply, or fenced as JSON.
+  const isInPassing =
+    /^(\[\s*\]|\{\s*\})$/.test(valid.text) && /[^\s`]/.test(reply.slice(0, start).replace(/[\s\S]*```json\s*$/, ''));
+  const isPlain = !isInPassing && isGivenAsAnswer(reply, start, start + valid.text.length);
+  return isPlain ? { value: compact(valid.text) } : { problem: 'its JSON is not plainly the answer' };
 }
 
 export function valueIn(reply: string, schema: string): Reading {

@@ -65,12 +65,16 @@ function outcomeOfEnded(job: Job, worker: Worker | undefined, message: Message, 
       cause: reason === 'exited' ? 'its agent exits before it takes a prompt' : undefined,
       updates: [taken],
     };
-  const isFruitless = ['api-error', 'rate-limit', 'exited'].includes(reason ?? '') && !message.attempt?.progressed;
-  const cause = isFruitless && reason ? `its turns come to nothing, as ${causeOf(reason)}` : undefined;
+  const isFruitless = ['api-error', 'exited'].includes(reason ?? '') && !message.attempt?.progressed;
+  const { detail } = message.attempt ?? {};
+  const cause =
+    isFruitless && reason
+      ? `its turns come to nothing, as ${causeOf(reason)}${detail ? ` (${detail})` : ''}`
+      : undefined;
   const mayMove = task.pool && task.persist && canMove(task, message);
   if (cause && mayMove) return { is: 'worker-fault', cause, moves: true, updates: [taken] };
-  if (cause && worker && reason !== 'rate-limit') services.health.failed(worker.id, 'work', cause);
-  return { is: 'task-fault', ending, updates: [taken] };
+  if (cause && worker) services.health.failed(worker.id, 'work', cause);
+  return { is: 'task-fault', ending, detail: ending.is === 'failed' ? detail : undefined, updates: [taken] };
 }
 
 /** Undefined unless a pool's task should leave this worker. */
@@ -90,16 +94,23 @@ function handOver(
     if (clock.now() - held.since < patience) return undefined;
     if (!task.branch) return MOVES;
     // With nobody else to have it, it stays where a person can see what holds it.
-    const cause = HOLDS[hold].needsPerson === 'never' ? undefined : `in a task's worktree, ${HOLDS[hold].cause}`;
+    const cause =
+      HOLDS[hold].needsPerson === 'never' || hold === 'signed-out'
+        ? undefined
+        : `in a task's worktree, ${HOLDS[hold].cause}`;
     return workers.hasOtherFor(task) ? { is: 'worker-fault', cause, moves: true } : undefined;
   }
-  const { setback } = message;
+  const { setback, attempt } = message;
+  const getsNoAnswer = attempt?.stalled === 'no-answer';
   const isDown = setback?.reason === 'api-error' && setback.fruitless > 0;
-  const stuckSince = worker.limitedSince ?? (isDown ? setback.at : undefined);
-  if (stuckSince === undefined || !(task.branch || task.fresh) || !canMove(task, message)) return undefined;
+  const stuckSince = worker.limitedSince ?? (getsNoAnswer ? attempt.stalledAt : isDown ? setback.at : undefined);
+  // A limit passes by itself. A login may not come back before the morning, so any task leaves it.
+  if (stuckSince === undefined || !(task.branch || task.fresh || worker.isSignedOut) || !canMove(task, message))
+    return undefined;
   const waitMs = hasProgressed(task, message) ? config.readOrLastGood().handover_after : 0;
   if (clock.wall() - stuckSince < waitMs || !workers.hasOtherFor(task)) return undefined;
-  return { is: 'worker-fault', moves: true, cause: worker.limitedSince ? undefined : 'its turns end in API errors' };
+  const cause = getsNoAnswer ? attempt.detail : 'its turns end in API errors';
+  return { is: 'worker-fault', moves: true, cause: worker.limitedSince ? undefined : cause };
 }
 
 async function follow(job: Job): Promise<Outcome | undefined> {

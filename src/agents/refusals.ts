@@ -1,0 +1,65 @@
+// Tells an error that will pass from a usage limit, an empty account and a lost login.
+import { parseJson } from '../base/system/expected.js';
+import { oneLine } from '../protocol/text.js';
+import type { Happening, LimitFacts, Refusal } from './events.js';
+import { resetInWords } from './reset-words.js';
+
+const LONGEST_WORDS = 400;
+
+const LIMIT = /rate.?limit|usage.?limit|quota|too many requests|resource.?exhausted/i;
+const NEEDS_MONEY = new RegExp(
+  [
+    'out of credits|credit balance|credits are depleted|insufficient.(quota|balance|credits)|billing.error',
+    'spend(ing)?.(cap|limit)|budget.(limit|exceeded)|specified (workspace )?API usage limit|key limit exceeded',
+    'check your plan and billing|usage.not.included|upgrade to plus',
+  ].join('|'),
+  'i',
+);
+/** Google words every rate limit as a matter of billing. */
+const RESETS_ALL_THE_SAME = /quota exceeded for metric|docs\/rate-limits/i;
+const SIGNED_OUT =
+  /authenticat|authori[sz]ation|unauthori[sz]ed|\bauth\b|auth_error|login.required|not.allowed$|account.on.hold/i;
+const SAYS_SIGNED_OUT =
+  /(sign|log)(ing)? ?in again|run \/login|not (logged|signed) in|API key (is )?(not valid|invalid|missing|expired)|(invalid|incorrect|no) (x-)?api.key|invalid_grant|token could not be refreshed/i;
+const STATUS_IN_WORDS = /(?:^|\berror:? |\bstatus:? |\bHTTP |"code": ?)([45]\d\d)\b/i;
+
+/** An error as an agent records it. `kind` is the agent's own name for it. */
+export interface RecordedError {
+  words?: string;
+  status?: number;
+  kind?: string;
+}
+
+/** Agents often pass on the vendor's JSON whole. */
+function sentenceIn(words: string): string {
+  const quoted = words.match(/"message": ?("(?:[^"\\]|\\.)*")/)?.[1];
+  const inner = quoted && parseJson<string>(quoted);
+  return inner ? sentenceIn(inner) : oneLine(words.trim()).slice(0, LONGEST_WORDS);
+}
+
+export const limitFactsIn = (words: string): LimitFacts => ({
+  words,
+  needsPerson: (NEEDS_MONEY.test(words) && !RESETS_ALL_THE_SAME.test(words) && !resetInWords(words, 0)) || undefined,
+});
+
+/** Only for what the agent itself marks as an error, as a reply may quote one. */
+export function refusalOf(
+  { words: whole = '', status: given, kind = '' }: RecordedError,
+  facts: LimitFacts = {},
+): Refusal {
+  const status = given ?? Number(whole.match(STATUS_IN_WORDS)?.[1]);
+  const words = sentenceIn(whole) || kind || undefined;
+  const all = `${kind} ${whole}`;
+  const needsPerson = !facts.resetsAt && (status === 402 || limitFactsIn(all).needsPerson);
+  if (needsPerson) return { type: 'limit', needsPerson, words };
+  // Some vendors answer 403 when a plan's allowance is used up.
+  if (status === 429 || (status !== 401 && LIMIT.test(all))) return { type: 'limit', ...facts, words };
+  const isSignedOut = status === 401 || status === 403 || SIGNED_OUT.test(kind) || SAYS_SIGNED_OUT.test(whole);
+  return { type: isSignedOut ? 'signed-out' : 'error', words };
+}
+
+/** For a reply that the model did not end by itself. `reason` is the vendor's name for how it ended. */
+export const stoppedFor = (reason: string): Happening => ({
+  type: 'cut-off',
+  words: `the model stopped with the reason "${oneLine(reason).slice(0, LONGEST_WORDS)}"`,
+});

@@ -1,0 +1,27 @@
+// Which tabs use one account. Agents do not say, so it goes by how they were started.
+import { driverOf } from '../../agents/drivers.js';
+import type { Profile } from '../../agents/profile.js';
+import { programsOf } from './command-line.js';
+import type { TabRecord } from './record.js';
+
+const OF_AN_ACCOUNT = /KEY|TOKEN|URL|PROVIDER|MODEL|PROFILE|HOME$|_DIR$/;
+
+const agentOf = (record: TabRecord) => record.harness ?? record.conversation?.agent;
+
+const variablesOf = ({ env, chosenEnv }: TabRecord) =>
+  Object.entries(env)
+    .filter(([name]) => OF_AN_ACCOUNT.test(name) || chosenEnv?.includes(name))
+    .sort();
+
+/** The same for tabs that are sure to share a usage limit. A screen is too weak evidence to hold others on. */
+export function allowanceOf(record: TabRecord, profiles: Profile[]): string | undefined {
+  const profile = profiles.find(({ name }) => name === agentOf(record));
+  if (!profile || !driverOf(profile) || record.adopted) return undefined;
+  return JSON.stringify([profile.name, record.command, record.conversation?.argv, variablesOf(record)]);
+}
+
+/** The same for tabs that one signing in would mend, whatever their flags. */
+export function loginOf(record: TabRecord): string {
+  const program = record.harness ? programsOf(record.command ?? '')[0] : agentOf(record);
+  return JSON.stringify([agentOf(record), program, variablesOf(record).filter(([name]) => OF_AN_ACCOUNT.test(name))]);
+}

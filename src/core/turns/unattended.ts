@@ -1,0 +1,95 @@
+// What a person at the pane would do for an agent that cannot go on: decline its offers, and start it again.
+import { readDialog } from '../../agents/dialog.js';
+import { driverOf } from '../../agents/drivers.js';
+import { report } from '../../base/system/diagnostics.js';
+import { modifiedAt } from '../../base/system/files.js';
+import { processTree } from '../../base/system/processes.js';
+import type { Message } from '../messages/message.js';
+import { persists } from '../messages/retry-policy.js';
+import { lifted } from '../tabs/limit.js';
+import type { Snapshot } from '../tabs/snapshot.js';
+import type { InputTracker } from './delivery/input-tracker.js';
+
+const CHOOSE_AGAIN_MS = 5000;
+/** A model can rightly take longer than `no_answer` over one reply, but not this many times as long. */
+const HUNG_AFTER = 3;
+
+const signedInAt = ({ agent }: Snapshot): number => {
+  const file = agent && driverOf(agent.profile)?.loginFile?.(agent.place);
+  return file ? modifiedAt(file) : 0;
+};
+
+export class Unattended {
+  private choseAt = Number.NEGATIVE_INFINITY;
+  /** The launch that could not be resumed. */
+  private unresumable: number | undefined;
+
+  constructor(private readonly input: InputTracker) {}
+
+  /** Returns whether it did anything to the pane. */
+  async review(snapshot: Snapshot): Promise<boolean> {
+    const { tab, services } = this.input;
+    const { limit } = tab.record;
+    if (limit && tab.signedOut && signedInAt(snapshot) > limit.since)
+      tab.note({ limit: lifted(limit, services.clock.wall()) });
+    return (await this.declineOffer(snapshot)) || (this.isHung(snapshot) && this.resume(snapshot));
+  }
+
+  /**
+   * To be called when the gate would let `message` through. An agent reads its login when it starts, so it is started
+   * again after the first refusal, and whenever someone may have signed in. Returns whether it was.
+   */
+  async renewLogin(message: Message, snapshot: Snapshot): Promise<boolean> {
+    const { limit, launchedAt } = this.input.tab.record;
+    if (!limit?.signedOut || limit.since < launchedAt || message.kind !== 'poke') return false;
+    const mayHelp = limit.times === 1 || limit.lifted || signedInAt(snapshot) > launchedAt;
+    return !!mayHelp && snapshot.agent?.reading.activity === 'idle' && this.resume(snapshot);
+  }
+
+  private isHung({ agent }: Snapshot): boolean {
+    const { tab, services } = this.input;
+    const { noAnswer } = tab;
+    if (!noAnswer || !agent || services.clock.wall() - noAnswer.since < (HUNG_AFTER - 1) * agent.profile.noAnswerMs)
+      return false;
+    return services.ledger.working(tab.id).every((message) => persists(message, 'restart'));
+  }
+
+  /** Only where nothing is lost by it: no draft, and no command that the agent has left running. */
+  private async resume({ agent, pane }: Snapshot): Promise<boolean> {
+    const { tab, services } = this.input;
+    const { adopted, harness, launchedAt } = tab.record;
+    if (adopted || !harness || !agent?.reading.composer?.empty || pane.inMode || this.unresumable === launchedAt)
+      return false;
+    const tree = await processTree(pane.pid);
+    const servers = tree.filter(({ argv }) => driverOf(agent.profile)?.isOwnServer?.(argv)).map(({ group }) => group);
+    if (tree.some(({ terminalGroup, group }) => terminalGroup !== tree[0]?.terminalGroup && !servers.includes(group)))
+      return false;
+    return services.resume(tab).then(
+      () => true,
+      (error) => {
+        report(`starting ${tab.id} again`, error);
+        this.unresumable = launchedAt;
+        return false;
+      },
+    );
+  }
+
+  private async declineOffer({ agent, observation }: Snapshot): Promise<boolean> {
+    const { tab, services } = this.input;
+    const { ledger, clock, supervisor } = services;
+    const offers = agent?.reading.activity === 'dialog' ? driverOf(agent.profile)?.offers : undefined;
+    // In a turn, such words would be a question of the model's.
+    if (!agent || !offers || ledger.working(tab.id).length > 0 || clock.now() - this.choseAt < CHOOSE_AGAIN_MS)
+      return false;
+    const isWanted =
+      ledger.queued(tab.id).some(({ persist, setback }) => persist || setback) || supervisor.hasOffer(tab);
+    const shown = isWanted ? readDialog(observation.screen, agent.profile) : undefined;
+    const offer = offers.find(
+      ({ says, declines }) => shown?.options.some((label) => declines.test(label)) && says.test(shown.text),
+    );
+    if (!shown || !offer) return false;
+    this.choseAt = clock.now();
+    await services.choose(tab, shown.text, offer.declines);
+    return true;
+  }
+}
