@@ -24,7 +24,8 @@ const LONG = [
 ];
 
 /** The part of the real agents' tests that CI has time for. */
-const SHORT = 'test/real/{contract,work,installed,night,pool-night,tasks,team,dash,nodes,codex-server}.test.ts';
+const SHORT =
+  'test/real/{contract,accounts,work,installed,night,pool-night,tasks,team,dash,nodes,codex-server}.test.ts';
 
 /** Small files that run long. Vitest would start them last, and the other workers would wait. */
 const SLOW = /\/(contract|crash|model|install)\.test\.ts$/;

@@ -17,6 +17,7 @@ const TEST = {
   fish: ['fish', 'fish'],
   dash: ['dash', 'dash'],
   vim: ['vim', null],
+  sqlite3: ['sqlite3', null],
   ssh: ['openssh-client', null],
   sshd: ['openssh-server', null],
 };

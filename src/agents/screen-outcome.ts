@@ -21,11 +21,14 @@ function rowsAfterEcho(rows: Row[], prompt: string): Row[] {
   return rows.slice(echo + 1);
 }
 
-const wordsFrom = (text: string, at: number) =>
-  text
+/** The paragraph at that place, without its mark, a scroll bar, or a hint at the far right. */
+function wordsFrom(text: string, at: number): string {
+  const [paragraph = ''] = text
     .slice(at)
     .replace(/^[^\p{L}\p{N}]+/u, '')
-    .replace(/ {2,}/g, ' ');
+    .split(/\n[\s┃]*\n|\n {12,}/);
+  return paragraph.replace(/ +[█┃]$/gm, '').replace(/ {2,}/g, ' ');
+}
 
 /** The last resort for an agent with no transcript: it has the screen's line breaks, and only what is still on it. */
 export function outcomeOnScreen(

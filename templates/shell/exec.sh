@@ -23,7 +23,10 @@ __cs_end() {
   __cs_status=${1-$?}
   set +e
   command printf '\033]7770;E;{{nonce}};%s\007' "$__cs_status" >/dev/tty
-  if __cs_has_trap '*__cs_exit*EXIT'; then trap - EXIT; fi
+  if __cs_has_trap '*__cs_exit*EXIT'; then
+    trap - EXIT
+    [ -z "${__cs_last_lines-}" ] || trap '/bin/sh "$__cs_last_lines"' EXIT
+  fi
   if __cs_has_trap '*__cs_end*INT'; then trap - INT; fi
   if [ -n "${BASH_VERSION-}" ]; then
     if __cs_has_trap '*__cs_failed*ERR'; then trap - ERR; fi
@@ -60,8 +63,8 @@ __cs_failed() {
 __cs_exit() {
   set -- "$?" "$-"
   __cs_end "$1" || :
-  case $1 in 0 | 129 | 143) return 0 ;; esac
-  case $2 in *e*) ;; *) return 0 ;; esac
+  case $1 in 0 | 129 | 143) set -- "$1" '' ;; esac
+  case $2 in *e*) ;; *) /bin/sh {{lastLines}}; return 0 ;; esac
   command printf '%s\n' '[set -e ended the shell; this one has its directory and exported variables]' >/dev/tty
   exec {{shell}} </dev/tty >/dev/tty 2>&1
 }
@@ -79,7 +82,10 @@ for __cs_word in {{pagers}}; do
   command export "$__cs_word=cat" 2>/dev/null
 done
 
-__cs_has_trap '*EXIT' || trap '{ __cs_exit; } 2>/dev/null' EXIT
+# That of a tab's own shell only waits for tmux, which this one does too.
+if ! __cs_has_trap '*EXIT' || case $__cs_word in *__cs_last_lines*) ;; *) false ;; esac; then
+  trap '{ __cs_exit; } 2>/dev/null' EXIT
+fi
 
 # Ctrl-C abandons this file, so something else must then mark the end.
 if [ -n "${BASH_VERSION-}" ]; then

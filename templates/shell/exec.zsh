@@ -24,7 +24,9 @@ __cs_end() {
 # A pane that closes with its shell would take the exit code with it.
 __cs_exit() {
   local code=$?
-  (( ZSH_SUBSHELL )) || __cs_end $code
+  (( ZSH_SUBSHELL )) && return
+  __cs_end $code
+  /bin/sh {{lastLines}}
 }
 
 # Where `set -e` cannot be stopped from ending the shell, a new one takes its place.

@@ -106,3 +106,20 @@ test('a question with no list has its text and no options', () => {
     options: [],
   });
 });
+
+test.each([0, 1])('options with a blank row between them are all read, with option %i marked', (selected) => {
+  const mark = (at) => (at === selected ? '   ❯ ' : '     ');
+  const options = [
+    `${mark(0)}Trust this folder`,
+    '     Enable project MCP servers.',
+    '',
+    `${mark(1)}Don't trust`,
+    '     Exit Kimi Code.',
+  ];
+  const rule = ` ${'─'.repeat(100)}`;
+  expect(drawn('kimi', rule, '  Trust this folder?', '', '  /work', '', ...options, '', rule)).toMatchObject({
+    options: ['Trust this folder', "Don't trust"],
+    descriptions: ['Enable project MCP servers.', 'Exit Kimi Code.'],
+    selected,
+  });
+});

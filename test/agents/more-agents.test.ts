@@ -11,7 +11,7 @@ import { newParser as pi } from '../../src/agents/pi/transcript.js';
 import { newParser as qwen } from '../../src/agents/qwen/transcript.js';
 import { parseRows } from '../../src/agents/screen.js';
 import { unprofiledAmong } from '../../src/agents/unprofiled.js';
-import { replyOf, worksOf } from '../../src/agents/work.js';
+import { failedBy, replyOf, worksOf } from '../../src/agents/work.js';
 import { ROOT } from '../support/index.js';
 import { profileOf, profiles, recordedScreen } from '../support/snapshots.mjs';
 
@@ -40,7 +40,12 @@ test.each(['claude', 'codex', 'gemini', 'opencode'])('the screens of %s are take
 test.each(Object.entries({ copilot, qwen, pi, kimi }))('the transcript of %s is read', async (agent, newParser) => {
   const events = await followLines(() => join(ROOT, `test/fixtures/transcripts/${agent}.jsonl`), 0, newParser)();
   const works = worksOf(events).filter(({ prompt }) => prompt !== undefined);
-  expect(works.map((work) => [work.prompt.split(' ')[2], work.failure ?? work.trouble ?? replyOf(work)])).toEqual([
+  expect(
+    works.map((work) => [
+      work.prompt.split(' ')[2],
+      work.failure ?? (work.trouble && failedBy(work.trouble).failure) ?? replyOf(work),
+    ]),
+  ).toEqual([
     ['plain', '**Plain** reply.'],
     ['slow', 'Slow.'],
     ['tool', expect.stringMatching(/^Reply \d+\.$/)],

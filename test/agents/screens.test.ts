@@ -65,7 +65,10 @@ describe.each(readdirSync(SCREENS))('recorded screens of %s', (agent) => {
     const outcome = (state, prompt) =>
       outcomeOnScreen(read(agent, state).composer.above, prompt, profileOf(agent).screen);
     expect(outcome('idle', 'hello')).toEqual({ reply: 'Reply 1.' });
-    expect(outcome('after-error', 'oops [[fail 400]]')).toEqual({ failure: 'api-error' });
+    expect(outcome('after-error', 'oops [[fail 400]]')).toEqual({
+      failure: 'api-error',
+      detail: expect.stringMatching(/lab failure$/),
+    });
   });
 });
 

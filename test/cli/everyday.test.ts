@@ -5,7 +5,6 @@ import { join as shellJoin } from 'shlex';
 import { expect, onTestFinished, test } from 'vitest';
 import { Terminal } from '../support/attached-client.mjs';
 import { CS, expectRefusal, newWorld, until } from '../support/index.js';
-import { keepingLastWords } from '../support/last-words.js';
 
 /** Runs a shell line on a terminal, where `cs` is the built one. */
 async function onTerminal(world, line) {
@@ -69,7 +68,7 @@ test('a command that cannot be run exits 1 with the cause, and its tab can be re
     ['d', 'yolo', /yolo is a function or an alias in your rc file.*--command '\/bin\/bash -ic yolo'/],
     ['e', 'mine', /mine is a function or an alias/],
     ['f', 'tool', /tool is only on the PATH of your rc file/],
-    ['read', keepingLastWords('claud'), /"claud" was not found/],
+    ['read', 'claud', /"claud" was not found/],
   ]) {
     expect(await world.run(['t', 'new', '-t', name, '--command', command])).toMatchObject({
       exitCode: 1,

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { expectRefusal, newWorld, until } from '../support/index.js';
-import { keepingLastWords } from '../support/last-words.js';
 
 const read = (world, ...flags) => world.json('t', 'log', '-t', 'a', ...flags.map(String));
 
@@ -53,7 +52,7 @@ test('a cursor holds across rotation, and one that is too old is told what it mi
 test("--follow prints each line once through the daemon's death, and ends with the program", async () => {
   const world = newWorld();
   const command = 'seq 1 3; until [ -e go ]; do sleep 0.05; done; seq 4 6; printf end';
-  await world.open('a', '--command', keepingLastWords(command));
+  await world.open('a', '--command', command);
   const following = world.run(['t', 'log', '-t', 'a', '--follow', '--from-byte', '0']);
   await new Promise((resolve) => following.stdout.once('data', resolve));
   await world.killDaemon();

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { attachClient, Terminal } from '../support/attached-client.mjs';
 import { CS, expectRefusal, newWorld, until } from '../support/index.js';
-import { keepingLastWords } from '../support/last-words.js';
 import { rawReader } from '../support/reader.js';
 
 function worldWith(...lines) {
@@ -54,7 +53,7 @@ test.each(Object.entries(CONFS))('with %s, a tab is its own pane and gets just w
   // The first makes a session, and would name a line that tmux did not take.
   expect(await world.run(['t', 'new', '-t', 'sh'])).toMatchObject({ exitCode: 0, stderr: '' });
   const reader = await rawReader(world, 'reader');
-  await world.open('brief', '--command', keepingLastWords('echo last words; exit 3'));
+  await world.open('brief', '--command', 'echo last words; exit 3');
   await world.cs('t', 'w', '-t', 'reader', 'one');
   await world.cs('t', 'w', '-t', 'reader', '--wait', '--max-hold', '20s', 'two');
   await world.cs('t', 'keys', '-t', 'reader', '.');

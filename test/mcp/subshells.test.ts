@@ -2,7 +2,6 @@ import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { newWorld, until } from '../support/index.js';
-import { keepingLastWords } from '../support/last-words.js';
 import { connect, connectAs } from './support.js';
 
 const untilSubshell = (mcp, id, fields) =>
@@ -138,7 +137,7 @@ test('an unknown id or an oversized argument is refused by every tool, and nothi
 test('the preview of a tab that has exited shows its last words', async () => {
   const world = newWorld();
   const mcp = await connect(world);
-  await world.open('brief', '--command', keepingLastWords('echo fatal: bad flag; exit 2'));
+  await world.open('brief', '--command', 'echo fatal: bad flag; exit 2');
   await untilSubshell(mcp, 'brief', { alive: false });
   expect((await mcp.call('get_subshell', { id: 'brief' })).preview).toEqual(['fatal: bad flag']);
 });

@@ -185,3 +185,18 @@ test('add and remove leave the rest of the config as it was saved', async () => 
   expect(readFileSync(file, 'utf8')).toBe(saved);
   expectRefusal(await caller.run(['node', 'remove', 'mac']), 1, /no node "mac"/);
 });
+
+test("the user's own ConnectTimeout is honoured, for a slow proxy", async () => {
+  const { here, sshd } = machines;
+  const pipe = here.file(
+    'pipe.cjs',
+    `const socket = require('net').connect(${sshd.port}, '127.0.0.1'); process.stdin.pipe(socket).pipe(process.stdout);`,
+  );
+  const settings = here.file(
+    'slow-config',
+    `ConnectTimeout 40\nProxyCommand sh -c 'sleep 10; exec ${process.execPath} ${pipe}'\n`,
+  );
+  onTestFinished(() => here.run(['node', 'remove', 'slow']));
+  await here.cs('node', 'add', 'slow', ...sshd.flags(), '--command', THIS_CS, `--ssh-arg=-F${settings}`);
+  expect(await here.cs('node', 'list')).toMatch(/slow +online/);
+});

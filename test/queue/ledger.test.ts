@@ -94,7 +94,10 @@ function play(steps, dir) {
         const { tab, text, now, key, expires, coalesce } = step;
         const names = { tabId: tab, tab, group: 'g', workspace: '/', from: 'me', requestId: `r${requests.length}` };
         const draft = { ...names, kind: 'poke', now, dedupeKey: key, expiresAt: expires ? 1 : undefined };
-        const [real, expected] = [attempted(() => ledger.add(draft, Buffer.from(text), coalesce)), model.send(step)];
+        const [real, expected] = [
+          attempted(() => ledger.add(draft, Buffer.from(text), coalesce, key && ledger.byKey(tab, key))),
+          model.send(step),
+        ];
         const isNew = expected !== 'full' && !expected.id;
         if (isNew) expected.id = real.id;
         expect(real.id ?? real).toBe(expected.id ?? expected);

@@ -36,7 +36,13 @@ function startDaemon(id, agent, virtual, store) {
   };
   const ignored = () => {};
   const tab = { id, live: true, record: { launchedAt: 0 }, status: {}, observer };
-  Object.assign(tab, { bindTo: ignored, noteContext: ignored, noteLimit: ignored, setDelegating: ignored });
+  Object.assign(tab, {
+    bindTo: ignored,
+    noteContext: ignored,
+    noteLimit: ignored,
+    setDelegating: ignored,
+    setNoAnswer: ignored,
+  });
   tab.setStatus = (changes) => Object.assign(tab.status, changes);
 
   async function type(_, { pieces, stamp }) {

@@ -170,3 +170,30 @@ test('control characters are removed from a submitted text, and 1 MiB arrives wh
   expect(cleaned).toBe('[from tester] a[201~b\tc\nd ');
   expect(whole === `[from tester] ${largest} `).toBe(true);
 });
+
+test.each([[[]], [['--check', 'true']]])(
+  'the key of an expired message goes to a new text, and the old one is never sent (%j)',
+  async (flags) => {
+    const { world, release, stateOf } = await heldAgent();
+    const old = await world.cs('poke', 'A', '--dedupe-key', 'k', '--ttl', '100ms', ...flags, 'old');
+    await until(async () => (await stateOf(old)) === 'expired');
+    const id = await world.cs('poke', 'A', '--dedupe-key', 'k', 'new');
+    expect(await world.cs('poke', 'A', '--dedupe-key', 'k', 'new')).toBe(id);
+    expect(await release()).toEqual(['new']);
+    expect(await stateOf(old)).toBe('expired');
+  },
+);
+
+test('--max-hold does not count an agent that is starting', async () => {
+  const world = newWorld();
+  await world.open('A', '--command', world.standinCommand('A', '--start-delay', '3000'));
+  expect(await world.cs('ask', 'A', '--max-hold', '1s', '[[say Up.]]')).toBe('Up.');
+});
+
+test('text cannot reorder the lists or the history', async () => {
+  const world = newWorld();
+  await world.standin('A');
+  await world.cs('ask', 'A', 'pay \u202eevil [[say to \u2066whom]]');
+  const shown = [await world.cs('queue', 'list', '--done'), await world.cs('history', 'A'), await world.cs('report')];
+  expect(shown.filter((text) => !text.includes('evil') || /[\u202e\u2066]/.test(text))).toEqual([]);
+});

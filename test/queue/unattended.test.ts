@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { afterGivingUp, failureEvent } from '../../src/agents/events.js';
+import { afterGivingUp } from '../../src/agents/events.js';
+import { refusalOf } from '../../src/agents/refusals.js';
 import { resetInWords } from '../../src/agents/reset-words.js';
 import { worksOf } from '../../src/agents/work.js';
 import { progressLine } from '../../src/apps/cli/queue/progress.js';
@@ -75,7 +76,7 @@ describe('a limit', () => {
   });
 
   test('that an agent records at every try holds only once the agent has given up', () => {
-    const tried = { type: 'trouble', cause: failureEvent('429 Please try again in 2 hours.'), at: MINUTE };
+    const tried = { type: 'trouble', cause: refusalOf({ words: '429 Please try again in 2 hours.' }), at: MINUTE };
     expect(limitAfter(undefined, [tried])).toBeUndefined();
     expect(limitAfter(undefined, afterGivingUp([tried])).resumesAt).toBe(121 * MINUTE + 10_000);
     expect(limitAfter(undefined, afterGivingUp([tried, { type: 'tool-call', at: 2 * MINUTE }]))).toBeUndefined();
@@ -83,7 +84,7 @@ describe('a limit', () => {
 
   test.each(['400 billing_error Credit balance is too low', '402 Insufficient Balance', '429 insufficient_quota'])(
     'needs a person when the money has run out: %s',
-    (error) => expect(failureEvent(error)).toEqual({ type: 'limit', needsPerson: true }),
+    (error) => expect(refusalOf({ words: error })).toMatchObject({ type: 'limit', needsPerson: true }),
   );
 
   test("claude's continuation answers every prompt that met it, and says so if they were several", () => {

@@ -2,9 +2,10 @@ import { expect, test } from 'vitest';
 import { until } from '../support/index.js';
 import {
   askingCommand,
+  EVERY_VERSION,
   labWorld,
-  NINE,
   newMark,
+  profileOf,
   release,
   requestsWith,
   turnsWith,
@@ -39,7 +40,7 @@ set -g default-terminal tmux-256color
 async function pokeAtLaunch({ world, agent, first }) {
   await idle(world);
   expect(textsWith(first)).toEqual([first]);
-  expect(await world.tab('A')).toMatchObject({ agent, state: 'idle' });
+  expect(await world.tab('A')).toMatchObject({ agent: profileOf(agent), state: 'idle' });
 }
 
 async function fiveSenders({ world }) {
@@ -114,7 +115,7 @@ async function exits({ world }) {
   expect(await asked).toMatchObject({ exitCode: 1, stdout: '', stderr: expect.stringContaining('exited') });
 }
 
-test.for(NINE)('%s keeps the contract', async (agent, { onTestFinished }) => {
+test.for(EVERY_VERSION)('%s keeps the contract', async (agent, { onTestFinished }) => {
   const world = labWorld();
   onTestFinished(() => world.destroy());
   world.file(`${world.home}/.tmux.conf`, TMUX_CONF);

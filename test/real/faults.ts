@@ -10,16 +10,20 @@ const API_ERROR = { exitCode: 1, reason: 'api-error', hold: null };
 /** The agent is still asking, and `cs ask` still waiting. */
 const NO_ANSWER = { exitCode: undefined, reason: null, hold: 'faulty', needsYou: true };
 const LIMITED = { exitCode: 69, hold: 'rate-limit' };
+/** The same, while the agent is still asking. */
+const RETRYING = { ...LIMITED, reason: null };
 
 /** For each fault: the usual outcome, words of the vendor's that the receipt has, and the agents that differ. */
-export const FAULTS = {
+const FAULTS = {
   'cut-off': [INCOMPLETE],
   refused: [INCOMPLETE],
+  // Qwen takes an unknown reason for a whole reply, and leaves no trace of it.
+  'odd-end': [INCOMPLETE, undefined, { opencode: NO_ANSWER, kilo: NO_ANSWER, opencode2: NO_ANSWER, qwen: null }],
   empty: [INCOMPLETE, undefined, { kimi: NO_ANSWER }],
   401: [SIGNED_OUT, /expired|invalid authentication|HTTP 401/],
   403: [SIGNED_OUT, /permission|not supported|HTTP 403/],
-  // Copilot keeps only the status of a 429.
-  'no-money': [NO_MONEY, /credit|quota|429/i, { copilot: LIMITED }],
+  // Of a 429, copilot and gemini keep only that it was one.
+  'no-money': [NO_MONEY, /credit|quota|429|rate limit/i, { copilot: LIMITED, gemini: RETRYING }],
   overloaded: [
     API_ERROR,
     /overloaded|capacity|high demand|no answer|has waited/i,
@@ -37,20 +41,21 @@ export async function sceneFor(agent, onTestFinished) {
   return { world, agent };
 }
 
-export async function outcomeOf({ world, agent }, kind, isExpectedToLast) {
+async function outcomeOf({ world, agent }, kind, expected) {
+  const isExpectedToLast = [NO_ANSWER, RETRYING].includes(expected);
   const mark = newMark();
   world.config(`[agents.${profileOf(agent)}]\nno_answer = "${isExpectedToLast ? '6s' : '150s'}"\n`);
   const lift = raiseFault(agent, mark, kind);
   let asked = {};
   const asking = world.run(['ask', 'A', mark]).then((result) => (asked = result));
-  await until(async () => asked.exitCode !== undefined || (await world.tab('A')).hold === 'faulty', kind, 300_000, 500);
+  const isOver = async () =>
+    asked.exitCode !== undefined || (expected === NO_ANSWER && (await world.tab('A')).hold === 'faulty');
+  await until(isOver, kind, 300_000, 500);
   const [receipt] = (await world.json('queue', 'list', '--done')).messages.filter(({ text }) => text.includes(mark));
   const [{ hold, pane }, status] = [await world.tab('A'), await world.cs('status')];
   const { exitCode, stdout = '' } = asked;
   const screen = await world.screen(pane);
-  const served = modelEvents().some(
-    (event) => event.agent === agent && (event.fault === kind || (kind === 'hang' && event.text?.includes(mark))),
-  );
+  const served = modelEvents().some((event) => event.agent === agent && event.text?.includes(mark));
 
   lift();
   if (exitCode === undefined || receipt.finished_at === null) await world.cs('t', 'restart', '-t', 'A');
@@ -71,8 +76,9 @@ export async function outcomeOf({ world, agent }, kind, isExpectedToLast) {
 
 export async function expectEveryFault(scene) {
   for (const [kind, [usual, words = /./, own = {}]] of Object.entries(FAULTS)) {
-    const expected = own[scene.agent] ?? usual;
-    const { screen, ...found } = await outcomeOf(scene, kind, expected === NO_ANSWER);
+    const expected = scene.agent in own ? own[scene.agent] : usual;
+    if (!expected) continue;
+    const { screen, ...found } = await outcomeOf(scene, kind, expected);
     const facts = `${kind}: ${JSON.stringify(found)}\n${screen}`;
     expect(found, facts).toMatchObject({ ...expected, stdout: '', served: true, detail: expect.stringMatching(words) });
     expect(found.status, facts).not.toMatch(/No tab needs you, 0 failed/);

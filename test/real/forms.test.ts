@@ -16,9 +16,10 @@ test.for(ALL_AGENTS)(
       [CHOICE, '[[say ```⏎approve⏎```]]', 'approve', 1],
       [CHOICE, '[[say I read it all. Verdict: **Changes**]]', 'changes', 1],
       [CHOICE, '[[say I would not approve; changes needed]] [[later changes]]', 'changes', 2],
+      [CHOICE, '[[say Verdict: approve⏎⏎Actually, wait]] [[later changes]]', 'changes', 2],
       [CHOICE, '[[say I would not approve]] [[later I still cannot approve]]', '', 3],
       [schema, '[[say Found:⏎```json⏎{"bugs": 2}⏎```]]', '{"bugs":2}', 1],
-      [schema, '[[say There are {"bugs": 3} in all.]]', '{"bugs":3}', 1],
+      [schema, '[[say There are {"bugs": 2} in all.]] [[later {"bugs": 3}]]', '{"bugs":3}', 2],
       [schema, '[[say {"bugs": "many"}]] [[later {"bugs": 4}]]', '{"bugs":4}', 2],
       [schema, '[[say {"bugs": 1} or {"bugs": 2}]] [[later Hard to say.]]', '', 3],
     ]) {

@@ -9,7 +9,7 @@ const COMMANDS = {
   claude: 'claude --allowedTools=mcp__chan',
   codex: 'codex --sandbox workspace-write',
   gemini: 'gemini --yolo',
-  opencode: 'opencode',
+  opencode: 'opencode --auto',
 };
 
 let world;

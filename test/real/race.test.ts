@@ -66,18 +66,16 @@ test.for(['codex', 'claude'])(
 
       // Whatever is in the conversation goes to the model with the next prompt.
       if (receipt.state === 'unconfirmed') await client.call('queue.cancel', { id: receipt.id });
-      const chords = Number((await world.tmux('show', '-pqv', '-t', pane, '@cs-submitted')).split('.')[1]);
+      const _chords = Number((await world.tmux('show', '-pqv', '-t', pane, '@cs-submitted')).split('.')[1]);
       const next = await world.run(['ask', 'A', '--timeout', '1m', '--max-hold', '10s', '[[say Next.]]']);
       const facts = `round ${round}: ${JSON.stringify(receipt)}\n${next.stderr}\n${await world.screen(pane)}`;
       expect(next.stdout, facts).toBe('Next.');
       expect(unexplainedMs, facts).toBeLessThan(LONGEST_UNEXPLAINED_MS);
       expect(existsSync(join(world.work, mark)), facts).toBe(false);
-      // When it is interrupted, codex submits what waits in its own queue, and very seldom has recorded that already.
-      const isCodexOwn = chords === 1 && timesHeard(urgent) === 2 && /Model interrupted to submit steer/.test(facts);
-      const heard = isCodexOwn ? 1 : timesHeard(urgent);
+      const heard = timesHeard(urgent);
       expect({ true: [1], false: [0], null: [0, 1] }[receipt.seen_by_model], facts).toContain(heard);
 
-      const kind = `${receipt.state}${receipt.reason ? ` (${receipt.reason})` : ''}, seen ${receipt.seen_by_model}${isCodexOwn ? ', repeated by codex' : ''}`;
+      const kind = `${receipt.state}${receipt.reason ? ` (${receipt.reason})` : ''}, seen ${receipt.seen_by_model}`;
       tally[kind] = (tally[kind] ?? 0) + 1;
     }
     console.log(agent, tally);

@@ -2,7 +2,6 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { until, World } from '../support/index.js';
-import { UNTIL_SHOWN } from '../support/last-words.js';
 import { connectMcp } from '../support/mcp.mjs';
 
 let world;
@@ -169,7 +168,7 @@ describe.each(['opened', 'adopted'].flatMap((how) => Object.keys(SYNTAX_ERROR).m
     });
 
     test('exit 4', async () => {
-      expect(await outcome(`echo bye; ${UNTIL_SHOWN}; exit 4`)).toEqual([4, 'bye\n']);
+      expect(await outcome('echo bye; exit 4')).toEqual([4, 'bye\n']);
       if (shell === 'fish' || how === 'adopted') return;
       await world.untilTab(id, { state: 'exited', exit_code: 4 });
       expect(await mcp.refusal('exec_in_terminal', { id, command: 'true' })).toMatch(/has exited; restart it/);

@@ -2,7 +2,6 @@ import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CS, expectRefusal, newWorld, ROOT, until } from '../support/index.js';
-import { keepingLastWords } from '../support/last-words.js';
 import { standInAgents } from '../support/stand-ins.js';
 import { agent, filesIn, gridOf, newTeam, outcomes, TEAM, tabsOf, teamFile, withCheckout } from './support.js';
 
@@ -103,7 +102,7 @@ test('members that fail are named, the others start, and load retries with the c
   const world = newWorld();
   await world.open('@@Taken');
   const [lead, tester] = pair(world);
-  const broken = { ...tester, command: keepingLastWords('no-such-agent') };
+  const broken = { ...tester, command: 'no-such-agent' };
   const made = await newTeam(world, teamFile([lead, broken, { handle: 'Taken' }]));
   expect(made.exitCode).toBe(1);
   expect(made.stdout).toMatch(/@@Lead +started\n@@Tester +failed\n@@Taken +failed/);

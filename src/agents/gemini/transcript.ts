@@ -22,7 +22,8 @@ type Events = ReturnType<LineParser<Line>>;
 /** What gemini says to the model in the user's name, to make it go on. */
 const NUDGE = /^(Please continue\.$|\[?System: )/;
 
-const STOPPED_EARLY = /^\W*(Response (truncated|stopped).*)|^\[API Error: (Model stream ended.*)\]/;
+const STOPPED_EARLY =
+  /(?<=^\W*)(Response (truncated|stopped)|(The model|Model) (returned|response|stream ended)|Invalid stream received).*/;
 
 /** What was typed. Empty for a tool's result and for the chat's preamble. */
 export function typedIn({ type, content = '', displayContent }: Line): string {
@@ -87,9 +88,11 @@ class Parser {
 
   private notice({ type }: Line, text: string): Happening[] {
     if (text.startsWith('Agent execution blocked')) this.hookGoesOn = true;
-    const [, notice, , error] = text.match(STOPPED_EARLY) ?? [];
-    if (notice || error) this.cutOff = [{ type: 'cut-off', words: notice ?? error ?? '' }];
-    if (notice || error) return [...this.cutOff];
+    const [words] = text.match(STOPPED_EARLY) ?? [];
+    if (words) {
+      this.cutOff = [{ type: 'cut-off', words }];
+      return [...this.cutOff];
+    }
     if (type === 'error')
       return text.startsWith('[API Error') ? [refusalOf({ words: text.replace(/^\[API Error: |\]$/g, '') })] : [];
     if (/^(Request|User) cancell?ed/i.test(text)) return [...this.withdrawal(), { type: 'interrupt' }];

@@ -55,7 +55,15 @@ const again = ([name = 'sh', ...rest]: string[]) =>
 export function scriptOf(dialect: Dialect, { command, from, nonce, notes, argv }: Fields): string {
   const pagers = pagersToStop(command);
   // The space keeps a command that starts with a dash from being an option of `eval`.
-  const words = { command: ` ${command}`, banner: bannerOf(command, from), nonce, notes, pagers, shell: again(argv) };
+  const words = {
+    command: ` ${command}`,
+    banner: bannerOf(command, from),
+    nonce,
+    notes,
+    pagers,
+    shell: again(argv),
+    lastLines: templatePath('last-lines.sh'),
+  };
   return readFileSync(templatePath('shell', dialect.template), 'utf8').replace(
     /\{\{(\w+)\}\}/g,
     (_, key: keyof typeof words) => [words[key]].flat().map(dialect.quote).join(' '),

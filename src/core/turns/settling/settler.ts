@@ -1,5 +1,7 @@
 import { isFullScreen } from '../../../agents/caret.js';
 import { holdsAgain } from '../../../agents/composer.js';
+import { refusalOf } from '../../../agents/refusals.js';
+import { textOf } from '../../../agents/screen.js';
 import { outcomeOnScreen } from '../../../agents/screen-outcome.js';
 import type { Work } from '../../../agents/work.js';
 import { squeeze } from '../../../protocol/text.js';
@@ -172,12 +174,16 @@ export class Settler {
     return outcome;
   }
 
-  private followRetries(message: Message, work: Work, { target }: Look): void {
+  private followRetries(message: Message, work: Work, { target, snapshot }: Look): void {
     const { tab, services } = this.input;
     const { stalled } = message.attempt ?? {};
     if (!target || stalled === 'timer' || stalled === 'dialog') return;
-    const [now, { noAnswerMs }, { trouble }] = [services.clock.wall(), target.profile, work];
-    const until = retriesOf(work, now, noAnswerMs);
+    const [now, { noAnswerMs, screen }] = [services.clock.wall(), target.profile];
+    const words = screen?.retrying?.exec(textOf(snapshot.observation.screen.rows))?.[0];
+    const trouble = work.trouble ?? (words ? refusalOf({ words }) : undefined);
+    const until = retriesOf({ ...work, trouble }, now, noAnswerMs);
+    // Between two tries the screen may not say why.
+    if (until === 'no-answer' && !trouble && stalled) return;
     if (!until && stalled) services.ledger.record(message, { type: 'unstalled' });
     if (!until || target.reading.activity !== 'busy') return;
     // The agent may try again for longer than the limit holds, with no record of that.

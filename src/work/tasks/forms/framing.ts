@@ -8,7 +8,7 @@ const DOUBT =
   /n['’]t\b|\?|\b(not|no|never|cannot|if|unless|until|before|once|when|whether|or|but|however|maybe|perhaps|probably|would|could|might|wrong|ignore|disregard)\b/i;
 /** Wherever they stand, these say that what follows may be someone else's, an example, or not yet meant. */
 const NOT_ITS_OWN =
-  /\b(said|says?|wrote|writes?|quot(e[sd]?|ing)|according|cop(y|ied)|pasted?|verbatim|repl(ied|ies)|answered|comment(ed)?|reads|their|his|her|someone|colleague|reviewer|previous(ly)?|earlier|initial(ly)?|original(ly)?|at first|example|e\.g|sample|template|placeholder|format|suppose|imagine|hypothetical(ly)?|pretend|draft|tentative(ly)?|provisional(ly)?|unsure|not sure|guess|lean(ing)?|tempted|below|following|follows)\b/i;
+  /\b(said|says?|wrote|writes?|quot(e[sd]?|ing)|posted|printed|thought|here is what|according|cop(y|ied)|pasted?|verbatim|repl(ied|ies)|answered|comment(ed)?|reads|their|his|her|someone|colleague|reviewer|previous(ly)?|earlier|initial(ly)?|original(ly)?|at first|example|e\.g|sample|template|placeholder|format|suppose|imagine|hypothetical(ly)?|pretend|draft|tentative(ly)?|provisional(ly)?|unsure|not sure|guess|lean(ing)?|tempted|below|following|follows)\b/i;
 const COURTESY =
   /^(?:done|thanks|thank you|hope (?:this|that) helps|let me know if you (?:need|want|have) (?:anything|any|more)[\w ]{0,40})[.!]?$/i;
 
