@@ -10,6 +10,6 @@ if [ "$(cat "$agents/pinned" 2>/dev/null)" != "$pinned" ]; then
   test/lab/lab install "$agents"
   echo "$pinned" >"$agents/pinned"
 fi
-# The lab's environment is built from nothing, apart from these, which lengthen some tests.
-rounds=$(env | grep -E '^[A-Z]+_ROUNDS=[0-9]+$' || true)
+# The lab's environment is built from nothing, apart from these, which lengthen or vary some tests.
+rounds=$(env | grep -E '^[A-Z]+_(ROUNDS|SEED)=[0-9]+$' || true)
 exec test/lab/lab run --agents "$agents" -- env $rounds "$@"

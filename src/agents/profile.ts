@@ -39,7 +39,7 @@ const SCREEN_RULES = [
     'paste_label',
   ],
   ...['empty_below', 'starting_below', 'busy_above', 'busy_below', 'mode_below', 'dialog', 'dialog_above', 'elsewhere'],
-  ...['faint_below', 'signature', 'reply', 'chrome', 'error', 'cut_off', 'retrying', 'interrupted'],
+  ...['faint_below', 'signature', 'reply', 'chrome', 'error', 'cut_off', 'cleared', 'retrying', 'interrupted'],
 ] as const;
 
 const ruleShape = <Name extends string>(names: readonly Name[]) =>

@@ -18,7 +18,7 @@ const FAULTS = {
   'cut-off': [INCOMPLETE],
   refused: [INCOMPLETE],
   // Qwen takes an unknown reason for a whole reply, and leaves no trace of it.
-  'odd-end': [INCOMPLETE, undefined, { opencode: NO_ANSWER, kilo: NO_ANSWER, opencode2: NO_ANSWER, qwen: null }],
+  'odd-end': [INCOMPLETE, undefined, { opencode: NO_ANSWER, opencode2: NO_ANSWER, qwen: null }],
   empty: [INCOMPLETE, undefined, { kimi: NO_ANSWER }],
   401: [SIGNED_OUT, /expired|invalid authentication|HTTP 401/],
   403: [SIGNED_OUT, /permission|not supported|HTTP 403/],

@@ -1,5 +1,6 @@
 // The agents wait between their own retries, so they run side by side.
 import { test } from 'vitest';
+import { signalProcess } from '../../src/base/system/processes.js';
 import {
   ALL_AGENTS,
   HARMLESS_CALL,
@@ -27,6 +28,11 @@ async function agentIn(onTestFinished, agent, ...flags) {
 
 const receiptOf = (world) => async () => (await world.json('queue', 'list', '--done')).messages.at(-1);
 
+/** The inner processes may end with the outer one, before their own turn comes. */
+async function killAgent(world) {
+  for (const pid of await world.pidsOf('A')) signalProcess(pid, 'SIGKILL');
+}
+
 /** `trouble` befalls an `ask --persist`, which must end with a reply of the model's and one receipt. */
 async function seeThrough(world, expect, text, trouble, turns = 2) {
   const before = (await world.json('queue', 'list', '--done')).messages.length;
@@ -50,7 +56,7 @@ test.concurrent.for(ALL_AGENTS)(
     };
     await seeThrough(world, expect, `${mark}_killed [[await ${mark}-1]]`, async () => {
       await inTurn('killed');
-      for (const pid of await world.pidsOf('A')) process.kill(pid, 'SIGKILL');
+      await killAgent(world);
       release(`${mark}-1`);
     });
     await seeThrough(world, expect, `${mark}_lost [[await ${mark}-2]]`, async () => {
@@ -74,7 +80,7 @@ test.concurrent.for(ALL_AGENTS)(
   },
 );
 
-test.concurrent('gemini: --persist through an outage, which gemini retries without end', async ({
+test.concurrent('gemini: --persist through an outage, which gemini retries by itself', async ({
   expect,
   onTestFinished,
 }) => {
@@ -98,14 +104,53 @@ test.concurrent.for(TROUBLES)(
     const mark = newMark();
     const lift = raiseLimit(agent, { mark, kind });
     await seeThrough(world, expect, `${mark}_task ${HARMLESS_CALL[agent]}`, async () => {
+      // The next try after an outage is only 5 s away, and would not wait for a slow test to see it.
+      await untilTurns(mark, 1);
+      await world.cs('queue', 'pause', 'A');
       const waitsAgain = async () => {
-        const { state, turns, resumes_at } = await receiptOf(world)();
-        return state === 'queued' && turns === 1 && resumes_at;
+        const { state, turns } = await receiptOf(world)();
+        return state === 'queued' && turns === 1;
       };
       await until(waitsAgain, 'the message to wait for its next try', LONG_MS);
       lift();
       await world.cs('queue', 'resume', 'A');
     });
     expect(wordsInConversation(mark)).toEqual(['task']);
+  },
+);
+
+const ROUNDS = Number(process.env.PERSIST_ROUNDS ?? 2);
+
+// Claude and codex start quickly, so they get most of the rounds.
+test.concurrent.for([
+  ['claude', 2],
+  ['codex', 2],
+  ['claude', 2],
+  ['codex', 2],
+  ['gemini', 0.5],
+  ['opencode', 0.5],
+])(
+  '%s: round after round of kills and lost servers',
+  { timeout: 400_000 + 120_000 * ROUNDS },
+  async ([agent, share], { expect, onTestFinished }) => {
+    const world = await agentIn(onTestFinished, agent, '--restart');
+    for (let round = 0; round < share * ROUNDS; round++) {
+      const mark = newMark();
+      const trouble = async () => {
+        await untilTurns(mark, 1);
+        await until(async () => (await receiptOf(world)()).seen_by_model);
+        await (round % 4 === 3 ? world.killServer().then(() => world.cs('restore')) : killAgent(world));
+        release(mark);
+      };
+      await seeThrough(world, expect, `${mark}_task [[await ${mark}]]`, trouble).catch(async (cause) => {
+        const facts = [
+          await world.cs('queue', 'list', '--done', '--limit', '2'),
+          await world.screen((await world.tab('A')).pane),
+        ];
+        throw new Error([`round ${round}`, ...facts].join('\n'), { cause });
+      });
+      expect(turnsWith(mark).filter(({ text }) => text.includes(`${mark}_task`))).toHaveLength(1);
+      if (round % 10 === 9) await world.cs('t', 'restart', '-t', 'A');
+    }
   },
 );

@@ -29,7 +29,7 @@ test.for(['codex', 'claude'])(
     const { pane } = await world.open('A', '--command', agent);
     const client = await connectedClient(world);
     onTestFinished(() => client.close());
-    const random = seeded(11);
+    const random = seeded(Number(process.env.RACE_SEED ?? 11));
     const tally = {};
 
     for (let round = 0; round < ROUNDS; round++) {

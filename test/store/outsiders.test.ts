@@ -11,12 +11,9 @@ test('the sqlite3 tool beside the daemon loses nothing', async () => {
   await world.standin('A');
   await world.cs('queue', 'pause', 'A');
   const before = await world.cs('poke', 'A', 'before');
-  const { stdout, stderr } = await execa(
-    'sqlite3',
-    [join((await world.daemon()).state_dir, 'messages.db'), '.tables'],
-    { reject: false },
-  );
-  expect([stdout, stderr]).toEqual(['', expect.stringMatching(/Error/)]);
+  const sqlite = (sql) =>
+    world.daemon().then(({ state_dir }) => execa('sqlite3', [join(state_dir, 'messages.db'), sql], { reject: false }));
+  for (const sql of ['.tables', 'pragma wal_checkpoint(truncate)', 'delete from messages', 'vacuum']) await sqlite(sql);
   const after = await world.cs('poke', 'A', 'after');
   await world.killDaemon();
   expect((await world.json('queue', 'list')).messages.map(({ id }) => id)).toEqual([before, after]);

@@ -12,7 +12,10 @@ export class VirtualClock {
     new Promise((resolve) => {
       if (signal?.aborted) return resolve();
       signal?.addEventListener('abort', resolve, { once: true });
-      this.after(ms, resolve);
+      this.after(ms, () => {
+        signal?.removeEventListener('abort', resolve);
+        resolve();
+      });
     });
 
   after(ms, fire) {

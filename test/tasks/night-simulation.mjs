@@ -24,13 +24,14 @@ const config = { readOrLastGood: () => ({ loop_limit: 0, loop_budget: 0, handove
 class PlayedWorker {
   observer = {};
   isIdle = true;
+  isOutIndefinitely = true;
 
   constructor(id, place) {
     Object.assign(this, { id, name: id, record: { ...place, id, name: id, env: {} } });
   }
 
   get hold() {
-    return this.trouble === 'dialog' ? 'dialog' : undefined;
+    return this.trouble === 'dialog' ? 'dialog' : this.limitedSince && 'rate-limit';
   }
 
   get isAvailable() {
@@ -153,6 +154,7 @@ export class Night {
 
   #beginTurn(worker, message, ledger) {
     const { tasks } = this.daemon;
+    if (message.withdraws) return void ledger.commit(message, { type: 'cancelled' });
     const { dedupeKey: key, after = [] } = tasks.get(message.partOf);
     const early = after.find((id) => tasks.get(id).phase.is !== 'answered');
     if (early) this.offences.push(`${key} began before ${early}`);
@@ -160,6 +162,7 @@ export class Night {
       ledger.commit(message, event);
     // Trouble strikes between tasks, so that each model's work stays in one conversation.
     const isBegun = this.begun.includes(key);
+    if (worker.trouble === 'rate-limit' && !isBegun) worker.limitedSince ??= this.clock.wall();
     if (worker.trouble && !isBegun)
       return void ledger.record(message, { type: 'failed', reason: worker.trouble, progressed: false });
     if (isBegun && worker.lastKey !== key)

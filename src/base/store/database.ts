@@ -29,7 +29,7 @@ export class Database {
   constructor(private readonly file: string) {
     // A crash leaves this lock behind. The daemon's own lock is what keeps a second writer out.
     rmSync(`${file}.lock`, { recursive: true, force: true });
-    // The `sqlite3` tool cannot see that lock, and would delete the log when it ends. It opens nothing without this file.
+    // The `sqlite3` tool cannot see that lock, and would delete the log when it ends. With a folder here, it can only read.
     if (!isDirectory(`${file}-shm`)) rmSync(`${file}-shm`, { force: true });
     unless(refusedBySystem, () => mkdirSync(`${file}-shm`, { recursive: true }));
     this.reserve = `${file}.reserve`;

@@ -6,6 +6,7 @@ import { pause } from '../../base/system/async.js';
 import { processTree } from '../../base/system/processes.js';
 import type { ConfigFile } from '../../core/config/config.js';
 import type { Message } from '../../core/messages/message.js';
+import { MOST_FRUITLESS_TRIES } from '../../core/messages/retry-policy.js';
 import { isShellTab } from '../../core/tabs/command-line.js';
 import { type ConversationSource, runningSource, storedSource } from '../../core/tabs/conversation-source.js';
 import type { Lifecycle } from '../../core/tabs/lifecycle.js';
@@ -70,8 +71,8 @@ export class TabAsWorker implements Worker {
     return this.tab.limited ? (began ?? since) : undefined;
   }
 
-  get isSignedOut(): boolean {
-    return this.tab.signedOut;
+  get isOutIndefinitely(): boolean {
+    return this.tab.signedOut || (this.tab.record.limit?.times ?? 0) >= MOST_FRUITLESS_TRIES;
   }
 
   get isAvailable(): boolean {

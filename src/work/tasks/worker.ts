@@ -20,7 +20,8 @@ export interface Worker {
   readonly hold: Hold | undefined;
   /** When the usage limit or the refused login that holds it now was first met. */
   readonly limitedSince: number | undefined;
-  readonly isSignedOut: boolean;
+  /** Nothing says when that will end: its login is refused, or its limit has outlasted try after try. */
+  readonly isOutIndefinitely: boolean;
   /** Its agent is running, and needs no person. */
   readonly isAvailable: boolean;
   readonly isAtDialog: boolean;

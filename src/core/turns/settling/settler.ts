@@ -1,4 +1,5 @@
 import { isFullScreen } from '../../../agents/caret.js';
+import { STILL_SCREEN_MS } from '../../../agents/classify.js';
 import { holdsAgain } from '../../../agents/composer.js';
 import { refusalOf } from '../../../agents/refusals.js';
 import { textOf } from '../../../agents/screen.js';
@@ -50,6 +51,14 @@ const isGone = ({ attempt }: Message, { target, snapshot: { agent, suspended } }
 function isInComposer({ attempt }: Message, text: string, { target }: Look): boolean {
   const composer = target?.reading.composer;
   return !!composer && !!squeeze(text) && holdsAgain(composer, text, attempt?.echo);
+}
+
+function isStillClearing({ attempt }: Message, { target, snapshot }: Look): boolean {
+  const { screen, stallMs = 0 } = target?.profile ?? {};
+  if (!attempt?.clears || !screen?.cleared || snapshot.at - attempt.beganAt > 3 * stallMs) return false;
+  return (
+    !screen.cleared.test(textOf(snapshot.observation.screen.rows)) || snapshot.observation.quietMs < STILL_SCREEN_MS
+  );
 }
 
 /** Anything else may be a limit, which the next message must not be typed into, and only the transcript can tell. */
@@ -133,7 +142,8 @@ export class Settler {
     const { clock } = input.services;
     const text = input.textOf(message);
     const superseded = this.isSuperseded(message, watch);
-    if (isCommand(message, text)) return !input.awaitsEffect || superseded ? { type: 'ended' } : undefined;
+    if (isCommand(message, text))
+      return (!input.awaitsEffect && !isStillClearing(message, look)) || superseded ? { type: 'ended' } : undefined;
 
     if (!superseded) this.followRest(message, watch, look);
     if (input.lastMessage?.id === message.id && !message.attempt?.copyRemains && isInComposer(message, text, look))

@@ -104,8 +104,8 @@ function handOver(
   const getsNoAnswer = attempt?.stalled === 'no-answer';
   const isDown = setback?.reason === 'api-error' && setback.fruitless > 0;
   const stuckSince = worker.limitedSince ?? (getsNoAnswer ? attempt.stalledAt : isDown ? setback.at : undefined);
-  // A limit passes by itself. A login may not come back before the morning, so any task leaves it.
-  if (stuckSince === undefined || !(task.branch || task.fresh || worker.isSignedOut) || !canMove(task, message))
+  // A task that shares its conversation waits for a limit's reset, if there is one to wait for.
+  if (stuckSince === undefined || !(task.branch || task.fresh || worker.isOutIndefinitely) || !canMove(task, message))
     return undefined;
   const waitMs = hasProgressed(task, message) ? config.readOrLastGood().handover_after : 0;
   if (clock.wall() - stuckSince < waitMs || !workers.hasOtherFor(task)) return undefined;
