@@ -159,10 +159,3 @@ export async function playBadReply(kind, out, res, wait) {
   out.end([], kind);
   res.end();
 }
-
-/** The headers by which codex learns how much of its plan is used. */
-export const nearingLimit = (percent) => ({
-  'x-codex-primary-used-percent': percent,
-  'x-codex-primary-window-minutes': 300,
-  'x-codex-primary-reset-at': Math.floor(Date.now() / 1000) + 3600,
-});

@@ -1,5 +1,5 @@
 // The agents with their own defaults: their real models, update checks, permission modes and background servers.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { test } from 'vitest';
@@ -12,8 +12,10 @@ import {
   modelEvents,
   newMark,
   profileOf,
+  release,
   requestsWith,
   turnsWith,
+  untilTurns,
   wordsInConversation,
 } from '../support/lab.mjs';
 import { mcpCall } from '../support/mcp.mjs';
@@ -35,7 +37,9 @@ test.for(EVERY_VERSION)(
     const ask = async (...args) =>
       (await world.json('ask', 'A', '--timeout', '3m', '--max-hold', '10s', ...args)).messages[0];
     expect(await ask(`${mark}_old [[say Hello.]]`)).toMatchObject({ reply: 'Hello.', reply_source: 'transcript' });
-    expect(await ask('--fresh', `${mark}_one [[do pwd]]`)).toMatchObject({
+    expect(
+      await ask('--fresh', `${mark}_one ${agent === 'kimi' ? '[[tool Glob {"pattern":"*"}]]' : '[[do pwd]]'}`),
+    ).toMatchObject({
       state: 'answered',
       reply_source: 'transcript',
     });
@@ -61,33 +65,44 @@ test('copilot on autopilot answers with its summary', async ({ expect, onTestFin
   expect(await world.cs('ask', 'A', '[[tool task_complete {"summary":"All is done."}]]')).toBe('All is done.');
 });
 
-test("codex's offers of an update, a newer model and a smaller one do not stop a message that persists", async ({
+/** A home in which codex is signed in as a subscriber. The token is made up, and only the mock ever receives it. */
+function subscribersHome(world, model) {
+  const claims = {
+    exp: 4102444800,
+    'https://api.openai.com/auth': { chatgpt_plan_type: 'plus', chatgpt_account_id: 'lab' },
+  };
+  const token = [{ alg: 'none' }, claims, {}]
+    .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
+    .join('.');
+  const tokens = { id_token: token, access_token: token, refresh_token: 'made-up', account_id: 'lab' };
+  world.file('codex/auth.json', JSON.stringify({ auth_mode: 'chatgpt', tokens, last_refresh: new Date() }));
+  const own = `model = "${model}"\nchatgpt_base_url = "${process.env.LAB_URL}/codex/backend-api"\nfeatures.plugins = false\nfeatures.apps = false\n`;
+  const settings = readFileSync(join(DEFAULTS, 'home/.codex/config.toml'), 'utf8');
+  return dirname(world.file('codex/config.toml', own + settings.replace(/^env_key.*/m, 'requires_openai_auth = true')));
+}
+
+test("codex's offers of an update and a newer model do not stop a message that persists", async ({
   expect,
   onTestFinished,
 }) => {
   const [world, mark] = [labWorld(), newMark()];
   onTestFinished(() => world.destroy());
-  const settings = readFileSync(join(DEFAULTS, 'home/.codex/config.toml'), 'utf8');
-  world.env.CODEX_HOME = dirname(
-    world.file('codex/config.toml', `model = "gpt-5.6-sol"\nfeatures.plugins = false\n${settings}`),
-  );
-  world.file(
-    'codex/version.json',
-    JSON.stringify({ latest_version: '99.0.0', last_checked_at: new Date().toISOString() }),
-  );
-  writeFileSync(join(dirname(process.env.LAB_LOG), `used.codex.${mark}`), '95.0');
+  world.env.CODEX_HOME = subscribersHome(world, 'gpt-5.6-sol');
+  world.file('codex/version.json', JSON.stringify({ latest_version: '99.0.0', last_checked_at: new Date() }));
   await world.open('A', '--command', 'codex');
-  const dialog = () => until(async () => (await world.json('dialog', 'list'))[0]);
-  const ask = (word) => world.cs('ask', 'A', '--persist', '--timeout', '2m', `${mark}_${word} [[say Did ${word}.]]`);
+  expect((await world.run(['ask', 'A', '--max-hold', '3s', 'not persisting'])).exitCode).toBe(4);
+  expect((await world.json('dialog', 'list'))[0].text).toMatch(/Update available/);
 
-  expect((await dialog()).text).toMatch(/Update available/);
-  expect(await ask('one')).toBe('Did one.');
-  expect((await dialog()).text).toMatch(/Approaching rate limits/);
-  expect(await ask('two')).toBe('Did two.');
-  expect(wordsInConversation(mark)).toEqual(['one', 'two']);
-  expect(JSON.parse(requestsWith(`${mark}_two`).findLast((line) => line.includes(`${mark}_one`))).body.model).toBe(
-    'gpt-5.6-sol',
-  );
+  const asking = world.cs('ask', 'A', '--persist', '--timeout', '2m', `${mark}_one [[await ${mark}]]`);
+  await untilTurns(mark, 1);
+  process.kill(await world.pidOf('A'), 'SIGKILL');
+  release(mark);
+  await asking;
+  const models = requestsWith(`${mark}_one`)
+    .filter((line) => line.includes('cut short'))
+    .map((line) => JSON.parse(line).body.model);
+  expect(models).toContain('gpt-5.6-sol');
+  expect(await world.cs('t', 'log', 'A')).toMatch(/Use\s*existing\s*model/);
 });
 
 test.for(['opencode', 'opencode2', 'kilo'])(
