@@ -20,7 +20,7 @@ export type Happening =
   /** Made up by the agent: to go on with the last turn or after a limit, to answer a subagent's report, or for another reason. */
   | { type: 'prompt'; by: 'agent'; about: 'last-turn' | 'limit' | 'other' | { subagent: string }; joins?: boolean }
   /** One whole message of the model's. It is `final` when the model stopped there of its own accord. */
-  | { type: 'text'; text: string; final: boolean }
+  | { type: 'text'; text: string; final: boolean; isPieced?: boolean }
   /** The model's last message did not end of its own accord. Unless the agent goes on, it is no answer. */
   | { type: 'cut-off'; words: string }
   | { type: 'plan'; text: string }
@@ -29,6 +29,8 @@ export type Happening =
   | { type: 'request' }
   /** Only for a subagent that outlasts its tool call. */
   | { type: 'subagent-started' | 'subagent-ended'; id: string }
+  /** That subagent has been waiting for its own model since this time. */
+  | { type: 'subagent-request'; id: string }
   | { type: 'compaction'; tokensLeft?: number }
   | Refusal
   /** The agent has set, or given up, a timer to go on by itself when its limit resets. */
@@ -47,6 +49,12 @@ export type ConversationEvent = Happening & { at: number };
 
 /** Each call gives every event since the time that the reader was opened for, and reads only what is new. */
 export type Reader = () => Promise<ConversationEvent[]>;
+
+/** A message that goes on from `pieces`, the start of a reply that broke off. A model may begin again instead. */
+export function textAfter(pieces: string, text: string, final: boolean): Happening & { type: 'text' } {
+  const goesOn = pieces.trim() !== '' && !text.trimStart().startsWith(pieces.trim());
+  return goesOn ? { type: 'text', text: pieces + text, final, isPieced: true } : { type: 'text', text, final };
+}
 
 /** An agent that tries a request again shows so within this. */
 export const NEXT_TRY_MS = 1000;

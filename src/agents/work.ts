@@ -15,6 +15,8 @@ export interface Work {
   /** Those that it started, and that have not ended. */
   subagents: Set<string>;
   said?: string;
+  /** That is not exactly the model's last message: it was joined from pieces, or a tool call came after it. */
+  isLoose?: boolean;
   plan?: string;
   failure?: Failure;
   /** What the vendor said of the failure. */
@@ -76,7 +78,7 @@ class Attribution {
         break;
       case 'text':
         this.produced(event.at, {
-          ...(event.text.trim() && { said: event.text }),
+          ...(event.text.trim() && { said: event.text, isLoose: event.isPieced }),
           turn: event.final ? 'replied' : 'running',
           askedAt: event.final ? undefined : event.at,
         });
@@ -100,7 +102,7 @@ class Attribution {
         this.produced(event.at, { plan: event.text });
         break;
       case 'tool-call':
-        this.produced(event.at, { turn: 'running', usedTools: true, askedAt: undefined });
+        this.produced(event.at, { turn: 'running', usedTools: true, isLoose: true, askedAt: undefined });
         break;
       case 'subagent-started':
         this.delegated(event.id, event.at);
@@ -108,6 +110,10 @@ class Attribution {
       case 'subagent-ended':
         for (const work of this.starters.get(event.id) ?? [])
           if (work.subagents.delete(event.id) && !work.failure) work.lastAt = event.at;
+        break;
+      case 'subagent-request':
+        for (const work of this.starters.get(event.id) ?? [])
+          if (work.subagents.has(event.id) && !work.failure) work.askedAt ??= event.at;
         break;
       case 'limit':
         this.endTurn(event.at, event);
@@ -239,6 +245,19 @@ export function worksOf(events: ConversationEvent[]): Work[] {
     const detail = lackOf(work);
     return detail ? { ...work, failure: 'incomplete', detail } : work;
   });
+}
+
+export const runningSubagents = (events: ConversationEvent[]): Set<string> =>
+  new Set(
+    events.some(({ type }) => type === 'subagent-started')
+      ? worksOf(events).flatMap(({ subagents }) => [...subagents])
+      : [],
+  );
+
+/** What a subagent's own conversation says of its wait for the model, as an event of its parent's. */
+export function requestOf(id: string, ownEvents: ConversationEvent[]): ConversationEvent[] {
+  const at = ownEvents.length > 0 ? worksOf(ownEvents).at(-1)?.askedAt : undefined;
+  return at === undefined ? [] : [{ type: 'subagent-request', id, at }];
 }
 
 /** The agent has nothing more to do for it, by the conversation's own word. */

@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { textAfter } from '../../src/agents/events.js';
+import { eventsOf } from '../../src/agents/opencode/transcript-2.js';
 import { refusalOf } from '../../src/agents/refusals.js';
 import { worksOf } from '../../src/agents/work.js';
 import { limitAfter } from '../../src/core/tabs/limit.js';
@@ -71,4 +73,32 @@ test('a refused login is tried at once, then at growing intervals, until a turn 
   expect(waits).toEqual([0, 30_000, 60_000, 120_000, 240_000, 300_000, 300_000]);
   expect(limitAfter(undefined, refusals)).toMatchObject({ signedOut: true, began: 1, words: 'Expired.' });
   expect(limitAfter(undefined, [...refusals, { ...says('Back.'), at: 9 }])).toBeUndefined();
+});
+
+test('a reply is loose when it was joined from pieces, or a tool call followed it', () => {
+  const replyAfter = (...events) => [workAfter(...events, END).said, !!workAfter(...events, END).isLoose];
+  expect(replyAfter(says('Look.', false), CALL, says('Done.'))).toEqual(['Done.', false]);
+  expect(replyAfter(says('approve', false), CALL, says(''))).toEqual(['approve', true]);
+  expect(replyAfter(textAfter('It is ', '42.', true))).toEqual(['It is 42.', true]);
+  expect(replyAfter(textAfter('It is ', 'It is 42.', true))).toEqual(['It is 42.', false]);
+});
+
+test.each([
+  ['whole', 'rest.', undefined, 'Half rest.'],
+  ['with nothing added', ' ', 'incomplete', 'Half '],
+])("OpenCode 2's reply after a cut, %s", (_, rest, failure, said) => {
+  const row = (type, data, text) => ({
+    type,
+    data: JSON.stringify({ time: { created: 1, completed: 1 }, ...data }),
+    parts: JSON.stringify(text ? [{ type: 'text', text }] : []),
+  });
+  const rows = [
+    row('user', { text: 'go' }),
+    row('assistant', { finish: 'length', rawFinish: 'max_tokens' }, 'Half '),
+    row('synthetic', { text: 'Your last response hit the output token limit.' }),
+    row('assistant', { finish: 'stop', rawFinish: 'end_turn' }, rest),
+    row('idle', { outcome: 'succeeded' }),
+  ];
+  const work = worksOf(eventsOf(rows)).at(-1);
+  expect([work.failure, work.said]).toEqual([failure, said]);
 });

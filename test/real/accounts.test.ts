@@ -9,6 +9,7 @@ import {
   labWorld,
   modelEvents,
   newMark,
+  profileOf,
   raiseFault,
   turnsWith,
   untilTurns,
@@ -156,3 +157,19 @@ test('a stream that hangs is shown, and a message that persists goes on in a new
   expect(await world.json('queue', 'wait', id, '--reply')).toMatchObject({ state: 'answered', turns: 2 });
   expect(told().map(({ summary }) => summary)).toEqual([expect.stringContaining('A gets no answer')]);
 });
+
+test.for(['claude', 'codex', 'opencode2'])(
+  "%s: a subagent's request that hangs is shown too",
+  async (agent, { expect, onTestFinished }) => {
+    const { world } = newWorld(onTestFinished, `[agents.${profileOf(agent)}]\nno_answer = "3s"\n`);
+    await world.open('A', '--command', agent);
+    await world.cs('poke', 'A', '[[subagent 900000]]');
+    await until(
+      async () =>
+        (await world.json('history', 'A')).turns.length > 0 &&
+        modelEvents().some((one) => one.agent === agent && one.said === 'Started a helper.'),
+    );
+    await world.untilTab('A', { hold: 'faulty' });
+    expect(await world.cs('status')).toContain('gets no answer');
+  },
+);

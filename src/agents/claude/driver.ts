@@ -6,8 +6,9 @@ import type { Driver } from '../driver.js';
 import { followLines, linesIn, textOfParts } from '../json-lines.js';
 import { MCP_ARGV, mcpServers, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
 import { type AgentProcess, agentDir, environmentOf } from '../process.js';
+import { withSubagentRequests } from '../subagent-requests.js';
 import { backgroundJobs, configDir, reportOf, statusOf } from './status.js';
-import { type Line, newParser } from './transcript.js';
+import { type Line, newParser, newSubagentParser } from './transcript.js';
 
 /** Commands such as /clear are recorded too, but never fill this much. */
 const SURELY_USED_BYTES = 1024 * 1024;
@@ -55,7 +56,16 @@ export const claude: Driver = {
   showsAnother: async (agent) => statusOf(agent)?.unwatched === true,
   current: async (agent, { known }) => statusOf(agent)?.sessionId ?? known,
   candidates: async (agent) => [statusOf(agent)?.sessionId ?? []].flat(),
-  read: (agent, id, since) => followLines(() => transcriptOf(agent, id), since, newParser),
+  read: (agent, id, since) =>
+    withSubagentRequests(
+      followLines(() => transcriptOf(agent, id), since, newParser),
+      (subagent) =>
+        followLines(
+          () => transcriptOf(agent, id)?.replace(/\.jsonl$/, `/subagents/agent-${subagent}.jsonl`),
+          since,
+          newSubagentParser,
+        ),
+    ),
 
   hasHistory(agent, id) {
     const file = transcriptOf(agent, id);

@@ -1,4 +1,4 @@
-import type { Happening } from '../events.js';
+import { type Happening, textAfter } from '../events.js';
 import { type LineParser, type Parts, textOfParts } from '../json-lines.js';
 import { refusalOf, stoppedFor } from '../refusals.js';
 
@@ -62,7 +62,7 @@ function continuationIn(notice = ''): Events {
 
 class Parser {
   /** One message of the model's is written as a line for each of its blocks. */
-  private message = { id: undefined as string | undefined, text: '', input: 0, output: 0 };
+  private message = { id: undefined as string | undefined, text: '', pieces: '', input: 0, output: 0 };
   /** The earlier pieces of a reply that met the limit on output tokens. */
   private pieces = '';
   private readonly openCalls = new Set<string | undefined>();
@@ -146,14 +146,15 @@ class Parser {
     // Claude fills in an answer of its own where a resumed conversation ends in a prompt.
     if (model === '<synthetic>') return [];
 
-    const before = this.message.id === id ? this.message : { text: this.pieces, input: 0, output: 0 };
+    const before = this.message.id === id ? this.message : { text: '', pieces: this.pieces, input: 0, output: 0 };
     const { input_tokens = 0, cache_read_input_tokens = 0, cache_creation_input_tokens = 0, output_tokens = 0 } = usage;
     const input = input_tokens + cache_read_input_tokens + cache_creation_input_tokens;
-    this.message = { id, text: before.text + text, input, output: output_tokens };
+    this.message = { id, text: before.text + text, pieces: before.pieces, input, output: output_tokens };
 
     const events: Events = [];
     const final = STOPS_BY_ITSELF.includes(stop_reason ?? '') && !line.isAbortedMidStream;
-    if (text) events.push({ type: 'text', text: this.message.text, final });
+    const said = textAfter(before.pieces, this.message.text, final);
+    if (text.trim()) events.push(said);
     for (const block of typeof content === 'string' ? [] : content) {
       if (block.name === 'ExitPlanMode' && block.input?.plan) events.push({ type: 'plan', text: block.input.plan });
       if (block.type !== 'tool_use') continue;
@@ -162,7 +163,7 @@ class Parser {
     }
     const stoppedEarly = stop_reason && stop_reason !== 'tool_use' && !STOPS_BY_ITSELF.includes(stop_reason);
     if (stoppedEarly && this.openCalls.size === 0) events.push(stoppedFor(stop_reason));
-    this.pieces = PICKED_UP.includes(stop_reason ?? '') ? this.message.text : '';
+    this.pieces = PICKED_UP.includes(stop_reason ?? '') ? said.text : '';
     const more = { input: input - before.input, output: output_tokens - before.output };
     return more.input > 0 || more.output > 0 ? [...events, { type: 'usage', ...more }] : events;
   }
@@ -184,4 +185,9 @@ class Parser {
 export function newParser(): LineParser<Line> {
   const parser = new Parser();
   return (line) => parser.parse(line);
+}
+
+export function newSubagentParser(): LineParser<Line> {
+  const parser = new Parser();
+  return (line) => parser.parse({ ...line, isSidechain: false });
 }

@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import type { Driver } from '../driver.js';
 import { agentDir } from '../process.js';
+import { withSubagentRequests } from '../subagent-requests.js';
 import { mcp } from './mcp.js';
 import { openThreads, readThread, rolloutOf, showsSubagent, threadsWrittenSince } from './threads.js';
+import { GOAL } from './transcript.js';
 
 export const codex: Driver = {
   homeVariables: ['CODEX_HOME'],
@@ -29,7 +31,10 @@ export const codex: Driver = {
     return open.length > 0 ? open : threadsWrittenSince(agent, since);
   },
   anonymous: true,
-  read: readThread,
+  read: (agent, id, since) =>
+    withSubagentRequests(readThread(agent, id, since), (subagent) =>
+      subagent === GOAL ? async () => [] : readThread(agent, subagent, since),
+    ),
 
   hasHistory: (agent, id) => rolloutOf(agent, id) !== undefined,
 };

@@ -115,6 +115,8 @@ class Parser {
   }
 
   private responseItem({ type = '', role, content, output, name, call_id }: Payload): Events {
+    // A subagent is given its work in this way.
+    if (type === 'agent_message' && this.atTaskStart) return this.openCalls.size === 0 ? [{ type: 'request' }] : [];
     if (type.endsWith('_call')) {
       [this.answer, this.lastWord] = [undefined, []];
       // The vendor runs some tools itself, and those have no id and no output.

@@ -1,4 +1,4 @@
-import type { Happening } from '../events.js';
+import { type Happening, textAfter } from '../events.js';
 import { FinishedSubagents } from '../finished-subagents.js';
 import { type LineParser, type Parts, textOfParts } from '../json-lines.js';
 import { refusalOf, stoppedFor } from '../refusals.js';
@@ -27,8 +27,8 @@ export interface Line {
 class Parser {
   /** Of the step under way, which is written a part at a time. */
   private said = '';
-  /** The last step broke off. The model is shown what it had said, and goes on from there. */
-  private brokeOff = false;
+  /** Of steps that broke off. The model is shown them, and goes on from there. */
+  private pieces = '';
   private readonly finished = new FinishedSubagents();
 
   parse(line: Line): Happening[] {
@@ -46,7 +46,7 @@ class Parser {
     if (type === 'context.apply_compaction') return [{ type: 'compaction' }];
     if (type.startsWith('task.') && info.kind === 'agent' && info.detached) return this.task(info);
     if (type !== 'turn.ended') return [];
-    this.brokeOff = false;
+    this.pieces = '';
     if (reason === 'completed') return [{ type: 'turn-end' }];
     if (reason === 'cancelled') return [{ type: 'interrupt' }];
     const refusal = refusalOf({
@@ -74,15 +74,17 @@ class Parser {
 
   private step({ type, part, finishReason, usage }: Step): Happening[] {
     if (type === 'step.begin') {
-      if (!this.brokeOff) this.said = '';
+      this.said = '';
       return [...this.finished.atRequest(), { type: 'request' }];
     }
     if (part?.type === 'text') this.said += part.text;
     if (type === 'tool.call') return [{ type: 'tool-call' }];
-    if (type === 'step.end') this.brokeOff = finishReason === 'error';
-    if (type !== 'step.end' || !usage || this.brokeOff) return [];
+    if (type !== 'step.end') return [];
+    const whole = textAfter(this.pieces, this.said, finishReason === 'end_turn');
+    this.pieces = finishReason === 'error' ? whole.text : '';
+    if (!usage || finishReason === 'error') return [];
     const input = usage.inputOther + usage.inputCacheRead + usage.inputCacheCreation;
-    const said: Happening[] = this.said ? [{ type: 'text', text: this.said, final: finishReason === 'end_turn' }] : [];
+    const said = this.said ? [whole] : [];
     const endsWell = !finishReason || finishReason === 'end_turn' || finishReason === 'tool_use';
     return [{ type: 'usage', input, output: usage.output }, ...said, ...(endsWell ? [] : [stoppedFor(finishReason)])];
   }

@@ -6,7 +6,7 @@ import type { ConversationEvent } from '../events.js';
 import { fingerprint, promptStart, shownLast } from '../fingerprint.js';
 import { type Argv, MCP_ARGV, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
 import type { AgentProcess } from '../process.js';
-import { isOver, worksOf } from '../work.js';
+import { isOver, requestOf, runningSubagents, worksOf } from '../work.js';
 import { dataDir, query } from './database.js';
 import { configDir, missingRules } from './permissions.js';
 import { type Storage, storageOf } from './storage.js';
@@ -32,8 +32,10 @@ async function readSession(name: string, agent: AgentProcess, id: string, since:
   const { read } = await storageOf(name, agent);
   const eventsIn = (session: string) => read(name, agent, session, since);
   const events = await eventsIn(id);
-  for (const subagent of new Set(worksOf(events).flatMap(({ subagents }) => [...subagents]))) {
-    const last = worksOf(await eventsIn(subagent)).at(-1);
+  for (const subagent of runningSubagents(events)) {
+    const own = await eventsIn(subagent);
+    const last = worksOf(own).at(-1);
+    events.push(...requestOf(subagent, own));
     if (last && isOver(last) && Date.now() - last.lastAt > REPORTING_MS)
       events.push({ type: 'subagent-ended', id: subagent, at: last.lastAt });
   }

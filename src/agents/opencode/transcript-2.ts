@@ -1,5 +1,5 @@
 // Conversations as OpenCode 2 stores them: one row for each message, in the order that the model has them.
-import type { ConversationEvent, Happening } from '../events.js';
+import { type ConversationEvent, type Happening, textAfter } from '../events.js';
 import { refusalOf, stoppedFor } from '../refusals.js';
 import { sqlText } from './transcript.js';
 
@@ -69,13 +69,15 @@ function syntheticEvents({ metadata: { source, childID: id } = {} }: Message, in
 function answerEvents(message: Message, pieces: string): Happening[] {
   const { finish = '', rawFinish, tokens, error, retry } = message;
   const [text, calls] = [textOf(message), callsOf(message)];
-  const final = finish === 'stop' && calls.length === 0;
-  const events: Happening[] = text || final ? [{ type: 'text', text: pieces + text, final }] : [];
+  const final = finish === 'stop' && calls.length === 0 && (!pieces || text.trim() !== '');
+  const events: Happening[] = text.trim() || final ? [textAfter(pieces, text, final)] : [];
   for (const { subagent: id } of calls)
     events.push({ type: 'tool-call' }, ...(id ? [{ type: 'subagent-started' as const, id }] : []));
   const input = (tokens?.input ?? 0) + (tokens?.cache?.read ?? 0) + (tokens?.cache?.write ?? 0);
   if (tokens && input > 0) events.push({ type: 'usage', input, output: tokens.output + (tokens.reasoning ?? 0) });
   if (final || calls.length > 0 || error?.type === 'aborted') return events;
+  if (finish === 'stop')
+    return [...events, { type: 'cut-off', words: 'the reply broke off, and the model added nothing' }];
   if (rawFinish || !error) return [...events, stoppedFor(rawFinish ?? finish)];
   return retry ? [...events, { type: 'trouble', cause: refusalFor(retry.error) }] : events;
 }
@@ -111,7 +113,7 @@ export function eventsOf(rows: Row[]): ConversationEvent[] {
     inTurn = type === 'user' || (type === 'assistant' && (!!time.completed || isLast));
     pieces =
       type === 'assistant' && message.finish !== 'stop' && callsOf(message).length === 0
-        ? earlier + textOf(message)
+        ? textAfter(earlier, textOf(message), false).text
         : '';
     if (type === 'user') return [{ type: 'prompt', by: 'user', text, joins }];
     if (type === 'idle') return [endOfTurn(message)];

@@ -1,5 +1,5 @@
 // Conversations as opencode 1 and kilo store them.
-import type { ConversationEvent, Happening } from '../events.js';
+import { type ConversationEvent, type Happening, textAfter } from '../events.js';
 import { refusalOf, stoppedFor } from '../refusals.js';
 
 /** One message, with the parts of it that matter. Both are JSON. */
@@ -97,7 +97,7 @@ function answerEvents(message: Message, pieces: string): Happening[] {
   const ending = endingOf(message);
   if (summary === true) return message.error ? ending : [{ type: 'compaction' }];
   const text = textOf(parts);
-  const events: Happening[] = text ? [{ type: 'text', text: pieces + text, final: false }] : [];
+  const events: Happening[] = text.trim() ? [textAfter(pieces, text, false)] : [];
   for (const { result } of parts.filter(({ type }) => type === 'tool')) {
     const [id = '', state] = taskIn(result ?? '');
     events.push({ type: 'tool-call' });
@@ -133,7 +133,7 @@ export function eventsOf(rows: Row[]): ConversationEvent[] {
     if (!answer.time.completed && answer === answers.at(-1))
       return [...events, { type: answer.parts.some(isOwnTool) ? 'tool-call' : 'request', at: answer.time.created }];
     const happenings = answerEvents(answer, pieces);
-    pieces = brokeOff(answer) ? pieces + textOf(answer.parts) : '';
+    pieces = brokeOff(answer) ? textAfter(pieces, textOf(answer.parts), false).text : '';
     events.push(...happenings.map((happening) => ({ ...happening, at: answer.time.completed ?? answer.time.created })));
     if (answer.summary !== true) running = endingOf(answer).length === 0;
   }

@@ -20,6 +20,9 @@ const textOf = ({ content }: Line['message']) =>
     ? content
     : content.flatMap(({ type, text = '' }) => (type === 'text' ? text : [])).join('');
 
+const callsIn = ({ content }: Line['message']) =>
+  typeof content === 'string' ? 0 : content.filter(({ type }) => type === 'toolCall').length;
+
 function answerEvents(message: Line['message']): Happening[] {
   const { stopReason = '', rawStopReason, errorMessage, usage } = message;
   if (stopReason === 'aborted') return [{ type: 'interrupt' }];
@@ -28,7 +31,7 @@ function answerEvents(message: Line['message']): Happening[] {
     ? [{ type: 'usage', input: usage.input + usage.cacheRead + usage.cacheWrite, output: usage.output }]
     : [];
   const said: Happening = { type: 'text', text: textOf(message), final: stopReason === 'stop' };
-  if (stopReason === 'stop' || stopReason === 'toolUse')
+  if (stopReason === 'stop' || (stopReason === 'toolUse' && callsIn(message) > 0))
     return [...used, said, { type: stopReason === 'stop' ? 'turn-end' : 'tool-call' }];
   return [...used, said, stoppedFor(rawStopReason ?? stopReason)];
 }
@@ -43,9 +46,8 @@ export function newParser(): LineParser<Line> {
     if (message.role === 'user') return [{ type: 'prompt', by: 'user', text: textOf(message), joins: isAfterTool }];
     if (message.role === 'toolResult') return --openCalls > 0 ? [] : [{ type: 'request' }];
     if (message.role !== 'assistant') return [];
-    openCalls =
-      typeof message.content === 'string' ? 0 : message.content.filter((part) => part.type === 'toolCall').length;
-    isAfterTool = message.stopReason === 'toolUse';
+    openCalls = callsIn(message);
+    isAfterTool = openCalls > 0;
     return answerEvents(message);
   };
 }

@@ -20,7 +20,14 @@ export type MessageEvent =
   | { type: 'copy-seen' }
   /** Its prompt was found in a conversation. */
   | { type: 'recorded'; prompt: NonNullable<Attempt['prompt']> }
-  | { type: 'answered'; reply: string; source: 'transcript' | 'screen'; shared: boolean; usage?: Usage }
+  | {
+      type: 'answered';
+      reply: string;
+      source: 'transcript' | 'screen';
+      shared: boolean;
+      isLoose?: boolean;
+      usage?: Usage;
+    }
   /** Its turn is over with no reply, as a command's is. */
   | { type: 'ended'; reason?: 'no-reply-seen' }
   | {

@@ -75,6 +75,8 @@ export const answered = z.object({
   at,
   source: z.enum(['transcript', 'screen']),
   shared: z.boolean(),
+  /** The reply is not exactly the model's last message, so no value may be read from it. */
+  isLoose: z.boolean().optional(),
   usage,
 });
 

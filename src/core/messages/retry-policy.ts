@@ -52,7 +52,7 @@ export function triesOf({ setback, earlierAttempts }: Message): { ofText?: Attem
 
 export const requestToCarryOn = (message: Message, { reason }: Setback): string =>
   `[from cs] Your work on the last task from ${message.from} (${receiptIdOf(message)}) was cut short by ${CAUSES[reason]}. ` +
-  `Carry on from where it stopped, repeat nothing that is done, and end with your ${reason === 'incomplete' ? 'whole ' : ''}final reply to that task. `;
+  'Carry on from where it stopped, and repeat no work that is done. Then give your final reply to that task, whole and from its start. ';
 
 /** What the agent's conversations show of a message's text. */
 export interface Trace {

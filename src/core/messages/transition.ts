@@ -64,9 +64,9 @@ export function transition(message: Message, event: MessageEvent, at: number): M
     case 'recorded':
       return to(phase, { prompt: event.prompt, seenByModel: true });
     case 'answered': {
-      const { source, shared } = event;
+      const { source, shared, isLoose } = event;
       const usage = withEarlier(message, event.usage);
-      return to({ is: 'answered', at, source, shared, usage }, { seenByModel: true, echo });
+      return to({ is: 'answered', at, source, shared, isLoose, usage }, { seenByModel: true, echo });
     }
     case 'parked':
       return { ...message, parked: event.parked || undefined };

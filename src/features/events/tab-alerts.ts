@@ -102,9 +102,11 @@ export class TabAlerts {
         (reason === 'loop' && this.isLoopTold(tab)) || (key === SIGNED_OUT && (!now || this.isLoginTold(tab)));
       // Only now, so that a daemon that is killed meanwhile leaves it to the next.
       if (now) remember(tab, [...toldOf(tab), now.key]);
-      // A limit's own dialog is told with the limit, unless cs has closed it already.
+      // A limit's own dialog is told with the limit.
       const withLimit = this.notifier.isOn('rate-limit') && this.notifier.isPending('rate-limit', tab.id);
-      if (repeats || (reason === 'dialog' && tab.limited && (withLimit || !now))) return undefined;
+      if (repeats || (reason === 'dialog' && tab.limited && withLimit)) return undefined;
+      // One that has closed already needs nobody. OpenCode 2 draws a dialog even where it approves by itself.
+      if (reason === 'dialog' && !now) return undefined;
       // A shutdown ends the programs just before their panes.
       if (reason === 'exited' && !tab.live) return undefined;
       return now ? news() : atFirst;

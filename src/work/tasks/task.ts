@@ -117,7 +117,7 @@ export const taskRecord = taskRequest.extend({
     usage,
   }),
 
-  answer: answered.pick({ source: true, shared: true }).optional(),
+  answer: answered.pick({ source: true, shared: true, isLoose: true }).optional(),
   /** The choice, or the JSON text, that its form read from the reply. */
   value: z.string().optional(),
   checked: z.object({ exit_code: z.number(), output: z.string() }).optional(),

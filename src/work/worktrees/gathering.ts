@@ -113,13 +113,18 @@ async function returnToBranch(worktree: TaskWorktree, base: string, reflog: Refl
   const start = head && (await startOfLine(git, head, reflog));
   if (!head || !start) return { problem: 'the work is on a history of its own', remedy };
   const tip = stored && (await git.isAncestor(base, stored)) ? stored : base;
-  if ((await git.isAncestor(tip, head)) && (await git.isAncestor(start, tip))) {
+  // After an amend or a reset, the branch may hold work that is neither on its base nor where the agent is now.
+  const isLeft = stored && stored !== tip && reflog.made.has(stored) && !(await git.isAncestor(stored, head));
+  const left = isLeft && (await applyChange(git, (await startOfLine(git, stored, reflog)) ?? base, stored, base));
+  if (left && left.conflicts.length > 0)
+    return { problem: `the work on its branch conflicts with its base in ${named(left.conflicts)}`, remedy };
+  if (!left && (await git.isAncestor(tip, head)) && (await git.isAncestor(start, tip))) {
     await worktree.attach(head);
     return undefined;
   }
   const common = await git.ask('merge-base', tip, head);
   const from = common && (await git.isAncestor(start, common)) ? common : start;
-  const { tree, conflicts } = await applyChange(git, from, await treeOfFiles(git), tip);
+  const { tree, conflicts } = await applyChange(git, from, await treeOfFiles(git), left ? left.tree : tip);
   if (conflicts.length > 0)
     return { problem: `the work is off its branch, and conflicts with it in ${named(conflicts)}`, remedy };
   await writeFiles(git, tree);

@@ -195,7 +195,11 @@ export class Settler {
     // Between two tries the screen may not say why.
     if (until === 'no-answer' && !trouble && stalled) return;
     if (!until && stalled) services.ledger.record(message, { type: 'unstalled' });
-    if (!until || target.reading.activity !== 'busy') return;
+    if (
+      !until ||
+      (target.reading.activity !== 'busy' && !(work.subagents.size > 0 && target.reading.activity === 'idle'))
+    )
+      return;
     // The agent may try again for longer than the limit holds, with no record of that.
     const at = trouble?.type === 'limit' && trouble.needsPerson ? work.lastAt : now;
     if (until === 'retrying' && trouble && !tab.limited) tab.noteLimit([{ ...trouble, at }]);

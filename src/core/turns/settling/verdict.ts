@@ -42,7 +42,14 @@ export function outcomeOf(work: Work, { mixed }: Finding): MessageEvent {
   // Half a reply is no progress: it would be asked for again without end.
   const progressed = failure === 'incomplete' ? usedTools : begun;
   if (failure) return { type: 'failed', reason: failure, detail, seenByModel: seenByModel(work), usage, progressed };
-  return { type: 'answered', reply: replyOf(work), source: 'transcript', shared: shared || mixed, usage };
+  return {
+    type: 'answered',
+    reply: replyOf(work),
+    source: 'transcript',
+    shared: shared || mixed,
+    isLoose: work.isLoose,
+    usage,
+  };
 }
 
 function ofRecorded(work: Work, finding: Finding, { intoTurn, agentBusy, rest }: Evidence): MessageEvent | undefined {

@@ -46,7 +46,13 @@ function outcomeOfEnded(job: Job, worker: Worker | undefined, message: Message, 
   const taken: Update = (now) => withOutcomeOf(now, message);
   if (ending.is === 'answered') {
     const reply = services.ledger.store.reply(message.id) ?? '';
-    return { ...PASS, updates: [taken, ...answered(job, reply, { source: ending.source, shared: ending.shared })] };
+    return {
+      ...PASS,
+      updates: [
+        taken,
+        ...answered(job, reply, { source: ending.source, shared: ending.shared, isLoose: ending.isLoose }),
+      ],
+    };
   }
   const reason = 'reason' in ending ? ending.reason : undefined;
   // A turn with no reply to read may have done the work, which is judged all the same.
