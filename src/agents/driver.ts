@@ -52,6 +52,8 @@ export interface Driver {
   trusts?(agent: AgentProcess, dir: string): boolean;
   limitDialog?: LimitDialog;
   offers?: Offer[];
+  /** What a dialog shows in place of its question while one of its options is selected. */
+  optionPreview?: RegExp;
   /** Changes when someone signs in, unless the login is in the system's keychain. */
   loginFile?(agent: AgentProcess): string;
   /** For an agent that does its work in a child process which has left the terminal. */

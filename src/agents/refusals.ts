@@ -7,6 +7,10 @@ import { resetInWords } from './reset-words.js';
 const LONGEST_WORDS = 400;
 
 const LIMIT = /rate.?limit|usage.?limit|quota|too many requests|resource.?exhausted/i;
+/** A request that is malformed is quoted back, with names such as `get_quota`. */
+const IS_REACHED = /reached|exceeded|exhausted|used up|too many|hit your/i;
+/** A firewall or a moderator answers 403 to what one request holds, and no signing in mends that. */
+const BLOCKED = /<html|<!doctype|firewall|cloudflare|request (was )?blocked|moderation|flagged/i;
 const NEEDS_MONEY = new RegExp(
   [
     'out of credits|credit balance|credits are depleted|insufficient.(quota|balance|credits)|billing.error',
@@ -52,8 +56,10 @@ export function refusalOf(
   const all = `${kind} ${whole}`;
   const needsPerson = !facts.resetsAt && (status === 402 || limitFactsIn(all).needsPerson);
   if (needsPerson) return { type: 'limit', needsPerson, words };
-  // Some vendors answer 403 when a plan's allowance is used up.
-  if (status === 429 || (status !== 401 && LIMIT.test(all))) return { type: 'limit', ...facts, words };
+  // Some vendors answer 400 or 403 when a plan's allowance is used up.
+  const saysLimit = LIMIT.test(kind) || (LIMIT.test(whole) && (status !== 400 || IS_REACHED.test(whole)));
+  if (status === 429 || (status !== 401 && saysLimit)) return { type: 'limit', ...facts, words };
+  if (status === 403 && BLOCKED.test(whole)) return { type: 'error', words };
   const isSignedOut = status === 401 || status === 403 || SIGNED_OUT.test(kind) || SAYS_SIGNED_OUT.test(whole);
   return { type: isSignedOut ? 'signed-out' : 'error', words };
 }

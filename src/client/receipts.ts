@@ -12,7 +12,7 @@ const SEE_THE_TAB = { command: 'see `cs terminal scrollback`', tool: 'see read_s
 const REASONS: Record<Reason, [cause: string, remedy?: string | Remedy]> = {
   'rate-limit': ['the agent is rate-limited', 'wait, then send again'],
   'signed-out': ["the agent's vendor refused its login", 'sign it in as `cs status` says, then send again'],
-  incomplete: ['the reply was cut off, refused or empty', 'ask again, or pass --persist to have the agent carry on'],
+  incomplete: ['the reply was cut off, refused or empty', 'ask again, or ask for less at once'],
   'api-error': ['the turn ended in an API error', 'see the tab, then send again'],
   interrupted: ['the turn was interrupted or a tool was denied'],
   rejected: ['the agent did not accept that command'],

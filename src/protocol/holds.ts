@@ -64,7 +64,7 @@ export const HOLDS: Record<Hold, HoldRule> = {
     ...ON_A_PERSON,
     cause: 'no agent is running in the tab',
     release:
-      'start one there, or teach cs one that it does not know with `cs profile learn`; a shell takes --submit shell',
+      'start one there, or teach cs one that it does not know with `cs profile learn`; a shell takes `cs terminal write --submit shell`',
   },
   unrecognized: {
     ...ON_A_PERSON,

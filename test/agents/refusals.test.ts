@@ -102,3 +102,10 @@ test.each([
   const work = worksOf(eventsOf(rows)).at(-1);
   expect([work.failure, work.said]).toEqual([failure, said]);
 });
+
+test.each([
+  [400, "Invalid schema for function 'get_quota'", 'error'],
+  [400, 'You have reached your usage limit. It resets in 2 hours.', 'limit'],
+  [403, '<html><title>Request blocked</title></html>', 'error'],
+  [403, 'Your input was flagged by moderation', 'error'],
+])('%i %j is of the kind %s', (status, words, type) => expect(refusalOf({ status, words }).type).toBe(type));

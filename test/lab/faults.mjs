@@ -146,8 +146,13 @@ const HTTP_ERRORS = new Map([
   ],
 ]);
 
+const BLOCKED = [
+  403,
+  { type: 'error', error: { type: 'forbidden', code: 403, message: 'Request blocked by firewall' } },
+];
+
 /** The status and body with which a vendor refuses a request, or undefined for a fault of the reply itself. */
-export const httpError = (api, kind) => HTTP_ERRORS.get(api)[kind];
+export const httpError = (api, kind) => (kind === 'blocked' ? BLOCKED : HTTP_ERRORS.get(api)[kind]);
 
 export const HALF_A_REPLY = 'First I will change the half of';
 
@@ -156,6 +161,6 @@ export async function playBadReply(kind, out, res, wait) {
   if (kind !== 'empty') out.text(HALF_A_REPLY);
   if (kind === 'hang') await wait(24 * 3_600_000);
   if (kind === 'dropped') return wait(300).then(() => res.destroy());
-  out.end([], kind);
+  if (kind !== 'no-end') out.end([], kind);
   res.end();
 }

@@ -19,6 +19,18 @@ const FAULTS = {
   refused: [INCOMPLETE],
   // Qwen takes an unknown reason for a whole reply, and leaves no trace of it.
   'odd-end': [INCOMPLETE, undefined, { opencode: NO_ANSWER, opencode2: NO_ANSWER, qwen: null }],
+  'no-end': [
+    API_ERROR,
+    undefined,
+    {
+      kimi: INCOMPLETE,
+      qwen: INCOMPLETE,
+      gemini: INCOMPLETE,
+      opencode: NO_ANSWER,
+      opencode2: NO_ANSWER,
+      kilo: INCOMPLETE,
+    },
+  ],
   empty: [INCOMPLETE, undefined, { kimi: NO_ANSWER }],
   401: [SIGNED_OUT, /expired|invalid authentication|HTTP 401/],
   403: [SIGNED_OUT, /permission|not supported|HTTP 403/],

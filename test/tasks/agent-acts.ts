@@ -83,9 +83,10 @@ export async function playTask(world, seed) {
   if (state === 'answered') {
     const isMissing = ({ act, word }) => !inGit(`^${word}$`, ref) && !(act === 'ignore' && inWorktree(word));
     expect(written.filter(isMissing), about).toEqual([]);
-    const allowed = acts.some(({ act }) => ['merge', 'rebase'].includes(act))
-      ? `^\\+(w${seed}x|feature)`
-      : `^\\+w${seed}x`;
+    const did = (name) => acts.some(({ act }) => act === name);
+    // A reset on the other branch makes that branch's last change the agent's own, uncommitted.
+    const allowed =
+      did('merge') || did('rebase') || (did('visit') && did('reset')) ? `^\\+(w${seed}x|feature)` : `^\\+w${seed}x`;
     const changed = inMain(world, 'diff', '-U0', tips.main, ref)
       .split('\n')
       .filter((line) => /^[-+](?![-+]{2} )/.test(line));

@@ -176,3 +176,25 @@ test('on seeded replies that quote, hedge, retract or hold code, a form gives th
   }
   expect(taken).toBeGreaterThan(500);
 });
+
+test.each([
+  ['## Verdict\n\napprove', 'approve'],
+  ['- tests pass\n- lint is clean\n\nVerdict: approve', 'approve'],
+  ['- if the tests pass\n\nVerdict: approve', undefined],
+  ['The options:\n- a first one\napprove', undefined],
+  ['Verdict: changes, because of the bug.\n\napprove', undefined],
+  ['Verdict: approve, as it is small.\n\napprove', 'approve'],
+])('the choice in %j is %s', (reply, value) => expect(choiceIn(reply, ['approve', 'changes'])).toBe(value));
+
+test('a blank line is no choice, even of those that look like markup', () =>
+  expect(['Done.\n\n', '*'].map((reply) => choiceIn(reply, ['*', '+']))).toEqual([undefined, '*']));
+
+test.each([
+  ['integer', '**42**', '42'],
+  ['integer', 'Answer: 42', '42'],
+  ['integer', 'I counted them.\n\n42', '42'],
+  ['integer', 'It is not\n42', undefined],
+  ['integer', 'Answer: 42 or 43', undefined],
+  ['object', '`{"a":1}`', '{"a":1}'],
+  ['array', 'The build is broken. [1]', undefined],
+])('the %s in %j is %s', (type, reply, value) => expect(valueIn(reply, JSON.stringify({ type })).value).toBe(value));

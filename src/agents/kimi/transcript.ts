@@ -7,6 +7,8 @@ interface Step {
   type: string;
   part?: { type: string; text?: string };
   finishReason?: string;
+  /** Absent when the stream just ended, which kimi itself takes for the end of the turn. */
+  providerFinishReason?: string;
   usage?: { inputOther: number; inputCacheRead: number; inputCacheCreation: number; output: number };
 }
 
@@ -72,7 +74,7 @@ class Parser {
     return status === 'killed' ? [{ type: 'subagent-ended', id }] : this.finished.add(id);
   }
 
-  private step({ type, part, finishReason, usage }: Step): Happening[] {
+  private step({ type, part, finishReason, providerFinishReason, usage }: Step): Happening[] {
     if (type === 'step.begin') {
       this.said = '';
       return [...this.finished.atRequest(), { type: 'request' }];
@@ -86,7 +88,10 @@ class Parser {
     const input = usage.inputOther + usage.inputCacheRead + usage.inputCacheCreation;
     const said = this.said ? [whole] : [];
     const endsWell = !finishReason || finishReason === 'end_turn' || finishReason === 'tool_use';
-    return [{ type: 'usage', input, output: usage.output }, ...said, ...(endsWell ? [] : [stoppedFor(finishReason)])];
+    const events: Happening[] = [{ type: 'usage', input, output: usage.output }, ...said];
+    if (finishReason === 'end_turn' && !providerFinishReason)
+      return [...events, { type: 'cut-off', words: 'the stream ended with no finish reason' }];
+    return endsWell ? events : [...events, stoppedFor(finishReason)];
   }
 }
 

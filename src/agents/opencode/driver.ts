@@ -92,6 +92,7 @@ export const driverFor = ({ name, topic: inTitle, logo }: Fork): Driver => ({
 
   skills: (agent) => join(configDir(name, agent), 'skills'),
   loginFile: (agent) => join(dataDir(name, agent), 'auth.json'),
+  optionPreview: /^This will always allow\b/m,
   isOwnServer: (argv) => argv[1] === 'serve' && argv.includes('--stdio'),
 
   // Nothing says which process has which session, so it is the one whose title and last prompt the pane shows.

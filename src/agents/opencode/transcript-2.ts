@@ -22,6 +22,8 @@ interface Part {
   text?: string;
   /** The session of a subagent that outlasts the call. */
   subagent?: string;
+  /** Why a call was aborted. */
+  failure?: string;
 }
 
 interface Message {
@@ -44,6 +46,7 @@ export const messagesQuery = (session: string, since: number): string => `
   select type, json_remove(data, '$.content', '$.files', '$.summary', '$.output', '$.snapshot', '$.native') as data,
     (select json_group_array(json_object('type', json_extract(value, '$.type'),
         'text', case json_extract(value, '$.type') when 'text' then json_extract(value, '$.text') end,
+        'failure', case json_extract(value, '$.state.error.type') when 'aborted' then json_extract(value, '$.state.error.message') end,
         'subagent', case when json_extract(value, '$.name') = 'subagent' and json_extract(value, '$.state.status') = 'completed'
           and json_extract(value, '$.state.metadata.status') = 'running' then json_extract(value, '$.state.metadata.sessionID') end))
       from json_each(session_message.data, '$.content')) as parts
@@ -55,6 +58,9 @@ export const messagesQuery = (session: string, since: number): string => `
 const refusalFor = ({ type, message, status }: Failure) => refusalOf({ kind: type, words: message, status });
 const textOf = ({ parts }: Message) => parts.map(({ text }) => text ?? '').join('');
 const callsOf = ({ parts }: Message) => parts.filter(({ type }) => type === 'tool');
+/** A tool call that was rejected ends the turn, and no `idle` follows it. */
+const isDeclined = ({ error, parts }: Message) =>
+  error?.type === 'aborted' && parts.some(({ failure }) => /declined/.test(failure ?? ''));
 
 function syntheticEvents({ metadata: { source, childID: id } = {} }: Message, inTurn: boolean): Happening[] {
   if (source === 'subagent' && id)
@@ -75,6 +81,7 @@ function answerEvents(message: Message, pieces: string): Happening[] {
     events.push({ type: 'tool-call' }, ...(id ? [{ type: 'subagent-started' as const, id }] : []));
   const input = (tokens?.input ?? 0) + (tokens?.cache?.read ?? 0) + (tokens?.cache?.write ?? 0);
   if (tokens && input > 0) events.push({ type: 'usage', input, output: tokens.output + (tokens.reasoning ?? 0) });
+  if (isDeclined(message)) return [...events, { type: 'interrupt' }];
   if (final || calls.length > 0 || error?.type === 'aborted') return events;
   if (finish === 'stop')
     return [...events, { type: 'cut-off', words: 'the reply broke off, and the model added nothing' }];
@@ -110,7 +117,7 @@ export function eventsOf(rows: Row[]): ConversationEvent[] {
     if (type !== 'user' && type !== 'assistant' && type !== 'idle') return [];
     const [earlier, joins] = [pieces, inTurn];
     // An answer that was never completed, and is followed by a prompt, died with its process.
-    inTurn = type === 'user' || (type === 'assistant' && (!!time.completed || isLast));
+    inTurn = type === 'user' || (type === 'assistant' && (!!time.completed || isLast) && !isDeclined(message));
     pieces =
       type === 'assistant' && message.finish !== 'stop' && callsOf(message).length === 0
         ? textAfter(earlier, textOf(message), false).text

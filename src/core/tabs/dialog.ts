@@ -7,6 +7,7 @@ import { onScreen } from '../../terminal/tmux/on-screen.js';
 import { equals } from '../../terminal/tmux/script.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
 import { conversationOf, type Seen, type Showing, Showings } from './showings.js';
+import { KEY_ROUNDING_MS } from './snapshot.js';
 import type { Tab } from './tab.js';
 
 export type { Showing };
@@ -19,8 +20,6 @@ const POLL_MS = 25;
 const PATIENCE_MS = 10_000;
 /** Someone else's key may have answered the dialog, and the agent has this long to show it. */
 const AFTER_KEY_MS = 1000;
-/** A client's keys are timed to the second. */
-const KEY_ROUNDING_MS = 1000;
 
 function keyTowards({ selected = 0, across }: Dialog, index: number): string {
   if (selected === index) return '\r';

@@ -1,5 +1,6 @@
 import { activityOfState, activityOfTitle } from '../../agents/classify.js';
 import { type Dialog, readDialog } from '../../agents/dialog.js';
+import { driverOf } from '../../agents/drivers.js';
 import type { Profile } from '../../agents/profile.js';
 import { textOf } from '../../agents/screen.js';
 import { KeyedMutex, pause } from '../../base/system/async.js';
@@ -21,6 +22,8 @@ interface Sight {
 
 export interface Seen extends Sight {
   id: string;
+  /** The last sight of its question, while a preview of an option covers that. */
+  covered?: Sight;
 }
 
 /** The screen, the log and an agent's reports each tell of a new dialog at their own time. */
@@ -74,6 +77,15 @@ const continues = (tab: Tab, before: Sight, now: Sight) =>
   !mayHaveBeenAnswered(tab, before, now) &&
   !outputShowsGap(tab, before, now);
 
+/** With no key of anyone else's since, only the arrow that `cs` pressed in that same dialog can have brought it up. */
+const isPreviewOf = (tab: Tab, before: Sight, now: Sight) =>
+  !!driverOf(now.profile)?.optionPreview?.test(now.dialog.text) &&
+  now.blockedSince === before.blockedSince &&
+  now.snapshot.pane.keyed === before.snapshot.pane.keyed &&
+  now.snapshot.keyAt === before.snapshot.keyAt &&
+  Math.max(before.snapshot.keyAt ?? 0, tab.scriptedKeysAt) < before.snapshot.at &&
+  !outputShowsGap(tab, before, now);
+
 async function sightOf(tab: Tab): Promise<Sight | undefined> {
   const snapshot = await tab.observer.look();
   if (snapshot?.agent?.reading.activity !== 'dialog') return undefined;
@@ -110,7 +122,9 @@ export class Showings {
     for (let looks = 1, earlier: Sight | undefined; ; looks++) {
       const now = await sightOf(tab);
       if (!now) return undefined;
-      if (known && continues(tab, known, now)) return { ...now, id: known.id };
+      const asking = known?.covered ?? known;
+      if (known && asking && continues(tab, asking, now)) return { ...now, id: known.id };
+      if (known && isPreviewOf(tab, known, now)) return { ...now, id: known.id, covered: asking };
       if (looks === MOST_SETTLING_LOOKS || (earlier && continues(tab, earlier, now)))
         return { ...now, id: `d${randomId(7)}` };
       earlier = now;

@@ -57,3 +57,6 @@ export function stateOf(snapshot: Snapshot, delegating: boolean): TabState {
   const underShell = foreground[0]?.group !== pane.pid;
   return underShell || observation.quietMs < QUIET_MS ? 'busy' : 'idle';
 }
+
+/** A client's keys are timed to the second. */
+export const KEY_ROUNDING_MS = 1000;

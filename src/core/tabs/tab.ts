@@ -26,7 +26,7 @@ export class Tab {
   /** Why it is held as `faulty`. */
   fault: { cause: string; since: number } | undefined;
   /** Its agent has waited too long for its model, in the turn of that message. */
-  noAnswer: { messageId: string; since: number; cause: string } | undefined;
+  noAnswer: { since: number; cause: string } | undefined;
   private readonly unseenWork = { subagents: false, job: false };
   /** When `cs terminal keys` last pressed any. */
   scriptedKeysAt = 0;

@@ -126,7 +126,7 @@ export class Queues {
   }
 
   private showDepth(tab: Tab | undefined): void {
-    const queueDepth = tab ? this.ledger.open(tab.id).filter(isQueued).length : 0;
+    const queueDepth = tab ? this.ledger.open(tab.id).filter((one) => isQueued(one) && !one.withdraws).length : 0;
     tab?.setStatus(queueDepth > 0 ? { queueDepth } : { queueDepth, hold: null });
   }
 

@@ -4,6 +4,7 @@ import { headOf } from '../../core/messages/scheduler.js';
 import { loginOf } from '../../core/tabs/account.js';
 import type { Limit } from '../../core/tabs/record.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
+import { KEY_ROUNDING_MS } from '../../core/tabs/snapshot.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Need } from '../../protocol/events.js';
 import type { SurveyView } from '../../protocol/surveys.js';
@@ -59,16 +60,16 @@ export class TabAlerts {
     const need = this.feed.needs.apartFromSurveys(tab);
     const queued = this.ledger.queued(tab.id);
     const head = headOf(queued, Date.now());
+    // From the ledger, which a new daemon knows before it has looked at the turn.
+    const stalled = this.ledger.working(tab.id).find(({ attempt }) => attempt?.stalled === 'no-answer');
     const diedLately = hasDied(tab.record) && Date.now() - (exit?.at ?? 0) < RECENT_MS;
     const ended = diedLately || this.leftWork.get(tab) === runOf(tab);
     const died = restart?.gaveUp || (ended && !willRelaunch(tab, this.ledger));
     const occasions: (Occasion | false | undefined)[] = [
       need === 'dialog' && { reason: 'dialog', key: 'dialog', due: true },
-      (head || tab.fault || need === 'hold' || limit?.signedOut) && {
+      (head || stalled || tab.fault || need === 'hold' || limit?.signedOut) && {
         reason: 'hold',
-        key: limit?.signedOut
-          ? SIGNED_OUT
-          : `hold ${tab.noAnswer?.messageId ?? tab.fault?.since ?? head?.id ?? 'pool'}`,
+        key: limit?.signedOut ? SIGNED_OUT : `hold ${stalled?.id ?? tab.fault?.since ?? head?.id ?? 'pool'}`,
         due: need === 'hold',
       },
       this.feed.needs.hasLoop(tab) && { reason: 'loop', key: 'loop', due: tab.live },
@@ -92,7 +93,7 @@ export class TabAlerts {
 
   private raise(tab: Tab, { reason, key }: Occasion): void {
     const news = (): News => ({ tab, view: this.feed.view(tab), ...wordingOf(tab, reason) });
-    const atFirst = news();
+    const [atFirst, raisedAt] = [news(), tab.stateSince];
     // A loop is for the person to end, even among tabs that agents made.
     const wanted = reason === 'loop' ? tab.record.notify !== false : atFirst.view?.notify;
     if (!wanted) return void remember(tab, [...toldOf(tab), key]);
@@ -105,8 +106,9 @@ export class TabAlerts {
       // A limit's own dialog is told with the limit.
       const withLimit = this.notifier.isOn('rate-limit') && this.notifier.isPending('rate-limit', tab.id);
       if (repeats || (reason === 'dialog' && tab.limited && withLimit)) return undefined;
-      // One that has closed already needs nobody. OpenCode 2 draws a dialog even where it approves by itself.
-      if (reason === 'dialog' && !now) return undefined;
+      // One that closed with no key was for nobody. OpenCode 2 draws a dialog even where it approves by itself.
+      const keyAt = Math.max(tab.scriptedKeysAt, (tab.observer.last?.keyAt ?? 0) + KEY_ROUNDING_MS);
+      if (reason === 'dialog' && !now && (tab.limited || keyAt < raisedAt)) return undefined;
       // A shutdown ends the programs just before their panes.
       if (reason === 'exited' && !tab.live) return undefined;
       return now ? news() : atFirst;

@@ -1,4 +1,5 @@
 import type { ShellLine } from '../../agents/shell-line.js';
+import { templatePath } from '../../base/system/installation.js';
 import { programName } from '../../base/system/processes.js';
 import type { Snapshot } from '../../core/tabs/snapshot.js';
 import type { Tab } from '../../core/tabs/tab.js';
@@ -57,7 +58,8 @@ export function obstacleAt(snapshot: Snapshot, tab: Tab, execEnd?: number): Obst
   if (mark?.phase === 'drawing' && foreground[0]?.pid === pane.pid && !shell?.line)
     return { why: 'it is busy drawing its prompt; try again', patience: 'prompt' };
   if (!shell) {
-    const program = foreground[0] ? programName(foreground[0]) : pane.command;
+    const running = foreground.find(({ argv }) => argv[1] !== templatePath('last-lines.sh'));
+    const program = running ? programName(running) : pane.command;
     return { why: `it is busy running ${program}; ${meanwhile}`, patience: 'moment' };
   }
   if (!DIALECTS[shell.name])

@@ -9,7 +9,13 @@ import type { WorkServices } from './services.js';
 const LONGEST_CLOSING_MS = 30_000;
 
 /** Whatever cannot be cancelled comes back as it is. */
-export function cancel(receipt: Receipt, { control, ledger, tasks }: WorkServices, reason?: CancelledReason): Receipt {
+export function cancel(
+  receipt: Receipt,
+  { control, ledger, prompts, tasks }: WorkServices,
+  reason?: CancelledReason,
+): Receipt {
+  const prompt = isTask(receipt) ? (receipt.branch ? undefined : prompts.of(receipt)) : receipt;
+  if (prompt?.phase.is === 'waiting') prompts.withdrawCancelled(receipt, prompt);
   if (!isTask(receipt)) return ledger.commit(receipt, { type: 'cancelled', reason });
   const { phase, sent, id } = receipt;
   if (phase.is !== 'unconfirmed') return control.cancel(receipt, reason);

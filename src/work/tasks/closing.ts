@@ -78,7 +78,7 @@ export async function close(job: Job, next: Ending | { is: 'waiting' }): Promise
   }
   const { fresh, sent } = job.task;
   if (next.is === 'waiting' && worker && attempt?.knowsTask && !branch && !fresh && sent.seen !== false)
-    job.services.prompts.withdraw(job.task);
+    job.services.prompts.withdraw(job.task, attempt.startedAt, 'has gone to another agent');
   if (!branch) return;
   await worker?.leave(id).catch((error) => {
     if (isPassing(error, job.task)) throw error;

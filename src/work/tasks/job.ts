@@ -5,7 +5,7 @@ import { checkoutAround, TASK_FOLDER_PREFIX } from '../../base/git/layout.js';
 import type { Clock } from '../../base/system/clock.js';
 import { inheritable } from '../../base/system/environment.js';
 import { endProcesses, markedProcesses } from '../../base/system/process-marks.js';
-import { programName } from '../../base/system/processes.js';
+import { programName, signalProcess } from '../../base/system/processes.js';
 import type { ConfigFile } from '../../core/config/config.js';
 import type { Ledger } from '../../core/messages/ledger.js';
 import { CsError } from '../../protocol/errors.js';
@@ -145,7 +145,12 @@ export class Job {
       const spared = new Set(helpers?.filter((pid) => !agent.includes(pid)));
       for (const pid of spared)
         for (const child of marked.find((one) => one.pid === pid)?.children ?? []) spared.add(child);
-      const strays = helpers ? marked.filter(({ pid }) => !spared.has(pid) && !agent.includes(pid)) : [];
+      let strays = helpers ? marked.filter(({ pid }) => !spared.has(pid) && !agent.includes(pid)) : [];
+      if (strays.length > 0) {
+        // An agent starts short-lived helpers of its own at any time.
+        const own = (await this.worker?.agentProcesses()) ?? [];
+        strays = strays.filter(({ pid }) => !own.includes(pid) && signalProcess(pid, 0));
+      }
       for (const stray of strays) names.add(programName(stray));
       wereOfAgent ||= strays.some(({ parent }) => agent.includes(parent));
       return strays;

@@ -2,7 +2,15 @@
 import { report } from '../../base/system/diagnostics.js';
 import { bodyOf, textOfBody } from '../../core/messages/body.js';
 import { type Ledger, newMessageId } from '../../core/messages/ledger.js';
-import { deliveredAt, isOpen, type Message, type MessageRequest, stateOf } from '../../core/messages/message.js';
+import {
+  deliveredAt,
+  isOfAccount,
+  isOpen,
+  type Message,
+  type MessageRequest,
+  stateOf,
+} from '../../core/messages/message.js';
+import { triesOf } from '../../core/messages/retry-policy.js';
 import { instructionFor } from './forms/wording.js';
 import { branchOf, currentAttempt, type Ending, isInPool, keepsTheTab, type Task } from './task.js';
 import type { TaskLedger } from './task-ledger.js';
@@ -59,14 +67,20 @@ export class Prompts {
   }
 
   /** A prompt that got no answer stays in its conversation, where the model would take it up with the next one. */
-  withdraw({ id, tabId, tab, group, workspace, attempts }: Task): void {
-    const own = `${id}w${attempts.at(-1)?.startedAt.toString(36)}`;
+  withdraw({ id, tabId, tab, group, workspace }: Task | Message, triedAt: number, why: string): void {
+    const own = `${id}w${triedAt.toString(36)}`;
     if (this.ledger.get(own)) return;
-    const text = `The last task above (${id}) got no answer, and has gone to another agent. Do none of it, and reply only OK.`;
+    const text = `The last task above (${id}) got no answer, and ${why}. Do none of it, and reply only OK.`;
     const request = { tabId, tab, group, workspace, from: 'cs', kind: 'poke', partOf: id, requestId: own } as const;
     this.ledger.addAll([
       { id: own, request: { ...request, withdraws: true, first: true }, body: Buffer.from(bodyOf('poke', text, 'cs')) },
     ]);
+  }
+
+  /** For a message that is cancelled while it waits to be carried on. `receipt` is itself, or its task. */
+  withdrawCancelled(receipt: Task | Message, message: Message | undefined): void {
+    const { ofText } = message?.setback && isOfAccount(message.setback.reason) ? triesOf(message) : {};
+    if (ofText?.prompt && ofText.seenByModel !== false) this.withdraw(receipt, ofText.beganAt, 'is cancelled');
   }
 
   /** All that people have asked of it. */

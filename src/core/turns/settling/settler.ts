@@ -16,7 +16,7 @@ import type { Tab } from '../../tabs/tab.js';
 import type { InputTracker } from '../delivery/input-tracker.js';
 import type { Target } from '../delivery/target.js';
 import type { Finding } from '../prompts/finding.js';
-import { retriesOf, stallOf } from './stall.js';
+import { retriesOf, stallOf, withOwnRequest } from './stall.js';
 import { type Rest, TRANSCRIPT_LAG_MS, verdictOn } from './verdict.js';
 
 /** The most often that a conversation is read while its agent works, once the prompt has been found in it. */
@@ -71,8 +71,8 @@ const spokenDuration = (ms: number) =>
   ms < 120_000 ? `${Math.round(ms / 1000)} s` : `${Math.round(ms / 60_000)} minutes`;
 
 function noAnswerAmong(working: Message[]): Tab['noAnswer'] {
-  const { id, attempt } = working.find(({ attempt }) => attempt?.stalled === 'no-answer') ?? {};
-  return id && attempt ? { messageId: id, since: attempt.stalledAt ?? 0, cause: attempt.detail ?? '' } : undefined;
+  const { attempt } = working.find(({ attempt }) => attempt?.stalled === 'no-answer') ?? {};
+  return attempt ? { since: attempt.stalledAt ?? 0, cause: attempt.detail ?? '' } : undefined;
 }
 
 /** Reads the outcome of each message that one tab's agent has taken. */
@@ -166,7 +166,7 @@ export class Settler {
 
     const rest = this.restOf(message, text, watch);
     watch.delegated = (work?.subagents.size ?? 0) > 0;
-    if (work) this.followRetries(message, work, look);
+    if (work) this.followRetries(message, finding?.isLatest ? withOwnRequest(work) : work, look);
     if (work && this.standsStill(message, work, look)) {
       watch.released = false;
       return undefined;

@@ -1,5 +1,5 @@
 // Whether a work stands still, although its agent has not given it up.
-import type { Work } from '../../../agents/work.js';
+import { isOver, type Work } from '../../../agents/work.js';
 import type { Attempt } from '../../messages/message.js';
 import type { MessageEvent } from '../../messages/message-events.js';
 
@@ -29,6 +29,10 @@ export function stallOf(
   const calledOff = failure !== undefined && !agentGone;
   return { waits: false, events: stalled === 'timer' ? [{ type: 'unstalled', calledOff }] : [] };
 }
+
+/** An agent that is still busy after the end of its turn has asked its model for something else, such as a summary. */
+export const withOwnRequest = (work: Work): Work =>
+  isOver(work) && !work.failure ? { ...work, askedAt: work.lastAt } : work;
 
 /** Why a work stands still while its agent asks the model again and again, or waits on a stream that has hung. */
 export function retriesOf(

@@ -4,7 +4,7 @@ import { isGivenAsAnswer, withoutLabel } from './framing.js';
 const MARKUP = /^[\s*_`"'“”‘’#]+|[\s*_`"'“”‘’]*[.!]?[\s*_`"'“”‘’]*$/g;
 const LONGEST_LINE = 400;
 
-const bare = (text: string) => text.replace(MARKUP, '').normalize().toLowerCase();
+const bare = (text: string) => (text.replace(MARKUP, '') || text.trim()).normalize().toLowerCase();
 
 export const isSameChoice = (one: string, other: string): boolean => bare(one) === bare(other);
 
@@ -27,10 +27,19 @@ function givenIn(reply: string, choices: string[]) {
   });
 }
 
+/** Whether a sentence begins as "Verdict: CHOICE, because" does. */
+const isArguedFor = (choice: string, reply: string) =>
+  reply.split(/\n|(?<=[.!?]) +/).some((sentence) => {
+    const rest = bare(withoutLabel(sentence.replace(/^[\s*_#>-]+/, '')) ?? '');
+    return rest.startsWith(bare(choice)) && !/^[\p{L}\d]/u.test(rest.slice(bare(choice).length));
+  });
+
 /** Undefined unless the reply gives exactly one, at its end and beyond doubt. */
 export function choiceIn(reply: string, choices: string[]): string | undefined {
   const given = givenIn(reply, choices);
   const last = given.at(-1);
   if (!last || given.some(({ choice }) => choice !== last.choice)) return undefined;
+  const rivals = choices.filter((choice) => !bare(last.choice).startsWith(bare(choice)));
+  if (rivals.some((choice) => isArguedFor(choice, reply))) return undefined;
   return isGivenAsAnswer(reply, last.start, last.end) ? last.choice : undefined;
 }

@@ -1,14 +1,16 @@
 // Whether the words around a value leave it plainly the model's own, final answer. Any doubt costs only another turn.
 
 const LABEL =
-  /^(?:(?:my|the|our|final) )*(?:answer|verdict|decision|choice|result|conclusion|reply|json)(?: is:?|[*_]*:)[*_]*\s*/i;
+  /^(?:(?:my|the|our|final) )*(?:answer|verdict|decision|choice|result|conclusion|reply|json)(?: is:?|[*_]*:|$)[*_]*\s*/i;
 const PRESENTS =
-  /^(?:(?:so|ok|done|therefore)[,.]? )?(?:here (?:it is|is|are|they are)|here's|found|it is)\b[\w ]{0,40}:$/i;
+  /^(?:(?:so|ok|done|therefore)[,.]? )?(?:here (?:it is|is|are|they are)|here's|(?:I )?found|it is)\b[\w ]{0,40}:$/i;
 const DOUBT =
   /n['’]t\b|\?|\b(not|no|never|cannot|if|unless|until|before|once|when|whether|or|but|however|maybe|perhaps|probably|would|could|might|wrong|ignore|disregard)\b/i;
 /** Wherever they stand, these say that what follows may be someone else's, an example, or not yet meant. */
 const NOT_ITS_OWN =
   /\b(said|says?|wrote|writes?|quot(e[sd]?|ing)|posted|printed|thought|here is what|according|cop(y|ied)|pasted?|verbatim|repl(ied|ies)|answered|comment(ed)?|reads|their|his|her|someone|colleague|reviewer|previous(ly)?|earlier|initial(ly)?|original(ly)?|at first|example|e\.g|sample|template|placeholder|format|suppose|imagine|hypothetical(ly)?|pretend|draft|tentative(ly)?|provisional(ly)?|unsure|not sure|guess|lean(ing)?|tempted|below|following|follows)\b/i;
+/** A list that introduces something, as "- if it passes" does, is caught by its words. */
+const LIST_ITEM = /^\s*([-*+]|\d+[.)]) .*[^:\s]\s*$/;
 const COURTESY =
   /^(?:done|thanks|thank you|hope (?:this|that) helps|let me know if you (?:need|want|have) (?:anything|any|more)[\w ]{0,40})[.!]?$/i;
 
@@ -18,7 +20,7 @@ export const withoutLabel = (text: string): string | undefined =>
 const plain = (text: string) => text.replace(/[*_#]/g, '').trim();
 
 /** `before` is all that the reply has before the value, and the fence around it. */
-export function leadsUpTo(before: string): boolean {
+export function leadsUpTo(before: string, isLabelled = false): boolean {
   const lastLine = before.trimEnd().slice(before.trimEnd().lastIndexOf('\n') + 1);
   const isInFence = (before.match(/^\s*(```|~~~)/gm)?.length ?? 0) % 2 === 1;
   const isIndented = /(^|\n)( {4}|\t|\s*>)[^\n]*$/.test(before) && before.trim() !== '';
@@ -26,11 +28,12 @@ export function leadsUpTo(before: string): boolean {
   const sentences = plain(lastLine).split(/(?<=[.!?]) +/);
   const last = sentences.at(-1) ?? '';
   if (withoutLabel(last) === '')
-    return leadsUpTo(before.slice(0, before.lastIndexOf(lastLine)) + sentences.slice(0, -1).join(' '));
+    return leadsUpTo(before.slice(0, before.lastIndexOf(lastLine)) + sentences.slice(0, -1).join(' '), true);
   if (PRESENTS.test(last)) return !DOUBT.test(last);
   return (
     last === '' ||
-    (/[.!]$/.test(last) && !DOUBT.test(last.replace(/^no\b|\b(?:are|is|found|has|have|with) no\b/gi, '')))
+    ((/[.!]$/.test(last) || (isLabelled && LIST_ITEM.test(lastLine))) &&
+      !DOUBT.test(last.replace(/^no\b|\b(?:are|is|found|has|have|with) no\b/gi, '')))
   );
 }
 
@@ -48,5 +51,9 @@ export function isGivenAsAnswer(reply: string, start: number, end: number): bool
   const [before, after] = [reply.slice(0, start), reply.slice(end)];
   const [opening, closing] = [before.match(FENCE_BEFORE), after.match(FENCE_AFTER)];
   if (opening && closing) return leadsUpTo(before.slice(0, opening.index)) && endsThere(after.slice(closing[0].length));
-  return leadsUpTo(before) && endsThere(after);
+  const value = reply.slice(start, end);
+  const isLabelled = withoutLabel(plain(value)) !== undefined;
+  const isInTicks = /(^|[^`])`$/.test(before) && /^`(?!`)/.test(after);
+  if (isInTicks) return leadsUpTo(before.slice(0, -1)) && endsThere(after.slice(1));
+  return leadsUpTo(before, isLabelled) && endsThere(after);
 }

@@ -1,5 +1,8 @@
 // Finding the JSON in a reply, which may be bare, fenced or inside prose.
+import { parseJson } from '../../../base/system/expected.js';
+import { withoutLabel } from './framing.js';
 
+const EMPHASIS = /^[\s*_`]+|[\s*_`]+$/g;
 const FENCED = /^[ \t]*```\w*[ \t]*\n([\s\S]*?)\n[ \t]*```[ \t]*$/gm;
 const OPENING = /\{\s*["'}]|\{\s*\w+\s*:|\[\s*([[{"\]\d-]|true|false|null)/g;
 
@@ -24,9 +27,15 @@ export function jsonSpansIn(reply: string): string[] {
     opening.lastIndex = endOf(reply, found.index);
     spans.push(reply.slice(found.index, opening.lastIndex));
   }
-  // Only a fence can set a number or a string apart from prose.
+  // Only a fence, or a line of its own at the end, can set a number or a string apart from prose.
   const fenced = [...reply.matchAll(FENCED)].map(([, inside = '']) => inside.trim());
-  return [...spans, ...fenced.filter((inside) => /^(["\d-]|true$|false$|null$)/.test(inside))];
+  const line = reply
+    .trimEnd()
+    .slice(reply.trimEnd().lastIndexOf('\n') + 1)
+    .replace(EMPHASIS, '');
+  const alone = (withoutLabel(line) ?? line).replace(EMPHASIS, '');
+  const last = parseJson(alone) === undefined ? [] : [alone];
+  return [...spans, ...[...fenced, ...last].filter((inside) => /^(["\d-]|true$|false$|null$)/.test(inside))];
 }
 
 /** On one line, with every number as it was written. */

@@ -73,7 +73,8 @@ function read(reply: string, validate: ValidateFunction): Reading {
   // Code and prose are full of brackets, so an empty list or object counts only as the whole reply, or fenced as JSON.
   const isInPassing =
     /^(\[\s*\]|\{\s*\})$/.test(valid.text) && /[^\s`]/.test(reply.slice(0, start).replace(/[\s\S]*```json\s*$/, ''));
-  const isPlain = !isInPassing && isGivenAsAnswer(reply, start, start + valid.text.length);
+  const isFootnote = /^\[\d+\]$/.test(valid.text) && /[.!?] *$/.test(reply.slice(0, start));
+  const isPlain = !isInPassing && !isFootnote && isGivenAsAnswer(reply, start, start + valid.text.length);
   return isPlain ? { value: compact(valid.text) } : { problem: 'its JSON is not plainly the answer' };
 }
 
