@@ -194,9 +194,9 @@ test("the user's own ConnectTimeout is honoured, for a slow proxy", async () => 
   );
   const settings = here.file(
     'slow-config',
-    `ConnectTimeout 40\nProxyCommand sh -c 'sleep 10; exec ${process.execPath} ${pipe}'\n`,
+    `ConnectTimeout 40\nProxyCommand sh -c 'sleep 10; exec ${process.execPath} ${pipe}'\nInclude ${sshd.args()[1]}\n`,
   );
   onTestFinished(() => here.run(['node', 'remove', 'slow']));
-  await here.cs('node', 'add', 'slow', ...sshd.flags(), '--command', THIS_CS, `--ssh-arg=-F${settings}`);
+  await here.cs('node', 'add', 'slow', '--ssh', 'box', '--command', THIS_CS, `--ssh-arg=-F${settings}`);
   expect(await here.cs('node', 'list')).toMatch(/slow +online/);
 });

@@ -42,3 +42,10 @@ test('an empty .git above a folder makes it no checkout', async () => {
   mkdirSync(join(world.root, '.git'));
   expect(await world.cs('t', 'exec', 'A', 'echo found')).toBe('found');
 });
+
+test("the directory and the name of a tab's program are its own", async () => {
+  const world = newWorld();
+  await world.open('A', '--command', 'mkdir inner && cd inner && echo up && exec sleep 600');
+  await world.untilTab('A', { cwd: `${world.work}/inner` });
+  expect((await world.run(['t', 'exec', 'A', 'true'])).stderr).toMatch(/busy running sleep/);
+});

@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import { execa } from 'execa';
 import { refusedBySystem, unless } from './expected.js';
 import { listDir } from './files.js';
+import { templatePath } from './installation.js';
 import { argumentsOf, type Entry, hasProc, processTable } from './process-table.js';
 
 export { processEnvironment } from './process-table.js';
@@ -29,6 +30,10 @@ export async function foregroundProcesses(panePid: number): Promise<ProcessInfo[
     .map((entry) => ({ pid: entry.pid, group: entry.group, argv: argumentsOf(entry), stopped: entry.stopped }));
 }
 
+/** A tab's own program, where the script that waits for its last lines is what tmux sees. */
+export const wrappedProgram = ([outermost, next]: ProcessInfo[]): ProcessInfo | undefined =>
+  outermost?.argv[1] === templatePath('last-lines.sh') ? next : undefined;
+
 export const isAnyOccupied = async (processes: ProcessInfo[]): Promise<boolean> =>
   (await processesAmong(processes.map(({ pid }) => pid))).some(({ occupied }) => occupied);
 
@@ -38,15 +43,25 @@ export async function processesAmong(pids?: number[], wanted = (_pid: number) =>
   return (pids ?? table.pids()).filter(wanted).flatMap((pid) => table.get(pid) ?? []);
 }
 
+/** Left to itself, it looks up names and can block on a mount that does not answer. */
+async function lsof(...selection: string[]): Promise<string[]> {
+  const args = ['-n', '-P', '-b', '-w', '-Fn', ...selection];
+  const { stdout } = await execa('lsof', args, { reject: false, timeout: 10_000, killSignal: 'SIGKILL' });
+  return stdout?.match(/(?<=^n)\/.*/gm) ?? [];
+}
+
+/** Undefined for a process that has ended. */
+export async function directoryOf(pid: number): Promise<string | undefined> {
+  if (hasProc) return unless(refusedBySystem, () => readlinkSync(`/proc/${pid}/cwd`));
+  return (await lsof('-a', '-d', 'cwd', '-p', `${pid}`))[0];
+}
+
 export async function openFiles(pids: number[]): Promise<string[]> {
   if (hasProc) {
     const links = pids.flatMap((pid) => listDir(`/proc/${pid}/fd`).map((fd) => `/proc/${pid}/fd/${fd}`));
     return links.flatMap((link) => unless(refusedBySystem, () => readlinkSync(link)) ?? []);
   }
-  // Left to itself, it looks up names and can block on a mount that does not answer.
-  const args = ['-n', '-P', '-b', '-w', '-Fn', '-p', pids.join(',')];
-  const { stdout } = await execa('lsof', args, { reject: false, timeout: 10_000, killSignal: 'SIGKILL' });
-  return stdout?.match(/(?<=^n)\/.*/gm) ?? [];
+  return lsof('-p', pids.join(','));
 }
 
 /** Returns whether anything was there to receive it. A negative id names a process group. */

@@ -10,7 +10,15 @@ import { readShellLine } from '../../agents/shell-line.js';
 import { unprofiledAmong } from '../../agents/unprofiled.js';
 import { pause } from '../../base/system/async.js';
 import type { Clock } from '../../base/system/clock.js';
-import { foregroundProcesses, isInteractiveShell, programName } from '../../base/system/processes.js';
+import { hasProc } from '../../base/system/process-table.js';
+import {
+  directoryOf,
+  foregroundProcesses,
+  isInteractiveShell,
+  type ProcessInfo,
+  programName,
+  wrappedProgram,
+} from '../../base/system/processes.js';
 import type { OutputLog } from '../../terminal/log/output-log.js';
 import { OutputSignals } from '../../terminal/log/signals.js';
 import { type Capture, capture, type Pane, type PaneRef } from '../../terminal/tmux/panes.js';
@@ -188,9 +196,18 @@ export class Observer {
     return capture(tmux, this.tab.ref, ['-e', '-S', '-1']);
   }
 
-  private async interpret({ pane, text, keyAt }: Capture, at: number, tick: number): Promise<Snapshot> {
+  /** tmux reports the directory of the outermost process. Without /proc, asking is slow, so it is asked once for each program. */
+  private async directoryIn(foreground: ProcessInfo[]): Promise<string | undefined> {
+    const program = wrappedProgram(foreground);
+    if (!program) return undefined;
+    const isKnown = !hasProc && isDeepStrictEqual(program, wrappedProgram(this.last?.foreground ?? []));
+    return isKnown ? this.last?.pane.cwd : directoryOf(program.pid);
+  }
+
+  private async interpret({ pane: shown, text, keyAt }: Capture, at: number, tick: number): Promise<Snapshot> {
     const { record } = this.tab;
-    const foreground = pane.dead ? [] : await foregroundProcesses(pane.pid);
+    const foreground = shown.dead ? [] : await foregroundProcesses(shown.pid);
+    const pane = { ...shown, cwd: (await this.directoryIn(foreground)) ?? shown.cwd };
     const screen = { rows: parseRows(text), cursor: { x: pane.cursorX, y: pane.cursorY, visible: pane.cursorVisible } };
     const observation = {
       screen,

@@ -1,6 +1,5 @@
 import type { ShellLine } from '../../agents/shell-line.js';
-import { templatePath } from '../../base/system/installation.js';
-import { programName } from '../../base/system/processes.js';
+import { programName, wrappedProgram } from '../../base/system/processes.js';
 import type { Snapshot } from '../../core/tabs/snapshot.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { squeeze } from '../../protocol/text.js';
@@ -58,7 +57,7 @@ export function obstacleAt(snapshot: Snapshot, tab: Tab, execEnd?: number): Obst
   if (mark?.phase === 'drawing' && foreground[0]?.pid === pane.pid && !shell?.line)
     return { why: 'it is busy drawing its prompt; try again', patience: 'prompt' };
   if (!shell) {
-    const running = foreground.find(({ argv }) => argv[1] !== templatePath('last-lines.sh'));
+    const running = wrappedProgram(foreground) ?? foreground[0];
     const program = running ? programName(running) : pane.command;
     return { why: `it is busy running ${program}; ${meanwhile}`, patience: 'moment' };
   }

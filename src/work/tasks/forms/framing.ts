@@ -29,6 +29,7 @@ export function leadsUpTo(before: string, isLabelled = false): boolean {
   const last = sentences.at(-1) ?? '';
   if (withoutLabel(last) === '')
     return leadsUpTo(before.slice(0, before.lastIndexOf(lastLine)) + sentences.slice(0, -1).join(' '), true);
+  if (/^it(?: is|['’]s)$/i.test(last)) return true;
   if (PRESENTS.test(last)) return !DOUBT.test(last);
   return (
     last === '' ||
