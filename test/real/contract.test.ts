@@ -120,7 +120,7 @@ test.for(EVERY_VERSION)('%s keeps the contract', async (agent, { onTestFinished 
   onTestFinished(() => world.destroy());
   world.file(`${world.home}/.tmux.conf`, TMUX_CONF);
   const atHome = { env: { HOME: process.env.HOME } };
-  await world.run(['skill', 'install', agent], atHome);
+  await world.run(['skill', 'install', profileOf(agent)], atHome);
   if (['gemini', 'pi', 'kimi'].includes(agent)) await world.run(['mcp', 'install', agent], atHome);
   const first = newMark();
   const { pane } = await world.open('A', '--command', askingCommand(world, agent), '--prompt', first);

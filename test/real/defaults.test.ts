@@ -102,7 +102,7 @@ test("codex's offers of an update and a newer model do not stop a message that p
     .filter((line) => line.includes('cut short'))
     .map((line) => JSON.parse(line).body.model);
   expect(models).toContain('gpt-5.6-sol');
-  expect(await world.cs('t', 'log', 'A')).toMatch(/Use\s*existing\s*model/);
+  expect(await world.cs('t', 'log', 'A', '--from-byte', '0')).toMatch(/Use\s*existing\s*model/);
 });
 
 test.for(['opencode', 'opencode2', 'kilo'])(

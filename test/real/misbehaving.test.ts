@@ -56,7 +56,9 @@ test('no answer is told once, also to a new daemon', async ({ expect, onTestFini
   await world.killDaemon();
   await world.untilTab('A', { hold: 'faulty' });
   // A later notification shows that the earlier one is not on its way again.
-  await world.cs('new', '-t', 'dies', '--command', 'sleep 4; exit 3');
+  await world.open('B', '--command', 'claude');
+  await world.cs('ask', 'B', 'hello');
+  process.kill(await world.pidOf('B'), 'SIGKILL');
   await until(() => told().some(({ reason }) => reason === 'exited'));
   expect(told().map(({ reason }) => reason)).toEqual(['hold', 'exited']);
 });
@@ -75,5 +77,5 @@ test('opencode2: each option of a permission can be chosen, and a rejected turn 
     return existsSync(join(world.work, `${mark}_${word}`));
   };
   expect([await answer('rejected', '3'), await answer('allowed', '2')]).toEqual([false, true]);
-  expect((await world.json('history', 'A')).turns.map(({ state }) => state)).toEqual(['interrupted', 'answered']);
+  expect((await world.json('history', 'A')).turns.map(({ outcome }) => outcome)).toEqual(['interrupted', 'answered']);
 });

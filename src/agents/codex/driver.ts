@@ -3,7 +3,7 @@ import type { Driver } from '../driver.js';
 import { agentDir } from '../process.js';
 import { withSubagentRequests } from '../subagent-requests.js';
 import { mcp } from './mcp.js';
-import { openThreads, readThread, rolloutOf, showsSubagent, threadsWrittenSince } from './threads.js';
+import { currentThread, openThreads, readThread, rolloutOf, showsSubagent, threadsWrittenSince } from './threads.js';
 import { GOAL } from './transcript.js';
 
 export const codex: Driver = {
@@ -24,7 +24,7 @@ export const codex: Driver = {
   ],
   showsAnother: showsSubagent,
 
-  current: async (agent, { known }) => (await openThreads(agent))[0] ?? known,
+  current: (agent, { known }) => currentThread(agent, known),
 
   async candidates(agent, since) {
     const open = await openThreads(agent);

@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { pause } from '../../base/system/async.js';
 import { outOfReach, unless } from '../../base/system/expected.js';
 import { modifiedAt } from '../../base/system/files.js';
-import { openFiles } from '../../base/system/processes.js';
+import { filesBeingWritten } from '../../base/system/processes.js';
 import type { ConversationEvent, Reader } from '../events.js';
 import { followLines, linesIn } from '../json-lines.js';
 import { type AgentProcess, agentDir } from '../process.js';
@@ -12,6 +13,7 @@ const HEADER_BYTES = 256 * 1024;
 const TAIL_BYTES = 256 * 1024;
 /** File times are coarser than the clock. */
 const FILE_TIME_SLACK_MS = 2000;
+const MOMENT_MS = 150;
 const MOST_REMEMBERED = 1000;
 
 /** Rollouts by thread, as finding one means listing all that were ever written. */
@@ -61,7 +63,15 @@ function mainThreads(files: string[]): string[] {
 
 /** The last written first. Those from before a /clear stay open. Under its shared background server it holds none. */
 export const openThreads = async (agent: AgentProcess): Promise<string[]> =>
-  mainThreads((await openFiles(agent.pids)).filter(threadOf));
+  mainThreads((await filesBeingWritten(agent.pids)).filter(threadOf));
+
+/** Codex opens other threads' files for a moment, as when it lists them, so a change counts only if it lasts. */
+export async function currentThread(agent: AgentProcess, known: string | undefined): Promise<string | undefined> {
+  const before = await openThreads(agent);
+  if ((before[0] ?? known) === known) return known;
+  await pause(MOMENT_MS);
+  return (await openThreads(agent)).find((thread) => before.includes(thread)) ?? known;
+}
 
 const NAME_LIKE = /^(\p{Lu}[\p{L}-]+( the \w+)?|\/root\/\S+)$/u;
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { modifiedAt } from '../../base/system/files.js';
-import { openFiles } from '../../base/system/processes.js';
+import { filesBeingWritten } from '../../base/system/processes.js';
 import type { Driver } from '../driver.js';
 import { followLines } from '../json-lines.js';
 import { type Argv, MCP_ARGV, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
@@ -14,7 +14,9 @@ const eventsFile = (agent: AgentProcess, id: string) => join(homeOf(agent), 'ses
 
 /** It holds a file open in each conversation that it has loaded. The one that was last begun or used comes first. */
 async function sessionsOf(agent: AgentProcess): Promise<string[]> {
-  const held = (await openFiles(agent.pids)).filter((file) => /\/session-state\/[^/]+\/inuse\.\d+\.hold$/.test(file));
+  const held = (await filesBeingWritten(agent.pids)).filter((file) =>
+    /\/session-state\/[^/]+\/inuse\.\d+\.hold$/.test(file),
+  );
   const usedAt = (file: string) => Math.max(modifiedAt(file), modifiedAt(join(dirname(file), 'events.jsonl')));
   return held.sort((a, b) => usedAt(b) - usedAt(a)).map((file) => basename(dirname(file)));
 }

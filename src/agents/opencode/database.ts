@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { parseJson } from '../../base/system/expected.js';
 import { modifiedAt } from '../../base/system/files.js';
-import { foregroundProcesses, openFiles } from '../../base/system/processes.js';
+import { filesBeingWritten, foregroundProcesses } from '../../base/system/processes.js';
 import { type AgentProcess, agentDir, environmentOf } from '../process.js';
 
 const PATIENCE_MS = 30_000;
@@ -16,7 +16,7 @@ export const dataDir = (name: string, agent: AgentProcess): string =>
   join(agentDir(agent, 'XDG_DATA_HOME', '.local/share'), name);
 
 async function databaseOf(name: string, agent: AgentProcess): Promise<string> {
-  const open = (await openFiles(agent.pids)).find((file) => new RegExp(`/${name}[^/]*\\.db$`).test(file));
+  const open = (await filesBeingWritten(agent.pids)).find((file) => new RegExp(`/${name}[^/]*\\.db$`).test(file));
   return open ?? resolve(dataDir(name, agent), environmentOf(agent)[`${name.toUpperCase()}_DB`] || `${name}.db`);
 }
 

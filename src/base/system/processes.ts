@@ -1,4 +1,4 @@
-import { readlinkSync } from 'node:fs';
+import { constants, lstatSync, readlinkSync } from 'node:fs';
 import { basename } from 'node:path';
 import { execa } from 'execa';
 import { refusedBySystem, unless } from './expected.js';
@@ -43,25 +43,33 @@ export async function processesAmong(pids?: number[], wanted = (_pid: number) =>
   return (pids ?? table.pids()).filter(wanted).flatMap((pid) => table.get(pid) ?? []);
 }
 
+interface OpenFile {
+  path: string;
+  isWritable: boolean;
+}
+
 /** Left to itself, it looks up names and can block on a mount that does not answer. */
-async function lsof(...selection: string[]): Promise<string[]> {
-  const args = ['-n', '-P', '-b', '-w', '-Fn', ...selection];
-  const { stdout } = await execa('lsof', args, { reject: false, timeout: 10_000, killSignal: 'SIGKILL' });
-  return stdout?.match(/(?<=^n)\/.*/gm) ?? [];
+async function lsof(...selection: string[]): Promise<OpenFile[]> {
+  const args = ['-n', '-P', '-b', '-w', '-Fan', ...selection];
+  const { stdout = '' } = await execa('lsof', args, { reject: false, timeout: 10_000, killSignal: 'SIGKILL' });
+  return [...stdout.matchAll(/^a(.*)\nn(\/.*)/gm)].map(([, access, path = '']) => ({
+    path,
+    isWritable: access === 'w' || access === 'u',
+  }));
 }
 
 /** Undefined for a process that has ended. */
 export async function directoryOf(pid: number): Promise<string | undefined> {
   if (hasProc) return unless(refusedBySystem, () => readlinkSync(`/proc/${pid}/cwd`));
-  return (await lsof('-a', '-d', 'cwd', '-p', `${pid}`))[0];
+  return (await lsof('-a', '-d', 'cwd', '-p', `${pid}`))[0]?.path;
 }
 
-export async function openFiles(pids: number[]): Promise<string[]> {
-  if (hasProc) {
-    const links = pids.flatMap((pid) => listDir(`/proc/${pid}/fd`).map((fd) => `/proc/${pid}/fd/${fd}`));
-    return links.flatMap((link) => unless(refusedBySystem, () => readlinkSync(link)) ?? []);
-  }
-  return lsof('-p', pids.join(','));
+/** A file that a process merely reads may be anyone's. */
+export async function filesBeingWritten(pids: number[]): Promise<string[]> {
+  if (!hasProc) return (await lsof('-p', pids.join(','))).flatMap(({ path, isWritable }) => (isWritable ? path : []));
+  const links = pids.flatMap((pid) => listDir(`/proc/${pid}/fd`).map((fd) => `/proc/${pid}/fd/${fd}`));
+  const written = (link: string) => (lstatSync(link).mode & constants.S_IWUSR ? readlinkSync(link) : undefined);
+  return links.flatMap((link) => unless(refusedBySystem, () => written(link)) ?? []);
 }
 
 /** Returns whether anything was there to receive it. A negative id names a process group. */

@@ -3,7 +3,7 @@ import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { pause } from '../../base/system/async.js';
 import { modifiedAt } from '../../base/system/files.js';
-import { openFiles, processesAmong, programName } from '../../base/system/processes.js';
+import { filesBeingWritten, processesAmong, programName } from '../../base/system/processes.js';
 import { CsError } from '../../protocol/errors.js';
 
 const PATIENCE_MS = 20_000;
@@ -17,7 +17,7 @@ async function isLeftBehind(lock: string): Promise<boolean> {
   if (ageMs < LEFT_BEHIND_MS) return false;
   const processes = await processesAmong();
   if (processes.some((entry) => programName(entry) === 'git')) return false;
-  return !(await openFiles(processes.map(({ pid }) => pid))).includes(lock);
+  return !(await filesBeingWritten(processes.map(({ pid }) => pid))).includes(lock);
 }
 
 /** Waits for the locks of one task's worktree, and throws if they stay. Only one whose owner is gone is removed. */
