@@ -57,10 +57,9 @@ test('no answer is told once, also to a new daemon', async ({ expect, onTestFini
   await world.untilTab('A', { hold: 'faulty' });
   // A later notification shows that the earlier one is not on its way again.
   await world.open('B', '--command', 'claude');
-  await world.cs('ask', 'B', 'hello');
-  process.kill(await world.pidOf('B'), 'SIGKILL');
-  await until(() => told().some(({ reason }) => reason === 'exited'));
-  expect(told().map(({ reason }) => reason)).toEqual(['hold', 'exited']);
+  await world.cs('poke', 'B', '[[fault hang]]');
+  await until(() => told().some(({ tab }) => tab.name === 'B'));
+  expect(told().map(({ reason, tab }) => `${reason} ${tab.name}`)).toEqual(['hold A', 'hold B']);
 });
 
 test('opencode2: each option of a permission can be chosen, and a rejected turn is interrupted', async ({
