@@ -60,14 +60,16 @@ async function outcomeOf({ world, agent }, kind, expected) {
   const lift = raiseFault(agent, mark, kind);
   let asked = {};
   const asking = world.run(['ask', 'A', mark]).then((result) => (asked = result));
+  const isServed = () => modelEvents().some((event) => event.agent === agent && event.text?.includes(mark));
+  // On a busy machine the shortened limit can pass before the agent has sent its request.
   const isOver = async () =>
-    asked.exitCode !== undefined || (expected === NO_ANSWER && (await world.tab('A')).hold === 'faulty');
+    asked.exitCode !== undefined || (expected === NO_ANSWER && isServed() && (await world.tab('A')).hold === 'faulty');
   await until(isOver, kind, 300_000, 500);
   const [receipt] = (await world.json('queue', 'list', '--done')).messages.filter(({ text }) => text.includes(mark));
   const [{ hold, pane }, status] = [await world.tab('A'), await world.cs('status')];
   const { exitCode, stdout = '' } = asked;
   const screen = await world.screen(pane);
-  const served = modelEvents().some((event) => event.agent === agent && event.text?.includes(mark));
+  const served = isServed();
 
   lift();
   if (exitCode === undefined || receipt.finished_at === null) await world.cs('t', 'restart', '-t', 'A');
