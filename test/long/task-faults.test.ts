@@ -1,7 +1,8 @@
 // Faults of a worker or of the machine, which must cost no task.
+import { spawn } from 'node:child_process';
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { expectRefusal, newWorld, readJsonLines, until } from '../support/index.js';
 import { canMount, openOnSmallDisk } from '../support/small-disk.mjs';
 import {
@@ -10,11 +11,13 @@ import {
   endOf,
   filesOn,
   gate,
+  hook,
   inMain,
   onBranch,
   POOL,
   receiptOf,
   release,
+  tasksFile,
   untilIn,
 } from '../tasks/support.js';
 import { git, withCheckout } from '../teams/support.js';
@@ -199,4 +202,29 @@ test.runIf(canMount).for(['setup', 'turn', 'check'])('a disk that fills in the %
   rmSync(filler);
   expect(await drained(world)).toBe('2 of 2 succeeded');
   expect(['one', 'two'].map((name) => inMain(world, 'show', `cs/${name}:a`))).toEqual(['once', 'once']);
+});
+
+test("a fault of the work that reads like one of the machine's goes back to the agent", async () => {
+  const world = await crewInRepository(1, { name: 'app\n', '.gitignore': 'out\n' });
+  hook(world, 'pre-commit', 'test -e dep || exit 0; echo "error: uv.lock needs to be updated"; exit 128');
+  expect(await onBranch(world, 'hook', doing(world, 'touch dep', 'mv dep a'))).toMatchObject({
+    state: 'answered',
+    turns: 2,
+  });
+  const file = tasksFile(
+    world,
+    { text: doing(world, 'echo other >name', 'echo app >name; touch a') },
+    { text: '[[do touch b]]' },
+  );
+  const check = 'mkdir -p out && cp /bin/true out/$(cat name) && ./out/app';
+  await world.cs('poke', ...POOL, '--branch', 'built', '--check', check, '--each', file);
+  expect(await drained(world)).toBe('2 of 2 succeeded');
+});
+
+test("a lock that a killed git left in a task's worktree is removed, while a git runs elsewhere", async () => {
+  const world = await crewInRepository();
+  const elsewhere = spawn('git', ['cat-file', '--batch'], { cwd: world.work });
+  onTestFinished(() => elsewhere.kill());
+  const script = 'touch a; touch -d "3 minutes ago" $(git rev-parse --git-path index.lock)';
+  expect(await onBranch(world, 'left', doing(world, script))).toMatchObject({ state: 'answered', turns: 1 });
 });

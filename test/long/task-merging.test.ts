@@ -140,3 +140,15 @@ test("all the replies to a person's own batch arrive", async () => {
       .match(/Reply to m/g),
   ).toHaveLength(25);
 });
+
+test("a branch that brings another's work must pass that one's check too", async () => {
+  const world = await crewInRepository(1, { api: 'v1\n' });
+  const { id } = await onBranch(world, 'code', '[[do cp api client]]', '--check', 'cmp api client');
+  await onBranch(world, 'docs', '[[do touch doc]]', '--after', id);
+  commit(world, world.work, 'api', 'v2\n');
+  expect(await world.run(['branch', 'merge', '--all'])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('the check of code, whose work it brings, exited 1'),
+  });
+  expect(filesOn(world, 'main')).toEqual(['api']);
+});

@@ -452,3 +452,52 @@ test('hooks in an ignored folder run, a new folder stays the place of work, and 
   inMain(world, 'config', 'core.hooksPath', '.husky/_');
   expect(await onBranch(world, 'one', '[[do touch a]]', '--tries', '1')).toMatchObject({ reason: 'commit-hook' });
 });
+
+test('a check does not pass on files that are hidden from it, or on a link that works only in the worktree', async () => {
+  const world = await crewInRepository(1, { 'rules/one': 'false\n' });
+  const check = 'for rule in $(find . -path "./rules/*"); do sh $rule || exit 1; done';
+  for (const [name, script, cause] of [
+    ['skipped', 'git update-index --skip-worktree rules/one; rm rules/one', /rules\/one is committed but left out/],
+    ['sparse', 'git sparse-checkout set src', /rules\/one is committed but left out/],
+    ['linked', 'echo true >rules/one; ln -s "$PWD/rules/one" link', /link is a link that has this worktree's own path/],
+  ])
+    expect(
+      await onBranch(world, name, doing(world, `touch src/a; ${script}`), '--tries', '1', '--check', check),
+    ).toMatchObject({ reason: 'unfinished', detail: expect.stringMatching(cause) });
+});
+
+test("the manual's check of white space sees the work, as CS_BASE is where that began", async () => {
+  const world = await crewInRepository();
+  const check = ['--tries', '1', '--check', 'git diff --check $CS_BASE'];
+  expect(await onBranch(world, 'bad', doing(world, 'echo "a  " >a'), ...check)).toMatchObject({ reason: 'check' });
+  expect(await onBranch(world, 'good', doing(world, 'echo a >b'), ...check)).toMatchObject({ state: 'answered' });
+  commit(world, world.work, 'mine', 'mine  \n');
+  expect(await world.run(['branch', 'merge', '--force', 'bad'])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('a:1: trailing whitespace'),
+  });
+  expect(await world.cs('branch', 'merge', 'good')).toBe('merged good');
+});
+
+test('commits that come from a moved base or from upstream are no change by the agent', async () => {
+  const world = await crewInRepository();
+  const ids = {};
+  for (const name of ['merged', 'retried']) ids[name] = (await onBranch(world, name, `[[do touch ${name}]]`)).id;
+  await world.cs('branch', 'merge', 'merged');
+  commit(world, world.work, 'later');
+  for (const id of Object.values(ids)) {
+    await world.cs('task', 'reply', id, 'Add docs. [[say Which format?]]');
+    expect(await endOf(world, id)).toMatchObject({ reason: 'no-change' });
+    await world.cs('queue', 'retry', id);
+    expect(await endOf(world, id)).toMatchObject({ reason: 'no-change' });
+  }
+
+  commit(world, world.work, 'colleague');
+  inMain(world, 'remote', 'add', 'origin', world.work);
+  inMain(world, 'fetch', '-q', 'origin', 'main');
+  inMain(world, 'branch', '--set-upstream-to', 'origin/main');
+  inMain(world, 'reset', '--hard', 'HEAD^');
+  const pull = 'git merge origin/main';
+  expect(await onBranch(world, 'pulled', doing(world, pull))).toMatchObject({ reason: 'no-change' });
+  expect(await onBranch(world, 'worked', doing(world, `${pull}; touch a`))).toMatchObject({ state: 'answered' });
+});

@@ -6,7 +6,7 @@ import { changesIn, named } from '../../base/git/status.js';
 import { hasSucceeded } from '../../core/messages/message.js';
 import { CsError, toWireError } from '../../protocol/errors.js';
 import type { BranchChange } from '../../protocol/methods/branches.js';
-import { stateOfTask } from '../tasks/task.js';
+import { stateOfTask, type Task } from '../tasks/task.js';
 import { inWork } from '../tasks/transitions.js';
 import { unfinishedIn, whatWouldBeLost } from '../worktrees/gathering.js';
 import { commitTree, hasWorkOf, mergeBranch } from '../worktrees/merging.js';
@@ -92,6 +92,21 @@ async function doubtAbout(one: Branch, repository: Repository): Promise<string |
   return `it would bring commits that \`cs branch diff\` does not show: "${subject}"${others.length > 0 ? ` and ${others.length} more` : ''}`;
 }
 
+/** One task for each different check, of its own task and of those whose work it would bring to `head`. */
+async function checkedTasksOf(one: Branch, head: string, repository: Repository): Promise<Task[]> {
+  const own = taskOf(one, repository);
+  const tasks = own ? [own] : [];
+  for (const task of tasksBefore(own, repository)) {
+    const { check, work } = task;
+    const isCovered = tasks.some(
+      (other) => other.check?.command === check?.command && other.work?.directory === work?.directory,
+    );
+    if (check && work?.commit && !isCovered && !(await hasWorkOf(repository.main, head, work.commit, work.base)))
+      tasks.push(task);
+  }
+  return tasks;
+}
+
 export async function merge(
   one: Branch,
   { squash = false, force, check, signal }: Merging,
@@ -126,13 +141,14 @@ export async function merge(
         files: conflicts,
       };
     const commit = await commitFor(one, head, tree, squash, main);
-    const task = check ? taskOf(one, repository) : undefined;
-    const ran = task && (await checkMerged(commit, task, repository, signal));
-    signal.throwIfAborted();
-    if (ran && ran.exitCode !== 0) {
+    for (const task of check ? await checkedTasksOf(one, head, repository) : []) {
+      const ran = await checkMerged(commit, head, task, repository, signal);
+      signal.throwIfAborted();
+      if (!ran || ran.exitCode === 0) continue;
+      const whose = task.id === notes.task ? 'its check' : `the check of ${task.branch?.name}, whose work it brings,`;
       const remedy = `\`cs task reply ${task.id}\` asks for a mend, and --no-check merges it all the same`;
       return {
-        error: `its check exited ${ran.exitCode} on the merged result; ${remedy}`,
+        error: `${whose} exited ${ran.exitCode} on the merged result; ${remedy}`,
         output: ran.output.slice(-MOST_QUOTED),
       };
     }

@@ -13,6 +13,7 @@ import type { Repository } from './repository.js';
 
 export async function checkMerged(
   commit: string,
+  base: string,
   task: Task,
   repository: Repository,
   signal: AbortSignal,
@@ -25,7 +26,7 @@ export async function checkMerged(
   // The variables that its tab was opened with may be ones that the check needs.
   const { env: ofTab = {}, chosenEnv = [] } = registry.get(task.tabId)?.record ?? {};
   const chosen = Object.fromEntries(Object.entries(ofTab).filter(([name]) => chosenEnv.includes(name)));
-  const env = environmentFor(path, main.dir, { ...inheritable(main.env), ...chosen });
+  const env = environmentFor(path, main.dir, { ...inheritable(main.env), ...chosen, CS_BASE: base });
   const worktree = new TaskWorktree({ ...project, git: main }, new Git(path, env), folder, '');
   try {
     await worktree.make(commit);

@@ -62,10 +62,13 @@ export async function branchesOf({ main, project, tasks }: Repository): Promise<
     !open.has(task) &&
     !tasks.getOpen(task) &&
     !keptWorktrees.has(task);
-  project.branches.forget(
-    project.dir,
-    [...notes].filter(isDeleted).map(([branch]) => branch),
-  );
+  // An agent at work may have deleted them, and then they are put back by these notes.
+  const isAnyAtWork = tasks.open().some((task) => task.branch && task.phase.is !== 'waiting');
+  if (!isAnyAtWork)
+    project.branches.forget(
+      project.dir,
+      [...notes].filter(isDeleted).map(([branch]) => branch),
+    );
   return all.sort((a, b) => byName(a.name, b.name));
 }
 

@@ -5,7 +5,7 @@ import { toWireError } from '../../protocol/errors.js';
 import type { Task } from './task.js';
 
 const PASSING =
-  /\.lock|cannot lock|could not lock|no space|disk is full|ENOSPC|quota|failed to sign|cannot be written|did not end|timed out|cannot run git|EAGAIN|ENOMEM|EMFILE/i;
+  /Unable to create '.*\.lock'|another git holds|cannot lock|could not lock|no space|disk is full|ENOSPC|quota|failed to sign|cannot be written|did not end|timed out|cannot run git|EAGAIN|ENOMEM|EMFILE/i;
 const NEARLY_FULL_BYTES = 4 * 1024 * 1024;
 
 function isNearlyFull(path: string | undefined): boolean {

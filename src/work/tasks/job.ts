@@ -8,6 +8,7 @@ import { endProcesses, markedProcesses } from '../../base/system/process-marks.j
 import { programName, signalProcess } from '../../base/system/processes.js';
 import type { ConfigFile } from '../../core/config/config.js';
 import type { Ledger } from '../../core/messages/ledger.js';
+import { isOpen } from '../../core/messages/message.js';
 import { CsError } from '../../protocol/errors.js';
 import { canonical, dataRoot } from '../../protocol/paths.js';
 import type { FailedReason } from '../../protocol/reasons.js';
@@ -15,8 +16,9 @@ import { slugOf } from '../../protocol/text.js';
 import type { Flag } from '../../protocol/views.js';
 import type { BranchStore } from '../worktrees/branch-store.js';
 import { environmentFor } from '../worktrees/environment.js';
+import { hasWorkOf } from '../worktrees/merging.js';
 import { reviewOutside } from '../worktrees/outside.js';
-import { projectAt } from '../worktrees/project.js';
+import { type Project, projectAt } from '../worktrees/project.js';
 import { TaskWorktree } from '../worktrees/task-worktree.js';
 import type { Health } from './health.js';
 import type { Prompts } from './prompts.js';
@@ -180,7 +182,19 @@ export class Job {
 
   async flagOutside(worktree: TaskWorktree): Promise<void> {
     const { details, now } = await reviewOutside(worktree);
+    const deleted = now?.gone?.filter((branch) => worktree.baseline.surroundings?.gone?.includes(branch) === false);
+    for (const branch of deleted ?? [])
+      if (await this.putBack(branch, worktree.project))
+        details.push(`the branch ${branch} was deleted while it worked, and has been put back`);
     this.addFlags(details.map((detail) => ({ kind: 'outside', detail })));
     if (details.length > 0) worktree.remember({ surroundings: now });
+  }
+
+  /** Makes an ended task's branch again, unless its work is merged. */
+  private async putBack(branch: string, { dir, git, branches }: Project): Promise<boolean> {
+    const task = this.services.tasks.get(branches.get(dir, branch)?.task ?? '');
+    const commit = task && !isOpen(task) && task.work?.commit && (await git.commitOf(task.work.commit));
+    if (!commit || (await hasWorkOf(git, 'HEAD', commit)) || !branches.get(dir, branch)) return false;
+    return (await git.ask('branch', '--no-track', branch, commit)) !== undefined;
   }
 }

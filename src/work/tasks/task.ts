@@ -112,6 +112,7 @@ export const taskRecord = taskRequest.extend({
     /** A turn was cut short, and its agent asked to carry on. */
     wasCutShort: z.boolean().optional(),
     toldOfStrays: z.boolean().optional(),
+    toldOfStash: z.boolean().optional(),
     /** The commit that had succeeded when a person asked for changes. */
     changesFrom: z.string().optional(),
     usage,

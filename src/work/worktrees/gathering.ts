@@ -1,14 +1,17 @@
 // Finds all that an agent has done in its worktree, wherever git's commands have taken it, and brings it to the branch.
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+
+import { existsSync, readlinkSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
 import type { Git } from '../../base/git/git.js';
 import { changesIn, named } from '../../base/git/status.js';
+import { refusedBySystem, unless } from '../../base/system/expected.js';
 import { listDir } from '../../base/system/files.js';
 import { isWithin } from '../../core/tabs/workspace.js';
 import { canonical } from '../../protocol/paths.js';
-import { applyChange } from './merging.js';
-import { stashedOn, stashOf, takeOutStashed } from './outside.js';
+import { applyChange, hasChange } from './merging.js';
+import { takeOutStashed } from './outside.js';
 import { workInSubmodules } from './removal.js';
+import { stashedOn, stashOf } from './stash-history.js';
 import type { TaskWorktree } from './task-worktree.js';
 import { ABSENT, type Change, changesBetween, SUBMODULE, SYMLINK, treeOfFiles, writeFiles } from './trees.js';
 
@@ -64,20 +67,26 @@ async function obstacleInFiles(worktree: TaskWorktree): Promise<Obstacle | undef
   const operation = unfinishedIn(gitDir);
   if (operation) return { problem: `a ${operation} is under way`, remedy: `Finish the ${operation}, or abort it.` };
   const [staged, others] = await Promise.all([
-    git.list('ls-files', '-z', '--stage'),
+    git.list('ls-files', '-z', '--stage', '-t'),
     git.list('ls-files', '-z', '--others', '--exclude-standard'),
   ]);
   const pathsOf = (pattern: RegExp) => [
     ...new Set(staged.filter((entry) => pattern.test(entry)).map((entry) => entry.slice(entry.indexOf('\t') + 1))),
   ];
-  const unmerged = pathsOf(/^\w+ \w+ [^0]/);
+  const unmerged = pathsOf(/^. \w+ \w+ [^0]/);
   if (unmerged.length > 0)
     return { problem: `there are conflicts in ${named(unmerged)}`, remedy: 'Resolve them, and `git add` the files.' };
+  const hidden = pathsOf(/^S/).filter((file) => !existsSync(join(path, file)));
+  if (hidden.length > 0 && (await worktree.project.git.ask('config', '--type=bool', 'core.sparseCheckout')) !== 'true')
+    return {
+      problem: `${named(hidden)} is committed but left out of the worktree, so no check would see it`,
+      remedy: 'Undo the sparse checkout or the --skip-worktree, and check those files out.',
+    };
   const ofSetUp = new Set(worktree.baseline.setUp.map((change) => `${change.path}/`));
   const nested = others.filter((file) => file.endsWith('/') && !ofSetUp.has(file));
   if (nested.length > 0) return nestedRepositories(nested);
 
-  const submodules = pathsOf(/^160000/);
+  const submodules = pathsOf(/^. 160000/);
   if (submodules.length === 0) return undefined;
   const isEdited = async (dir: string) => {
     if (!existsSync(join(path, dir, '.git'))) return listDir(join(path, dir)).length > 0;
@@ -130,11 +139,6 @@ async function returnToBranch(worktree: TaskWorktree, base: string, reflog: Refl
   await writeFiles(git, tree);
   await worktree.attach(tip);
   return undefined;
-}
-
-async function hasChange(git: Git, tree: string, from: string, to: string): Promise<boolean> {
-  const merged = await applyChange(git, from, to, tree);
-  return merged.conflicts.length === 0 && merged.tree === tree;
 }
 
 /** The branch that holds what the agent left at one checkout. Commits that were left on none are given one. */
@@ -210,6 +214,11 @@ async function withConflictMarkers(git: Git, start: string, tree: string): Promi
   return now.filter((file) => !before.includes(file));
 }
 
+function isPinnedTo(worktree: string, link: string): boolean {
+  const target = unless(refusedBySystem, () => readlinkSync(join(worktree, link)));
+  return !!target && isAbsolute(target) && isWithin(target, worktree);
+}
+
 /** Where the task's own change starts: its base, or the part of `source` that the agent has since merged in. */
 export async function startOfWork(git: Git, base: string, source: string | undefined): Promise<string> {
   const common = source && (await git.ask('merge-base', source, 'HEAD'));
@@ -252,6 +261,12 @@ export async function gather(worktree: TaskWorktree, base: string, source?: stri
     return {
       problem: `${named(links)} is a link into the main checkout`,
       remedy: 'Remove it, and use only what is in this worktree.',
+    };
+  const pinned = changes.find(({ path, mode }) => mode === SYMLINK && isPinnedTo(worktree.path, path));
+  if (pinned)
+    return {
+      problem: `${pinned.path} is a link that has this worktree's own path in it, and so works nowhere else`,
+      remedy: 'Make it relative.',
     };
   const marked = changes.length > 0 ? await withConflictMarkers(git, start, tree) : [];
   if (marked.length > 0) return { problem: `there are conflict markers in ${named(marked)}`, remedy: 'Resolve them.' };

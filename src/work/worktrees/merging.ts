@@ -66,6 +66,11 @@ export async function applyChange(git: Git, from: string, to: string, onto: stri
   return mergeTrees(git, ours, theirs);
 }
 
+export async function hasChange(git: Git, tree: string, from: string, to: string): Promise<boolean> {
+  const merged = await applyChange(git, from, to, tree);
+  return merged.conflicts.length === 0 && merged.tree === tree;
+}
+
 const MOST_SEARCHED = 2000;
 
 /** Stands for a change by the exact files that it leaves. */

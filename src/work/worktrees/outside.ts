@@ -6,23 +6,21 @@ import { bareRepositoryOf } from '../../base/git/layout.js';
 import { named, uncommittedIn } from '../../base/git/status.js';
 import { BRANCH_PREFIX } from './branch-store.js';
 import { applyChange } from './merging.js';
-import type { Surroundings, TaskWorktree } from './task-worktree.js';
+import { checkedOutIn } from './project.js';
+import { foundInFiles, stashedMeanwhile, stashedOn, stashOf } from './stash-history.js';
+import type { StashEntry, Surroundings, TaskWorktree } from './task-worktree.js';
 import { changesBetween, treeOfFiles, writeFiles } from './trees.js';
 
 /** In the reflog, for the moves that `cs` itself makes. */
 export const MERGE_ACTION = 'cs branch merge';
 
-/** The branch that a stash entry was made on. */
-export const stashedOn = (subject: string): string => subject.match(/^(?:WIP on|On) (.+?):/)?.[1] ?? '';
-
-export async function stashOf(git: Git): Promise<Surroundings['stash']> {
-  const lines = await git.ask('log', '--walk-reflogs', '--no-show-signature', '--format=%H %gs', 'refs/stash', '--');
-  return [...(lines ?? '').matchAll(/^(\w+) (.*)/gm)].map(([, commit = '', subject = '']) => ({ commit, subject }));
-}
+const RESCUED = new RegExp(`^${BRANCH_PREFIX}.*-left-\\w{7}$`);
 
 export async function surroundingsOf({ project, branch }: TaskWorktree): Promise<Surroundings> {
   const main = project.git;
   const isOfOtherTask = (on: string) => on !== branch && on.startsWith(BRANCH_PREFIX);
+  // A branch that `cs` removes meanwhile is still in git's list.
+  const known = project.branches.all(project.dir);
   const [refs, stash, files, config] = await Promise.all([
     main.run('for-each-ref', '--format=%(refname:lstrip=2) %(objectname)', 'refs/heads'),
     stashOf(main),
@@ -33,9 +31,13 @@ export async function surroundingsOf({ project, branch }: TaskWorktree): Promise
     const stats = lstatSync(join(main.dir, file), { throwIfNoEntry: false });
     return `${stats?.size} ${stats?.mtimeMs}`;
   };
-  const branches = refs.split('\n').filter((line) => line && !line.startsWith(BRANCH_PREFIX));
+  const tips = new Map([...refs.matchAll(/^(\S+) (\w+)/gm)].map(([, name = '', tip = '']) => [name, tip]));
+  const ours = project.branches.all(project.dir);
   return {
-    branches: Object.fromEntries(branches.map((line) => line.split(' '))),
+    branches: Object.fromEntries(
+      [...tips].filter(([name]) => !ours.has(name) && !known.has(name) && !RESCUED.test(name)),
+    ),
+    gone: [...ours.keys()].filter((name) => !tips.has(name)),
     // Other tasks' entries are theirs to pop.
     stash: stash.filter(({ subject }) => !isOfOtherTask(stashedOn(subject))),
     settings: Object.fromEntries(
@@ -95,6 +97,16 @@ export async function takeOutStashed(worktree: TaskWorktree): Promise<boolean> {
   return before !== (await treeOfFiles(git));
 }
 
+/** Entries that the person made while the agent worked, and whose changes it has. */
+async function takenFromPerson(worktree: TaskWorktree): Promise<StashEntry[]> {
+  const recent = await stashedMeanwhile(worktree);
+  const home = recent.length > 0 && (await checkedOutIn(worktree.project.git));
+  return foundInFiles(
+    worktree,
+    recent.filter(({ subject }) => stashedOn(subject) === home),
+  );
+}
+
 /**
  * Says what has changed outside since it was last asked, and puts back the person's stash entries.
  * git does not record who made a change, so the person's own show too.
@@ -118,8 +130,9 @@ export async function reviewOutside(worktree: TaskWorktree): Promise<{ details: 
 
   const has = ({ stash }: Surroundings, commit: string) => stash.some((entry) => entry.commit === commit);
   if (now.stash.some(({ commit }) => !has(before, commit))) details.push('the stash gained an entry while it worked');
-  for (const entry of before.stash.filter(({ commit }) => !has(now, commit)).reverse()) {
-    if (!worktree.baseline.othersStash?.includes(entry.commit)) continue;
+  const older = before.stash.filter(({ commit }) => worktree.baseline.othersStash?.includes(commit));
+  for (const entry of [...(await takenFromPerson(worktree)), ...older].reverse()) {
+    if (has(now, entry.commit)) continue;
     if (await wasPoppedIn(main, entry.commit)) continue;
     worktree.remember({ takenStash: [...(worktree.baseline.takenStash ?? []), entry.commit] });
     await main.run('stash', 'store', '--quiet', `--message=${entry.subject}`, entry.commit);

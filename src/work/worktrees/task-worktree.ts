@@ -27,10 +27,17 @@ export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null'];
 export const ASIDE = '.aside';
 const OWN_FILES = [ASIDE, '.gitignore', 'baseline.json', 'baseline.json.tmp'];
 
+export interface StashEntry {
+  commit: string;
+  subject: string;
+}
+
 /** How the person's side of the repository stood. */
 export interface Surroundings {
   branches: Record<string, string>;
-  stash: { commit: string; subject: string }[];
+  /** The branches that `cs` has notes on, and git does not have. */
+  gone?: string[];
+  stash: StashEntry[];
   /** A stamp for each uncommitted file of the main checkout. */
   files: Record<string, string>;
   /** The repository's own config, which all of its worktrees share. */

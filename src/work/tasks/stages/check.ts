@@ -1,9 +1,10 @@
 // Runs the task's check where its agent works, but not as part of the pane.
-import { basename } from 'node:path';
+import { basename, isAbsolute } from 'node:path';
 import { named } from '../../../base/git/status.js';
 import { type Ran, runLine } from '../../../base/system/bounded-run.js';
 import { programsOf } from '../../../core/tabs/command-line.js';
 import { beginCheck, endCheck } from '../../worktrees/checking.js';
+import { startOfWork } from '../../worktrees/gathering.js';
 import { scratchCommit } from '../../worktrees/merging.js';
 import { copyIncluded, runSetUp } from '../../worktrees/set-up.js';
 import type { TaskWorktree } from '../../worktrees/task-worktree.js';
@@ -54,18 +55,21 @@ async function runOnCommit(job: Job, { command, timeoutMs }: Check): Promise<Ran
   const watch = setInterval(() => {
     sawTurn ||= !!job.worker?.isInTurn;
   }, WATCH_MS);
-  const bounds = { cwd: place.cwd, env, timeoutMs, signal: job.signal, task: job.task.id };
+  const CS_BASE = await startOfWork(worktree.git, await job.base(worktree), job.task.branch?.ref);
+  const bounds = { cwd: place.cwd, env: { ...env, CS_BASE }, timeoutMs, signal: job.signal, task: job.task.id };
   const ran = await runLine(command, bounds).finally(() => clearInterval(watch));
   if (sawTurn) await keepLateChanges(job, worktree);
   await cleanUp();
   return { ...ran, aside };
 }
 
-/** The program of the command line itself that the shell could not find, unless the task is to make it. */
+/** The program of the command line itself that the shell could not find, unless the task or the line is to make it. */
 function missingProgram(job: Job, command: string, { exitCode, output }: Ran): string | undefined {
   const lastLine = output.slice(output.lastIndexOf('\n') + 1);
   if (exitCode !== NOT_FOUND || !/not found|no such file/i.test(lastLine)) return undefined;
-  const program = programsOf(command).find((word) => lastLine.split(/:? /).includes(word));
+  const programs = programsOf(command).filter((word) => word !== 'cd');
+  const mayBeBuilt = (word: string, at: number) => at > 0 && word.includes('/') && !isAbsolute(word);
+  const program = programs.find((word, at) => !mayBeBuilt(word, at) && lastLine.split(/:? /).includes(word));
   return program && !job.services.prompts.textOf(job.task).includes(basename(program)) ? program : undefined;
 }
 

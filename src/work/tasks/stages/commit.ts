@@ -6,9 +6,11 @@ import { textOfBody } from '../../../core/messages/body.js';
 import { CsError } from '../../../protocol/errors.js';
 import { oneLine } from '../../../protocol/text.js';
 import type { Flag } from '../../../protocol/views.js';
+import { BRANCH_PREFIX } from '../../worktrees/branch-store.js';
 import { type Gathered, gather } from '../../worktrees/gathering.js';
 import { outlastLocks } from '../../worktrees/locks.js';
 import { withIdentity } from '../../worktrees/merging.js';
+import { foundInFiles, stashedMeanwhile, stashedOn } from '../../worktrees/stash-history.js';
 import type { TaskWorktree } from '../../worktrees/task-worktree.js';
 import { changesOfCommits } from '../../worktrees/trees.js';
 import { flagsOfContents } from '../flags/contents.js';
@@ -22,8 +24,9 @@ const LONGEST_HOOK_MS = 10 * 60_000;
 const MOST_ROUNDS = 3;
 const LONGEST_SUBJECT = 72;
 const LONGEST_BODY_BYTES = 8000;
-const GITS_OWN_FAILURE =
-  /^(fatal|error): .*(failed to (sign|write)|\.lock|cannot lock|unable to write|No space left)/im;
+/** git exits 1 for a hook's refusal, whatever the hook exits with. */
+const GITS_OWN_EXIT = 128;
+const MACHINES_FAULT = /Unable to create '.*\.lock'|cannot lock ref|No space left on device|Disk quota exceeded/;
 
 function commitMessageOf({ task, services: { tasks } }: Job): string {
   const reply = task.replies?.[(task.heardReplies ?? 0) - 1]?.text;
@@ -100,7 +103,7 @@ async function commitTreeWithHooks(
     task: job.task.id,
   });
   job.signal.throwIfAborted();
-  if (exitCode !== 0 && GITS_OWN_FAILURE.test(output))
+  if (exitCode === GITS_OWN_EXIT || (exitCode !== 0 && MACHINES_FAULT.test(output)))
     throw new CsError('failed', `git commit failed: ${oneLine(output.slice(-500))}`);
   return exitCode === 0 ? undefined : output || `git commit exited ${exitCode}`;
 }
@@ -147,6 +150,26 @@ export async function commitWork(job: Job, worktree: TaskWorktree, hookMs = LONG
   }
 }
 
+/** Only the agent knows whether it made the same change itself, so it is asked once, which costs it no try. */
+async function sendBackOthersStash(job: Job, worktree: TaskWorktree): Promise<Outcome | undefined> {
+  const { toldOfStash, answers = 0 } = job.task.round;
+  const recent = toldOfStash || answers === 0 ? [] : await stashedMeanwhile(worktree);
+  const own = recent.filter(({ subject }) => stashedOn(subject) === worktree.branch);
+  const ofOthers = recent.filter((entry) => !own.includes(entry) && stashedOn(entry.subject).startsWith(BRANCH_PREFIX));
+  const [taken] = await foundInFiles(worktree, ofOthers);
+  if (!taken) return undefined;
+  const detail = `its files had the change of the stash entry ${taken.commit.slice(0, 12)}, from ${stashedOn(taken.subject)}`;
+  job.addFlags([{ kind: 'outside', detail }]);
+  job.save((task) => inRound(task, { toldOfStash: true, answers: answers - 1 }));
+  const says = [
+    `All worktrees share one stash, and your files have the change of another task's entry, ${taken.commit}. Undo that change, unless you made it too.`,
+    own.length > 0 &&
+      `Your own entries were ${own.map(({ commit }) => commit).join(', ')}. If work of yours is missing, \`git stash apply\` with that id brings it back.`,
+    'Then end with your final reply to the task.',
+  ];
+  return { is: 'send-back', reason: 'unfinished', detail, says: says.filter(Boolean).join(' ') };
+}
+
 export const commit: Stage = {
   name: 'commit',
   appliesTo: (task) => !!task.branch,
@@ -165,7 +188,7 @@ export const commit: Stage = {
     }
     const { gitDir } = worktree;
     // First, as the git that holds a lock may be one of the processes that are ended next.
-    const lockFault = gitDir && (await outlastLocks(gitDir, job.signal).catch((error) => error));
+    const lockFault = gitDir && (await outlastLocks(gitDir, worktree.path, job.signal).catch((error) => error));
     const hadBackgroundCommand = await job.flagStrays();
     if (lockFault) throw lockFault;
     const { toldOfStrays, answers = 0 } = job.task.round;
@@ -177,6 +200,6 @@ export const commit: Stage = {
       return { is: 'send-back', reason: 'unfinished', detail: 'a background command was still running', says };
     }
     await job.flagOutside(worktree);
-    return commitWork(job, worktree);
+    return (await sendBackOthersStash(job, worktree)) ?? commitWork(job, worktree);
   },
 };
