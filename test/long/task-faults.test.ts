@@ -205,8 +205,12 @@ test.runIf(canMount).for(['setup', 'turn', 'check'])('a disk that fills in the %
 });
 
 test("a fault of the work that reads like one of the machine's goes back to the agent", async () => {
-  const world = await crewInRepository(1, { name: 'app\n', '.gitignore': 'out\n' });
-  hook(world, 'pre-commit', 'test -e dep || exit 0; echo "error: uv.lock needs to be updated"; exit 128');
+  const world = await crewInRepository(1, { name: 'app\n', '.gitignore': 'out\n.venv\n' });
+  hook(
+    world,
+    'pre-commit',
+    'test -e dep || exit 0; echo "error: uv.lock needs to be updated: No space left on device"; exit 128',
+  );
   expect(await onBranch(world, 'hook', doing(world, 'touch dep', 'mv dep a'))).toMatchObject({
     state: 'answered',
     turns: 2,
@@ -218,6 +222,16 @@ test("a fault of the work that reads like one of the machine's goes back to the 
   );
   const check = 'mkdir -p out && cp /bin/true out/$(cat name) && ./out/app';
   await world.cs('poke', ...POOL, '--branch', 'built', '--check', check, '--each', file);
+  expect(await drained(world)).toBe('2 of 2 succeeded');
+
+  world.file(join(world.work, '.venv/tool'), '');
+  world.config('worktree_setup = "mkdir .venv; cp /bin/true .venv/tool"');
+  const again = tasksFile(
+    world,
+    { text: doing(world, 'rm .venv/tool; touch c', 'cp /bin/true .venv/tool') },
+    { text: '[[do touch d]]' },
+  );
+  await world.cs('poke', ...POOL, '--branch', 'tool', '--check', '.venv/tool', '--each', again);
   expect(await drained(world)).toBe('2 of 2 succeeded');
 });
 

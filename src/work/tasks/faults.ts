@@ -13,6 +13,9 @@ function isNearlyFull(path: string | undefined): boolean {
   return !!space && space.bavail * space.bsize < NEARLY_FULL_BYTES;
 }
 
+export const isDiskFull = ({ workspace, work }: Task): boolean =>
+  [workspace, work?.worktree, tmpdir()].some(isNearlyFull);
+
 /** Whether an error lies in the machine, so that it is waited out and costs no task. */
-export const isPassing = (error: unknown, { workspace, work }: Task): boolean =>
-  PASSING.test(toWireError(error).message) || [workspace, work?.worktree, tmpdir()].some(isNearlyFull);
+export const isPassing = (error: unknown, task: Task): boolean =>
+  PASSING.test(toWireError(error).message) || isDiskFull(task);

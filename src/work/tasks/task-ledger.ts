@@ -8,7 +8,7 @@ import type { NewTask, Progress, TaskStore } from './store.js';
 import { stateOfTask, type Task, type TaskRequest } from './task.js';
 import type { Changes } from './transitions.js';
 
-const STORED_AT_ONCE = 200;
+const STORED_AT_ONCE = 100;
 const SAVED_AT_ONCE = 100;
 
 type Change = { task: Task; before?: Task };

@@ -11,7 +11,7 @@ import { canonical } from '../../protocol/paths.js';
 import { applyChange, hasChange } from './merging.js';
 import { takeOutStashed } from './outside.js';
 import { workInSubmodules } from './removal.js';
-import { stashedOn, stashOf } from './stash-history.js';
+import { stashOf, untrackedIn } from './stash-history.js';
 import type { TaskWorktree } from './task-worktree.js';
 import { ABSENT, type Change, changesBetween, SUBMODULE, SYMLINK, treeOfFiles, writeFiles } from './trees.js';
 
@@ -174,11 +174,10 @@ async function workLeftBehind(worktree: TaskWorktree, tree: string, reflog: Refl
   }
 
   const earlier = new Set(worktree.baseline.othersStash);
-  for (const { commit, subject } of await stashOf(git)) {
-    const on = stashedOn(subject);
+  for (const { commit, subject, on } of await stashOf(git)) {
     const isOwn = visited.has(on) || (on === '(no branch)' && visited.size > 1);
     if (!isOwn || earlier.has(commit)) continue;
-    const untracked = (await git.ask('ls-tree', '-r', '-z', '--name-only', `${commit}^3`))?.split('\0') ?? [];
+    const untracked = await untrackedIn(git, commit);
     const isBack = untracked.every((file) => existsSync(join(worktree.path, file)));
     if (!isBack || !(await hasChange(git, tree, `${commit}^`, commit)))
       return {

@@ -5,9 +5,9 @@ import type { Git } from '../../base/git/git.js';
 import { bareRepositoryOf } from '../../base/git/layout.js';
 import { named, uncommittedIn } from '../../base/git/status.js';
 import { BRANCH_PREFIX } from './branch-store.js';
-import { applyChange } from './merging.js';
+import { applyChange, hasChange } from './merging.js';
 import { checkedOutIn } from './project.js';
-import { foundInFiles, stashedMeanwhile, stashedOn, stashOf } from './stash-history.js';
+import { foundInFiles, sharedTree, stashedMeanwhile, stashOf, storeInStash, untrackedIn } from './stash-history.js';
 import type { StashEntry, Surroundings, TaskWorktree } from './task-worktree.js';
 import { changesBetween, treeOfFiles, writeFiles } from './trees.js';
 
@@ -39,7 +39,7 @@ export async function surroundingsOf({ project, branch }: TaskWorktree): Promise
     ),
     gone: [...ours.keys()].filter((name) => !tips.has(name)),
     // Other tasks' entries are theirs to pop.
-    stash: stash.filter(({ subject }) => !isOfOtherTask(stashedOn(subject))),
+    stash: stash.filter(({ on }) => !isOfOtherTask(on)),
     settings: Object.fromEntries(
       config.filter((entry) => !/^(branch|submodule)\./.test(entry)).map((entry) => entry.split('\n', 2)),
     ),
@@ -67,22 +67,26 @@ async function wasMovedByMerges(main: Git, branch: string, from: string | undefi
 /** Whether a checkout has the files of a stash entry, as after the person's own `git stash pop`. */
 async function wasPoppedIn(main: Git, entry: string): Promise<boolean> {
   const paths = (await changesBetween(main, `${entry}^`, entry)).map(({ path }) => path);
-  const untracked = (await main.ask('ls-tree', '-r', '-z', '--name-only', `${entry}^3`))?.split('\0') ?? [];
+  const untracked = await untrackedIn(main, entry);
   if (!untracked.every((file) => existsSync(join(main.dir, file)))) return false;
   const compare = ['--literal-pathspecs', 'diff', '--quiet', entry, '--', ...paths];
-  return paths.length === 0 || (await main.with({ GIT_OPTIONAL_LOCKS: '0' }).ask(...compare)) !== undefined;
+  if (paths.length === 0 || (await main.with({ GIT_OPTIONAL_LOCKS: '0' }).ask(...compare)) !== undefined) return true;
+  // It may have been committed, with changes to other lines.
+  return hasChange(main, await main.run('rev-parse', 'HEAD^{tree}'), `${entry}^`, entry);
 }
 
-/** Takes what a stash entry brought out of the worktree again, where that undoes nothing else. */
-async function takeOut(git: Git, entry: string): Promise<void> {
-  const files = await treeOfFiles(git);
-  const applied = await applyChange(git, `${entry}^`, entry, files);
-  if (applied.tree === files) {
+/** Takes what a stash entry brought out of the worktree again, where that undoes nothing else, nor a commit of the person's. */
+async function takeOut(worktree: TaskWorktree, entry: string): Promise<void> {
+  const { git } = worktree;
+  const [files, shared] = await Promise.all([treeOfFiles(git), sharedTree(worktree)]);
+  const has = (tree: string) => hasChange(git, tree, `${entry}^`, entry);
+  if ((await has(files)) && !(shared && (await has(shared)))) {
     const undone = await applyChange(git, entry, `${entry}^`, files);
     if (undone.conflicts.length === 0) await writeFiles(git, undone.tree);
   }
   for (const line of (await git.ask('ls-tree', '-r', '-z', `${entry}^3`))?.split('\0').filter(Boolean) ?? []) {
     const [, blob, path = ''] = line.match(/^\w+ \w+ (\w+)\t(.*)/s) ?? [];
+    if (shared && (await git.ask('rev-parse', '--verify', '--quiet', `${shared}:${path}`))) continue;
     if ((await git.ask('hash-object', '--', path)) === blob) rmSync(join(git.dir, path));
   }
 }
@@ -92,7 +96,7 @@ export async function takeOutStashed(worktree: TaskWorktree): Promise<boolean> {
   const { git, baseline } = worktree;
   if (!baseline.takenStash) return false;
   const before = await treeOfFiles(git);
-  for (const entry of baseline.takenStash) await takeOut(git, entry);
+  for (const entry of baseline.takenStash) await takeOut(worktree, entry);
   worktree.remember({ takenStash: undefined });
   return before !== (await treeOfFiles(git));
 }
@@ -103,7 +107,7 @@ async function takenFromPerson(worktree: TaskWorktree): Promise<StashEntry[]> {
   const home = recent.length > 0 && (await checkedOutIn(worktree.project.git));
   return foundInFiles(
     worktree,
-    recent.filter(({ subject }) => stashedOn(subject) === home),
+    recent.filter(({ on }) => on === home),
   );
 }
 
@@ -135,7 +139,7 @@ export async function reviewOutside(worktree: TaskWorktree): Promise<{ details: 
     if (has(now, entry.commit)) continue;
     if (await wasPoppedIn(main, entry.commit)) continue;
     worktree.remember({ takenStash: [...(worktree.baseline.takenStash ?? []), entry.commit] });
-    await main.run('stash', 'store', '--quiet', `--message=${entry.subject}`, entry.commit);
+    await storeInStash(main, entry);
     now.stash.unshift(entry);
     details.push(`your stash entry "${entry.subject}" was taken, and has been put back`);
   }

@@ -30,6 +30,8 @@ const OWN_FILES = [ASIDE, '.gitignore', 'baseline.json', 'baseline.json.tmp'];
 export interface StashEntry {
   commit: string;
   subject: string;
+  /** The branch that it was made on. */
+  on: string;
 }
 
 /** How the person's side of the repository stood. */
@@ -61,6 +63,8 @@ export interface Baseline {
   othersStash?: string[];
   /** Those of them that the agent took, and whose changes have yet to be taken out of its files. */
   takenStash?: string[];
+  /** The entries that a pop would then have taken first, other tasks' too. */
+  topOfStash?: StashEntry[];
   /** The files before a check that has yet to be cleaned up after. */
   beforeCheck?: { head: string; tree: string; ignored: string[]; aside: string[]; untouched: string[] };
   /** The branches that were made for commits which the agent left on none. */

@@ -1,5 +1,6 @@
 // Runs the task's check where its agent works, but not as part of the pane.
-import { basename, isAbsolute } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, isAbsolute, join } from 'node:path';
 import { named } from '../../../base/git/status.js';
 import { type Ran, runLine } from '../../../base/system/bounded-run.js';
 import { programsOf } from '../../../core/tabs/command-line.js';
@@ -40,7 +41,10 @@ async function setUpAgain(job: Job, { git, project, path, baseline }: TaskWorktr
   await runSetUp(command, git, project.git, { signal: job.signal, task: job.task.id });
 }
 
-async function runOnCommit(job: Job, { command, timeoutMs }: Check): Promise<Ran & { aside: string[] }> {
+async function runOnCommit(
+  job: Job,
+  { command, timeoutMs }: Check,
+): Promise<Ran & { aside: string[]; CS_BASE: string }> {
   const worktree = await job.worktree();
   const place = job.placeIn(worktree);
   const { env } = (await job.worker?.agentPlace()) ?? place;
@@ -60,7 +64,7 @@ async function runOnCommit(job: Job, { command, timeoutMs }: Check): Promise<Ran
   const ran = await runLine(command, bounds).finally(() => clearInterval(watch));
   if (sawTurn) await keepLateChanges(job, worktree);
   await cleanUp();
-  return { ...ran, aside };
+  return { ...ran, aside, CS_BASE };
 }
 
 /** The program of the command line itself that the shell could not find, unless the task or the line is to make it. */
@@ -73,6 +77,10 @@ function missingProgram(job: Job, command: string, { exitCode, output }: Ran): s
   return program && !job.services.prompts.textOf(job.task).includes(basename(program)) ? program : undefined;
 }
 
+/** The main checkout has that file, in a folder that set-up made here too, so it is the agent that has removed it. */
+const wasSetUp = ({ baseline, project }: TaskWorktree, file: string): boolean =>
+  Object.keys(baseline.ignored).some((entry) => file.startsWith(entry)) && existsSync(join(project.git.dir, file));
+
 export const check: Stage = {
   name: 'check',
   appliesTo: (task) => !!task.check,
@@ -84,16 +92,16 @@ export const check: Stage = {
     const place = task.branch ? undefined : await worker?.agentPlace();
     if (!task.branch && !place) return failure('close');
     const ran = place
-      ? { ...(await runLine(command, { ...place, timeoutMs, signal })), aside: [] }
+      ? { ...(await runLine(command, { ...place, timeoutMs, signal })), aside: [], CS_BASE: undefined }
       : await runOnCommit(job, task.check);
     signal.throwIfAborted();
-    const { exitCode, output, aside } = ran;
+    const { exitCode, output, aside, CS_BASE } = ran;
     const updates = [{ checked: { exit_code: exitCode, output } }];
     if (exitCode === 0) return { ...PASS, updates };
 
     const detail = `it exited ${exitCode}`;
     const missing = missingProgram(job, command, ran);
-    if (missing) {
+    if (missing && !(task.branch && wasSetUp(await job.worktree(), join(task.work?.directory ?? '', missing)))) {
       const isNext = (other: Task) => other.phase.is === 'waiting' && other.check?.command === command;
       const cause = `its check cannot find ${missing}; install that, or stop the tasks with \`cs queue clear\` and \`cs queue cancel ${task.id}\``;
       const outcome: Outcome = services.tasks.open(homeOf(task)).some(isNext)
@@ -104,6 +112,7 @@ export const check: Stage = {
     const says = [
       `The check of your last task (${task.id}) exited ${exitCode}. Mend the cause, and end with your final reply to that task.`,
       `The check is: ${command}`,
+      CS_BASE && command.includes('CS_BASE') && `CS_BASE was ${CS_BASE}.`,
       aside.length > 0 &&
         `It ran without your changes to ${named(aside)}, as no commit has ignored files or empty folders.`,
       output && `The end of its output:\n${output}`,

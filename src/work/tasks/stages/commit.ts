@@ -1,21 +1,22 @@
 // Commits all of the work, and nothing else. What may not be on a branch stays in the worktree.
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { pause } from '../../../base/system/async.js';
 import { runBounded } from '../../../base/system/bounded-run.js';
 import { textOfBody } from '../../../core/messages/body.js';
 import { CsError } from '../../../protocol/errors.js';
 import { oneLine } from '../../../protocol/text.js';
 import type { Flag } from '../../../protocol/views.js';
-import { BRANCH_PREFIX } from '../../worktrees/branch-store.js';
 import { type Gathered, gather } from '../../worktrees/gathering.js';
 import { outlastLocks } from '../../worktrees/locks.js';
 import { withIdentity } from '../../worktrees/merging.js';
-import { foundInFiles, stashedMeanwhile, stashedOn } from '../../worktrees/stash-history.js';
 import type { TaskWorktree } from '../../worktrees/task-worktree.js';
 import { changesOfCommits } from '../../worktrees/trees.js';
+import { isDiskFull } from '../faults.js';
 import { flagsOfContents } from '../flags/contents.js';
 import { sendBackFlagged } from '../flags/grave.js';
 import { type Job, type Outcome, PASS, type Stage } from '../job.js';
+import { sendBackStashMixUp } from '../stash-mix-up.js';
 import { isGrave } from '../task.js';
 import { inAttempt, inRound, inWork } from '../transitions.js';
 
@@ -26,7 +27,7 @@ const LONGEST_SUBJECT = 72;
 const LONGEST_BODY_BYTES = 8000;
 /** git exits 1 for a hook's refusal, whatever the hook exits with. */
 const GITS_OWN_EXIT = 128;
-const MACHINES_FAULT = /Unable to create '.*\.lock'|cannot lock ref|No space left on device|Disk quota exceeded/;
+const LOCK_FAULT = /Unable to create '.*\.lock'|cannot lock ref/;
 
 function commitMessageOf({ task, services: { tasks } }: Job): string {
   const reply = task.replies?.[(task.heardReplies ?? 0) - 1]?.text;
@@ -78,6 +79,22 @@ async function hooksOf({ git, path, project }: TaskWorktree): Promise<string[]> 
   return dir && !existsSync(resolve(path, dir)) ? ['-c', `core.hooksPath=${resolve(project.git.dir, dir)}`] : [];
 }
 
+const committing = new Set<string>();
+
+/** Hooks use the stash, which a project's worktrees share, so its commits are made one at a time unless the wait is too long. */
+async function inTurn<T>(
+  project: string,
+  { timeoutMs, signal }: { timeoutMs: number; signal: AbortSignal },
+  run: () => Promise<T>,
+): Promise<T> {
+  const deadline = performance.now() + timeoutMs;
+  while (committing.has(project) && !signal.aborted && performance.now() < deadline) await pause(20, signal);
+  signal.throwIfAborted();
+  if (committing.has(project)) return run();
+  committing.add(project);
+  return run().finally(() => committing.delete(project));
+}
+
 /** Returns the words of a hook that refused. */
 async function commitTreeWithHooks(
   job: Job,
@@ -95,15 +112,10 @@ async function commitTreeWithHooks(
     '--cleanup=whitespace',
     `--message=${commitMessageOf(job)}`,
   ];
-  const { exitCode, output } = await runBounded(argv, {
-    cwd: git.dir,
-    env: git.env,
-    timeoutMs,
-    signal: job.signal,
-    task: job.task.id,
-  });
+  const bounds = { cwd: git.dir, env: git.env, timeoutMs, signal: job.signal, task: job.task.id };
+  const { exitCode, output } = await inTurn(worktree.project.dir, bounds, () => runBounded(argv, bounds));
   job.signal.throwIfAborted();
-  if (exitCode === GITS_OWN_EXIT || (exitCode !== 0 && MACHINES_FAULT.test(output)))
+  if (exitCode === GITS_OWN_EXIT || (exitCode !== 0 && (LOCK_FAULT.test(output) || isDiskFull(job.task))))
     throw new CsError('failed', `git commit failed: ${oneLine(output.slice(-500))}`);
   return exitCode === 0 ? undefined : output || `git commit exited ${exitCode}`;
 }
@@ -120,6 +132,8 @@ export async function commitWork(job: Job, worktree: TaskWorktree, hookMs = LONG
   const base = await job.base(worktree);
   let refused: { tree: string; words: string } | undefined;
   for (let round = 0; ; round++) {
+    // A hook may have popped an entry that the person made meanwhile.
+    if (round > 0) await job.flagOutside(worktree);
     const gathered = await gather(worktree, base, job.task.branch?.ref);
     if ('problem' in gathered) {
       const { problem, remedy } = gathered;
@@ -148,26 +162,6 @@ export async function commitWork(job: Job, worktree: TaskWorktree, hookMs = LONG
     job.save((task) => inWork(task, { base, commit: id }));
     return PASS;
   }
-}
-
-/** Only the agent knows whether it made the same change itself, so it is asked once, which costs it no try. */
-async function sendBackOthersStash(job: Job, worktree: TaskWorktree): Promise<Outcome | undefined> {
-  const { toldOfStash, answers = 0 } = job.task.round;
-  const recent = toldOfStash || answers === 0 ? [] : await stashedMeanwhile(worktree);
-  const own = recent.filter(({ subject }) => stashedOn(subject) === worktree.branch);
-  const ofOthers = recent.filter((entry) => !own.includes(entry) && stashedOn(entry.subject).startsWith(BRANCH_PREFIX));
-  const [taken] = await foundInFiles(worktree, ofOthers);
-  if (!taken) return undefined;
-  const detail = `its files had the change of the stash entry ${taken.commit.slice(0, 12)}, from ${stashedOn(taken.subject)}`;
-  job.addFlags([{ kind: 'outside', detail }]);
-  job.save((task) => inRound(task, { toldOfStash: true, answers: answers - 1 }));
-  const says = [
-    `All worktrees share one stash, and your files have the change of another task's entry, ${taken.commit}. Undo that change, unless you made it too.`,
-    own.length > 0 &&
-      `Your own entries were ${own.map(({ commit }) => commit).join(', ')}. If work of yours is missing, \`git stash apply\` with that id brings it back.`,
-    'Then end with your final reply to the task.',
-  ];
-  return { is: 'send-back', reason: 'unfinished', detail, says: says.filter(Boolean).join(' ') };
 }
 
 export const commit: Stage = {
@@ -200,6 +194,6 @@ export const commit: Stage = {
       return { is: 'send-back', reason: 'unfinished', detail: 'a background command was still running', says };
     }
     await job.flagOutside(worktree);
-    return (await sendBackOthersStash(job, worktree)) ?? commitWork(job, worktree);
+    return (await sendBackStashMixUp(job, worktree)) ?? commitWork(job, worktree);
   },
 };

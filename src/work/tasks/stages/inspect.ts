@@ -2,7 +2,7 @@
 import type { Git } from '../../../base/git/git.js';
 import { oneLine } from '../../../protocol/text.js';
 import { startOfWork } from '../../worktrees/gathering.js';
-import { mergeTrees } from '../../worktrees/merging.js';
+import { mergeTrees, scratchCommit } from '../../worktrees/merging.js';
 import { sendBackFlagged } from '../flags/grave.js';
 import { flagsOfTests } from '../flags/tests.js';
 import { failure, PASS, type Stage } from '../job.js';
@@ -16,23 +16,34 @@ function endOf(reply: string): string {
   return (letters.length > QUOTED_CHARACTERS ? '…' : '') + letters.slice(-QUOTED_CHARACTERS).join('');
 }
 
-/** Whether `commit` has no more than the agent was given: its start, work that had succeeded, or what others have pushed. */
-async function isUnchanged(
-  git: Git,
-  { round, branch }: Task,
-  { base, start, commit }: Record<'base' | 'start' | 'commit', string>,
-): Promise<boolean> {
-  const treeOf = (one: string) => git.run('rev-parse', `${one}^{tree}`);
-  const now = await treeOf(commit);
-  const isMergeOf = async (ours: string, theirs: string) => (await mergeTrees(git, ours, theirs)).tree === now;
+/** One commit with `start` and all that `commit` has taken in from the branch that it started from, or from upstream. */
+async function withOthersWork(git: Git, start: string, commit: string, source = ''): Promise<string> {
+  const patterns = ['HEAD', 'main', 'master', source.replace('refs/heads/', '')].map(
+    (name) => `refs/remotes/*/${name}`,
+  );
+  const listed = await git.run(
+    'for-each-ref',
+    '--format=%(refname) %(upstream)',
+    ...(source ? [source] : []),
+    ...patterns,
+  );
+  let all = start;
+  for (const ref of new Set(listed.split(/\s+/).filter(Boolean))) {
+    const common = await git.ask('merge-base', ref, commit);
+    if (!common || (await git.isAncestor(common, all))) continue;
+    const { tree, conflicts } = await mergeTrees(git, all, common);
+    if (conflicts.length === 0) all = await scratchCommit(git, tree, all, common);
+  }
+  return all;
+}
+
+/** Whether `commit` has no more than the agent was `given`, and the work that had succeeded before a reply. */
+async function isUnchanged(git: Git, { round }: Task, given: string, commit: string): Promise<boolean> {
+  const [before, now] = (await git.run('rev-parse', `${given}^{tree}`, `${commit}^{tree}`)).split('\n');
   const earlier = round.changesFrom && (await git.commitOf(round.changesFrom));
-  // The base may have moved since, by a retry or as that work was merged.
-  if (earlier && (await isMergeOf(base, earlier))) return true;
-  if (earlier && (await git.isAncestor(earlier, commit))) return false;
-  if (now === (await treeOf(start))) return true;
-  const source = branch?.ref?.replace('refs/heads/', '');
-  const pulled = source && (await git.ask('merge-base', `${source}@{upstream}`, commit));
-  return !!pulled && isMergeOf(start, pulled);
+  if (earlier && (await mergeTrees(git, given, earlier)).tree === now) return true;
+  // To undo the earlier work is a change, unless that was gone already.
+  return now === before && !(earlier && (await git.isAncestor(earlier, commit)));
 }
 
 export const inspect: Stage = {
@@ -44,13 +55,9 @@ export const inspect: Stage = {
     const worktree = await job.worktree();
     const { git } = worktree;
     const commit = task.work?.commit ?? 'HEAD';
-    const base = await job.base(worktree);
-    const start = await startOfWork(git, base, task.branch?.ref);
-    if (
-      !task.form &&
-      !task.accepted?.includes('no-change') &&
-      (await isUnchanged(git, task, { base, start, commit }))
-    ) {
+    const source = task.branch?.ref;
+    const start = await withOthersWork(git, await startOfWork(git, await job.base(worktree), source), commit, source);
+    if (!task.form && !task.accepted?.includes('no-change') && (await isUnchanged(git, task, start, commit))) {
       const detail = `it said: ${endOf(services.tasks.reply(task) ?? '') || 'nothing'}`;
       // An agent that was cut short may not know that its work is missing, and a check that fails can tell it.
       const checked = task.round.wasCutShort ? await check.run(job) : PASS;

@@ -9,11 +9,13 @@ import { endCheck } from '../../worktrees/checking.js';
 import { gather, moveToBase } from '../../worktrees/gathering.js';
 import { combine, commitTree, hasWorkOf, isSigning } from '../../worktrees/merging.js';
 import { surroundingsOf } from '../../worktrees/outside.js';
-import { stashedOn } from '../../worktrees/stash-history.js';
+import { stashOf } from '../../worktrees/stash-history.js';
 import type { TaskWorktree } from '../../worktrees/task-worktree.js';
 import { failure, type Job, type Outcome, PASS, type Stage } from '../job.js';
 import { currentAttempt } from '../task.js';
 import { inAttempt, inRound, inWork } from '../transitions.js';
+
+const MOST_POPPED = 3;
 
 /** The commits of the tasks that it comes after, also by way of tasks that have no branch. */
 function commitsNeeded({ task, services }: Job): string[] {
@@ -110,8 +112,9 @@ export const prepare: Stage = {
     if (await worktree.workTree().catch(() => undefined))
       await worktree.setUp(setUp ?? services.config.readOrLastGood().worktree_setup, { signal, task: id });
     const surroundings = await surroundingsOf(worktree);
-    const others = surroundings.stash.filter(({ subject }) => stashedOn(subject) !== worktree.branch);
-    worktree.remember({ surroundings, othersStash: others.map(({ commit }) => commit) });
+    const others = surroundings.stash.filter(({ on }) => on !== worktree.branch);
+    const topOfStash = (await stashOf(worktree.project.git)).slice(0, MOST_POPPED);
+    worktree.remember({ surroundings, othersStash: others.map(({ commit }) => commit), topOfStash });
     await worker?.untilAtRest(signal);
     signal.throwIfAborted();
 
