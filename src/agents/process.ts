@@ -12,9 +12,11 @@ export interface AgentProcess {
   env: Record<string, string | undefined>;
 }
 
+/** Without its task's mark, or what `cs` runs in it, such as a read of a database, would be ended as the task's. */
 export function environmentOf({ pids, env }: AgentProcess): Record<string, string | undefined> {
   const own = processEnvironment(pids[0] ?? 0);
-  return own.HOME ? own : env;
+  const { CS_TASK: _, ...unmarked } = own.HOME ? own : env;
+  return unmarked;
 }
 
 /** The folder that `variable` names, else `fallback` in the agent's home. */
