@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { newWorld } from '../support/index.js';
+import { newWorld, until } from '../support/index.js';
 
 const SLOW_RC = {
   bash: ['.bashrc', 'sleep 1; while read -r -t 0.1 eaten; do :; done; export FROM_RC=yes; PS1="two\\nlines: "'],
@@ -57,6 +57,17 @@ describe.each(['bash', 'zsh', 'fish', 'dash'])('%s', (shell) => {
   test('reaches a program that waits for input', async () => {
     const { submit, output } = await shellTab();
     await submit('read answer; echo "got $answer" >out');
+    await submit('this');
+    expect(await output()).toBe('got this\n');
+  });
+
+  // Every command is such a copy of its shell for an instant, and a subshell stays one.
+  test.skipIf(shell === 'fish')('a silent subshell is no shell at its prompt, and can be given input', async () => {
+    const { world, submit, output } = await shellTab();
+    await submit('(: >begun; read answer; echo "got $answer" >out)');
+    await until(() => existsSync(join(world.work, 'begun')));
+    await until(async () => Number.parseFloat((await world.json('explain', 'sh')).signals['last output']) >= 1);
+    expect((await world.tab('sh')).state).toBe('busy');
     await submit('this');
     expect(await output()).toBe('got this\n');
   });

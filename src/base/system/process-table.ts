@@ -15,6 +15,8 @@ export interface Entry {
   stopped: boolean;
   /** It computes, or waits for a processor or the disk, and so may have input that it has not read. */
   occupied: boolean;
+  /** It has run no program since it was forked, so its arguments are its parent's. Only /proc tells. */
+  forked?: boolean;
   /** From `ps`, which joins the arguments, these are the words between spaces. */
   argv: string[];
   children: number[];
@@ -29,12 +31,14 @@ export const hasProc = existsSync(`/proc/self/task/${process.pid}/children`) && 
 
 const stateOf = (letter: string) => ({ stopped: /^t/i.test(letter), occupied: /^[RDU]/.test(letter) });
 
+const PF_FORKNOEXEC = 0x40;
+
 const readProc = (pid: number, file: string) => readText(`/proc/${pid}/${file}`);
 
 function procEntry(pid: number): Entry | undefined {
   const stat = readProc(pid, 'stat');
   if (!stat) return undefined;
-  const [state = '', parent, group, , , terminalGroup] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const [state = '', parent, group, , , terminalGroup, flags] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   if (state === 'Z') return undefined;
   const children = listDir(`/proc/${pid}/task`).flatMap(
     (task) => readProc(pid, `task/${task}/children`)?.match(/\d+/g) ?? [],
@@ -45,6 +49,7 @@ function procEntry(pid: number): Entry | undefined {
     group: Number(group),
     terminalGroup: Number(terminalGroup),
     ...stateOf(state),
+    forked: (Number(flags) & PF_FORKNOEXEC) !== 0,
     argv: (readProc(pid, 'cmdline') ?? '').replace(/\0+$/, '').split('\0'),
     children: children.map(Number),
   };

@@ -13,6 +13,7 @@ export interface ProcessInfo {
   group: number;
   argv: string[];
   stopped?: boolean;
+  forked?: boolean;
 }
 
 export async function processTree(root: number): Promise<Entry[]> {
@@ -27,7 +28,13 @@ export async function foregroundProcesses(panePid: number): Promise<ProcessInfo[
   const tree = await processTree(panePid);
   return tree
     .filter((entry) => entry.group === tree[0]?.terminalGroup)
-    .map((entry) => ({ pid: entry.pid, group: entry.group, argv: argumentsOf(entry), stopped: entry.stopped }));
+    .map((entry) => ({
+      pid: entry.pid,
+      group: entry.group,
+      argv: argumentsOf(entry),
+      stopped: entry.stopped,
+      forked: entry.forked,
+    }));
 }
 
 /** A tab's own program, where the script that waits for its last lines is what tmux sees. */
@@ -82,8 +89,9 @@ export const programName = ({ argv }: Pick<ProcessInfo, 'argv'>): string => base
 export const isShell = (process: Pick<ProcessInfo, 'argv'>): boolean =>
   /^(bash|zsh|fish|sh|dash|ash|m?ksh|t?csh|nu)$/.test(programName(process));
 
-/** A shell that reads commands from its terminal, unlike one that runs a script or `-c`. */
+/** A shell that reads commands from its terminal, unlike a subshell, or one that runs a script or `-c`. */
 export function isInteractiveShell(process: ProcessInfo): boolean {
+  if (process.forked) return false;
   const words = process.argv.slice(1);
   const takesValue = /^(--rcfile|--init-file|-C|--init-command|-[oO])$/;
   const operands = words.filter((word, at) => !word.startsWith('-') && !takesValue.test(words[at - 1] ?? ''));
