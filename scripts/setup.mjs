@@ -21,7 +21,13 @@ const TEST = {
   ssh: ['openssh-client', null],
   sshd: ['openssh-server', null],
 };
-const AGENTS = { ...TEST, ip: ['iproute2', null], unshare: ['util-linux', null] };
+const AGENTS = {
+  ...TEST,
+  ip: ['iproute2', null],
+  unshare: ['util-linux', null],
+  bwrap: ['bubblewrap', null],
+  socat: ['socat', null],
+};
 
 const searchPath = `${process.env.PATH}:/usr/sbin:/sbin`.split(':');
 const has = (program) => searchPath.some((dir) => existsSync(`${dir}/${program}`));
