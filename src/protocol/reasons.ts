@@ -18,7 +18,7 @@ export const TURN_REASONS = [
 export const FAILED_REASONS = [
   ...TURN_REASONS,
   ...['dependency', 'check', 'bad-reply', 'conflict', 'branch', 'commit', 'commit-hook'],
-  ...['no-change', 'unfinished', 'flagged', 'time-limit'],
+  ...['no-change', 'unfinished', 'flagged', 'time-limit', 'blocked', 'review'],
 ] as const;
 export const UNCONFIRMED_REASONS = [
   ...['composer-changed', 'no-echo', 'not-submitted', 'enter-is-newline', 'not-carried-on', 'exited'],
@@ -43,4 +43,6 @@ export const JUDGED_REASONS: Reason[] = [
   'no-change',
   'unfinished',
   'flagged',
+  'blocked',
+  'review',
 ];

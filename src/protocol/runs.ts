@@ -1,2 +1,79 @@
+// What `cs run` and `cs report` are told of a run, and print under `--json`. Keys may be added; none may change.
+import type { Hold } from './holds.js';
+import type { Reason } from './reasons.js';
+import type { Flag } from './views.js';
+
 export const PERMISSIONS = ['confined', 'own', 'all'] as const;
 export type Permissions = (typeof PERMISSIONS)[number];
+
+export const MAX_JOBS = 32;
+
+export type RunTaskState = 'waiting' | 'working' | 'landed' | 'needs-you' | 'failed' | 'dropped';
+
+export interface RunTaskView {
+  /** Null in a dry run, for a task that the run does not have yet. */
+  id: string | null;
+  key: string;
+  /** Its item, with what is indented under it. */
+  text: string;
+  state: RunTaskState;
+  reason: Reason | 'dialog' | null;
+  question: string | null;
+  /** Its newest commit on the run's branch. */
+  commit: string | null;
+  flags: Flag[];
+  agent: string | null;
+  /** What `cs task` knows it by: its key, or `RUN/KEY` where that alone would be ambiguous. */
+  handle: string;
+  /** The keys of the tasks that it comes after. */
+  after: string[];
+  /** Its own check, which runs beside the run's. */
+  check: string | null;
+  /** What `reason` does not say. */
+  detail: string | null;
+  /** The end of what its check printed, if that failed. */
+  output: string | null;
+  /** While it is working. */
+  stage: string | null;
+  hold: Hold | null;
+  started_at: string | null;
+  /** Its last commit's subject, and the lines of all its commits. */
+  subject: string | null;
+  added: number;
+  removed: number;
+  /** Where work that has not landed is kept. */
+  branch: string | null;
+  worktree: string | null;
+  /** Its item was edited after it had landed, and the edit has not been done. */
+  edited: boolean;
+  /** What its reviews have asked for. */
+  reviews: string[];
+}
+
+export interface RunProblem {
+  text: string;
+  remedy: string;
+  output?: string;
+}
+
+export interface RunView {
+  name: string;
+  branch: string;
+  tasks: RunTaskView[];
+  /** `held`: its check fails without any task. `at-rest`: no task can go on without a person. */
+  state: 'working' | 'stopped' | 'held' | 'at-rest';
+  file: string;
+  workspace: string;
+  node: string;
+  check: string | null;
+  /** The commit that its branch is at. Null once that has been merged and removed. */
+  head: string | null;
+  /** Its branch has commits that the checkout lacks. */
+  unmerged: boolean;
+  /** What a person has to do something about, beyond its tasks. */
+  problems: RunProblem[];
+  /** The agents that are at a usage limit. */
+  limited: { agent: string; resumes_at: string }[];
+}
+
+export const isSettled = ({ state }: RunTaskView): boolean => state === 'landed' || state === 'dropped';

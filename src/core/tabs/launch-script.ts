@@ -1,3 +1,6 @@
+import { unattendedLaunch } from '../../agents/permissions.js';
+import { notRunning } from '../../agents/process.js';
+import { isParked } from './record.js';
 import { copyFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { quote, join as shellJoin } from 'shlex';
@@ -83,6 +86,7 @@ function programOf(
   ifInHelp?: string[],
 ): Program {
   if (endsWith !== undefined) return { argv: ['/bin/sh', '-c', `exit ${endsWith}`] };
+  if (isParked(tab.record)) return { argv: ['/bin/sh', '-c', 'echo Waiting for a task.; exec cat >/dev/null'] };
   const loginShell = tab.record.env.SHELL || '/bin/sh';
   if (!command || bareShell(command)) {
     const shell = interactiveShell(command?.trim() || loginShell, tab);
@@ -115,15 +119,18 @@ export function writeLaunchScript(
 ): Launch {
   const { record } = tab;
   const profile = config.profiles.find(({ name }) => name === record.harness);
-  const mcp = mcpWiring(record, profile, config, tmuxSocket);
+  // A run's agent gets its permissions in place of the MCP server, whose tools would leave its sandbox.
+  const added = record.run
+    ? profile && unattendedLaunch(profile, record.run.permissions, notRunning(opening.cwd, (record.visit ?? record).env))
+    : mcpWiring(record, profile, config, tmuxSocket);
   const missing = profile?.args.filter((arg) => !(arg.startsWith('--') && record.command?.includes(arg))) ?? [];
   const program = programOf(
     tab,
     opening,
-    [...opening.args, ...missing, ...visitArgs(record, profile), ...mcp.args],
+    [...opening.args, ...missing, ...visitArgs(record, profile), ...(added?.args ?? [])],
     profile?.ifInHelp,
   );
-  const env = { ...tabEnvironment(record, binDir, tmuxSocket), ...mcp.env, ...program.env };
+  const env = { ...tabEnvironment(record, binDir, tmuxSocket), ...added?.env, ...program.env };
 
   const fromTmux = ['TMUX', 'TMUX_PANE', 'TERM', 'TERM_PROGRAM', 'TERM_PROGRAM_VERSION'].map(
     (name) => `${name}="$${name}"`,

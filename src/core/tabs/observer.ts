@@ -1,3 +1,4 @@
+import type { Profile } from '../../agents/profile.js';
 import { constants } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import type { Report } from '../../agents/activity.js';
@@ -27,7 +28,7 @@ import { collectExitStatus } from '../../terminal/tmux/windows.js';
 import type { ConfigFile } from '../config/config.js';
 import { Focus } from './focus.js';
 import { awaitsHistory, LONGEST_START_MS, Readiness } from './readiness.js';
-import type { TabRecord } from './record.js';
+import { isParked, type TabRecord } from './record.js';
 import { QUIET_MS, type Snapshot, type Status, stateOf } from './snapshot.js';
 import { isSuspended, readAgent, resumeIfAbandoned } from './whereabouts.js';
 
@@ -75,6 +76,12 @@ export class Observer {
     private readonly surroundings: Surroundings,
   ) {
     this.signals = new OutputSignals(tab.log, tab.record.logStart);
+  }
+
+  /** Of the agent that runs in the tab, or that its command starts. */
+  get profile(): Profile | undefined {
+    const { profiles } = this.surroundings.config.readOrLastGood();
+    return this.last?.agent?.profile ?? profiles.find(({ name }) => name === this.tab.record.harness);
   }
 
   /** After a relaunch. */
@@ -266,7 +273,7 @@ export class Observer {
       snapshot.shell = { name, line: atPrompt ? readShellLine(screen, pane.width, evidence) : undefined };
     }
     const prompted = this.signals.mark?.prompt || this.signals.barePrompt !== undefined;
-    if (record.adopted || record.agent || pane.dead || prompted) return snapshot;
+    if (record.adopted || record.agent || pane.dead || prompted || isParked(record)) return snapshot;
 
     const age = at - record.launchedAt;
     const inRcFile =

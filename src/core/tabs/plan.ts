@@ -15,7 +15,7 @@ export const DEFAULT_GROUP = 'default';
 /** A request for a tab, checked and with its preset applied. Making one changes nothing. */
 export interface TabPlan
   extends Pick<TabRecord, 'name' | 'group' | 'workspace' | 'cwd' | 'command' | 'harness' | 'env' | 'createdBy'>,
-    Pick<TabRecord, 'worktree' | 'team' | 'mcpEnv' | 'restart' | 'chosenEnv'> {
+    Pick<TabRecord, 'worktree' | 'team' | 'mcpEnv' | 'restart' | 'chosenEnv' | 'run'> {
   /** A name in use gets a suffix instead of being refused. */
   renameIfTaken: boolean;
   prompt?: string;

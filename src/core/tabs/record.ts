@@ -1,3 +1,4 @@
+import { PERMISSIONS } from '../../protocol/runs.js';
 import * as z from 'zod';
 
 /** What it takes to go on with the conversation of the last agent seen in a tab. */
@@ -84,6 +85,10 @@ export const tabRecord = z.object({
   visit: z
     .object({ job: z.string(), cwd: z.string(), env: z.record(z.string(), z.string()), trusted: z.boolean() })
     .optional(),
+  /** A run opened it, for its agent of that name. The agent runs only during a visit, with nobody there. */
+  run: z
+    .object({ id: z.string(), agent: z.string(), permissions: z.enum(PERMISSIONS), takesTasks: z.boolean() })
+    .optional(),
   /** `setUp` is its team's command, in place of the config's. */
   worktree: z.object({ path: z.string(), branch: z.string(), setUp: z.string().optional() }).optional(),
   /** `dir` is the team's folder. `identity` is the member's first message, until that has been queued. */
@@ -134,3 +139,6 @@ export const tabRecord = z.object({
 });
 
 export type TabRecord = z.infer<typeof tabRecord>;
+
+/** A run's tab between two visits. It has no agent, so none ever works in the person's checkout. */
+export const isParked = ({ run, visit }: Pick<TabRecord, 'run' | 'visit'>): boolean => !!run && !visit;

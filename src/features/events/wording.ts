@@ -55,7 +55,7 @@ function askedByDialog({ observer: { last } }: Tab): string | undefined {
 }
 
 export function howToSignIn({ observer }: Tab): string {
-  const command = observer.last?.agent?.profile.signIn;
+  const command = observer.profile?.signIn;
   if (!command) return 'sign in again';
   return command.startsWith('/') ? `type ${command} in the agent` : `run \`${command}\``;
 }

@@ -1,3 +1,4 @@
+import { runMethods } from './runs.js';
 import type * as z from 'zod';
 import { branchMethods } from './branches.js';
 import { daemonMethods } from './daemon.js';
@@ -26,6 +27,7 @@ export const methods = {
   ...queueMethods,
   ...steeringMethods,
   ...taskMethods,
+  ...runMethods,
   ...historyMethods,
   ...execMethods,
   ...logMethods,

@@ -1,40 +1,58 @@
-// Runs a task's check on a merged result, in a worktree that is thrown away.
-import { join } from 'node:path';
-import { Git } from '../../base/git/git.js';
-import { TASK_FOLDER_PREFIX } from '../../base/git/layout.js';
-import { type Ran, runLine } from '../../base/system/bounded-run.js';
+// Runs a branch's check on a merged result, in a worktree that is thrown away.
 import { inheritable } from '../../base/system/environment.js';
-import { isDirectory } from '../../base/system/files.js';
-import { endProcesses, markedProcesses } from '../../base/system/process-marks.js';
+import { CsError } from '../../protocol/errors.js';
+import { oneLine } from '../../protocol/text.js';
+import { checksOfRun, type Run } from '../runs/run.js';
 import type { Task } from '../tasks/task.js';
-import { environmentFor } from '../worktrees/environment.js';
-import { TaskWorktree } from '../worktrees/task-worktree.js';
+import { type Check, type Checked, type ScratchPlan, ScratchWorktree } from '../worktrees/scratch.js';
 import type { Repository } from './repository.js';
+
+export interface MergeCheck extends Pick<ScratchPlan, 'mark' | 'setUp' | 'directory'> {
+  checks: Check[];
+  env?: Record<string, string>;
+  /** For the error: whose check it is, and what a person can do when it fails. */
+  whose: string;
+  remedy: string;
+}
+
+export function checkOfTask(task: Task, isOwn: boolean, { registry }: Repository): MergeCheck {
+  // The variables that its tab was opened with may be ones that the check needs.
+  const { env = {}, chosenEnv = [] } = registry.get(task.tabId)?.record ?? {};
+  return {
+    mark: `${task.id}merge`,
+    setUp: task.work?.setUp,
+    directory: task.work?.directory,
+    checks: task.check ? [task.check] : [],
+    env: Object.fromEntries(Object.entries(env).filter(([name]) => chosenEnv.includes(name))),
+    whose: isOwn ? 'its check' : `the check of ${task.branch?.name}, whose work it brings,`,
+    remedy: `\`cs task reply ${task.id}\` asks for a mend`,
+  };
+}
+
+export const checkOfRun = (run: Run, port: string): MergeCheck => ({
+  mark: `${run.id}merge`,
+  setUp: run.settings.setUp,
+  directory: run.directory,
+  checks: checksOfRun(run),
+  env: { CS_PORT: port },
+  whose: 'its check',
+  remedy: 'it passes on the branch alone, so look at what your own has gained since',
+});
 
 export async function checkMerged(
   commit: string,
   base: string,
-  task: Task,
+  { mark, setUp, directory, checks, env: own }: MergeCheck,
   repository: Repository,
   signal: AbortSignal,
-): Promise<Ran | undefined> {
-  const { project, main, taskDir, registry } = repository;
-  if (!task.check) return undefined;
-  const mark = `${task.id}merge`;
-  const folder = join(taskDir, TASK_FOLDER_PREFIX + mark);
-  const path = join(folder, 'merged');
-  // The variables that its tab was opened with may be ones that the check needs.
-  const { env: ofTab = {}, chosenEnv = [] } = registry.get(task.tabId)?.record ?? {};
-  const chosen = Object.fromEntries(Object.entries(ofTab).filter(([name]) => chosenEnv.includes(name)));
-  const env = environmentFor(path, main.dir, { ...inheritable(main.env), ...chosen, CS_BASE: base });
-  const worktree = new TaskWorktree({ ...project, git: main }, new Git(path, env), folder, '');
-  try {
-    await worktree.make(commit);
-    await worktree.setUp(task.work?.setUp ?? repository.setUp, { signal, task: mark });
-    const cwd = [join(path, task.work?.directory ?? ''), path].find(isDirectory) ?? path;
-    return await runLine(task.check.command, { cwd, env, timeoutMs: task.check.timeoutMs, signal, task: mark });
-  } finally {
-    await endProcesses(() => markedProcesses(mark));
-    await worktree.remove();
-  }
+): Promise<Checked | undefined> {
+  if (checks.length === 0) return undefined;
+  const { main, taskDir } = repository;
+  const project = { ...repository.project, git: main };
+  const env = { ...inheritable(main.env), ...own, CS_BASE: base };
+  const scratch = new ScratchWorktree({ project, taskDir, mark, env, directory, setUp: setUp ?? repository.setUp });
+  const checked = await scratch.check(commit, checks, signal).finally(() => scratch.remove());
+  if (!checked.isSetUp) return checked;
+  const cause = `its set-up exited ${checked.exitCode} on the merged result: ${oneLine(checked.output.slice(-500))}`;
+  throw new CsError('failed', `${cause}; mend that, or pass --no-check`);
 }

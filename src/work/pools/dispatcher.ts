@@ -27,7 +27,9 @@ export class Dispatcher {
   /** The task of its pool that a worker would take next. */
   nextFor(worker: Worker, place: Place): Task | undefined {
     const pool = this.services.pools.of(place);
-    return pool && !this.suspended.has(pool.id) && !this.holderOf(worker) ? pool.backlog.next(worker) : undefined;
+    const next = pool && !this.suspended.has(pool.id) && !this.holderOf(worker) ? pool.backlog.next(worker) : undefined;
+    // A run hands out its own.
+    return next?.run ? undefined : next;
   }
 
   /** Gives a task to a worker that is free, unless it is faulty. */

@@ -60,7 +60,8 @@ export class Members implements Workers, Supervisor {
   }
 
   hasOtherFor(task: Task): boolean {
-    const others = this.agentsOf(task).filter(({ id }) => id !== task.tabId && id !== task.sender);
+    const others = this.agentsOf(task).filter(
+({ id, record }) => id !== task.tabId && id !== task.sender && !task.run === !record.run?.takesTasks);
     return others.some((tab) => {
       const { isAvailable, canBranch } = this.workerOf(tab);
       this.shareLimit(tab);
@@ -87,6 +88,7 @@ export class Members implements Workers, Supervisor {
     const { queues, dispatcher } = this.services;
     const isComing = (tab: Tab) =>
       ((tab.record.harness || tab.record.conversation || tab.record.lastCwd) && tab.status.state === 'starting') ||
+      tab.record.run ||
       willRelaunch(tab, queues.ledger) ||
       dispatcher.holderOf(tab);
     return this.tabsOf(place).filter(
@@ -98,7 +100,7 @@ export class Members implements Workers, Supervisor {
   stallOf(place: Place): { text: string; remedy: string } | undefined {
     const next = this.services.pools.of(place)?.backlog.next();
     const agents = this.agentsOf(place).filter(({ id }) => id !== next?.sender);
-    if (!next || agents.some((tab) => !next.branch || this.workerOf(tab).canBranch)) return undefined;
+    if (!next || next.run || agents.some((tab) => !next.branch || this.workerOf(tab).canBranch)) return undefined;
     if (agents.length > 0)
       return {
         text: 'has only adopted panes, which cannot take a branch',
@@ -139,7 +141,8 @@ export class Members implements Workers, Supervisor {
   reservation(tab: Tab): Hold | undefined {
     const worker = this.workerOf(tab);
     const hold = this.services.dispatcher.reservation(worker);
-    return hold && (worker.waitsFor ?? hold);
+    // A run's tab is given its tasks, so no offer shows its fault.
+    return hold ? (worker.waitsFor ?? hold) : tab.record.run && tab.fault && 'faulty';
   }
 
   lets(tab: Tab, message: Message | undefined): boolean {

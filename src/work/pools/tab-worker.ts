@@ -1,6 +1,6 @@
 import { copyFileSync, existsSync, rmSync } from 'node:fs';
 import { environmentOf } from '../../agents/process.js';
-import { isOver, replyOf, worksOf } from '../../agents/work.js';
+import { isOver, replyOf, type Work, worksOf } from '../../agents/work.js';
 import { checkoutAround } from '../../base/git/layout.js';
 import { pause } from '../../base/system/async.js';
 import { processTree } from '../../base/system/processes.js';
@@ -10,7 +10,7 @@ import { MOST_FRUITLESS_TRIES } from '../../core/messages/retry-policy.js';
 import { isShellTab } from '../../core/tabs/command-line.js';
 import { type ConversationSource, runningSource, storedSource } from '../../core/tabs/conversation-source.js';
 import type { Lifecycle } from '../../core/tabs/lifecycle.js';
-import type { Conversation } from '../../core/tabs/record.js';
+import { type Conversation, isParked } from '../../core/tabs/record.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Queues } from '../../core/turns/queues.js';
 import { CsError } from '../../protocol/errors.js';
@@ -35,6 +35,12 @@ const POLL_MS = 100;
 /** An agent can look idle for a moment in the middle of a turn. */
 const AT_REST_MS = 1000;
 
+/** An agent records a prompt a little before `cs` sees that it was taken. */
+const CLOCK_SLACK_MS = 5000;
+
+const hasAnswer = (work: Work) =>
+  !work.failure && work.begun && (isOver(work) || (work.turn === 'replied' && work.subagents.size === 0));
+
 /** A tab on this machine, as the worker of tasks. */
 export class TabAsWorker implements Worker {
   /** What `untilAtRest` is waiting for. */
@@ -51,6 +57,10 @@ export class TabAsWorker implements Worker {
 
   get name(): string {
     return this.tab.name;
+  }
+
+  get agent(): string | undefined {
+    return this.tab.record.run?.agent;
   }
 
   get home(): Worker['home'] {
@@ -77,6 +87,7 @@ export class TabAsWorker implements Worker {
 
   get isAvailable(): boolean {
     const { live, status, record } = this.tab;
+    if (isParked(record)) return live && !record.pausedAt;
     const needsPerson = this.isAtDialog || (this.hold && HOLDS[this.hold].needsPerson === 'always');
     return live && !record.exit && !record.pausedAt && !needsPerson && (!!status.agent || status.state === 'starting');
   }
@@ -124,7 +135,8 @@ export class TabAsWorker implements Worker {
     const { driver, agent } = this.source ?? {};
     const trusted = !agent || (driver?.trusts?.(agent, ofProject[0] ?? workspace) ?? true);
     const isSameAgent =
-      earlier?.agent === conversation?.agent && JSON.stringify(earlier?.env) === JSON.stringify(conversation?.env);
+      tab.record.run ||
+      (earlier?.agent === conversation?.agent && JSON.stringify(earlier?.env) === JSON.stringify(conversation?.env));
     const resumable = earlier?.id && isSameAgent ? { ...earlier, argv: conversation?.argv } : undefined;
     return services.lifecycle.relocate(tab, { job: taskId, ...place, trusted }, resumable);
   }
@@ -201,11 +213,17 @@ export class TabAsWorker implements Worker {
       const id = tab.record.conversation?.id;
       const works = id ? worksOf(await source.driver.read(source.agent, id, since)()) : [];
       const last = works.findLast(({ prompt }) => prompt !== undefined);
-      const isAnswered =
-        last && !last.failure && last.begun && (isOver(last) || (last.turn === 'replied' && last.subagents.size === 0));
-      if (isAnswered) return { text: replyOf(last), source: 'transcript' };
+      if (last && hasAnswer(last)) return { text: replyOf(last), source: 'transcript' };
     }
     return undefined;
+  }
+
+  async lastReply(since: number): ReturnType<Worker['lastReply']> {
+    const { agent } = this.tab.observer.last ?? {};
+    const source = agent && runningSource(agent);
+    const id = source && (await this.conversation())?.id;
+    const last = source && id ? worksOf(await source.driver.read(source.agent, id, since - CLOCK_SLACK_MS)()).at(-1) : undefined;
+    return last && hasAnswer(last) ? { text: replyOf(last), usedTools: last.usedTools } : undefined;
   }
 
   setBusy(isBusy: boolean): void {
@@ -213,7 +231,11 @@ export class TabAsWorker implements Worker {
   }
 
   private get source(): ConversationSource | undefined {
-    return storedSource(this.tab.record, this.services.config.readOrLastGood().profiles);
+    const { record } = this.tab;
+    // A run's tab may not have had its agent yet.
+    const unstarted = record.harness ? { agent: record.harness, cwd: record.cwd, env: {} } : undefined;
+    const conversation = record.conversation ?? unstarted;
+    return storedSource({ ...record, conversation }, this.services.config.readOrLastGood().profiles);
   }
 
   private trustFile(dir: string): string | undefined {

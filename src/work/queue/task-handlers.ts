@@ -1,4 +1,5 @@
 // `cs task`: answering a task, overruling its flags, and giving it up.
+import type { Runs } from '../tasks/runs.js';
 import { inheritable } from '../../base/system/environment.js';
 import { bodyOf } from '../../core/messages/body.js';
 import { isOpen } from '../../core/messages/message.js';
@@ -16,6 +17,7 @@ import type { WorkServices } from './services.js';
 
 export type TaskCommandServices = WorkServices & {
   branches: BranchStore;
+  runs: Runs;
   callerEnvs: Map<string, Record<string, string>>;
 };
 
@@ -23,12 +25,16 @@ export type TaskCommandServices = WorkServices & {
 export function taskNamed(
   name: string,
   { caller, canSee }: Call,
-  { receipts, tasks, branches }: TaskCommandServices,
+  { receipts, tasks, branches, runs }: TaskCommandServices,
 ): Task | undefined {
   const workspace = caller.everywhere ? undefined : workspaceOf(caller);
   const ofBranch = workspace && (branches.get(workspace, BRANCH_PREFIX + name) ?? branches.get(workspace, name))?.task;
   const byId = receipts.get(name) ?? receipts.get(ofBranch || '');
-  const found = byId ?? (workspace && tasks.get(tasks.store.idsNamed(workspace, name)[0] ?? ''));
+  const inRuns = byId ? new Map<string, string>() : runs.tasksNamed(workspace, name);
+  if (inRuns.size > 1)
+    throw new CsError('usage', `several runs have a task "${name}"; name one of ${[...inRuns.keys()].join(', ')}`);
+  const [id = ''] = inRuns.size > 0 ? inRuns.values() : workspace && !byId ? tasks.store.idsNamed(workspace, name) : [];
+  const found = byId ?? tasks.get(id);
   return found && isTask(found) && canSee(found.tabId) ? found : undefined;
 }
 
@@ -58,7 +64,7 @@ export async function replyTo(task: Task, text: string, call: Call, services: Ta
 }
 
 export function taskHandlers(services: TaskCommandServices): Handlers<typeof taskMethods> {
-  const { receipts, control, callerEnvs } = services;
+  const { receipts, control, callerEnvs, runs } = services;
   const viewOf = ({ id }: Task, call: Call) => receipts.view(receipts.find(id, call));
 
   function find(name: string, call: Call): Task {
@@ -77,7 +83,8 @@ export function taskHandlers(services: TaskCommandServices): Handlers<typeof tas
       const task = find(name, call);
       if (callerEnv) callerEnvs.set(task.id, inheritable(callerEnv));
       if (task.requestId !== call.id) control.accept(task, { requestId: call.id });
-      await untilEnded(task.id, services, call.signal, Number.POSITIVE_INFINITY);
+      if (task.run) await runs.untilJudged(task, call.signal);
+      else await untilEnded(task.id, services, call.signal, Number.POSITIVE_INFINITY);
       return viewOf(task, call);
     },
 
@@ -85,6 +92,7 @@ export function taskHandlers(services: TaskCommandServices): Handlers<typeof tas
       const task = find(name, call);
       if (isOpen(task)) control.cancel(task);
       await untilEnded(task.id, services, call.signal);
+      if (task.run) await runs.takeOut(task, call.signal);
       control.drop(find(task.id, call));
       return viewOf(task, call);
     },

@@ -5,12 +5,10 @@ import { callerTab, selectTab } from '../../core/tabs/select.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Terms } from '../../protocol/methods/tasks.js';
 import { isSameChoice } from '../tasks/forms/choice.js';
-import type { Form, TaskRequest } from '../tasks/task.js';
+import { CHECK_TIMEOUT_MS, type Form, type TaskRequest } from '../tasks/task.js';
 import { addressOf, type Sender } from './destination.js';
 import type { Receipts } from './receipts.js';
 import type { WorkServices } from './services.js';
-
-const CHECK_TIMEOUT_MS = 30 * 60_000;
 
 async function formOf({ choices, schema }: Terms): Promise<Form | undefined> {
   if (choices && schema !== undefined) throw new CsError('usage', 'a reply has choices or a schema; give only one');

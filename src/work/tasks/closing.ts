@@ -41,6 +41,12 @@ async function remove(job: Job, worktree: TaskWorktree): Promise<void> {
   job.save((task) => inWork(task, { worktree: undefined, borrowedFrom: undefined }));
 }
 
+/** A run's task needs no branch of its own when its work has landed, or when there is none. */
+async function removeSpentBranch({ task }: Job, { project, branch, ref }: TaskWorktree, next: Ending): Promise<void> {
+  const spent = task.run && (hasSucceeded({ phase: next }) ? task.work?.commit : task.work?.base);
+  if (spent && spent === (await project.git.commitOf(ref))) await deleteBranch(branch, project);
+}
+
 async function putWorkAway(job: Job, next: Ending | { is: 'waiting' }): Promise<void> {
   const worktree = await job.worktree();
   const { project, branch, ref } = worktree;
@@ -52,7 +58,9 @@ async function putWorkAway(job: Job, next: Ending | { is: 'waiting' }): Promise<
     const reason = 'reason' in next ? next.reason : undefined;
     if (!hasSucceeded({ phase: next }) && !COMMITTED_IF_IT_COULD_BE.includes(reason ?? ''))
       await commitWork(job, worktree, LONGEST_HOOK_MS);
-    if (!(await whatWouldBeLost(worktree))) await remove(job, worktree);
+    if (await whatWouldBeLost(worktree)) return;
+    await remove(job, worktree);
+    await removeSpentBranch(job, worktree, next);
     return;
   }
   await remove(job, worktree);
@@ -70,7 +78,7 @@ export async function close(job: Job, next: Ending | { is: 'waiting' }): Promise
   await stopPrompt(job);
   // Its turn is over, so whatever goes on in the tab is a person's, unless the task is being stopped.
   const hasHadItsSay = next.is === 'answered' || (next.is === 'failed' && JUDGED_REASONS.includes(next.reason));
-  if (branch && hasHadItsSay) await worker?.untilAtRest(job.signal);
+  if (branch && hasHadItsSay && !job.task.run) await worker?.untilAtRest(job.signal);
   const attempt = currentAttempt(job.task);
   if (attempt?.knowsTask) {
     const conversation = await worker?.conversation(branch && id);
@@ -85,6 +93,7 @@ export async function close(job: Job, next: Ending | { is: 'waiting' }): Promise
     report(`bringing ${worker.id} back from ${id}`, error);
   });
   await endProcesses(() => markedProcesses(id));
+  if (job.task.run && next.is === 'answered') await job.services.runs.publish(job.task);
   if (!job.task.work?.worktree) return;
   await putWorkAway(job, next).catch((error) => report(`putting away the work of ${id}`, error));
 }

@@ -35,7 +35,9 @@ export class TaskControl {
     const { tasks, ledger } = this;
     const ending = { is: 'cancelled', at: 0, reason } as const;
     const dropsReplies = { heardReplies: task.replies?.length };
-    if (task.phase.is === 'closing' && task.phase.next.is === 'cancelled') return task;
+    const next = task.phase.is === 'closing' && task.phase.next.is;
+    // A run's task that is closing as answered has landed.
+    if (next === 'cancelled' || (next === 'answered' && task.run)) return task;
     if (task.phase.is !== 'waiting') return isOpen(task) ? tasks.commit(task.id, closing(ending), dropsReplies) : task;
     const message = this.prompts.of(task);
     const end = (now: Task) => endOfWaiting(now, ending, this.clock.wall());
@@ -78,15 +80,15 @@ export class TaskControl {
   accept(task: Task, ...updates: Update[]): Task {
     const { id, flags = [], accepted = [], round } = task;
     const reason = reasonOf(task);
-    if (reason !== 'flagged' && reason !== 'no-change') {
+    if (!['flagged', 'no-change', 'review'].includes(reason)) {
       const how = reason ? `${stateOfTask(task)} (${reason})` : stateOfTask(task);
       throw new CsError(
         'failed',
-        `${id} is ${how}, and only flagged or no-change can be overruled; see \`cs task reply\``,
+        `${id} is ${how}, and only flagged, no-change or review can be overruled; see \`cs task reply\``,
       );
     }
     const overruled = reason === 'flagged' ? flags.filter(isGrave).map(({ detail }) => detail) : [reason];
     const again = { accepted: [...accepted, ...overruled], round: { ...round, skipsTurn: true }, detail: undefined };
-    return this.tasks.commit(id, again, atStage('prepare'), ...updates);
+    return this.tasks.commit(id, again, { seq: this.ledger.nextSeq() }, atStage('prepare'), ...updates);
   }
 }

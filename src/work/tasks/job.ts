@@ -1,3 +1,5 @@
+import type { Entry } from '../../base/system/process-table.js';
+import type { Runs } from './runs.js';
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { Git } from '../../base/git/git.js';
@@ -34,6 +36,7 @@ export interface TaskServices {
   prompts: Prompts;
   branches: BranchStore;
   workers: Workers;
+  runs: Runs;
   health: Health;
   /** By task, the variables of whoever had it checked again with no worker. */
   callerEnvs: Map<string, Record<string, string>>;
@@ -42,8 +45,8 @@ export interface TaskServices {
 /** `updates` are stored in the same write as the step that follows, so that a crash cannot part them. */
 export type Outcome = { updates?: Update[] } & (
   | { is: 'pass' }
-  /** The agent is told `says`. With no tries left, the task fails for `reason`. */
-  | { is: 'send-back'; reason: FailedReason; detail: string; says: string }
+  /** The agent is told `says`. With no tries left, the task fails for `reason`. A free one costs no try. */
+  | { is: 'send-back'; reason: FailedReason; detail: string; says: string; isFree?: boolean }
   | { is: 'task-fault'; ending: Ending; detail?: string }
   /** With `moves`, another worker of its pool is to have it. With no `cause`, this one is only unable to go on for now. */
   | { is: 'worker-fault'; cause?: string; moves?: boolean }
@@ -93,8 +96,10 @@ export class Job {
 
   /** Its worker's, or failing that the nearest thing. */
   get home(): Worker['home'] {
-    const { workers, callerEnvs } = this.services;
+    const { workers, callerEnvs, runs } = this.services;
     const { id, attempts, workspace } = this.task;
+    const ofRun = runs.homeOf(this.task);
+    if (ofRun) return { ...ofRun, ...this.worker?.home, cwd: ofRun.cwd, setUp: ofRun.setUp };
     const { home } = this.worker ?? workers.get(attempts.at(-1)?.tabId ?? '') ?? {};
     return home ?? { cwd: workspace, env: callerEnvs.get(id) ?? inheritable(process.env) };
   }
@@ -136,25 +141,28 @@ export class Job {
     if (news.length > 0) this.save({ flags: [...flags, ...news] });
   }
 
-  /** Ends what the task's commands have left running, but not its agent or what set-up started. */
-  async endStrays(): Promise<{ names: string[]; wereOfAgent: boolean }> {
+  /** What the task's commands have left running, but not its agent or what set-up started. */
+  async findStrays(): Promise<(Entry & { isOfAgent: boolean })[]> {
     const helpers = currentAttempt(this.task)?.helpers;
+    if (!helpers) return [];
+    const marked = await markedProcesses(this.task.id);
+    // After the others, as an agent starts short-lived helpers of its own at any time.
     const agent = (await this.worker?.agentProcesses()) ?? [];
+    const spared = new Set(helpers.filter((pid) => !agent.includes(pid)));
+    for (const pid of spared)
+      for (const child of marked.find((one) => one.pid === pid)?.children ?? []) spared.add(child);
+    return marked
+      .filter(({ pid }) => !spared.has(pid) && !agent.includes(pid) && signalProcess(pid, 0))
+      .map((stray) => ({ ...stray, isOfAgent: agent.includes(stray.parent) }));
+  }
+
+  async endStrays(): Promise<{ names: string[]; wereOfAgent: boolean }> {
     const names = new Set<string>();
     let wereOfAgent = false;
     await endProcesses(async () => {
-      const marked = await markedProcesses(this.task.id);
-      const spared = new Set(helpers?.filter((pid) => !agent.includes(pid)));
-      for (const pid of spared)
-        for (const child of marked.find((one) => one.pid === pid)?.children ?? []) spared.add(child);
-      let strays = helpers ? marked.filter(({ pid }) => !spared.has(pid) && !agent.includes(pid)) : [];
-      if (strays.length > 0) {
-        // An agent starts short-lived helpers of its own at any time.
-        const own = (await this.worker?.agentProcesses()) ?? [];
-        strays = strays.filter(({ pid }) => !own.includes(pid) && signalProcess(pid, 0));
-      }
+      const strays = await this.findStrays();
       for (const stray of strays) names.add(programName(stray));
-      wereOfAgent ||= strays.some(({ parent }) => agent.includes(parent));
+      wereOfAgent ||= strays.some(({ isOfAgent }) => isOfAgent);
       return strays;
     });
     return { names: [...names].slice(0, MOST_STRAYS_NAMED), wereOfAgent };

@@ -1,4 +1,6 @@
 // The messages that tasks send, and what each says.
+import { HOW_TO_SIGN_OFF } from './forms/sign-off.js';
+import { PORTS_IN_A_RANGE } from '../../base/system/ports.js';
 import { report } from '../../base/system/diagnostics.js';
 import { bodyOf, textOfBody } from '../../core/messages/body.js';
 import { type Ledger, newMessageId } from '../../core/messages/ledger.js';
@@ -17,6 +19,19 @@ import type { TaskLedger } from './task-ledger.js';
 import { type Changes, closing, ended, inRound, withOutcomeOf } from './transitions.js';
 
 const AFTER_ERROR_MS = 2000;
+
+function instructionInRun(task: Task): string {
+  const checks = [task.run?.check, task.check?.command].filter(Boolean);
+  const rules = [
+    'Nobody is here to answer, so decide what you reasonably can.',
+    'Do only this task, and only in this git worktree; other agents have the rest of its list, which you must not tick or edit.',
+    'Leave your changes uncommitted, and do not push: cs commits them.',
+    checks.length > 0 && `They must then pass, with no test weakened: ${checks.join(' and: ')}\n`,
+    `A server may use the ${PORTS_IN_A_RANGE} ports from the one in the variable CS_PORT.`,
+  ];
+  const background = currentAttempt(task)?.knowsTask ? '' : rules.filter(Boolean).join(' ').replace('\n ', '\n');
+  return [task.round.moved, background, HOW_TO_SIGN_OFF].filter(Boolean).join('\n\n');
+}
 
 /** What ends a task that no worker has. It goes through `closing` only if there is something to put away or send on. */
 export function endOfWaiting(task: Task, ending: Ending, at: number): Changes {
@@ -93,7 +108,7 @@ export class Prompts {
     const { says, form, work, sent, from } = task;
     const own = this.tasks.body(task);
     if (!own) return undefined;
-    const instruction = form ? instructionFor(form) : '';
+    const instruction = form ? instructionFor(form) : task.run ? instructionInRun(task) : '';
     const soFar =
       work?.made && sent.turns > 0
         ? `You are on the branch ${branchOf(task)}, where the task was begun before. \`git status\` and \`git log\` show the work so far; do none of it again.`

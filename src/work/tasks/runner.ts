@@ -14,6 +14,7 @@ import {
   ended,
   hasUnheardReplies,
   inAttempt,
+  inRound,
   reopenedForReplies,
 } from './transitions.js';
 
@@ -96,11 +97,14 @@ export class Runner {
         job.save(...updates, onwardFrom(index + 1));
         return;
       case 'send-back': {
-        const { reason, detail, says } = outcome;
+        const { reason, detail, says, isFree } = outcome;
         if (worker) this.services.health.passed(worker.id, name);
-        if (!worker || (task.round.answers ?? 0) >= (task.tries ?? DEFAULT_TRIES))
+        const answers = (task.round.answers ?? 0) - (isFree ? 1 : 0);
+        const told: Update = (now) => ({ ...inRound(now, { answers }), says: { text: says, from: 'cs' } });
+        if (!(worker || task.run) || answers >= (task.tries ?? DEFAULT_TRIES))
           end({ is: 'failed', at: 0, reason }, detail);
-        else job.save(...updates, { says: { text: says, from: 'cs' } }, onwardFrom(0));
+        // A run opens an agent for a task that was being judged without one.
+        else job.save(...updates, told, worker ? onwardFrom(0) : closing({ is: 'waiting' }));
         return;
       }
       case 'task-fault':
@@ -136,7 +140,7 @@ export class Runner {
     const { task, worker, signal } = job;
     const { cause, moves, updates = [] } = outcome;
     if (cause && worker) health.failed(worker.id, stage, cause);
-    if (moves && task.pool && currentAttempt(task)) {
+    if (moves && task.pool && (currentAttempt(task) || task.run)) {
       tasks.record(task.id, ...updates, (now) => inAttempt(now, { faulted: !!cause }), closing({ is: 'waiting' }));
       return;
     }

@@ -1,4 +1,5 @@
 // Tells an agent that the stash, which all worktrees share, has given it another's change or has lost its own.
+import type { Task } from './task.js';
 import { BRANCH_PREFIX } from '../worktrees/branch-store.js';
 import { foundInFiles, missingFromFiles, stashedMeanwhile, stashOf, storeInStash } from '../worktrees/stash-history.js';
 import type { TaskWorktree } from '../worktrees/task-worktree.js';
@@ -34,7 +35,6 @@ export async function sendBackStashMixUp(job: Job, worktree: TaskWorktree): Prom
     ? `its files had the change of the stash entry ${taken.commit.slice(0, 12)}, from ${taken.on}`
     : `its stash entry ${lost?.commit.slice(0, 12)} was gone, and so was that change`;
   job.addFlags([{ kind: 'outside', detail }]);
-  job.save((task) => inRound(task, { toldOfStash: true, answers: answers - 1 }));
   const says = [
     'All worktrees share one stash.',
     taken &&
@@ -43,5 +43,6 @@ export async function sendBackStashMixUp(job: Job, worktree: TaskWorktree): Prom
       `Your own entries were ${own.map(({ commit }) => commit).join(', ')}. If work of yours is missing, \`git stash apply\` with that id brings it back.`,
     'Then end with your final reply to the task.',
   ];
-  return { is: 'send-back', reason: 'unfinished', detail, says: says.filter(Boolean).join(' ') };
+  const updates = [(task: Task) => inRound(task, { toldOfStash: true })];
+  return { is: 'send-back', reason: 'unfinished', detail, says: says.filter(Boolean).join(' '), isFree: true, updates };
 }

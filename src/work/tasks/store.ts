@@ -21,7 +21,7 @@ export const TASKS: RecordKind<Task> = {
       state: stateOfTask(task),
       open: isOpen(task),
       touchedAt: Math.max(queuedAt, attempts.at(-1)?.startedAt ?? 0, ('at' in phase && phase.at) || 0),
-      kept: (fromFile && hasSucceeded(task)) || !!work?.worktree,
+      kept: !!task.run || (fromFile && hasSucceeded(task)) || !!work?.worktree,
     };
   },
 };

@@ -1,4 +1,5 @@
 // A task: a request with terms, such as a pool, a branch or a check. It sends messages, and has the one receipt.
+import { oneLine } from '../../protocol/text.js';
 import * as z from 'zod';
 import { address, answered, failed, messageRequest, otherEndings, usage } from '../../core/messages/message.js';
 import { conversation } from '../../core/tabs/record.js';
@@ -8,6 +9,8 @@ import { BRANCH_PREFIX } from '../worktrees/branch-store.js';
 
 export const DEFAULT_TRIES = 3;
 const BRANCH_TIME_LIMIT_MS = 2 * 3_600_000;
+export const CHECK_TIMEOUT_MS = 30 * 60_000;
+const QUOTED_CHARACTERS = 300;
 
 const form = z.union([z.object({ choices: z.array(z.string()) }), z.object({ schema: z.string() })]);
 
@@ -28,6 +31,21 @@ export const taskRequest = messageRequest
       .object({ name: z.string(), ref: z.string().optional(), commit: z.string(), continues: z.boolean().optional() })
       .optional(),
     replyTo: address.optional(),
+    /** The run that it belongs to, and its item in that run's file as it was last read. */
+    run: z
+      .object({
+        id: z.string(),
+        key: z.string(),
+        hasOwnKey: z.boolean(),
+        own: z.string(),
+        section: z.string(),
+        /** The item's check, which must pass as well as the run's. */
+        check: z.string().optional(),
+        isReviewed: z.boolean().optional(),
+        /** The item has changed since it landed. */
+        isEdited: z.boolean().optional(),
+      })
+      .optional(),
   });
 
 const waiting = z.object({ is: z.literal('waiting') });
@@ -44,6 +62,8 @@ const phase = z.discriminatedUnion('is', [
 /** One worker's time with a task. */
 const attempt = z.object({
   tabId: z.string(),
+  /** Which of its run's agents that was. */
+  agent: z.string().optional(),
   startedAt: z.number(),
   endedAt: z.number().optional(),
   /** The worktree is set up, and the agent has been started in it. */
@@ -94,6 +114,8 @@ export const taskRecord = taskRequest.extend({
   /** What people have added to its text. Those from `heardReplies` on have yet to be sent. */
   replies: z.array(z.object({ text: z.string(), from: z.string() })).optional(),
   heardReplies: z.number().optional(),
+  /** What its reviews have asked for. */
+  reviews: z.array(z.string()).optional(),
   /** The grave flags that a person has overruled, and `no-change`. */
   accepted: z.array(z.string()).optional(),
 
@@ -113,6 +135,16 @@ export const taskRecord = taskRequest.extend({
     wasCutShort: z.boolean().optional(),
     toldOfStrays: z.boolean().optional(),
     toldOfStash: z.boolean().optional(),
+    /** The end of a reply that had no DONE or BLOCKED, once its agent has been asked for one. */
+    unsigned: z.string().optional(),
+    /** What its agent has yet to be told of a move to a newer base. */
+    moved: z.string().optional(),
+    /** How often it has met a conflict at landing. */
+    conflicts: z.number().optional(),
+    /** A review has sent it back. */
+    wasReviewed: z.boolean().optional(),
+    /** The tree that a review approved, or that a person took without one. */
+    approved: z.string().optional(),
     /** The commit that had succeeded when a person asked for changes. */
     changesFrom: z.string().optional(),
     usage,
@@ -164,3 +196,9 @@ export function currentAttempt({ attempts }: Task): TaskAttempt | undefined {
 export const isAtStage = ({ phase }: Task, stage: string): boolean => phase.is === 'running' && phase.stage === stage;
 
 export const isGrave = ({ kind }: { kind: string }): boolean => kind !== 'outside' && kind !== 'strays';
+
+/** For a task's `detail`. */
+export function endOfReply(reply = ''): string {
+  const letters = [...oneLine(reply.trim().slice(-4 * QUOTED_CHARACTERS))];
+  return (letters.length > QUOTED_CHARACTERS ? '…' : '') + letters.slice(-QUOTED_CHARACTERS).join('') || 'nothing';
+}

@@ -20,10 +20,11 @@ export function inAttempt(task: Task, changes: Partial<TaskAttempt>): Changes {
 export const atStage = (stage: string): Changes => ({ phase: { is: 'running', stage } });
 
 /** A worker has taken it. */
-export function started(task: Task, worker: { id: string; name: string }, at: number): Changes {
+export function started(task: Task, worker: { id: string; name: string; agent?: string }, at: number): Changes {
   const last = task.attempts.at(-1);
   const knowsTask = !task.branch && last?.tabId === worker.id && last.knowsTask;
-  const attempts = [...task.attempts.slice(1 - MOST_ATTEMPTS_KEPT), { tabId: worker.id, startedAt: at, knowsTask }];
+  const attempt = { tabId: worker.id, agent: worker.agent, startedAt: at, knowsTask };
+  const attempts = [...task.attempts.slice(1 - MOST_ATTEMPTS_KEPT), attempt];
   return { ...atStage(task.branch ? 'prepare' : 'work'), tabId: worker.id, tab: worker.name, attempts };
 }
 
@@ -94,7 +95,7 @@ export const reopened = (task: Task, seq: number): Changes => ({
 /** An ended task goes on with what a person has said. Work that had succeeded has to change again. */
 export function reopenedForReplies(task: Task, seq: number): Changes {
   const changesFrom = hasSucceeded(task) ? task.work?.commit : task.round.changesFrom;
-  const accepted = task.accepted?.filter((overruled) => overruled !== 'no-change');
+  const accepted = task.accepted?.filter((overruled) => overruled !== 'no-change' && overruled !== 'review');
   return { ...reopened(task, seq), ...tellingReplies(task), round: { changesFrom }, accepted };
 }
 

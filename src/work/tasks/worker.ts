@@ -12,6 +12,8 @@ export interface Place {
 export interface Worker {
   readonly id: string;
   readonly name: string;
+  /** Which of a run's agents it is. */
+  readonly agent?: string;
   /** Where its agent works between tasks, the agent's program, and the set-up command if it has its own. */
   readonly home: Place & { program?: string; setUp?: string };
   /** Its agent can be started in another directory. */
@@ -46,6 +48,8 @@ export interface Worker {
   stopTurn(message: Message): Promise<void>;
   /** The reply to the first turn that anyone completes after `since`. Undefined if `signal` is aborted first. */
   nextReply(since: number, signal: AbortSignal): Promise<{ text: string; source: 'transcript' | 'screen' } | undefined>;
+  /** What the agent said last, if its conversation shows that it has finished a turn since then. */
+  lastReply(since: number): Promise<{ text: string; usedTools: boolean } | undefined>;
   /** Shows that a task is at work there, whatever its agent shows. */
   setBusy(isBusy: boolean): void;
 }

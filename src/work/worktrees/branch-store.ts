@@ -14,6 +14,8 @@ export interface Notes {
   /** Or the task, and the tab that worked on that. */
   task?: string;
   worker?: string;
+  /** Or the run. */
+  run?: string;
   /** The branch and the commit that it started from. */
   source?: string;
   fork?: string;

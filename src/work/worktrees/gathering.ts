@@ -288,15 +288,25 @@ export async function whatWouldBeLost(worktree: TaskWorktree): Promise<string | 
   return ignored ? `it has ignored files, such as ${ignored}` : workInSubmodules(git);
 }
 
+export interface Move {
+  /** The files that conflict, with markers in them and without. */
+  marked: string[];
+  unmarked: string[];
+  /** The work's tree before the move. */
+  before: string;
+}
+
 /**
- * Makes the work that began at `from` uncommitted changes on `base`, with markers where they conflict. It does nothing,
- * and returns false, if a conflict would leave no marker, as in a binary or a deleted file: one side would be lost unseen.
+ * Makes the work that began at `from` uncommitted changes on `base`, with markers where they conflict. Without `force`
+ * it does nothing if a conflict would leave no marker, as in a binary or a deleted file: one side would be lost unseen.
  */
-export async function moveToBase(worktree: TaskWorktree, from: string, base: string): Promise<boolean> {
-  const { tree, conflicts } = await applyChange(worktree.git, from, await worktree.workTree(from), base);
+export async function moveToBase(worktree: TaskWorktree, from: string, base: string, { force = false } = {}): Promise<Move | undefined> {
+  const before = await worktree.workTree(from);
+  const { tree, conflicts } = await applyChange(worktree.git, from, before, base);
   const marked = conflicts.length > 0 ? await withConflictMarkers(worktree.git, base, tree) : [];
-  if (conflicts.some((file) => !marked.includes(file))) return false;
+  const unmarked = conflicts.filter((file) => !marked.includes(file));
+  if (unmarked.length > 0 && !force) return undefined;
   await writeFiles(worktree.git, tree);
   await worktree.attach(base);
-  return true;
+  return { marked, unmarked, before };
 }

@@ -6,7 +6,7 @@ import { basename, join } from 'node:path';
 import type { Git } from '../../base/git/git.js';
 import { WORKTREES_DIR } from '../../base/git/layout.js';
 import { changesIn } from '../../base/git/status.js';
-import { type Bounds, runLine } from '../../base/system/bounded-run.js';
+import { type Bounds, type Ran, runLine } from '../../base/system/bounded-run.js';
 import { parseJson } from '../../base/system/expected.js';
 import { listDir, readText } from '../../base/system/files.js';
 import { CsError } from '../../protocol/errors.js';
@@ -63,20 +63,25 @@ export async function copyIncluded(source: Git, tree: string): Promise<string[]>
   return files;
 }
 
+export class SetUpFailure extends CsError {
+  constructor(readonly ran: Ran) {
+    const cause = `worktree_setup exited ${ran.exitCode}, so nothing was started${ran.output && `: ${ran.output.slice(-500)}`}`;
+    super('failed', `${cause}; correct it in the config, the team file or --setup`);
+  }
+}
+
 /** Returns why it failed, if it did. */
 export async function runSetUp(
   command: string | undefined,
   tree: Git,
   source: Git,
   bounds: Pick<Bounds, 'signal' | 'task'> = {},
-): Promise<CsError | undefined> {
+): Promise<SetUpFailure | undefined> {
   if (!command) return undefined;
   const env = { ...tree.env, CS_MAIN_CHECKOUT: source.dir };
   const place = { cwd: tree.dir, env, timeoutMs: LONGEST_SET_UP_MS, leavesRunning: true };
-  const { exitCode, output } = await runLine(command, { ...place, ...bounds });
-  if (exitCode === 0) return undefined;
-  const cause = `worktree_setup exited ${exitCode}, so nothing was started${output && `: ${output.slice(-500)}`}`;
-  return new CsError('failed', `${cause}; correct it in the config or the team file`);
+  const ran = await runLine(command, { ...place, ...bounds });
+  return ran.exitCode === 0 ? undefined : new SetUpFailure(ran);
 }
 
 /** Does nothing where it has been done to its end before. `source` is the top of the checkout to copy from. */

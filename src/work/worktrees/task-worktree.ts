@@ -206,13 +206,13 @@ export class TaskWorktree {
     return withoutChanges(this.git, tree, this.notWork(await changesBetween(this.git, since, tree)));
   }
 
-  /** Whatever it holds. What lies beside it stays. */
-  async remove(): Promise<void> {
+  /** Whatever it holds. What lies beside it stays, unless that is asked for too. */
+  async remove({ withNeighbours = false } = {}): Promise<void> {
     const { project, folder, path } = this;
     // One step, so that a crash cannot leave half of the files, which would look like an agent's deletions.
     const removed = `${folder}.removed`;
     await rm(removed, { recursive: true, force: true });
-    const leaving = this.neighbours.length === 0 ? folder : !this.isBorrowed && path;
+    const leaving = withNeighbours || this.neighbours.length === 0 ? folder : !this.isBorrowed && path;
     if (leaving && existsSync(leaving)) renameSync(leaving, removed);
     rmSync(join(folder, 'baseline.json'), { force: true });
     if (!this.isBorrowed)

@@ -83,7 +83,8 @@ const wasSetUp = ({ baseline, project }: TaskWorktree, file: string): boolean =>
 
 export const check: Stage = {
   name: 'check',
-  appliesTo: (task) => !!task.check,
+  // A run's task is checked when it lands.
+  appliesTo: (task) => !!task.check && !task.run,
 
   async run(job) {
     const { task, worker, signal, services } = job;

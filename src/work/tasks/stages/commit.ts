@@ -1,4 +1,5 @@
 // Commits all of the work, and nothing else. What may not be on a branch stays in the worktree.
+import { signOffIn } from '../forms/sign-off.js';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pause } from '../../../base/system/async.js';
@@ -17,7 +18,7 @@ import { flagsOfContents } from '../flags/contents.js';
 import { sendBackFlagged } from '../flags/grave.js';
 import { type Job, type Outcome, PASS, type Stage } from '../job.js';
 import { sendBackStashMixUp } from '../stash-mix-up.js';
-import { isGrave } from '../task.js';
+import { isGrave, type Task } from '../task.js';
 import { inAttempt, inRound, inWork } from '../transitions.js';
 
 const LONGEST_HOOK_MS = 10 * 60_000;
@@ -33,10 +34,12 @@ function commitMessageOf({ task, services: { tasks } }: Job): string {
   const reply = task.replies?.[(task.heardReplies ?? 0) - 1]?.text;
   const asked = (task.work?.commit && reply) || textOfBody(task, `${tasks.body(task, LONGEST_BODY_BYTES) ?? ''}`);
   const text = asked.trim().slice(0, LONGEST_BODY_BYTES) || task.id;
-  const offered = [...(tasks.reply(task) ?? '').matchAll(/^\W*DONE:[* ]*(.+)/gm)].at(-1)?.[1];
+  const said = signOffIn(tasks.reply(task) ?? '', true);
+  const offered = said?.is === 'done' ? said.subject : [...(tasks.reply(task) ?? '').matchAll(/^\W*DONE:[* ]*(.+)/gm)].at(-1)?.[1];
   const subject = [...oneLine(offered ?? text)].slice(0, LONGEST_SUBJECT).join('');
   // A hook that refuses the task's text as a subject may refuse its long lines as a body too.
-  return [subject, !offered && subject !== text && text, `Cs-Message: ${task.id}`].filter(Boolean).join('\n\n');
+  const trailers = `${task.run ? `Cs-Task: ${oneLine(task.run.key)}\n` : ''}Cs-Message: ${task.id}`;
+  return [subject, !offered && subject !== text && text, trailers].filter(Boolean).join('\n\n');
 }
 
 /** The flags on what would be committed. Commits of the agent's that hold any such thing are undone, keeping the files. */
@@ -146,6 +149,8 @@ export async function commitWork(job: Job, worktree: TaskWorktree, hookMs = LONG
     }
     const { tree } = gathered;
     if (refused?.tree === tree) return refusedByHook(refused.words);
+    // A run's task is one commit, which the hooks see whole, whatever its agent has committed itself.
+    if (job.task.run && round === 0) await worktree.attach(gathered.start);
     const headTree = () => git.run('rev-parse', 'HEAD^{tree}');
     const flags = await screen(job, worktree, gathered);
     job.save(({ flags: earlier = [] }) => ({ flags: [...earlier.filter((flag) => !isGrave(flag)), ...flags] }));
@@ -186,12 +191,12 @@ export const commit: Stage = {
     const hadBackgroundCommand = await job.flagStrays();
     if (lockFault) throw lockFault;
     const { toldOfStrays, answers = 0 } = job.task.round;
-    // An agent may end its turn to wait for such a command. Asking once costs it no try.
-    if (hadBackgroundCommand && !toldOfStrays && answers > 0) {
-      job.save((task) => inRound(task, { toldOfStrays: true, answers: answers - 1 }));
+    // An agent may end its turn to wait for such a command. That of a run has said that it is done.
+    if (hadBackgroundCommand && !toldOfStrays && answers > 0 && !job.task.run) {
+      const updates = [(task: Task) => inRound(task, { toldOfStrays: true })];
       const says =
         'What you had running in the background was ended with your turn. If the work needs its result, run it again in the foreground and finish. Then end with your final reply to the task.';
-      return { is: 'send-back', reason: 'unfinished', detail: 'a background command was still running', says };
+      return { is: 'send-back', reason: 'unfinished', detail: 'a background command was still running', says, isFree: true, updates };
     }
     await job.flagOutside(worktree);
     return (await sendBackStashMixUp(job, worktree)) ?? commitWork(job, worktree);

@@ -1,20 +1,12 @@
 // Looks at what was committed: that there is something, and that it has not weakened the tests.
 import type { Git } from '../../../base/git/git.js';
-import { oneLine } from '../../../protocol/text.js';
 import { startOfWork } from '../../worktrees/gathering.js';
 import { mergeTrees, scratchCommit } from '../../worktrees/merging.js';
 import { sendBackFlagged } from '../flags/grave.js';
 import { flagsOfTests } from '../flags/tests.js';
 import { failure, PASS, type Stage } from '../job.js';
-import type { Task } from '../task.js';
+import { endOfReply, type Task } from '../task.js';
 import { check } from './check.js';
-
-const QUOTED_CHARACTERS = 300;
-
-function endOf(reply: string): string {
-  const letters = [...oneLine(reply.trim().slice(-4 * QUOTED_CHARACTERS))];
-  return (letters.length > QUOTED_CHARACTERS ? '…' : '') + letters.slice(-QUOTED_CHARACTERS).join('');
-}
 
 /** One commit with `start` and all that `commit` has taken in from the branch that it started from, or from upstream. */
 async function withOthersWork(git: Git, start: string, commit: string, source = ''): Promise<string> {
@@ -58,7 +50,7 @@ export const inspect: Stage = {
     const source = task.branch?.ref;
     const start = await withOthersWork(git, await startOfWork(git, await job.base(worktree), source), commit, source);
     if (!task.form && !task.accepted?.includes('no-change') && (await isUnchanged(git, task, start, commit))) {
-      const detail = `it said: ${endOf(services.tasks.reply(task) ?? '') || 'nothing'}`;
+      const detail = `it said: ${endOfReply(services.tasks.reply(task))}`;
       // An agent that was cut short may not know that its work is missing, and a check that fails can tell it.
       const checked = task.round.wasCutShort ? await check.run(job) : PASS;
       return checked.is === 'send-back' ? { ...checked, reason: 'no-change', detail } : failure('no-change', detail);
@@ -67,7 +59,7 @@ export const inspect: Stage = {
     job.addFlags(
       await flagsOfTests(git, start, commit, {
         text: services.prompts.textOf(task),
-        check: task.check?.command,
+        check: [task.check?.command, task.run?.check].filter(Boolean).join('\n'),
         directory,
       }),
     );

@@ -1,4 +1,5 @@
 // Gives a task its branch and its worktree, and starts its worker's agent there.
+import { SetUpFailure } from '../../worktrees/set-up.js';
 import { mkdirSync } from 'node:fs';
 import { relative } from 'node:path';
 import type { Git } from '../../../base/git/git.js';
@@ -6,7 +7,7 @@ import { named } from '../../../base/git/status.js';
 import { endProcesses, markedProcesses } from '../../../base/system/process-marks.js';
 import { CsError, toWireError } from '../../../protocol/errors.js';
 import { endCheck } from '../../worktrees/checking.js';
-import { gather, moveToBase } from '../../worktrees/gathering.js';
+import { gather, type Move, moveToBase } from '../../worktrees/gathering.js';
 import { combine, commitTree, hasWorkOf, isSigning } from '../../worktrees/merging.js';
 import { surroundingsOf } from '../../worktrees/outside.js';
 import { stashOf } from '../../worktrees/stash-history.js';
@@ -31,7 +32,8 @@ function commitsNeeded({ task, services }: Job): string[] {
 
 /** The commit that it would start from now. */
 async function currentBase(job: Job, git: Git): Promise<string | Outcome> {
-  const { branch, round } = job.task;
+  const { branch, round, run } = job.task;
+  if (run) return job.services.runs.headOf(job.task);
   const source = (branch?.ref && (await git.commitOf(branch.ref))) || (branch?.commit ?? '');
   const starts: string[] = [];
   for (const commit of commitsNeeded(job)) {
@@ -54,17 +56,44 @@ async function checkSigning(git: Git): Promise<void> {
   });
 }
 
+const newsOfMove = ({ marked, unmarked, before }: Move): string =>
+  [
+    'Other tasks have landed meanwhile. Your worktree now has their work, with yours on top of it, uncommitted. No git command is needed.',
+    marked.length > 0 && `Resolve the conflict markers in ${marked.join(', ')}, keeping what both sides meant.`,
+    unmarked.length > 0 &&
+      `Both sides changed ${unmarked.join(', ')} in a way that leaves no marker, so put that right by hand. \`git show HEAD:PATH\` prints their version, and \`git show ${before}:PATH\` yours.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+
+/** A run's set-up has passed on the branch, so where it fails on a task's own work, the agent is the one to mend that. */
+async function setUpWorktree(job: Job, worktree: TaskWorktree, command: string | undefined): Promise<void> {
+  const { id, run, sent } = job.task;
+  // Files that cannot be read as a tree stay as they are, for the agent to mend.
+  const files = await worktree.workTree().catch(() => undefined);
+  if (!files) return;
+  try {
+    await worktree.setUp(command, { signal: job.signal, task: id });
+  } catch (error) {
+    const base = `${await job.base(worktree)}^{tree}`;
+    const hasWork = run && sent.turns > 0 && files !== (await worktree.git.run('rev-parse', base));
+    if (!(error instanceof SetUpFailure && hasWork) || job.signal.aborted) throw error;
+    worktree.remember({ beforeSetUp: undefined });
+  }
+}
+
 /** Leaves the worktree on the task's branch, with the work so far. */
 async function checkOut(job: Job, worktree: TaskWorktree): Promise<Outcome | undefined> {
   const { project, branch, ref } = worktree;
-  const { id, tab, work, round, branch: wanted } = job.task;
+  const { id, tab, work, round, run, branch: wanted } = job.task;
   const tip = await project.git.commitOf(ref);
   const owner = project.branches.get(project.dir, branch)?.task;
   if (tip && owner !== id && !(owner && wanted?.continues))
     return failure('branch', `the branch ${branch} exists already; rename or remove it`);
   const isKept = work?.made && worktree.exists;
   const earlier = tip || isKept ? await job.base(worktree) : undefined;
-  const base = earlier && !round.renewsBase ? earlier : await currentBase(job, project.git);
+  const movesOn = run ? !round.skipsTurn : round.renewsBase;
+  const base = earlier && !movesOn ? earlier : await currentBase(job, project.git);
   if (typeof base !== 'string') return base;
   const note = (fork: string) =>
     project.branches.put(project.dir, branch, { task: id, worker: tab, source: wanted?.ref, fork });
@@ -81,9 +110,12 @@ async function checkOut(job: Job, worktree: TaskWorktree): Promise<Outcome | und
   await endCheck(worktree);
   const gathered = earlier && earlier !== base ? await gather(worktree, earlier, wanted?.ref) : undefined;
   if (!gathered || 'problem' in gathered) return undefined;
-  if (!(await moveToBase(worktree, gathered.start, base))) return undefined;
+  // A run's agent may not be able to merge, so its work is moved whatever the conflicts, and it is told of them.
+  const move = await moveToBase(worktree, gathered.start, base, { force: !!run });
+  if (!move) return undefined;
   note(base);
-  job.save((task) => inWork(task, { base, commit: undefined }));
+  const moved = run && newsOfMove(move);
+  job.save((task) => ({ ...inWork(task, { base, commit: undefined }), ...inRound(task, { moved }) }));
   return undefined;
 }
 
@@ -108,9 +140,7 @@ export const prepare: Stage = {
     const place = job.placeIn(worktree);
     mkdirSync(place.cwd, { recursive: true });
     const setUp = job.home.setUp ?? job.task.work?.setUp;
-    // Files that cannot be read as a tree stay as they are, for the agent to mend.
-    if (await worktree.workTree().catch(() => undefined))
-      await worktree.setUp(setUp ?? services.config.readOrLastGood().worktree_setup, { signal, task: id });
+    await setUpWorktree(job, worktree, setUp ?? services.config.readOrLastGood().worktree_setup);
     const surroundings = await surroundingsOf(worktree);
     const others = surroundings.stash.filter(({ on }) => on !== worktree.branch);
     const topOfStash = (await stashOf(worktree.project.git)).slice(0, MOST_POPPED);
@@ -119,7 +149,8 @@ export const prepare: Stage = {
     signal.throwIfAborted();
 
     const goesOn = says || round.skipsTurn || round.deliveredAt;
-    const earlier = goesOn ? attempts.findLast(({ knowsTask }) => knowsTask)?.conversation : undefined;
+    const last = goesOn ? attempts.findLast(({ knowsTask }) => knowsTask) : undefined;
+    const earlier = last?.agent === worker?.agent ? last?.conversation : undefined;
     job.save((task) => inWork(task, { setUp, directory: relative(worktree.path, place.cwd) }));
     const knowsTask = await worker?.enter(id, place, earlier);
     const prepared = { prepared: true, knowsTask, helpers: undefined };

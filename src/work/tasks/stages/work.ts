@@ -36,7 +36,7 @@ const canMove = (task: Task, message: Message) =>
 
 function answered(job: Job, reply: string, answer: Task['answer']): Update[] {
   job.services.tasks.store.putText('replies', job.task.id, Buffer.from(reply));
-  const counted = (task: Task) => inRound(task, { answers: (task.round.answers ?? 0) + 1, interruptedAt: undefined });
+  const counted = (task: Task) => inRound(task, { answers: (task.round.answers ?? 0) + 1, interruptedAt: undefined, moved: undefined });
   return [{ answer, says: undefined }, counted];
 }
 
@@ -56,7 +56,7 @@ function outcomeOfEnded(job: Job, worker: Worker | undefined, message: Message, 
   }
   const reason = 'reason' in ending ? ending.reason : undefined;
   // A turn with no reply to read may have done the work, which is judged all the same.
-  if (reason === 'no-reply-seen' && task.branch && task.check)
+  if (reason === 'no-reply-seen' && task.branch && (task.check || task.run))
     return { ...PASS, updates: [taken, ...answered(job, '', { source: 'screen', shared: false })] };
   if (reason === 'interrupted' && (task.branch || (task.check && !worker?.wasScripted))) {
     job.save(taken, (now) => inRound(now, { interruptedAt: services.clock.wall() }));

@@ -1,0 +1,30 @@
+// The line with which the agent of a run ends its reply: `DONE: subject` or `BLOCKED: question`.
+
+export type SignOff = { is: 'done'; subject: string } | { is: 'blocked'; question: string };
+
+/** Models put it in bold, in code, or in a list. A quotation is not their own word. */
+const MARKER = /^[\s*_`#-]*(DONE|BLOCKED)[*_`]*:[*_`]*\s*(.*)$/;
+const PLACEHOLDER = /^<[\w\s]*>\W*$/;
+
+/** With `wraps`, the reply was read off a screen, which breaks a long line. */
+export function signOffIn(reply: string, wraps = false): SignOff | undefined {
+  const lines = reply.split(/\r?\n/);
+  const marked = lines.flatMap((line, at) => {
+    const [, word, rest = ''] = line.match(MARKER) ?? [];
+    return word && !PLACEHOLDER.test(rest) ? { word, rest, at } : [];
+  });
+  const last = marked.at(-1);
+  if (!last) return undefined;
+  const following = lines.slice(last.at + 1).filter((line) => !/^\s*```\s*$/.test(line));
+  const isWrapped = /^\s*[*_`]/.test(lines[last.at] ?? '') && !/(DONE|BLOCKED):?[*_`]/.test(lines[last.at] ?? '');
+  const text = [isWrapped ? last.rest.replace(/[*_`]+\s*$/, '') : last.rest, ...following].join('\n').trim();
+  if (!text) return undefined;
+  if (last.word === 'BLOCKED') return { is: 'blocked', question: text };
+  // Whatever follows the line may take it back, and so may a BLOCKED before it.
+  const goesOn = text.includes(wraps ? '\n\n' : '\n');
+  if (goesOn || marked.some(({ word }) => word === 'BLOCKED')) return undefined;
+  return { is: 'done', subject: text.replace(/\s+/g, ' ') };
+}
+
+export const HOW_TO_SIGN_OFF =
+  'End your reply with a line "DONE: <commit subject>", for the whole of the change. If you cannot finish without a person, end it with a line "BLOCKED: <question>" instead.';

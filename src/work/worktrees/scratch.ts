@@ -1,0 +1,73 @@
+// A clean worktree of one commit, for a check or a reviewer, which is thrown away afterwards.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { Git } from '../../base/git/git.js';
+import { TASK_FOLDER_PREFIX } from '../../base/git/layout.js';
+import { type Ran, runLine } from '../../base/system/bounded-run.js';
+import { isDirectory } from '../../base/system/files.js';
+import { endProcesses, markedProcesses } from '../../base/system/process-marks.js';
+import { environmentFor } from './environment.js';
+import type { Project } from './project.js';
+import { SetUpFailure } from './set-up.js';
+import { TaskWorktree } from './task-worktree.js';
+
+export interface ScratchPlan {
+  project: Project;
+  taskDir: string;
+  /** Names its folder and marks its processes, so that what a crash leaves is found again. */
+  mark: string;
+  env: Record<string, string>;
+  setUp?: string;
+  /** Where commands run, from the top of the worktree. */
+  directory?: string;
+}
+
+export interface Check {
+  command: string;
+  timeoutMs: number;
+}
+
+/** The first command that failed, or else the last. */
+export type Checked = Ran & { command: string; isSetUp?: boolean };
+
+export class ScratchWorktree {
+  readonly worktree: TaskWorktree;
+
+  constructor(private readonly plan: ScratchPlan) {
+    const { project, taskDir, mark, env } = plan;
+    const folder = join(taskDir, TASK_FOLDER_PREFIX + mark);
+    const path = join(folder, 'scratch');
+    this.worktree = new TaskWorktree(project, new Git(path, environmentFor(path, project.git.dir, env)), folder, '');
+  }
+
+  get cwd(): string {
+    const { path } = this.worktree;
+    return [join(path, this.plan.directory ?? '')].find(isDirectory) ?? path;
+  }
+
+  /** Checks `commit` out, sets it up and runs the checks. The worktree stays until `remove`. */
+  async check(commit: string, checks: Check[], signal: AbortSignal): Promise<Checked> {
+    const { worktree } = this;
+    const { mark: task, setUp = '' } = this.plan;
+    await this.remove();
+    await worktree.make(commit);
+    let checked: Checked = { exitCode: 0, output: '', command: '' };
+    try {
+      await worktree.setUp(setUp, { signal, task });
+    } catch (error) {
+      if (!(error instanceof SetUpFailure)) throw error;
+      checked = { ...error.ran, command: setUp, isSetUp: true };
+    }
+    for (const { command, timeoutMs } of checks)
+      if (checked.exitCode === 0)
+        checked = { ...(await runLine(command, { cwd: this.cwd, env: worktree.git.env, timeoutMs, signal, task })), command };
+    signal.throwIfAborted();
+    return checked;
+  }
+
+  async remove(): Promise<void> {
+    if (!existsSync(this.worktree.folder)) return;
+    await endProcesses(() => markedProcesses(this.plan.mark));
+    await this.worktree.remove({ withNeighbours: true });
+  }
+}
