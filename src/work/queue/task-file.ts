@@ -1,4 +1,4 @@
-// Reads the file of `--each`. It looks at nothing else.
+// Reads the file of `--each` or of a run. It looks at nothing else.
 import { createHash } from 'node:crypto';
 import { mapWithBreaks } from '../../base/system/async.js';
 import { parseJson } from '../../base/system/expected.js';
@@ -50,17 +50,19 @@ function objectIn(line: string): Partial<ListedTask> & Pick<ListedTask, 'text'> 
   };
 }
 
-function fieldsOf(line: string, jsonl: boolean): Partial<ListedTask> & Pick<ListedTask, 'text'> {
+export function fieldsOf(line: string, jsonl: boolean): Partial<ListedTask> & Pick<ListedTask, 'text'> {
   if (line.includes('\0')) throw new CsError('usage', 'it holds a NUL character; save the file as UTF-8 text');
   const fields = jsonl ? objectIn(line) : { text: line };
   if (!fields.text.trim()) throw new CsError('usage', 'the text is empty; say something');
   return fields;
 }
 
+type Waiting = Pick<ListedTask, 'line' | 'key' | 'after'>;
+
 /** The tasks that wait for each other, each coming after the next. */
-function circleAmong(tasks: ListedTask[]): ListedTask[] | undefined {
+function circleAmong(tasks: Waiting[]): Waiting[] | undefined {
   const byKey = new Map(tasks.map((task) => [task.key, task]));
-  const cleared = new Set<ListedTask>();
+  const cleared = new Set<Waiting>();
   for (const root of tasks) {
     // No recursion, as a chain may be 10,000 long.
     const path = [{ task: root, next: 0 }];
@@ -84,7 +86,7 @@ function circleAmong(tasks: ListedTask[]): ListedTask[] | undefined {
 
 const MOST_NAMED = 8;
 
-const CHECKBOX = /^[ \t>]*([-*+]|\d+[.)])[ \t]+\[[ xX]\]/m;
+const CHECKBOX = /^[ \t>\ufeff\u00a0]*([-*+]|\d+[.)])[ \t\u00a0]+\[[ \u00a0xX]\]/m;
 
 /** By the file's name, and where that says nothing, as for standard input, by what it holds. */
 function formatOf(text: string, source: string, lines: string[]): 'lines' | 'jsonl' | 'markdown' {
@@ -96,13 +98,47 @@ function formatOf(text: string, source: string, lines: string[]): 'lines' | 'jso
       'usage',
       `${source} is one document, not a list of tasks; write a Markdown checklist, or one {"text": ...} on each line of a .jsonl file`,
     );
-  if (CHECKBOX.test(text)) return 'markdown';
-  if (isMarkdown)
-    throw new CsError(
-      'usage',
-      `${source} has no checkbox; write each task as "- [ ] TEXT", or use a .txt file of one task a line`,
-    );
-  return 'lines';
+  return isMarkdown || CHECKBOX.test(text) ? 'markdown' : 'lines';
+}
+
+/** The file's items or lines. A line of JSONL is left for `fieldsOf`. */
+export function entriesIn(text: string, source: string, jsonl: boolean) {
+  const lines = text.split(/\r\n?|\n/);
+  const format = jsonl ? 'jsonl' : formatOf(text.replace(/^\ufeff/, ''), source, lines);
+  const entries: Item[] =
+    format === 'markdown'
+      ? itemsIn(text, source)
+      : lines.flatMap((own, index) => (own.trim() ? { line: index + 1, own: own.trim() } : []));
+  if (entries.length > 0) return { format, entries };
+  if (format !== 'markdown') throw new CsError('usage', `${source} has no task; write one on each line`);
+  const lack = CHECKBOX.test(text) ? 'no task, as its checkboxes are empty, or in code or comments' : 'no checkbox';
+  throw new CsError(
+    'usage',
+    `${source} has ${lack}; write each task as "- [ ] TEXT", or use a .txt file of one task a line`,
+  );
+}
+
+/** What the agent gets. */
+export function withContext(own: string, context: string | undefined): string {
+  const text = context ? `${own}\n\n${context}` : own;
+  checkSize(Buffer.byteLength(text));
+  return text;
+}
+
+export function claimKey(lineOfKey: Map<string, number>, key: string, line: number): void {
+  if (lineOfKey.has(key))
+    throw new CsError('usage', `line ${lineOfKey.get(key)} has the key "${key}" too; give each its own`);
+  lineOfKey.set(key, line);
+}
+
+export function refuseCircles(tasks: Waiting[], source: string): void {
+  const [first, ...others] = circleAmong(tasks) ?? [];
+  if (!first) return;
+  const keys = [first, ...others.slice(0, MOST_NAMED)].map(({ key }) => `"${key}"`);
+  const circle = [...keys, ...(others.length > MOST_NAMED ? ['...'] : []), `"${first.key}"`].join(' after ');
+  atLine(source, first.line, () => {
+    throw new CsError('usage', `the tasks wait for each other in a circle (${circle}); take one out of "after"`);
+  });
 }
 
 /** A task with no key gets one from its text, so that a second run finds it wherever it has moved in the file. */
@@ -120,34 +156,19 @@ export async function tasksIn(
     times.set(hash, count);
     return count > 1 ? `${hash}-${count}` : hash;
   };
-  const lines = text.split(/\r\n?|\n/);
-  const format = jsonl ? 'jsonl' : formatOf(text, source, lines);
-  const entries: Item[] =
-    format === 'markdown'
-      ? await itemsIn(text, source)
-      : lines.flatMap((own, index) => (own.trim() ? { line: index + 1, own: own.trim() } : []));
-  await mapWithBreaks(entries, ({ line, own, context, ...given }) => {
+  const { format, entries } = entriesIn(text, source, jsonl);
+  await mapWithBreaks(entries, ({ line, own, strictPart, context, ticked, section, depth, ...given }) => {
+    if (ticked) return;
     atLine(source, line, () => {
       if (tasks.length >= MAX_POOL_DEPTH)
         throw new CsError('queue-full', `a pool is full at ${MAX_POOL_DEPTH} messages; split the file`);
       const fields = { ...fieldsOf(own, format === 'jsonl'), ...given };
-      const key = fields.key ?? keyFor(fields.text, fields.branch);
-      if (context) fields.text += `\n\n${context}`;
-      checkSize(Buffer.byteLength(fields.text));
-      if (lineOfKey.has(key))
-        throw new CsError('usage', `line ${lineOfKey.get(key)} has the key "${key}" too; give each its own`);
-      lineOfKey.set(key, line);
-      tasks.push({ after: [], ...fields, line, key });
+      const key = fields.key ?? keyFor(strictPart ?? fields.text, fields.branch);
+      claimKey(lineOfKey, key, line);
+      tasks.push({ after: [], ...fields, text: withContext(fields.text, context), line, key });
     });
   });
-  const remedy = format === 'markdown' ? 'add an item that is not ticked' : 'write one on each line';
-  if (tasks.length === 0) throw new CsError('usage', `${source} has no task; ${remedy}`);
-
-  const [first, ...others] = circleAmong(tasks) ?? [];
-  if (!first) return tasks;
-  const keys = [first, ...others.slice(0, MOST_NAMED)].map(({ key }) => `"${key}"`);
-  const circle = [...keys, ...(others.length > MOST_NAMED ? ['...'] : []), `"${first.key}"`].join(' after ');
-  return atLine(source, first.line, () => {
-    throw new CsError('usage', `the tasks wait for each other in a circle (${circle}); take one out of "after"`);
-  });
+  if (tasks.length === 0) throw new CsError('usage', `${source} has no task; add an item that is not ticked`);
+  refuseCircles(tasks, source);
+  return tasks;
 }
