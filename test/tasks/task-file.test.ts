@@ -75,3 +75,13 @@ test('an item sets its key, its check and what it comes after, and an error name
   ]);
   await expect(tasksIn(`${text}- [ ] three\n  key: a`, 'TODO.md')).rejects.toThrow(/line 8: line 3 has the key/);
 });
+
+test('details indented too little for Markdown belong to the item, and leave its key as it is', async () => {
+  const [{ key }] = await tasksIn('one', 'f');
+  expect(await tasksIn('1. [ ] one\n  - detail\n  - check: make', 'TODO.md')).toEqual([
+    { line: 1, key, text: 'one\n  - detail', after: [], check: 'make' },
+  ]);
+});
+
+test('a checklist that is all ticked has no task', () =>
+  expect(tasksIn('- [x] one', 'TODO.md')).rejects.toThrow(/has no task; add an item that is not ticked/));

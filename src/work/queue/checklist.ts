@@ -1,10 +1,11 @@
 // Reads the items of a Markdown checklist, line by line. A Markdown parser would take many items that people write
-// for code, HTML or prose, knows no line numbers, and needs minutes for some files.
+// for code, HTML or prose, and gives no line numbers.
+import stripAnsi from 'strip-ansi';
 import { CsError } from '../../protocol/errors.js';
 
 /** The file is read in one piece, during which nothing else is served. */
 const LARGEST_BYTES = 256 * 1024;
-const DEEPEST_LIST = 20;
+const DEEPEST_LIST = 12;
 const LONGEST_OPENING = 4000;
 const LONGEST_HEADING = 500;
 
@@ -56,7 +57,7 @@ interface Hidden {
 }
 
 const indentOf = (line: string) => line.search(/\S|$/);
-const withoutTabs = (line: string) => line.replaceAll('\t', '    ');
+const withoutTabs = (line: string) => line.replace(/^\s+/, (indent) => indent.replaceAll('\t', '    '));
 
 /** The bullet and the checkbox that a line starts with, either of which may be missing. */
 function startOf(text: string) {
@@ -69,7 +70,7 @@ function startOf(text: string) {
 /** An empty checkbox in a heading, in a table or in HTML, or at another place than a list item's start. */
 function hasStrayBox(text: string): boolean {
   if (/<input type=.?checkbox/i.test(text)) return !/\bchecked\b|`/i.test(text);
-  const plain = text.replace(/`[^`]*`|<[^<>]*>|\\/g, '').replace(/\[\s\]|☐/g, '☐');
+  const plain = text.replace(/`[^`]*`|<[^<>]*>|\\/g, '').replace(/\[\s\]|⬜/g, '☐');
   const at = plain.indexOf('☐');
   if (at < 0) return false;
   const before = plain.slice(0, at);
@@ -136,7 +137,8 @@ class ChecklistReader {
       if (++quotes > DEEPEST_LIST) this.refuse(`quotations are nested over ${DEEPEST_LIST} deep; flatten them`);
     };
     while (quotes < this.quotes && QUOTE.test(rest)) strip();
-    const isText = this.hidden || (this.isInOpenItem && indentOf(rest) >= (this.bullets.at(-1)?.textIndent ?? 0));
+    const isInBullet = indentOf(rest) >= (this.bullets.at(-1)?.textIndent ?? Infinity);
+    const isText = this.hidden || (isInBullet && (this.isInOpenItem || !rest.includes('[ ]')));
     while (!isText && QUOTE.test(rest)) strip();
     if (quotes === this.quotes) return rest;
     if (quotes < this.quotes && this.prose && rest.trim() && this.isProse(rest.trim())) return rest;
@@ -251,13 +253,16 @@ class ChecklistReader {
 
   private addText(line: string): void {
     const spaced = withoutTabs(line);
-    const isUnder = (textIndent: number) => indentOf(spaced) >= textIndent || !line.trim();
-    for (const { item, lines, textIndent } of this.bullets)
-      if (item) lines.push(isUnder(textIndent) ? spaced.slice(textIndent) : line);
+    const indent = line.trim() ? indentOf(spaced) : Infinity;
+    let cut = 0;
+    for (const { item, lines, textIndent } of this.bullets) {
+      if (indent >= textIndent) cut = textIndent;
+      if (item) lines.push(cut > 0 ? spaced.slice(cut) : line);
+    }
   }
 
   private takeSetting(line: string): boolean {
-    const [, name, written = ''] = withoutTabs(line).match(SETTING) ?? [];
+    const [, name, written = ''] = line.match(SETTING) ?? [];
     const item = name && this.bullets.findLast((bullet) => bullet.item)?.item;
     if (!item) return false;
     const value = written.trim().replace(/^`([^`]*)`$/, '$1');
@@ -278,7 +283,9 @@ export function itemsIn(written: string, source: string): Item[] {
       `${source} is over the limit of ${LARGEST_BYTES / 1024} KiB for Markdown; split it, or use JSONL`,
     );
   // Files that were joined have a byte order mark in the middle too.
-  const text = written.replace(/\r\n?/g, '\n').replace(/^[\ufeff\u200b]+/gm, '');
+  const text = stripAnsi(written)
+    .replace(/\r\n?/g, '\n')
+    .replace(/^[\ufeff\u200b]+/gm, '');
   const blank = (matter: string) => (/^[ \t]*[-*+] \[ \]/m.test(matter) ? matter : matter.replace(/.+/g, ''));
   return new ChecklistReader(source).read(text.replace(FRONT_MATTER, blank).split('\n'));
 }

@@ -98,6 +98,7 @@ function formatOf(text: string, source: string, lines: string[]): 'lines' | 'jso
       'usage',
       `${source} is one document, not a list of tasks; write a Markdown checklist, or one {"text": ...} on each line of a .jsonl file`,
     );
+  if (/\.jsonl$/i.test(source)) return 'jsonl';
   return isMarkdown || CHECKBOX.test(text) ? 'markdown' : 'lines';
 }
 

@@ -1,4 +1,5 @@
 // The items of a run's file, each with a key that a person can type.
+import stripAnsi from 'strip-ansi';
 import { mapWithBreaks } from '../../base/system/async.js';
 import { CsError } from '../../protocol/errors.js';
 import { MAX_POOL_DEPTH } from '../../protocol/limits.js';
@@ -32,11 +33,15 @@ export const LINK_TARGET = /(?<=\])\((?:[^()\n]|\([^()\n]*\))*\)/g;
 const FORMATTING =
   /<\/?(?:b|i|u|s|em|strong|code|kbd|del|br|sub|sup)\s?\/?>|<\/(?:a|span)>|<(?:a|span) [^<>]*>|<!--[^<>]*-->/g;
 const EMOJI = /\p{Extended_Pictographic}|\ufe0f|\u20e3|(?<!\S):[a-z_]+:(?!\S)/gu;
-const CHECKBOX = /^[ \t]*(?:[-*+]|\d+[.)])[ \t]*(?:\[[ xX]?\]|(?=[ \t]))/gm;
+const STEP_MARK = /\n[ \t]*(?:[-*+]|\d+[.)])(?:[ \t]*\[[ xX]?\]|(?=[ \t]))/g;
 
 /** In lower case, without markup, link targets and emoji. */
 export function plainText(markdown: string): string {
-  const bare = markdown.replace(CHECKBOX, '').replace(LINK_TARGET, '').replace(FORMATTING, ' ').replace(EMOJI, ' ');
+  const bare = stripAnsi(markdown)
+    .replace(STEP_MARK, '\n')
+    .replace(LINK_TARGET, '')
+    .replace(FORMATTING, ' ')
+    .replace(EMOJI, ' ');
   return bare
     .normalize('NFKC')
     .toLowerCase()
@@ -111,6 +116,7 @@ export async function runItemsIn(
             `a run's file holds at most ${MAX_POOL_DEPTH} items; take out those that are ticked`,
           );
         const { text: words, key, after = [], check, branch } = { ...fieldsOf(own, format === 'jsonl'), ...given };
+        if (words.includes('\0')) throw new CsError('usage', 'the text holds a NUL character; take it out');
         if (branch) throw new CsError('usage', 'a run puts all its tasks on one branch; take out "branch"');
         if (key) claimKey(lineOfKey, key, line);
         const text = withContext(words, context);
