@@ -67,7 +67,10 @@ const REASONS: Record<Reason, [cause: string, remedy?: string | Remedy]> = {
   unfinished: ['its work cannot be committed whole, and is still in the worktree', '`cs task reply` asks for a mend'],
   flagged: ['its work was flagged', '`cs task reply` asks for a mend, and `cs task accept` overrules the flag'],
   blocked: ['it has a question', '`cs task reply` answers it'],
-  review: ['its review did not approve it', '`cs task reply` asks for a mend, and `cs task accept` overrules the review'],
+  review: [
+    'its review did not approve it',
+    '`cs task reply` asks for a mend, and `cs task accept` overrules the review',
+  ],
   'time-limit': ['it reached its time limit', '`cs queue retry` lets it go on from its work'],
   'no-reply-seen': ['the turn ended with no reply that cs could read', SEE_THE_TAB],
 };

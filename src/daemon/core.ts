@@ -25,6 +25,8 @@ import { Pools } from '../work/pools/pools.js';
 import { Enqueuer } from '../work/queue/enqueuer.js';
 import { Receipts } from '../work/queue/receipts.js';
 import { Waits } from '../work/queue/waits.js';
+import { RunStore } from '../work/runs/run.js';
+import { RunEngine } from '../work/runs/runs.js';
 import { TaskControl } from '../work/tasks/control.js';
 import { Dependencies } from '../work/tasks/dependencies.js';
 import { forward } from '../work/tasks/forwarding.js';
@@ -109,7 +111,9 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
     branches: new BranchStore(database),
     callerEnvs: new Map<string, Record<string, string>>(),
   };
-  const runner = new Runner({ ...work, clock, workers: members }, (ended) => forward(ended, work));
+  const runStore = new RunStore(database);
+  const runs = new RunEngine({ ...work, clock, lifecycle, runStore });
+  const runner = new Runner({ ...work, clock, runs, workers: members }, (ended) => forward(ended, work));
   const hasTask = (path: string) => tasks.open().some((task) => task.work?.worktree === path);
   const relauncher = new Relauncher(registry, lifecycle, ledger, clock);
   lifecycle.conversations.news.on(({ tab, events }) => {
@@ -131,6 +135,8 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
     monitor,
     relauncher,
     runner,
+    runs,
+    runStore,
     enqueuer: new Enqueuer(work),
     tabWorktrees: new TabWorktrees({ ...work, lifecycle, hasTask }),
   };

@@ -79,6 +79,7 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   core.dependencies.start();
   // Before any tab's worker, so that a reply that was sent on just before a crash is still in its queue.
   core.runner.start();
+  core.runs.start();
   core.queues.start();
   core.relauncher.start();
   core.monitor.start(stopping.signal);
@@ -87,7 +88,7 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   setInterval(prune, PRUNE_EVERY_MS);
   core.monitor.swept.on((serverAnswers) => {
     const staysUntil = Math.max(lastClientAt + LINGER_MS, lastNodeCallAt + LINGER_FOR_NODES_MS);
-    if (!serverAnswers && clients.size === 0 && Date.now() > staysUntil) stop();
+    if (!serverAnswers && clients.size === 0 && Date.now() > staysUntil && !core.runs.supervisor.needsDaemon) stop();
   });
   footing.socketLost.on(() => stopping.abort(SOCKET_LOST));
   footing.stateLost.on(() => inBackground('ending the queues', core.queues.leave()));

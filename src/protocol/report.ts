@@ -1,6 +1,8 @@
 // What `cs report` is told, and prints under `--json`. Keys may be added; none may change.
+
 import type { Mark, Need } from './events.js';
 import type { Reason } from './reasons.js';
+import type { RunView } from './runs.js';
 import type { Flag, MessageState, MessageView, TabState, TabView, Usage } from './views.js';
 
 export const ACTIVITIES = ['working', 'limited', 'blocked', 'idle', 'exited'] as const;
@@ -32,6 +34,7 @@ export interface ReportedTab
 export interface Overview {
   since: number;
   until: number;
+  runs: RunView[];
   tabs: ReportedTab[];
   /** The first few of each outcome that failed. */
   failed: (MessageView & { tab_id: string })[];

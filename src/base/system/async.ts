@@ -38,6 +38,16 @@ export function within<T>(ms: number | undefined, work: Promise<T>): Promise<T |
   });
 }
 
+/** Rejects as soon as `signal` is aborted. `work` is left to end by itself. */
+export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    signal.addEventListener('abort', abort);
+    if (signal.aborted) abort();
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
+
 const LONGEST_STRETCH_MS = 6;
 
 /** For a long loop: the function returns a pause to await whenever the loop has gone on for a while without one. */

@@ -1,9 +1,8 @@
-import { unattendedLaunch } from '../../agents/permissions.js';
-import { notRunning } from '../../agents/process.js';
-import { isParked } from './record.js';
 import { copyFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { quote, join as shellJoin } from 'shlex';
+import { unattendedLaunch } from '../../agents/permissions.js';
+import { notRunning } from '../../agents/process.js';
 import { writeAtomically } from '../../base/store/folder.js';
 import { shellFor } from '../../base/system/bounded-run.js';
 import { makePrivateDir, readText } from '../../base/system/files.js';
@@ -14,6 +13,7 @@ import { bareShell, withArguments } from './command-line.js';
 import { tabEnvironment } from './environment.js';
 import { HANG_UP_MS } from './hang-up.js';
 import { mcpWiring } from './mcp-wiring.js';
+import { isParked } from './record.js';
 import { type Opening, visitArgs } from './resumption.js';
 import type { Tab } from './tab.js';
 
@@ -121,7 +121,8 @@ export function writeLaunchScript(
   const profile = config.profiles.find(({ name }) => name === record.harness);
   // A run's agent gets its permissions in place of the MCP server, whose tools would leave its sandbox.
   const added = record.run
-    ? profile && unattendedLaunch(profile, record.run.permissions, notRunning(opening.cwd, (record.visit ?? record).env))
+    ? profile &&
+      unattendedLaunch(profile, record.run.permissions, notRunning(opening.cwd, (record.visit ?? record).env))
     : mcpWiring(record, profile, config, tmuxSocket);
   const missing = profile?.args.filter((arg) => !(arg.startsWith('--') && record.command?.includes(arg))) ?? [];
   const program = programOf(

@@ -1,4 +1,3 @@
-import type { Profile } from '../../agents/profile.js';
 import { constants } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import type { Report } from '../../agents/activity.js';
@@ -6,6 +5,7 @@ import { activityOfState, activityOfTitle } from '../../agents/classify.js';
 import { driverOf } from '../../agents/drivers.js';
 import { identify, programOf, type RunningAgent } from '../../agents/identify.js';
 import type { AgentProcess } from '../../agents/process.js';
+import type { Profile } from '../../agents/profile.js';
 import { parseRows } from '../../agents/screen.js';
 import { readShellLine } from '../../agents/shell-line.js';
 import { unprofiledAmong } from '../../agents/unprofiled.js';

@@ -1,5 +1,5 @@
-import { PERMISSIONS } from '../../protocol/runs.js';
 import * as z from 'zod';
+import { PERMISSIONS } from '../../protocol/runs.js';
 
 /** What it takes to go on with the conversation of the last agent seen in a tab. */
 export const conversation = z.object({

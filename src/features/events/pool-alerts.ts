@@ -2,6 +2,7 @@ import { isOpen } from '../../core/messages/message.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import type { Pool } from '../../work/pools/pools.js';
 import type { WorkServices } from '../../work/queue/services.js';
+import { placeOfRun, type RunStore } from '../../work/runs/run.js';
 import { isInPool } from '../../work/tasks/task.js';
 import type { News, Notifier } from './notifier.js';
 import { counted } from './wording.js';
@@ -15,8 +16,16 @@ export class PoolAlerts {
   constructor(
     private readonly services: WorkServices,
     private readonly notifier: Notifier,
+    runs: RunStore,
   ) {
     const { registry, receipts, pools, members } = services;
+    const toldHolds = new WeakSet(runs.all().flatMap(({ hold }) => hold ?? []));
+    runs.changed.on((run) => {
+      const [pool, { hold }] = [pools.of(placeOfRun(run)), run];
+      if (!pool || !hold || toldHolds.has(hold)) return;
+      toldHolds.add(hold);
+      notifier.raise('hold', pool.id, () => this.news(pool, 'is held', hold.cause));
+    });
     const review = (tab: Tab) => this.reviewMembers(tab);
     registry.changed.on(review);
     registry.removed.on(({ tab }) => review(tab));

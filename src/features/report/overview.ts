@@ -5,10 +5,12 @@ import type { Tab } from '../../core/tabs/tab.js';
 import { workspaceOf } from '../../core/tabs/workspace.js';
 import type { Params } from '../../protocol/methods/index.js';
 import type { Overview, ReportedTab } from '../../protocol/report.js';
+import type { RunView } from '../../protocol/runs.js';
 import { isoTime, LOCAL, poolLabel } from '../../protocol/views.js';
 import { type Place, poolIdOf } from '../../work/pools/pools.js';
 import { isQueued, type Receipt } from '../../work/queue/receipt.js';
 import type { WorkServices } from '../../work/queue/services.js';
+import { placeOfRun, type RunStore } from '../../work/runs/run.js';
 import { markOf } from '../events/marks.js';
 import type { Needs } from '../events/needs.js';
 import type { Surveys } from '../surveys/surveys.js';
@@ -18,6 +20,8 @@ import type { Timeline, Timelines } from './timelines.js';
 
 export interface Services extends WorkServices {
   countReady(workspace: string): Promise<number>;
+  listRuns(workspace: string | undefined, since: number): Promise<RunView[]>;
+  runStore: RunStore;
   surveys: Surveys;
   needs: Needs;
   timelines: Timelines;
@@ -35,7 +39,12 @@ const cameToNothing = (state: Tally['state'], reason: Tally['reason']) =>
   state === 'cancelled' ? reason === 'withdrawn' : state !== 'answered' && state !== 'delivered';
 
 /** How a tab that is not closed stands now. */
-function standingOf(tab: Tab, line: Timeline | undefined, near: boolean, { queues, needs, surveys }: Services) {
+export function standingOf(
+  tab: Tab,
+  line: Timeline | undefined,
+  near: boolean,
+  { queues, needs, surveys }: Pick<Services, 'queues' | 'needs' | 'surveys'>,
+) {
   const { state, resumes_at } = tab.view();
   const { last } = tab.observer;
   // A daemon that this command has started has yet to try the queue.
@@ -78,7 +87,7 @@ function reported(known: Known, tallies: Tally[], line: Timeline | undefined, sc
 
 export async function overviewOf(
   { selector, all, sinceMs, ready }: Params<'report.overview'>,
-  asker: Asker,
+  asker: Asker & { guest?: string },
   services: Services,
 ): Promise<Overview> {
   const { registry, ledger, receipts, pools, timelines } = services;
@@ -101,8 +110,11 @@ export async function overviewOf(
   const visible = [...new Map(sources.map((one) => [one.id, one])).values()].filter(({ id }) => asker.canSee(id));
   const { name, group } = selector;
   const inWorkspace = (one: Known) => (workspace ?? one.workspace) === one.workspace;
+  // A run tells of its own tasks and tabs.
+  const showsRuns = !name && !group && !asker.guest;
+  const ofRuns = new Set(showsRuns ? services.runStore.all(workspace).map((run) => poolIdOf(placeOfRun(run))) : []);
   const chosen = visible
-    .filter((one) => isSelected(one, selector, workspace))
+    .filter((one) => isSelected(one, selector, workspace) && !ofRuns.has(poolIdOf(one)))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
   for (const part of name || group ? splitSelector(selector) : [])
     if (!chosen.some((one) => isSelected(one, part, workspace)))
@@ -118,6 +130,7 @@ export async function overviewOf(
   const left = await mapWithBreaks(open, brief);
   return {
     ...period,
+    runs: showsRuns ? await services.listRuns(workspace, period.since) : [],
     tabs: chosen.map((one) => reported(one, talliesOf(one), lines.get(one.id), { ...period, workspace }, services)),
     failed: failures.flatMap(({ ids }) => ids.slice(0, EXAMPLES).flatMap((id) => receipts.get(id) ?? [])).map(brief),
     left,

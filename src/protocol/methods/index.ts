@@ -1,4 +1,3 @@
-import { runMethods } from './runs.js';
 import type * as z from 'zod';
 import { branchMethods } from './branches.js';
 import { daemonMethods } from './daemon.js';
@@ -14,6 +13,7 @@ import { profileMethods } from './profiles.js';
 import { queueMethods } from './queue.js';
 import { reportMethods } from './report.js';
 import { restoreMethods } from './restore.js';
+import { runMethods } from './runs.js';
 import { steeringMethods } from './steering.js';
 import { subshellMethods } from './subshells.js';
 import { surveyMethods } from './surveys.js';

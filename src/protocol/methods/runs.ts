@@ -27,6 +27,11 @@ const withTasks = which.extend({ text: textUpTo(MAX_BATCH_BYTES, 'split it') });
 
 const start = withTasks.extend({
   settings: runSettings,
+  /** The commit to start from, in place of the checkout's. */
+  from: z
+    .string()
+    .regex(/^[0-9a-f]{40,64}$/)
+    .optional(),
   callerEnv: z.record(z.string(), withoutNul).optional(),
 });
 export type StartRun = z.infer<typeof start>;
@@ -34,8 +39,8 @@ export type StartRun = z.infer<typeof start>;
 export const runMethods = {
   /** The run as it would be with that file. Nothing changes. */
   'runs.plan': method(withTasks, namesNoTab).returns<RunView>(),
-  /** Returns after the preflight. Each event is a line for the person. */
-  'runs.start': method(start, namesNoTab).returns<RunView, { note: string }>(),
+  /** Returns after the preflight. Each event is a line for the person, or what a command that failed has printed. */
+  'runs.start': method(start, namesNoTab).returns<RunView, { note: string } | { output: string }>(),
   /** Tells of each change, and returns when the run is at rest. */
   'runs.watch': method(which, () => ({ ...namesNoTab(), ...continuesCommand() })).returns<RunView, RunView>(),
   'runs.stop': method(which, namesNoTab).returns<RunView>(),

@@ -1,8 +1,10 @@
 // Merging and removing. A merge is made apart from every checkout, and the main one then only moves forward to it.
+
 import { existsSync } from 'node:fs';
 import type { Git } from '../../base/git/git.js';
 import { bareRepositoryOf, isMadeByCs, isTaskWorktree } from '../../base/git/layout.js';
 import { changesIn, named } from '../../base/git/status.js';
+import { freePortRange } from '../../base/system/ports.js';
 import { hasSucceeded } from '../../core/messages/message.js';
 import { CsError, toWireError } from '../../protocol/errors.js';
 import type { BranchChange } from '../../protocol/methods/branches.js';
@@ -14,8 +16,17 @@ import { MERGE_ACTION } from '../worktrees/outside.js';
 import { checkouts, deleteBranch } from '../worktrees/project.js';
 import { removeIfEmpty } from '../worktrees/removal.js';
 import { endOf, hiddenCommitsOf, worktreeOf } from './inspection.js';
-import { checkMerged } from './merge-check.js';
-import { type Branch, openTasksIn, type Repository, tabOf, taskOf, tasksBefore, uncommittedOn } from './repository.js';
+import { checkMerged, type MergeCheck, mergeCheckOfRun, mergeCheckOfTask } from './merge-check.js';
+import {
+  type Branch,
+  doubtAboutRun,
+  openTasksIn,
+  type Repository,
+  tabOf,
+  taskOf,
+  tasksBefore,
+  uncommittedOn,
+} from './repository.js';
 
 type Outcome = Partial<BranchChange>;
 
@@ -76,6 +87,9 @@ async function commitFor(
 /** Why only `--force` merges it. */
 async function doubtAbout(one: Branch, repository: Repository): Promise<string | undefined> {
   const task = taskOf(one, repository);
+  if (task?.run) return `its task is part of a run, and lands on that run's branch`;
+  const ofRun = one.notes.run && doubtAboutRun(one, repository);
+  if (ofRun) return ofRun;
   if (one.notes.task && !task) return 'its receipt is gone, so nothing shows that its task succeeded';
   if (task && !hasSucceeded(task)) {
     const reason = 'reason' in task.phase && task.phase.reason;
@@ -92,10 +106,12 @@ async function doubtAbout(one: Branch, repository: Repository): Promise<string |
   return `it would bring commits that \`cs branch diff\` does not show: "${subject}"${others.length > 0 ? ` and ${others.length} more` : ''}`;
 }
 
-/** One task for each different check, of its own task and of those whose work it would bring to `head`. */
-async function checkedTasksOf(one: Branch, head: string, repository: Repository): Promise<Task[]> {
+/** Its run's check, or each different one of its own task and of those whose work it would bring to `head`. */
+async function checksOf(one: Branch, head: string, repository: Repository): Promise<MergeCheck[]> {
+  const run = repository.runStore.get(one.notes.run);
+  if (run) return [mergeCheckOfRun(run, await freePortRange())];
   const own = taskOf(one, repository);
-  const tasks = own ? [own] : [];
+  const tasks: Task[] = own ? [own] : [];
   for (const task of tasksBefore(own, repository)) {
     const { check, work } = task;
     const isCovered = tasks.some(
@@ -104,7 +120,7 @@ async function checkedTasksOf(one: Branch, head: string, repository: Repository)
     if (check && work?.commit && !isCovered && !(await hasWorkOf(repository.main, head, work.commit, work.base)))
       tasks.push(task);
   }
-  return tasks;
+  return tasks.map((task) => mergeCheckOfTask(task, task === own, repository));
 }
 
 export async function merge(
@@ -137,18 +153,15 @@ export async function merge(
     const { tree, conflicts } = await mergeBranch(main, head, tip, notes.fork);
     if (conflicts.length > 0)
       return {
-        error: `it conflicts in ${named(conflicts)}; ask its agent to merge your branch into it, or use \`git merge\``,
+        error: `it conflicts in ${named(conflicts)}; ${notes.run ? `resolve that with \`git merge ${one.branch}\`` : 'ask its agent to merge your branch into it, or use `git merge`'}`,
         files: conflicts,
       };
     const commit = await commitFor(one, head, tree, squash, main);
-    for (const task of check ? await checkedTasksOf(one, head, repository) : []) {
-      const ran = await checkMerged(commit, head, task, repository, signal);
-      signal.throwIfAborted();
+    for (const each of check ? await checksOf(one, head, repository) : []) {
+      const ran = await checkMerged(commit, head, each, repository, signal);
       if (!ran || ran.exitCode === 0) continue;
-      const whose = task.id === notes.task ? 'its check' : `the check of ${task.branch?.name}, whose work it brings,`;
-      const remedy = `\`cs task reply ${task.id}\` asks for a mend, and --no-check merges it all the same`;
       return {
-        error: `${whose} exited ${ran.exitCode} on the merged result; ${remedy}`,
+        error: `${each.whose} exited ${ran.exitCode} on the merged result; ${each.remedy}, and --no-check merges it all the same`,
         output: ran.output.slice(-MOST_QUOTED),
       };
     }
@@ -166,6 +179,8 @@ function useOf(one: Branch, repository: Repository): string | undefined {
   const { worktree } = one;
   const working = openTasksIn(repository).get(one.name);
   if (working) return `its task ${working.id} is not finished`;
+  const run = repository.runStore.get(one.notes.run);
+  if (run && !repository.runs.supervisor.isAtRest(run)) return 'its run is still at work, and will land more';
   const tab =
     tabOf(one, repository)?.name ?? (worktree && isMadeByCs(worktree) && repository.tabWorktrees.userOf(worktree));
   if (tab) return `the tab "${tab}" is using it`;
@@ -194,6 +209,10 @@ export async function remove(one: Branch, force: boolean, repository: Repository
     repository.tasks.record(task.id, inWork(task, { worktree: undefined, made: undefined, borrowedFrom: undefined }));
   // An agent or a person may have committed since it was looked at.
   if ((await main.commitOf(`refs/heads/${branch}`)) !== tip) return { error: 'it has just changed; look at it again' };
+  const run = repository.runStore.get(notes.run);
+  const lost = run && !isMerged ? (await main.run('rev-list', tip, '^HEAD')).split('\n') : [];
+  const into = run && tip !== notes.fork ? await main.ask('symbolic-ref', '--quiet', 'HEAD') : undefined;
   await deleteBranch(branch, { ...project, git: main });
+  if (run) repository.runs.branchRemoved(run, lost, into);
   return { removed: true, merged: isMerged, note: isMerged ? null : `its last commit was ${tip}` };
 }

@@ -13,7 +13,6 @@ import { replyTo, type TaskCommandServices, taskNamed } from '../queue/task-hand
 import { dependentsFirst } from '../tasks/dependencies.js';
 import { BRANCH_PREFIX } from '../worktrees/branch-store.js';
 import { checkBranchable, checkedOutIn, projectAt } from '../worktrees/project.js';
-import type { TabWorktrees } from '../worktrees/tabs-in-worktrees.js';
 import { changeOf, merge, remove } from './changes.js';
 import { commentOn } from './comment.js';
 import { endOf, PLAIN_DIFF, startOf } from './inspection.js';
@@ -30,11 +29,11 @@ import {
 
 const LONGEST_PATCH = 4 * 1024 * 1024;
 
-type Services = TaskCommandServices & { enqueuer: Enqueuer; tabWorktrees: TabWorktrees };
+type Services = TaskCommandServices & Pick<Repository, 'tabWorktrees' | 'runs' | 'runStore'> & { enqueuer: Enqueuer };
 
 /** How many branches of a workspace wait to be merged. */
 export async function countReady(workspace: string, services: Services): Promise<number> {
-  if (![...services.branches.all(workspace).values()].some(({ task }) => task)) return 0;
+  if (![...services.branches.all(workspace).values()].some(({ task, run }) => task || run)) return 0;
   const views = await listBranches(await repositoryAt(workspace, undefined, process.env, services));
   return views.filter(({ succeeded, merged }) => succeeded && !merged).length;
 }
@@ -45,14 +44,24 @@ async function repositoryAt(
   env: NodeJS.ProcessEnv,
   services: Services,
 ): Promise<Repository> {
-  const { registry, tasks, tabWorktrees, branches, config } = services;
+  const { registry, tasks, tabWorktrees, branches, config, runs, runStore } = services;
   const git = new Git(workspace, inheritable(env));
   const project = await projectAt(git, branches);
   const tree = workingTreeOf(workspace, near);
   const main = tree === workspace ? project.git : git.in(tree);
   await checkBranchable(main, 'branches need');
   const { worktree_setup: setUp, task_dir } = config.readOrLastGood();
-  return { project, main, registry, tasks, tabWorktrees, setUp, taskDir: canonical(task_dir ?? dataRoot()) };
+  return {
+    project,
+    main,
+    registry,
+    tasks,
+    tabWorktrees,
+    runs,
+    runStore,
+    setUp,
+    taskDir: canonical(task_dir ?? dataRoot()),
+  };
 }
 
 export function branchHandlers(services: Services): Handlers<typeof branchMethods> {
@@ -160,6 +169,8 @@ export function branchHandlers(services: Services): Handlers<typeof branchMethod
     async 'branches.comment'(request, call) {
       const repository = await repositoryOf(request, call);
       const one = branchNamed(await branchesOf(repository), request.branch);
+      if (one.notes.run)
+        throw new CsError('failed', `${one.branch} is a run's; ask one of its tasks with \`cs task reply\``);
       const task = openTasksIn(repository).get(one.name) ?? taskOf(one, repository);
       if (task) return receipts.view(await replyTo(task, request.text, call, services));
       const send = commentOn(one, request.text, repository);

@@ -5,9 +5,9 @@ import { hasSucceeded } from '../../core/messages/message.js';
 import type { BranchView } from '../../protocol/methods/branches.js';
 import { stateOfTask } from '../tasks/task.js';
 import { type Merged, mergeBranch, mergeTrees, signatureOf, signaturesSince } from '../worktrees/merging.js';
-import { changesOfCommits } from '../worktrees/trees.js';
+import { changesOfCommits, linesChangedBetween, sumOfNumstat } from '../worktrees/trees.js';
 import { endOf, PLAIN_DIFF, startOf } from './inspection.js';
-import { type Branch, branchesOf, openTasksIn, type Repository, taskOf } from './repository.js';
+import { type Branch, branchesOf, doubtAboutRun, openTasksIn, type Repository, taskOf } from './repository.js';
 
 const linesOf = (lines: string[]) => lines.map((line) => `${line}\n`).join('');
 
@@ -32,19 +32,13 @@ function walk(tip: string, graph: Map<string, string[]>): { ahead: Set<string>; 
   };
 }
 
-function sumOf(numstat: string): { added: number; removed: number } {
-  const rows = [...numstat.matchAll(/^(\d+)\t(\d+)\t/gm)];
-  const sum = (column: number) => rows.reduce((total, cells) => total + Number(cells[column]), 0);
-  return { added: sum(1), removed: sum(2) };
-}
-
 /** Each line of `pairs` is a commit, and the one to compare it with. */
-async function linesChanged(main: Git, pairs: string[]): Promise<ReturnType<typeof sumOf>[]> {
+async function linesChanged(main: Git, pairs: string[]): Promise<ReturnType<typeof sumOfNumstat>[]> {
   const output = await main.feed(linesOf(pairs), ...PLAIN_DIFF, '--numstat', '--always', '--stdin');
   return output
     .split(/^[0-9a-f]{40,}$/m)
     .slice(1)
-    .map(sumOf);
+    .map(sumOfNumstat);
 }
 
 async function mergeEach(main: Git, head: string, tips: string[]): Promise<Merged[]> {
@@ -124,7 +118,7 @@ export async function listBranches(repository: Repository, branches?: Branch[]):
   }
 
   for (const [index, { start, end, one }] of rows.entries())
-    if (end !== one.tip) lines[index] = sumOf(await main.run(...PLAIN_DIFF, '--numstat', start, end));
+    if (end !== one.tip) lines[index] = await linesChangedBetween(main, start, end);
   const open = openTasksIn(repository);
   const tasks = await mapWithBreaks(rows, ({ one }) => open.get(one.name) ?? taskOf(one, repository));
   // A branch that stands on the work of a task which has since been dropped, or has failed, would bring that too.
@@ -139,7 +133,11 @@ export async function listBranches(repository: Repository, branches?: Branch[]):
     const { name, branch, tip, notes, worktree = null } = one;
     const task = tasks[index];
     const isSound =
-      !!task && hasSucceeded(task) && task.work?.commit === tip && ![...ahead].some((commit) => spoilt.has(commit));
+      !!task &&
+      !task.run &&
+      hasSucceeded(task) &&
+      task.work?.commit === tip &&
+      ![...ahead].some((commit) => spoilt.has(commit));
     const { added = 0, removed = 0 } = lines[index] ?? {};
     const { merged = true, conflicts = [] } = results.get(one) ?? {};
     return {
@@ -157,7 +155,7 @@ export async function listBranches(repository: Repository, branches?: Branch[]):
       dirty,
       merged,
       conflicts,
-      succeeded: notes.task ? isSound : null,
+      succeeded: notes.run ? !doubtAboutRun(one, repository) : notes.task ? isSound : null,
       flags: task?.flags ?? [],
     };
   });

@@ -15,7 +15,7 @@ export interface MergeCheck extends Pick<ScratchPlan, 'mark' | 'setUp' | 'direct
   remedy: string;
 }
 
-export function checkOfTask(task: Task, isOwn: boolean, { registry }: Repository): MergeCheck {
+export function mergeCheckOfTask(task: Task, isOwn: boolean, { registry }: Repository): MergeCheck {
   // The variables that its tab was opened with may be ones that the check needs.
   const { env = {}, chosenEnv = [] } = registry.get(task.tabId)?.record ?? {};
   return {
@@ -29,7 +29,7 @@ export function checkOfTask(task: Task, isOwn: boolean, { registry }: Repository
   };
 }
 
-export const checkOfRun = (run: Run, port: string): MergeCheck => ({
+export const mergeCheckOfRun = (run: Run, port: string): MergeCheck => ({
   mark: `${run.id}merge`,
   setUp: run.settings.setUp,
   directory: run.directory,

@@ -1,4 +1,5 @@
 // The branches that `cs` has made in one repository, and who is using each.
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Git } from '../../base/git/git.js';
@@ -8,6 +9,8 @@ import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { isWithin } from '../../core/tabs/workspace.js';
 import { CsError } from '../../protocol/errors.js';
+import type { RunStore } from '../runs/run.js';
+import type { RunEngine } from '../runs/runs.js';
 import type { Task } from '../tasks/task.js';
 import type { TaskLedger } from '../tasks/task-ledger.js';
 import { BRANCH_PREFIX, type Notes } from '../worktrees/branch-store.js';
@@ -21,6 +24,8 @@ export interface Repository {
   registry: TabRegistry;
   tasks: TaskLedger;
   tabWorktrees: TabWorktrees;
+  runs: RunEngine;
+  runStore: RunStore;
   /** The config's `worktree_setup`, and the folder for tasks' worktrees. */
   setUp: string | undefined;
   taskDir: string;
@@ -50,7 +55,7 @@ export async function branchesOf({ main, project, tasks }: Repository): Promise<
     // A task's worktree stays its own when the agent has left it on another branch.
     const kept = !worktree && own?.task && keptWorktrees.get(own.task);
     const name = branch.slice(BRANCH_PREFIX.length);
-    return own?.owner || own?.task
+    return own?.owner || own?.task || own?.run
       ? { name, branch, tip, subject, notes: own, worktree: worktree || kept || undefined }
       : [];
   });
@@ -122,4 +127,12 @@ export const treeOf = ({ worktree }: Branch, { main }: Repository): Git | undefi
 export async function uncommittedOn(branch: Branch, repository: Repository): Promise<string[]> {
   const tree = treeOf(branch, repository);
   return tree ? uncommittedIn(tree) : [];
+}
+
+/** Why only `--force` merges a run's branch. While the run is at rest, what is committed there is the person's. */
+export function doubtAboutRun({ notes, tip }: Branch, { runStore }: Repository): string | undefined {
+  const run = runStore.get(notes.run);
+  if (!run) return 'its run is forgotten, so nothing shows that it was checked';
+  const isChecked = tip === run.head || tip === run.base || run.landings.some(({ commit }) => commit === tip);
+  return run.isActive && !isChecked ? 'something other than its run has just moved it' : undefined;
 }

@@ -61,7 +61,8 @@ export class Members implements Workers, Supervisor {
 
   hasOtherFor(task: Task): boolean {
     const others = this.agentsOf(task).filter(
-({ id, record }) => id !== task.tabId && id !== task.sender && !task.run === !record.run?.takesTasks);
+      ({ id, record }) => id !== task.tabId && id !== task.sender && !task.run === !record.run?.takesTasks,
+    );
     return others.some((tab) => {
       const { isAvailable, canBranch } = this.workerOf(tab);
       this.shareLimit(tab);

@@ -222,7 +222,8 @@ export class TabAsWorker implements Worker {
     const { agent } = this.tab.observer.last ?? {};
     const source = agent && runningSource(agent);
     const id = source && (await this.conversation())?.id;
-    const last = source && id ? worksOf(await source.driver.read(source.agent, id, since - CLOCK_SLACK_MS)()).at(-1) : undefined;
+    const last =
+      source && id ? worksOf(await source.driver.read(source.agent, id, since - CLOCK_SLACK_MS)()).at(-1) : undefined;
     return last && hasAnswer(last) ? { text: replyOf(last), usedTools: last.usedTools } : undefined;
   }
 

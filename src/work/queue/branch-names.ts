@@ -46,12 +46,17 @@ export class BranchNames {
     }
     const git = new Git(workingTreeOf(address.workspace, call.caller.cwd), worker.record.env);
     await checkBranchable(git, 'a branch needs');
+    return BranchNames.in(git, address.workspace, tasks);
+  }
+
+  /** The branches start from what is checked out there, or `from` that commit. */
+  static async in(git: Git, project: string, tasks: TaskLedger, from?: string): Promise<BranchNames> {
     const [ref, commit, existing] = await Promise.all([
-      git.ask('symbolic-ref', '--quiet', 'HEAD'),
-      git.run('rev-parse', '--verify', 'HEAD'),
+      from ? undefined : git.ask('symbolic-ref', '--quiet', 'HEAD'),
+      git.run('rev-parse', '--verify', `${from ?? 'HEAD'}^{commit}`),
       git.run('for-each-ref', '--format=%(refname:lstrip=3)', `refs/heads/${BRANCH_PREFIX}`),
     ]);
-    const open = () => tasks.open().filter(({ workspace, branch }) => branch && workspace === address.workspace);
+    const open = () => tasks.open().filter(({ workspace, branch }) => branch && workspace === project);
     return new BranchNames({ ref, commit }, existing.split('\n').filter(Boolean), open);
   }
 

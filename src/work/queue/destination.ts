@@ -78,7 +78,8 @@ export function poolDestination({ name, group }: Selector, call: Sender, { regis
   if (name || !group) throw new CsError('usage', '--any needs a group and no name; pass -g GROUP');
   const tabs = selectTabs(registry, call, { group });
   const { workspace, run } = tabs[0].record;
-  if (run) throw new CsError('failed', `the group "${group}" is a run's; add the task to its file, and use \`cs run\` again`);
+  if (run)
+    throw new CsError('failed', `the group "${group}" is a run's; add the task to its file, and use \`cs run\` again`);
   const pool = poolIdOf({ workspace, group });
   return { address: { tabId: pool, pool, tab: group, group, workspace }, tabs, kind: 'poke' };
 }

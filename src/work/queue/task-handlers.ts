@@ -1,5 +1,5 @@
 // `cs task`: answering a task, overruling its flags, and giving it up.
-import type { Runs } from '../tasks/runs.js';
+
 import { inheritable } from '../../base/system/environment.js';
 import { bodyOf } from '../../core/messages/body.js';
 import { isOpen } from '../../core/messages/message.js';
@@ -8,6 +8,7 @@ import { workspaceOf } from '../../core/tabs/workspace.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Call, Handlers } from '../../protocol/handlers.js';
 import type { taskMethods } from '../../protocol/methods/tasks.js';
+import type { Runs } from '../tasks/runs.js';
 import { branchOf, type Task } from '../tasks/task.js';
 import { BRANCH_PREFIX, type BranchStore } from '../worktrees/branch-store.js';
 import { untilEnded } from './cancelling.js';

@@ -78,7 +78,7 @@ export async function close(job: Job, next: Ending | { is: 'waiting' }): Promise
   await stopPrompt(job);
   // Its turn is over, so whatever goes on in the tab is a person's, unless the task is being stopped.
   const hasHadItsSay = next.is === 'answered' || (next.is === 'failed' && JUDGED_REASONS.includes(next.reason));
-  if (branch && hasHadItsSay && !job.task.run) await worker?.untilAtRest(job.signal);
+  if (branch && hasHadItsSay) await worker?.untilAtRest(job.signal);
   const attempt = currentAttempt(job.task);
   if (attempt?.knowsTask) {
     const conversation = await worker?.conversation(branch && id);

@@ -17,7 +17,7 @@ import {
 } from './transitions.js';
 
 /** Its agent had finished, so a retry first sees whether the work passes now. */
-const REFUSED_AFTER_ITS_TURN = ['check', 'commit', 'commit-hook', 'unfinished', 'flagged'];
+const REFUSED_AFTER_ITS_TURN = ['check', 'commit', 'commit-hook', 'unfinished', 'flagged', 'review'];
 
 const reasonOf = ({ phase }: Task) => ('reason' in phase && phase.reason) || '';
 

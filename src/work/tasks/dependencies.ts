@@ -62,6 +62,12 @@ export class Dependencies {
     });
   }
 
+  /** For a waiting task whose `after` has been changed. */
+  reconsider(id: string): void {
+    this.tasks.commit(id, { parked: true });
+    this.weigh(id);
+  }
+
   /** Resolves once every change so far has reached all that comes after it. */
   async settled(): Promise<void> {
     while (this.stepping) await this.stepping;

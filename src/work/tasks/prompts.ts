@@ -1,7 +1,7 @@
 // The messages that tasks send, and what each says.
-import { HOW_TO_SIGN_OFF } from './forms/sign-off.js';
-import { PORTS_IN_A_RANGE } from '../../base/system/ports.js';
+
 import { report } from '../../base/system/diagnostics.js';
+import { PORTS_IN_A_RANGE } from '../../base/system/ports.js';
 import { bodyOf, textOfBody } from '../../core/messages/body.js';
 import { type Ledger, newMessageId } from '../../core/messages/ledger.js';
 import {
@@ -13,6 +13,7 @@ import {
   stateOf,
 } from '../../core/messages/message.js';
 import { triesOf } from '../../core/messages/retry-policy.js';
+import { HOW_TO_SIGN_OFF } from './forms/sign-off.js';
 import { instructionFor } from './forms/wording.js';
 import { branchOf, currentAttempt, type Ending, isInPool, keepsTheTab, type Task } from './task.js';
 import type { TaskLedger } from './task-ledger.js';

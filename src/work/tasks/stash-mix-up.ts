@@ -1,9 +1,10 @@
 // Tells an agent that the stash, which all worktrees share, has given it another's change or has lost its own.
-import type { Task } from './task.js';
+
 import { BRANCH_PREFIX } from '../worktrees/branch-store.js';
 import { foundInFiles, missingFromFiles, stashedMeanwhile, stashOf, storeInStash } from '../worktrees/stash-history.js';
 import type { TaskWorktree } from '../worktrees/task-worktree.js';
 import type { Job, Outcome } from './job.js';
+import type { Task } from './task.js';
 import { inRound } from './transitions.js';
 
 /** Only the agent knows whether it meant that, so it is asked once, which costs it no try. */

@@ -1,9 +1,10 @@
 // A task: a request with terms, such as a pool, a branch or a check. It sends messages, and has the one receipt.
-import { oneLine } from '../../protocol/text.js';
+
 import * as z from 'zod';
 import { address, answered, failed, messageRequest, otherEndings, usage } from '../../core/messages/message.js';
 import { conversation } from '../../core/tabs/record.js';
 import { FAILED_REASONS } from '../../protocol/reasons.js';
+import { oneLine } from '../../protocol/text.js';
 import { FLAG_KINDS, type MessageState } from '../../protocol/views.js';
 import { BRANCH_PREFIX } from '../worktrees/branch-store.js';
 

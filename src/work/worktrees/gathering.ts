@@ -300,7 +300,12 @@ export interface Move {
  * Makes the work that began at `from` uncommitted changes on `base`, with markers where they conflict. Without `force`
  * it does nothing if a conflict would leave no marker, as in a binary or a deleted file: one side would be lost unseen.
  */
-export async function moveToBase(worktree: TaskWorktree, from: string, base: string, { force = false } = {}): Promise<Move | undefined> {
+export async function moveToBase(
+  worktree: TaskWorktree,
+  from: string,
+  base: string,
+  { force = false } = {},
+): Promise<Move | undefined> {
   const before = await worktree.workTree(from);
   const { tree, conflicts } = await applyChange(worktree.git, from, before, base);
   const marked = conflicts.length > 0 ? await withConflictMarkers(worktree.git, base, tree) : [];

@@ -1,7 +1,7 @@
 // Merges that touch no checkout, so that a conflict or a kill leaves nothing half done.
 
 import type { Git } from '../../base/git/git.js';
-import { CsError } from '../../protocol/errors.js';
+import { CsError, toWireError } from '../../protocol/errors.js';
 import { type Change, changesBetween, changesOfCommits } from './trees.js';
 
 const OURSELVES = { NAME: 'cs', EMAIL: 'cs@localhost' };
@@ -120,4 +120,12 @@ export async function combine(
     all = await commitTree(git, tree, [all, next], message);
   }
   return all;
+}
+
+/** Before the model is spent on work that could not be committed. */
+export async function checkSigning(git: Git): Promise<void> {
+  if (!(await isSigning(git))) return;
+  await commitTree(git, 'HEAD^{tree}', [], 'Can this be signed?').catch((error) => {
+    throw new CsError('failed', `commits cannot be signed; unlock the key (${toWireError(error).message})`);
+  });
 }

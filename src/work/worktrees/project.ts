@@ -22,12 +22,13 @@ export async function projectAt(git: Git, branches: BranchStore): Promise<Projec
   return project;
 }
 
-export async function checkBranchable(git: Git, needs = 'a worktree needs'): Promise<void> {
+export async function checkBranchable(
+  git: Git,
+  needs = 'a worktree needs',
+  remedy = 'commit first, or do without',
+): Promise<void> {
   if (await git.ask('rev-parse', '--verify', '--quiet', 'HEAD')) return;
-  throw new CsError(
-    'failed',
-    `${needs} a git checkout with a commit, and ${git.dir} is not in one; commit first, or do without`,
-  );
+  throw new CsError('failed', `${needs} a git checkout with a commit, and ${git.dir} is not in one; ${remedy}`);
 }
 
 export async function deleteBranch(branch: string, { dir, git, branches }: Project): Promise<void> {

@@ -40,6 +40,14 @@ export class ScratchWorktree {
     this.worktree = new TaskWorktree(project, new Git(path, environmentFor(path, project.git.dir, env)), folder, '');
   }
 
+  get mark(): string {
+    return this.plan.mark;
+  }
+
+  get hasSetUp(): boolean {
+    return !!this.plan.setUp;
+  }
+
   get cwd(): string {
     const { path } = this.worktree;
     return [join(path, this.plan.directory ?? '')].find(isDirectory) ?? path;
@@ -60,7 +68,10 @@ export class ScratchWorktree {
     }
     for (const { command, timeoutMs } of checks)
       if (checked.exitCode === 0)
-        checked = { ...(await runLine(command, { cwd: this.cwd, env: worktree.git.env, timeoutMs, signal, task })), command };
+        checked = {
+          ...(await runLine(command, { cwd: this.cwd, env: worktree.git.env, timeoutMs, signal, task })),
+          command,
+        };
     signal.throwIfAborted();
     return checked;
   }

@@ -85,3 +85,12 @@ export async function withoutChanges(git: Git, tree: string, changes: Change[]):
     return scratch.run('write-tree');
   });
 }
+
+export function sumOfNumstat(numstat: string): { added: number; removed: number } {
+  const rows = [...numstat.matchAll(/^(\d+)\t(\d+)\t/gm)];
+  const sum = (column: number) => rows.reduce((total, cells) => total + Number(cells[column]), 0);
+  return { added: sum(1), removed: sum(2) };
+}
+
+export const linesChangedBetween = async (git: Git, from: string, to: string) =>
+  sumOfNumstat(await git.run('diff-tree', '-r', '--find-renames', '--numstat', from, to));

@@ -19,15 +19,13 @@ const NOT_FOUND = 127;
 const WATCH_MS = 100;
 
 /** What a turn wrote during the check cannot be told from what the check wrote, so all of it is kept apart. */
-async function keepLateChanges(job: Job, { git, baseline }: TaskWorktree): Promise<void> {
+export async function keepLateChanges(job: Job, { git, baseline }: TaskWorktree, what: string): Promise<void> {
   await job.worker?.untilAtRest(job.signal);
   const tree = await treeOfFiles(git);
   if (tree === baseline.beforeCheck?.tree) return;
   const ref = `refs/cs/during-check/${job.task.id}-${tree.slice(0, 7)}`;
   await git.run('update-ref', ref, await scratchCommit(git, tree, 'HEAD'));
-  job.addFlags([
-    { kind: 'strays', detail: `its agent had a turn during the check; what was written then is only in ${ref}` },
-  ]);
+  job.addFlags([{ kind: 'strays', detail: `${what}; what was written then is only in ${ref}` }]);
 }
 
 /** Where the agent has changed what set-up left, the check gets that as set-up makes it. */
@@ -62,7 +60,7 @@ async function runOnCommit(
   const CS_BASE = await startOfWork(worktree.git, await job.base(worktree), job.task.branch?.ref);
   const bounds = { cwd: place.cwd, env: { ...env, CS_BASE }, timeoutMs, signal: job.signal, task: job.task.id };
   const ran = await runLine(command, bounds).finally(() => clearInterval(watch));
-  if (sawTurn) await keepLateChanges(job, worktree);
+  if (sawTurn) await keepLateChanges(job, worktree, 'its agent had a turn during the check');
   await cleanUp();
   return { ...ran, aside, CS_BASE };
 }

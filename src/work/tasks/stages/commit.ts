@@ -1,5 +1,5 @@
 // Commits all of the work, and nothing else. What may not be on a branch stays in the worktree.
-import { signOffIn } from '../forms/sign-off.js';
+
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pause } from '../../../base/system/async.js';
@@ -16,6 +16,7 @@ import { changesOfCommits } from '../../worktrees/trees.js';
 import { isDiskFull } from '../faults.js';
 import { flagsOfContents } from '../flags/contents.js';
 import { sendBackFlagged } from '../flags/grave.js';
+import { signOffIn } from '../forms/sign-off.js';
 import { type Job, type Outcome, PASS, type Stage } from '../job.js';
 import { sendBackStashMixUp } from '../stash-mix-up.js';
 import { isGrave, type Task } from '../task.js';
@@ -35,7 +36,8 @@ function commitMessageOf({ task, services: { tasks } }: Job): string {
   const asked = (task.work?.commit && reply) || textOfBody(task, `${tasks.body(task, LONGEST_BODY_BYTES) ?? ''}`);
   const text = asked.trim().slice(0, LONGEST_BODY_BYTES) || task.id;
   const said = signOffIn(tasks.reply(task) ?? '', true);
-  const offered = said?.is === 'done' ? said.subject : [...(tasks.reply(task) ?? '').matchAll(/^\W*DONE:[* ]*(.+)/gm)].at(-1)?.[1];
+  const offered =
+    said?.is === 'done' ? said.subject : [...(tasks.reply(task) ?? '').matchAll(/^\W*DONE:[* ]*(.+)/gm)].at(-1)?.[1];
   const subject = [...oneLine(offered ?? text)].slice(0, LONGEST_SUBJECT).join('');
   // A hook that refuses the task's text as a subject may refuse its long lines as a body too.
   const trailers = `${task.run ? `Cs-Task: ${oneLine(task.run.key)}\n` : ''}Cs-Message: ${task.id}`;
@@ -164,7 +166,7 @@ export async function commitWork(job: Job, worktree: TaskWorktree, hookMs = LONG
       if (refused || tree !== (await headTree()) || tree !== (await worktree.workTree(gathered.start))) continue;
     }
     const id = await git.run('rev-parse', 'HEAD');
-    job.save((task) => inWork(task, { base, commit: id }));
+    job.save((task) => inWork(task, { base: task.run ? gathered.start : base, commit: id }));
     return PASS;
   }
 }
@@ -196,7 +198,14 @@ export const commit: Stage = {
       const updates = [(task: Task) => inRound(task, { toldOfStrays: true })];
       const says =
         'What you had running in the background was ended with your turn. If the work needs its result, run it again in the foreground and finish. Then end with your final reply to the task.';
-      return { is: 'send-back', reason: 'unfinished', detail: 'a background command was still running', says, isFree: true, updates };
+      return {
+        is: 'send-back',
+        reason: 'unfinished',
+        detail: 'a background command was still running',
+        says,
+        isFree: true,
+        updates,
+      };
     }
     await job.flagOutside(worktree);
     return (await sendBackStashMixUp(job, worktree)) ?? commitWork(job, worktree);

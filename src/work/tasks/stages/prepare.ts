@@ -1,15 +1,15 @@
 // Gives a task its branch and its worktree, and starts its worker's agent there.
-import { SetUpFailure } from '../../worktrees/set-up.js';
+
 import { mkdirSync } from 'node:fs';
 import { relative } from 'node:path';
 import type { Git } from '../../../base/git/git.js';
 import { named } from '../../../base/git/status.js';
 import { endProcesses, markedProcesses } from '../../../base/system/process-marks.js';
-import { CsError, toWireError } from '../../../protocol/errors.js';
 import { endCheck } from '../../worktrees/checking.js';
 import { gather, type Move, moveToBase } from '../../worktrees/gathering.js';
-import { combine, commitTree, hasWorkOf, isSigning } from '../../worktrees/merging.js';
+import { checkSigning, combine, hasWorkOf } from '../../worktrees/merging.js';
 import { surroundingsOf } from '../../worktrees/outside.js';
+import { SetUpFailure } from '../../worktrees/set-up.js';
 import { stashOf } from '../../worktrees/stash-history.js';
 import type { TaskWorktree } from '../../worktrees/task-worktree.js';
 import { failure, type Job, type Outcome, PASS, type Stage } from '../job.js';
@@ -46,14 +46,6 @@ async function currentBase(job: Job, git: Git): Promise<string | Outcome> {
   if (typeof base !== 'string') return failure('conflict', `in ${named(base)}`);
   const renewed = round.renewsBase && (await combine(git, [base, source], message));
   return typeof renewed === 'string' ? renewed : base;
-}
-
-/** Before the model is spent on work that could not be committed. */
-async function checkSigning(git: Git): Promise<void> {
-  if (!(await isSigning(git))) return;
-  await commitTree(git, 'HEAD^{tree}', [], 'Can this be signed?').catch((error) => {
-    throw new CsError('failed', `commits cannot be signed; unlock the key (${toWireError(error).message})`);
-  });
 }
 
 const newsOfMove = ({ marked, unmarked, before }: Move): string =>

@@ -43,8 +43,17 @@ export const signOff: Stage = {
     if (said?.is === 'done') return { ...PASS, updates: [keep(undefined)] };
     if (said) return failure('blocked', said.question);
     const [earlier, now] = [task.round.unsigned, endOfReply(reply)];
-    if (earlier !== undefined) return failure('bad-reply', `it said: ${[...new Set([earlier, now])].join(' And then: ')}`);
-    const says = 'Your reply did not end with the line that says whether the task is done. Finish the task, if you can.';
-    return { is: 'send-back', reason: 'bad-reply', detail: `it said: ${now}`, says, isFree: true, updates: [keep(now)] };
+    if (earlier !== undefined)
+      return failure('bad-reply', `it said: ${[...new Set([earlier, now])].join(' And then: ')}`);
+    const says =
+      'Your reply did not end with the line that says whether the task is done. Finish the task, if you can.';
+    return {
+      is: 'send-back',
+      reason: 'bad-reply',
+      detail: `it said: ${now}`,
+      says,
+      isFree: true,
+      updates: [keep(now)],
+    };
   },
 };

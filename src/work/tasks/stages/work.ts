@@ -36,7 +36,8 @@ const canMove = (task: Task, message: Message) =>
 
 function answered(job: Job, reply: string, answer: Task['answer']): Update[] {
   job.services.tasks.store.putText('replies', job.task.id, Buffer.from(reply));
-  const counted = (task: Task) => inRound(task, { answers: (task.round.answers ?? 0) + 1, interruptedAt: undefined, moved: undefined });
+  const counted = (task: Task) =>
+    inRound(task, { answers: (task.round.answers ?? 0) + 1, interruptedAt: undefined, moved: undefined });
   return [{ answer, says: undefined }, counted];
 }
 

@@ -1,0 +1,109 @@
+// A run's branch: where it starts, and keeping git's ref where the run's record says that it is.
+import { Git } from '../../base/git/git.js';
+import { KeyedMutex } from '../../base/system/async.js';
+import { CsError } from '../../protocol/errors.js';
+import { canonical, dataRoot } from '../../protocol/paths.js';
+import { hasWorkOf } from '../worktrees/merging.js';
+import { type Project, projectAt } from '../worktrees/project.js';
+import { ScratchWorktree } from '../worktrees/scratch.js';
+import { NO_HOOKS } from '../worktrees/task-worktree.js';
+import { branchOfRun, type Run, refOfRun } from './run.js';
+import type { RunServices } from './services.js';
+
+/** Where a person's command says that the run should start. */
+export interface Origin {
+  commit: string;
+  source?: string;
+}
+
+export class RunBranches {
+  private readonly mutex = new KeyedMutex();
+
+  constructor(private readonly services: RunServices) {}
+
+  /** Whatever moves the branch does so here, one at a time. */
+  locked<T>(run: Run, change: (run: Run) => Promise<T>): Promise<T> {
+    return this.mutex.run(run.id, () => change(this.services.runStore.current(run)));
+  }
+
+  projectOf({ workspace, env }: Run): Promise<Project> {
+    return projectAt(new Git(workspace, env), this.services.branches);
+  }
+
+  async scratchFor(run: Run, mark: string, env: Record<string, string> = {}): Promise<ScratchWorktree> {
+    const { task_dir, worktree_setup } = this.services.config.readOrLastGood();
+    return new ScratchWorktree({
+      project: await this.projectOf(run),
+      taskDir: canonical(task_dir ?? dataRoot()),
+      mark,
+      env: { ...run.env, ...env },
+      setUp: run.settings.setUp ?? worktree_setup,
+      directory: run.directory,
+    });
+  }
+
+  /** Why the branch may not move: that would change the files under someone. */
+  async obstacleToMoving(run: Run): Promise<string | undefined> {
+    const { git } = await this.projectOf(run);
+    const path = await git.run('for-each-ref', '--format=%(worktreepath)', refOfRun(run));
+    return path.trim() ? `${branchOfRun(run)} is checked out in ${path}; switch to another branch there` : undefined;
+  }
+
+  /** Where the branch of a run that is at rest would go on from. Once all of it is merged, that is the origin again. */
+  async startOf(run: Run, origin?: Origin): Promise<Pick<Run, 'source' | 'replaces'> & { base: string; head: string }> {
+    const { git, dir, branches } = await this.projectOf(run);
+    const tip = await git.commitOf(refOfRun(run));
+    if (tip && branches.get(dir, branchOfRun(run))?.run !== run.id)
+      throw new CsError(
+        'failed',
+        `the branch ${branchOfRun(run)} is in use; choose another --name, or merge or remove it`,
+      );
+    const known = tip ?? (run.head && (await git.commitOf(run.head)));
+    const start = origin?.commit ?? (run.source && (await git.commitOf(run.source)));
+    const from = start || known || (await git.run('rev-parse', 'HEAD'));
+    const isSpent = !known || (!!start && (known === run.base || (await hasWorkOf(git, start, known))));
+    if (!isSpent) return { source: run.source, base: run.base ?? known, head: known };
+    return { source: origin ? origin.source : run.source, base: from, head: from, replaces: tip };
+  }
+
+  /** Makes the run active. Returns at once if it is, so that a task's start never waits for another's landing. */
+  async activate(run: Run, origin?: Origin): Promise<Run> {
+    const { runStore } = this.services;
+    if (runStore.current(run).isActive) return runStore.current(run);
+    return this.locked(run, async (now) => {
+      if (now.isActive) return now;
+      return this.publish(runStore.save(now, { ...(await this.startOf(now, origin)), isActive: true }), {
+        mayWait: true,
+      });
+    });
+  }
+
+  /** To be called under the lock. With `mayWait`, a branch that is checked out is left where it is for now. */
+  async publish(run: Run, { mayWait = false } = {}): Promise<Run> {
+    const { runStore } = this.services;
+    const { git, dir, branches } = await this.projectOf(run);
+    const [branch, ref, { head, base, source }] = [branchOfRun(run), refOfRun(run), run];
+    const tip = await git.commitOf(ref);
+    if (!head || tip === head) return run;
+    const isForeign = tip && tip !== run.replaces && !(await git.isAncestor(tip, head));
+    if (isForeign && (await git.isAncestor(head, tip)) && (await wasCheckedOut(git, tip)))
+      return runStore.save(run, { head: tip });
+    const obstacle = await this.obstacleToMoving(run);
+    if (obstacle && mayWait) return run;
+    if (obstacle) throw new CsError('failed', obstacle);
+    if (isForeign) {
+      const aside = `${branch}-left-${tip.slice(0, 7)}`;
+      await git.run('branch', '--force', '--no-track', aside, tip);
+      runStore.save(run, { setAside: [...new Set([...(run.setAside ?? []), aside])] });
+    }
+    branches.put(dir, branch, { run: run.id, source, fork: base });
+    // After a power cut, git must not be ahead of the record.
+    await runStore.flush();
+    await git.run(...NO_HOOKS, 'update-ref', '-m', 'cs run', ref, head, tip ?? '');
+    return runStore.current(run);
+  }
+}
+
+/** A commit that the person's own checkout has been at is theirs, and not an agent's. */
+const wasCheckedOut = async (git: Git, commit: string): Promise<boolean> =>
+  !!(await git.ask('rev-list', '--walk-reflogs', '--max-count=1000', 'HEAD', '--'))?.includes(commit);

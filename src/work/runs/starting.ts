@@ -1,0 +1,194 @@
+// `cs run`: finds or makes the run, tries it, and gives it the tasks of its file.
+import { basename, extname, relative } from 'node:path';
+import { inheritedByTab } from '../../agents/drivers.js';
+import { Git } from '../../base/git/git.js';
+import { checkoutAround, workingTreeOf } from '../../base/git/layout.js';
+import { named, uncommittedIn } from '../../base/git/status.js';
+import { isOpen } from '../../core/messages/message.js';
+import { checkAllowed, existingDirectory, workspaceOf } from '../../core/tabs/workspace.js';
+import { CsError } from '../../protocol/errors.js';
+import type { Caller } from '../../protocol/frames.js';
+import type { StartRun, WhichRun } from '../../protocol/methods/runs.js';
+import { canonical } from '../../protocol/paths.js';
+import type { Permissions } from '../../protocol/runs.js';
+import { randomId, slugOf } from '../../protocol/text.js';
+import { BranchNames } from '../queue/branch-names.js';
+import { noPushVariable } from '../worktrees/no-push.js';
+import { checkBranchable } from '../worktrees/project.js';
+import { agentNamed, agentsNamed, permissionsOf } from './agents.js';
+import type { Origin } from './branch.js';
+import { runItemsIn } from './items.js';
+import { carryOut, hasWorkIn, type Plan, planOf, tasksOfRun } from './planning.js';
+import { type Listener, preflight } from './preflight.js';
+import { branchOfRun, DEFAULT_JOBS, type Run } from './run.js';
+import type { RunEngine } from './runs.js';
+import type { RunServices } from './services.js';
+
+const MEANINGS: Record<Permissions, string> = {
+  confined: 'each agent works in its own sandbox, but checks and hooks run its code outside that',
+  own: "each agent's own settings decide, and a question waits for you",
+  all: 'no sandbox, and no questions',
+};
+
+/** A change to one of these is tried before it applies. */
+const TRIED_SETTINGS = ['check', 'setUp', 'agents', 'review', 'permissions'] as const;
+
+export const nameOfRun = ({ name, file }: WhichRun): string =>
+  name ?? slugOf(basename(file, extname(file))).toLowerCase();
+
+/** The run that a command means. One that only has the same file's name, as `tasks.md` often does, is another. */
+export function findRun(which: WhichRun, caller: Caller, { runStore }: RunServices): Run | undefined {
+  const sameName = runStore.all(workspaceOf(caller)).filter(({ name }) => name === nameOfRun(which));
+  const file = canonical(which.file);
+  const inCheckout = relative(checkoutAround(file)?.root ?? '/', file);
+  const hasFile = (run: Run) => run.file === file || relative(run.checkout, run.file) === inCheckout;
+  return sameName.findLast(hasFile) ?? (which.name ? sameName.at(-1) : undefined);
+}
+
+/** Where the person stands, which may be a linked worktree or a package's folder. */
+function placeOf(caller: Caller): Pick<Run, 'workspace' | 'checkout' | 'directory'> {
+  const workspace = workspaceOf(caller);
+  const dir = existingDirectory(caller.workspace ?? '.', caller.cwd);
+  const around = checkoutAround(dir);
+  return around?.project === workspace
+    ? { workspace, checkout: around.root, directory: relative(around.root, dir) }
+    : { workspace, checkout: workingTreeOf(workspace, caller.cwd), directory: '' };
+}
+
+export const newRun = (which: WhichRun, caller: Caller): Run => ({
+  id: `r${randomId(9)}`,
+  name: nameOfRun(which),
+  ...placeOf(caller),
+  file: canonical(which.file),
+  settings: {},
+  env: {},
+  agents: [],
+  preparedAt: 0,
+  tasks: [],
+  landings: [],
+  touchedAt: 0,
+});
+
+export async function planFor(run: Run, { text, source, file }: WhichRun & { text: string }, services: RunServices) {
+  const items = await runItemsIn(text, source, { jsonl: /\.jsonl$/i.test(file) });
+  const plan = planOf(run, items, source, services);
+  if (plan.items.length + plan.unlisted.length > 0) return plan;
+  throw new CsError('usage', `${source} has no task; add an item that is not ticked`);
+}
+
+/** Throws unless the run may have its branch. */
+async function checkName(run: Run, names: BranchNames, git: Git, services: RunServices): Promise<void> {
+  const ownsBranch = services.branches.get(run.workspace, branchOfRun(run))?.run === run.id;
+  const rival = services.runStore
+    .all(run.workspace)
+    .find(
+      (other) =>
+        other.name === run.name &&
+        other.id !== run.id &&
+        (!names.isFree(run.name) || tasksOfRun(other, services).some(isOpen)),
+    );
+  if (rival && !ownsBranch)
+    throw new CsError(
+      'failed',
+      `the branch ${branchOfRun(run)} is in use by the run of ${rival.file}; choose another --name, or merge that first`,
+    );
+  if (await git.commitOf('refs/heads/cs'))
+    throw new CsError('failed', 'git allows no branch under cs/ beside your branch "cs"; rename that');
+  if (ownsBranch) return;
+  if (!names.isFree(run.name))
+    throw new CsError(
+      'failed',
+      `the branch ${branchOfRun(run)} is in use; choose another --name, or merge or remove it`,
+    );
+  names.take(run.name);
+}
+
+async function announce(run: Run, plan: Plan, start: string, git: Git, { tell }: Listener): Promise<void> {
+  const { jobs = DEFAULT_JOBS } = run.settings;
+  const count = plan.items.filter(
+    ({ item, task }) => !item.ticked && task?.phase.is !== 'answered' && task?.phase.is !== 'cancelled',
+  ).length;
+  const agents = [...new Set(run.agents.map(({ name }) => name))].join(' and ');
+  const reviewed = run.reviewer ? `, reviewed by ${run.reviewer.name}` : '';
+  tell(
+    `${count} ${count === 1 ? 'task' : 'tasks'} for ${branchOfRun(run)}, from ${start.slice(0, 12)}: ${jobs} at once on ${agents}${reviewed}`,
+  );
+  tell(`permissions are ${permissionsOf(run)}: ${MEANINGS[permissionsOf(run)]}`);
+  const files = (await uncommittedIn(git).catch(() => [])).filter((file) => file !== relative(run.checkout, run.file));
+  tell(`uncommitted changes are left out${files.length > 0 ? `: ${named(files)}` : ''}`);
+}
+
+/** The run with the flags and the environment of this command. */
+async function configured(run: Run, request: StartRun, caller: Caller, git: Git, services: RunServices): Promise<Run> {
+  const config = services.config.read();
+  const env = { ...git.env, ...(await noPushVariable(git)) } as Record<string, string>;
+  const { agents, review } = run.settings;
+  const reviewer = review === undefined ? undefined : agentNamed(review, config, env);
+  const place = run.isActive ? {} : { ...placeOf(caller), file: canonical(request.file) };
+  return { ...run, ...place, env, agents: agentsNamed(agents, config, env), reviewer };
+}
+
+export async function startRun(
+  request: StartRun,
+  caller: Caller,
+  engine: RunEngine,
+  services: RunServices,
+  listener: Listener,
+): Promise<Run> {
+  const { runStore, config, tasks } = services;
+  const { branches, supervisor } = engine;
+  const earlier = findRun(request, caller, services);
+  const given = Object.fromEntries(Object.entries(request.settings).filter(([, value]) => value !== undefined));
+  let run = earlier ?? newRun(request, caller);
+  run = { ...run, settings: { ...run.settings, ...given } };
+  const plan = await planFor(run, request, services);
+  if (run.settings.check === undefined)
+    throw new CsError('usage', "a run needs the command that tests its work; pass --check 'npm test', or --no-check");
+  const { checkout } = placeOf(caller);
+  checkAllowed(checkout, config.read().allow_dirs);
+  const git = new Git(checkout, inheritedByTab(request.callerEnv ?? process.env));
+  if (!request.from) await checkBranchable(git, 'a run needs', 'commit first');
+  const names = await BranchNames.in(git, run.workspace, tasks, request.from);
+  const origin: Origin = { commit: names.start.commit, source: names.start.ref };
+
+  const isChanged = TRIED_SETTINGS.some((key) => `${run.settings[key]}` !== `${earlier?.settings[key]}`);
+  const isWorking = !!earlier?.isActive && !earlier.hold;
+  if (isChanged || (!isWorking && hasWorkIn(plan, run))) {
+    await checkName(run, names, git, services);
+    run = await configured(run, request, caller, git, services);
+    const obstacle = await branches.obstacleToMoving(run);
+    if (obstacle) throw new CsError('failed', obstacle);
+    const head = (run.isActive && run.head) || (await branches.startOf(run, origin)).head;
+    await announce(run, plan, head, git, listener);
+    runStore.save(earlier ?? run, { isInPreflight: true });
+    try {
+      await preflight(run, head, branches, services, listener);
+    } catch (error) {
+      if (earlier) runStore.save(earlier, { isInPreflight: undefined });
+      else runStore.forget(run);
+      throw error;
+    }
+    const { env, agents, reviewer, checkout, directory, file } = run;
+    const prepared = {
+      env,
+      agents,
+      reviewer,
+      checkout,
+      directory,
+      file,
+      settings: run.settings,
+      preparedAt: Date.now(),
+    };
+    const start = runStore.current(run).isActive ? {} : await branches.startOf(run, origin);
+    runStore.save(run, { ...prepared, isInPreflight: undefined });
+    await branches.locked(run, async (now) => {
+      if (!now.isActive) await branches.publish(runStore.save(now, start));
+    });
+  }
+  // The tasks may have moved on during the preflight.
+  const now = runStore.save(run, { settings: run.settings });
+  await carryOut(await planFor(now, request, services), now, names, caller.user, services);
+  runStore.save(now, { hold: hasWorkIn(plan, now) ? undefined : now.hold, stoppedSeq: undefined });
+  await supervisor.reopenLostTabs(now, request.callerEnv);
+  return runStore.current(now);
+}
