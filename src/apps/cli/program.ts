@@ -21,6 +21,7 @@ import { prompt } from './prompt.js';
 import { queue } from './queue/command.js';
 import { report } from './report/command.js';
 import { restore } from './restore.js';
+import { run } from './run/command.js';
 import { share } from './share.js';
 import { skill } from './skill.js';
 import { status } from './status.js';
@@ -90,7 +91,7 @@ const terminal: Register = (program) => {
 };
 
 const BY_JOB: Record<string, Register[]> = {
-  'Every day:': [status, newByCommand, ls, ask, poke, attach, dash],
+  'Every day:': [run, status, newByCommand, ls, ask, poke, attach, dash],
   'Work that is queued, and what came of it:': [queue, dialog, inbox, report, task, branch, history],
   'Tabs, shells and teams:': [terminal, prompt, restore, events],
   'Agents:': [profile, mcp, skill],

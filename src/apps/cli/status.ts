@@ -1,8 +1,12 @@
 import { quote } from 'shlex';
+import { commandToRun, summaryOf } from '../../client/runs.js';
 import { DAY_MS } from '../../protocol/duration.js';
 import type { Result } from '../../protocol/methods/index.js';
 import type { Overview } from '../../protocol/report.js';
+import { isSettled } from '../../protocol/runs.js';
+import { flattened } from './report/cells.js';
 import { WIDTHS } from './report/command.js';
+import { problemRows } from './report/runs.js';
 import { verdictOf } from './report/sections.js';
 import { TextReport } from './report/text.js';
 import { type Command, type CommonOptions, clientOf, leaf, type Register } from './support/command.js';
@@ -13,6 +17,11 @@ import { groupsOf, listing, paneLines, whereElse } from './terminal/list.js';
 function nextStep({ tabs, lost, panes = [], elsewhere = [] }: Result<'tabs.list'>, overview: Overview): string {
   const needy = overview.tabs.find(({ problems, state }) => problems.length > 0 && state !== 'lost');
   const agent = tabs.find(({ agent, state }) => agent && state !== 'exited');
+  const night = overview.runs.find((run) => run.problems.length > 0 || !run.tasks.every(isSettled));
+  if (night)
+    return night.state === 'working' && night.problems.length === 0
+      ? `\`${commandToRun(night)}\` shows the run as it goes`
+      : '`cs report` says what needs you, and what to type';
   if (lost > 0) return '`cs restore` reopens the tabs that were lost with the tmux server';
   if (needy) return `\`cs attach ${quote(needy.name)}\` goes to the tab that needs you`;
   if (overview.tabs.some(({ mark }) => mark === 'failed')) return '`cs report` says what has failed, and why';
@@ -36,11 +45,14 @@ export const status: Register = (parent) =>
       const listed = await client.call('tabs.list', { all, around: true });
       const overview = await client.call('report.overview', { selector: {}, sinceMs: DAY_MS, all, ready: true });
       const { tabs, panes = [] } = listed;
+      const { runs } = overview;
       const needs = overview.tabs.flatMap(({ name, problems }) => problems.map((one) => ({ tab: name, ...one })));
       const next = nextStep(listed, overview);
       const width = Math.max(WIDTHS.least, (isTerminal(1) && process.stdout.columns) || WIDTHS.piped);
-      report(options, { groups: groupsOf(tabs), panes, needs, ready: overview.ready ?? 0, next }, [
-        ...(tabs.length > 0 ? [verdictOf(overview), '', listing(tabs, all)] : ['There are no tabs here.']),
+      report(options, { groups: groupsOf(tabs), panes, needs, runs, ready: overview.ready ?? 0, next }, [
+        ...runs.flatMap((run) => [flattened(summaryOf(run)), ...problemRows(run, { width, coloured: false })]),
+        ...(tabs.length > 0 && (overview.tabs.length > 0 || runs.length === 0) ? [verdictOf(overview)] : []),
+        ...(tabs.length > 0 ? ['', listing(tabs, all)] : runs.length > 0 ? [] : ['There are no tabs here.']),
         ...(overview.ready
           ? ['', `${overview.ready} ${overview.ready === 1 ? 'branch waits' : 'branches wait'} to be merged.`]
           : []),

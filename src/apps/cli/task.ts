@@ -24,7 +24,7 @@ export const task: Register = (parent) => {
   });
 
   leaf(task, 'accept <id>', {
-    summary: 'Overrule flagged or no-change',
+    summary: 'Overrule flagged, no-change or review',
     details: 'It waits for the check, which must still pass.',
     remote: true,
   }).action(async (name: string, options: CommonOptions, command: Command) => {
@@ -37,12 +37,14 @@ export const task: Register = (parent) => {
     if (error) fail(error);
   });
 
-  leaf(task, 'drop <id>', { summary: 'Give it up, keeping its branch', remote: true }).action(
-    async (name: string, options: CommonOptions, command: Command) => {
-      const receipt = await clientOf(command).call('tasks.drop', { name });
-      report(options, receipt, receipt.id);
-      if (receipt.branch && receipt.turns > 0)
-        note(`its work stays on ${receipt.branch}; \`cs branch remove --force\` deletes that`);
-    },
-  );
+  leaf(task, 'drop <id>', {
+    summary: 'Give it up, keeping its branch',
+    details: "A run's task that has landed is taken out of the run's branch, which is checked again.",
+    remote: true,
+  }).action(async (name: string, options: CommonOptions, command: Command) => {
+    const receipt = await clientOf(command).call('tasks.drop', { name });
+    report(options, receipt, receipt.id);
+    if (receipt.branch && receipt.turns > 0)
+      note(`its work stays on ${receipt.branch}; \`cs branch remove --force\` deletes that`);
+  });
 };

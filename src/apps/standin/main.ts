@@ -32,6 +32,7 @@ const { values: flags } = parseArgs({
   },
 });
 let habit = flags.habit as string | undefined;
+let says: string | undefined;
 
 const [PASTE_START, PASTE_END] = ['\x1b[200~', '\x1b[201~'];
 const pasteGuardMs = Number(flags['paste-guard'] ?? 10);
@@ -94,8 +95,15 @@ async function play(text: string): Promise<void> {
   log('turn_start', { turn: number, text });
   display.update({ draft: '', busy: true });
   display.say(`> ${text}`);
-  const outcome = await runTurn(text, number, { signal: own.signal, confirm, say: (line) => display.say(line), habit });
+  const outcome = await runTurn(text, number, {
+    signal: own.signal,
+    confirm,
+    say: (line) => display.say(line),
+    habit,
+    says,
+  });
   habit = directiveIn(text, 'then') ?? habit;
+  says = directiveIn(text, 'later') ?? says;
   log('turn_end', { turn: number, outcome });
   if (turn !== own) return;
   turn = undefined;

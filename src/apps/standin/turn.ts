@@ -7,6 +7,8 @@ interface Stage {
   say(line: string): void;
   /** Run in a turn whose prompt has no command. */
   habit?: string;
+  /** Replied in a turn whose prompt has no `say`. */
+  says?: string;
 }
 
 export const directiveIn = (prompt: string, name: string): string | undefined =>
@@ -21,11 +23,12 @@ export const directiveIn = (prompt: string, name: string): string | undefined =>
  *   [[do COMMAND]]  run it without asking
  *   [[then COMMAND]] run it in each later turn that has no command
  *   [[say TEXT]]    reply TEXT instead of "Reply N."
+ *   [[later TEXT]]  reply TEXT in each later turn that has no `say`
  */
 export async function runTurn(
   prompt: string,
   number: number,
-  { signal, confirm, say, habit }: Stage,
+  { signal, confirm, say, habit, says }: Stage,
 ): Promise<'done' | 'failed' | 'denied' | 'aborted'> {
   const directive = (name: string) => directiveIn(prompt, name);
   await pause(Number(directive('sleep') ?? 0), signal);
@@ -42,6 +45,6 @@ export async function runTurn(
   const command = directive('run') ?? directive('do') ?? habit;
   if (command) await new Promise((resolve) => exec(command, { signal }, resolve));
   if (signal.aborted) return 'aborted';
-  say(`● ${directive('say') ?? `Reply ${number}.`}`);
+  say(`● ${directive('say') ?? says ?? `Reply ${number}.`}`);
   return 'done';
 }

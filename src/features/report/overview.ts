@@ -110,6 +110,12 @@ export async function overviewOf(
   const visible = [...new Map(sources.map((one) => [one.id, one])).values()].filter(({ id }) => asker.canSee(id));
   const { name, group } = selector;
   const inWorkspace = (one: Known) => (workspace ?? one.workspace) === one.workspace;
+  const isRun =
+    !group && !selector.others && !asker.guest && services.runStore.all(workspace).some((run) => run.name === name);
+  if (isRun && !visible.some((one) => inWorkspace(one) && one.name === name)) {
+    const runs = (await services.listRuns(workspace, 0)).filter((run) => run.name === name).slice(-1);
+    return { ...period, runs, tabs: [], failed: [], left: [], elsewhere: 0 };
+  }
   // A run tells of its own tasks and tabs.
   const showsRuns = !name && !group && !asker.guest;
   const ofRuns = new Set(showsRuns ? services.runStore.all(workspace).map((run) => poolIdOf(placeOfRun(run))) : []);

@@ -8,7 +8,7 @@ import { workspaceOf } from '../../core/tabs/workspace.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Call, Handlers } from '../../protocol/handlers.js';
 import type { taskMethods } from '../../protocol/methods/tasks.js';
-import type { Runs } from '../tasks/runs.js';
+import type { Runs } from '../tasks/job.js';
 import { branchOf, type Task } from '../tasks/task.js';
 import { BRANCH_PREFIX, type BranchStore } from '../worktrees/branch-store.js';
 import { untilEnded } from './cancelling.js';

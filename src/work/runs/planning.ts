@@ -55,7 +55,9 @@ export function planOf(run: Run, items: RunItem[], source: string, services: Run
     const task = match.is === 'new' ? undefined : known.get(match.task.id);
     if (task?.run && (match.is !== 'unsure' || !hasLanded(task, run) || item.ticked))
       return { item, id: task.id, key: task.run.key, task, isEdited: match.is !== 'same' };
-    if (item.ticked) return [];
+    // The steps of an item become items themselves when it is ticked, but they were done with it.
+    const whole = match.is === 'new' && known.get(match.partOf?.id ?? '');
+    if (item.ticked || (whole && hasLanded(whole, run))) return [];
     let key = item.key;
     for (let count = 2; keys.has(key); count++) key = `${item.key}-${count}`;
     keys.add(key);
@@ -163,7 +165,10 @@ function update(
     tasks.commit(id, termsOf(run), { run: { ...task.run, check: item.check, isReviewed: !!run.reviewer, isEdited } });
     return;
   }
-  if (item.ticked) return withdraw(task, { tasks, control });
+  if (item.ticked) {
+    withdraw(task, { tasks, control });
+    return;
+  }
   const order = hasBegun(task) ? {} : { after: after.length > 0 ? after : undefined };
   const isReordered = !hasBegun(task) && `${after}` !== `${task.after ?? []}`;
   if (!hasBegun(task)) tasks.store.putText('bodies', id, Buffer.from(bodyOf('poke', item.text, task.from)));

@@ -79,7 +79,9 @@ export const checkOfRun = ({ settings }: Run, command = settings.check): Check |
 
 /** With an item's own check first. */
 export const checksOfRun = (run: Run, own?: string): Check[] =>
-  [...new Set([own || false, run.settings.check ?? false])].flatMap((command) => checkOfRun(run, command) ?? []);
+  [...new Set<string | false>([own || false, run.settings.check ?? false])].flatMap(
+    (command) => checkOfRun(run, command) ?? [],
+  );
 
 export class RunStore {
   readonly changed = new Topic<Run>();

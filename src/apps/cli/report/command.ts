@@ -10,6 +10,7 @@ import { besideMessages, streamMessages } from '../support/result.js';
 import { markdownOf, markdownTop } from './markdown.js';
 import { openPager, type Printer, plainPrinter } from './pager.js';
 import { endedReceiptsOf, endingsOf, openReceiptsOf } from './pages.js';
+import { runMarkdown, runRows } from './runs.js';
 import { endedIn } from './sections.js';
 import { TextReport } from './text.js';
 
@@ -22,27 +23,41 @@ interface Options extends SelectorOptions {
 
 export const WIDTHS = { least: 60, piped: 120, most: 500 };
 
+export function reportWidth(): number {
+  const columns = (isTerminal(1) && process.stdout.columns) || Math.floor(Number(process.env.COLUMNS)) || WIDTHS.piped;
+  return Math.min(WIDTHS.most, Math.max(WIDTHS.least, columns));
+}
+
+const isOnlyRuns = ({ runs, tabs }: Overview) => runs.length > 0 && tabs.length === 0;
+
+const joined = (parts: string[][]) => parts.flatMap((rows, at) => (at > 0 ? ['', '', ...rows] : rows));
+
 async function printJson(client: Client, overview: Overview): Promise<void> {
-  besideMessages({ tabs: overview.tabs, since: isoTime(overview.since), until: isoTime(overview.until) });
+  besideMessages({
+    runs: overview.runs,
+    tabs: overview.tabs,
+    since: isoTime(overview.since),
+    until: isoTime(overview.until),
+  });
   streamMessages([]);
   for (const receipts of [endedReceiptsOf, openReceiptsOf])
     for await (const messages of receipts(client, overview)) streamMessages(messages);
 }
 
 async function printMarkdown(client: Client, overview: Overview): Promise<void> {
-  await plainPrinter.print(markdownTop(overview));
+  const parts = [...overview.runs.map(runMarkdown), ...(isOnlyRuns(overview) ? [] : [markdownTop(overview)])];
+  await plainPrinter.print(joined(parts));
   for await (const messages of endedReceiptsOf(client, overview))
     await plainPrinter.print(messages.flatMap(markdownOf));
 }
 
 async function printText(client: Client, overview: Overview, mayPage: boolean): Promise<void> {
   const terminal = isTerminal(1) ? process.stdout : undefined;
-  const { COLUMNS, TERM } = process.env;
-  const columns = terminal?.columns || Math.floor(Number(COLUMNS)) || WIDTHS.piped;
-  const width = Math.min(WIDTHS.most, Math.max(WIDTHS.least, columns));
-  const capable = terminal !== undefined && TERM !== 'dumb';
+  const width = reportWidth();
+  const capable = terminal !== undefined && process.env.TERM !== 'dumb';
   const page = new TextReport(overview, width, hasColour());
-  const top = page.top();
+  const runs = overview.runs.map((run) => runRows(run, { width, coloured: hasColour() }));
+  const top = joined([...runs, ...(isOnlyRuns(overview) ? [] : [page.top()])]);
   const overflows = capable && top.length + 2 * endedIn(overview) + 2 > terminal.rows;
   const printer: Printer = mayPage && overflows ? await openPager() : plainPrinter;
   try {
@@ -59,7 +74,8 @@ export const report: Register = (parent) =>
   withSelector(
     leaf(parent, 'report [names...]', {
       summary: 'Say what needs you, what failed, what is left and what was done',
-      details: "It covers the workspace's tabs, closed ones too.",
+      details:
+        "It opens with each run, and then covers the workspace's other tabs, closed ones too. A name is a tab's or a run's.",
       examples: ['cs report', 'cs report --since 8h -g parser', 'cs report --markdown >night.md'],
       remote: true,
     }),

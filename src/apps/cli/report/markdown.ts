@@ -9,10 +9,10 @@ import { timelineOf } from './timeline.js';
 const WIDTH = 100;
 const WIDEST_LABEL = 30;
 
-const literal = (text: string) => flattened(text).replace(/[\\`*_[\]<>#|~&]/g, '\\$&');
+export const literal = (text: string) => flattened(text).replace(/[\\`*_[\]<>#|~&]/g, '\\$&');
 
 /** Longer than any run of backticks inside, which would otherwise end it. */
-function fenced(text: string): string {
+export function fenced(text: string): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = '`'.repeat(longest + 1);
   return `${fence}text\n${text}\n${fence}`;

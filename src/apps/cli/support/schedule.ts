@@ -32,6 +32,6 @@ export function timeToCome(text: string, now = Date.now()): number {
   const at = hour ? nextOnClock(Number(hour), Number(minute), now) : fromIso(text);
   if (Number.isNaN(at))
     throw new InvalidArgumentError('Use HH:MM, such as 06:30, or ISO 8601, such as 2030-01-31T06:30.');
-  if (at <= now) throw new InvalidArgumentError('That time is in the past. Give one to come, or leave out --at.');
+  if (at <= now) throw new InvalidArgumentError('That time is in the past. Give one to come, or leave the flag out.');
   return now + withinReach(at - now);
 }

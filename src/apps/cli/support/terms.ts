@@ -20,7 +20,7 @@ function choices(text: string): string[] {
   throw new InvalidArgumentError('Give two or more, with commas between.');
 }
 
-function tries(text: string): number {
+export function tries(text: string): number {
   const count = wholeNumber(text);
   if (count >= 1 && count <= MAX_TRIES) return count;
   throw new InvalidArgumentError(`Use 1 to ${MAX_TRIES}.`);

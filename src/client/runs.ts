@@ -1,0 +1,121 @@
+// How a run is described: by `cs run`, the report, the inbox and the dashboard.
+import { basename, extname, relative } from 'node:path';
+import { quote } from 'shlex';
+import { HOLDS } from '../protocol/holds.js';
+import type { RunTaskState, RunTaskView, RunView } from '../protocol/runs.js';
+import { slugOf } from '../protocol/text.js';
+import { LOCAL } from '../protocol/views.js';
+import { causeOf } from './receipts.js';
+
+const LAST_LINES = 6;
+
+const STAGES: Record<string, string> = {
+  prepare: 'setting up',
+  work: 'working',
+  'sign-off': 'waiting for its commands',
+  commit: 'committing',
+  inspect: 'committing',
+  review: 'in review',
+  land: 'checking',
+};
+
+const HEADLINES: Record<string, string> = {
+  blocked: 'has a question',
+  'bad-reply': 'did not say that it was done',
+  'no-change': 'changed nothing',
+  flagged: 'was flagged',
+  review: 'was not approved',
+  dialog: 'is waiting at a dialog',
+  interrupted: 'was interrupted',
+  check: 'failed its check',
+  conflict: 'could not be merged',
+  'time-limit': 'ran out of time',
+};
+
+export const tasksIn = ({ tasks }: RunView, ...states: RunTaskState[]): RunTaskView[] =>
+  tasks.filter(({ state }) => states.includes(state));
+
+/** A command that reaches the run's machine. `--` lets a name start with a dash. */
+export function commandFor({ node, workspace }: RunView, command: string, name?: string, text = ''): string {
+  const where = node === LOCAL ? '' : ` --node ${quote(node)} -C ${quote(workspace)}`;
+  const named = name === undefined ? '' : `${name.startsWith('-') ? ' --' : ''} ${quote(name)}`;
+  return `cs ${command}${where}${named}${text && ` ${text}`}`;
+}
+
+/** The command that joins or resumes it. */
+export function commandToRun({ file, name, node, workspace }: RunView): string {
+  const path = relative('.', file);
+  const isDefaultName = name === slugOf(basename(file, extname(file))).toLowerCase();
+  return [
+    `cs run ${quote(path.startsWith('..') ? file : path.replace(/^-./, './$&'))}`,
+    !isDefaultName && `--name ${quote(name)}`,
+    node !== LOCAL && `--node ${quote(node)} --remote-dir ${quote(workspace)}`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** The whole run in one line. */
+export function summaryOf(run: RunView): string {
+  const count = (state: RunTaskState) => tasksIn(run, state).length;
+  const needs = count('needs-you');
+  const counts = {
+    [needs === 1 ? 'needs you' : 'need you']: needs,
+    failed: count('failed'),
+    working: count('working'),
+    waiting: count('waiting'),
+    dropped: count('dropped'),
+  };
+  const state = { working: '', 'at-rest': '', held: ' is held', stopped: ' is stopped' }[run.state];
+  const parts = Object.entries(counts).flatMap(([label, some]) => (some > 0 ? `${some} ${label}` : []));
+  const where = run.node === LOCAL ? '' : ` on ${run.node}`;
+  return `Run ${run.name}${where}${state}: ${[...parts, `${count('landed')} landed`].join(', ')}`;
+}
+
+export const sizeOf = ({ added, removed }: RunTaskView): string => `+${added} -${removed}`;
+
+/** What follows a task's key: "has a question", "is checking". */
+export function headlineOf(task: RunTaskView, run: RunView): string {
+  const { state, reason, stage, hold, after, commit, subject } = task;
+  if (state === 'landed') return commit ? (subject ?? '') : 'needed no change';
+  if (state === 'dropped') return reason === 'withdrawn' ? 'was ticked, or taken out of the file' : 'was dropped';
+  if (state === 'working') {
+    const isHeld = hold && hold !== 'busy' && hold !== 'starting';
+    return isHeld ? `held: ${task.detail ?? HOLDS[hold].cause}` : (STAGES[stage ?? ''] ?? 'finishing');
+  }
+  if (state !== 'waiting')
+    return HEADLINES[reason ?? ''] ?? `failed${reason && reason !== 'dialog' ? `: ${causeOf(reason)}` : ''}`;
+  const unmet = after
+    .map((key) => run.tasks.find((one) => one.key === key))
+    .find((one) => one && one.state !== 'landed');
+  if (unmet) return `waits for ${unmet.key}${unmet.state === 'dropped' ? ', which was dropped' : ''}`;
+  return task.worktree ? 'is begun, and waits' : 'waits';
+}
+
+/** All that a person needs to decide: the whole question, each flag, the review, or the end of the check's output. */
+export function explanationOf({ reason, question, detail, output, flags, reviews, commit }: RunTaskView): string[] {
+  return [
+    question,
+    reason !== 'flagged' && detail,
+    reason === 'review' && detail?.includes('asks for changes') && reviews.at(-1),
+    output
+      ?.split('\n')
+      .filter((line) => line.trim())
+      .slice(-LAST_LINES)
+      .join('\n'),
+    ...flags.flatMap(({ kind, detail }) => (kind === 'outside' || kind === 'strays' ? [] : `${kind}: ${detail}`)),
+    commit && 'Its earlier work has landed.',
+  ].filter((part): part is string => !!part);
+}
+
+export const canBeAccepted = ({ reason }: RunTaskView): boolean =>
+  ['flagged', 'no-change', 'review'].includes(reason ?? '');
+
+/** What to type, the likeliest first. */
+export function answersTo(task: RunTaskView, run: RunView): string[] {
+  const { handle, reason, id, state } = task;
+  if (reason === 'dialog') return [commandFor(run, 'inbox')];
+  const reply = commandFor(run, 'task reply', handle, reason === 'blocked' ? "'ANSWER'" : "'WHAT TO DO'");
+  if (canBeAccepted(task)) return [reply, commandFor(run, 'task accept', handle)];
+  return state === 'failed' ? [reply, commandFor(run, 'queue retry', id ?? '')] : [reply];
+}
