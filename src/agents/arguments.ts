@@ -34,3 +34,16 @@ export function markSettings(
     return kept;
   });
 }
+
+/** The first of `wanted` that `args` have. Each is a flag, or a flag, a space and the start of its value. */
+export function findFlag(args: string[], wanted: string[]): string | undefined {
+  const words = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
+  const given = words.flatMap((word, index) => {
+    const [, flag, attached] = word.match(/^(--[^=]+|-[^-])=?(.*)$/s) ?? [];
+    return flag ? [{ flag, value: (attached || words[index + 1] || '').trimStart() }] : [];
+  });
+  return wanted.find((entry) => {
+    const [name, start = ''] = entry.split(' ');
+    return given.some(({ flag, value }) => flag === name && value.startsWith(start));
+  });
+}

@@ -1,8 +1,9 @@
 import type { Report } from './activity.js';
 import type { Grammar } from './arguments.js';
 import type { Reader } from './events.js';
-import type { McpSupport } from './mcp-server.js';
+import type { McpSupport, Wiring } from './mcp-server.js';
 import type { AgentProcess } from './process.js';
+import type { Table } from './run-settings.js';
 
 /** What `cs` knows that can tell one agent's conversation from its neighbour's. */
 export interface Clues {
@@ -33,6 +34,14 @@ export interface Offer {
   declines: RegExp;
 }
 
+/** The part of `cs run --permissions confined` that depends on the person's settings or on the machine. */
+export interface Sandbox {
+  /** Gives the agent `settings`, from its profile, and shuts what the person's own would open. */
+  launch(settings: Table, agent: AgentProcess): Wiring;
+  /** Tries the sandbox, with no model call, and says what went wrong. */
+  fault(settings: Table, agent: AgentProcess): Promise<string | undefined>;
+}
+
 /**
  * All that is particular to one kind of agent, apart from its profile. A driver reads what the agent writes for its own
  * use, so that nothing is added to the agent's config, and adopted ones work too.
@@ -44,6 +53,7 @@ export interface Driver {
   markerVariables: RegExp;
   grammar: Grammar;
   mcp: McpSupport;
+  sandbox?: Sandbox;
   /** The folder in which it looks for its user's skills. */
   skills(agent: AgentProcess): string;
   /** For an agent that asks about each new folder: the file whose presence says that it trusts `dir`. */

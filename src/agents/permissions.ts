@@ -1,22 +1,56 @@
 // How an agent is started with nobody there, under each of `cs run --permissions`.
+import { findProgram } from '../base/system/files.js';
+import { templatePath } from '../base/system/installation.js';
 import type { Permissions } from '../protocol/runs.js';
+import { findFlag } from './arguments.js';
+import { driverOf } from './drivers.js';
 import type { AgentProcess } from './process.js';
 import type { Profile } from './profile.js';
 
+const UNCONFINED = 'use `--permissions own`, or `--permissions all` in a container';
+
+const filledIn = (text: string) => text.replaceAll('{templates}', () => templatePath('run'));
+
+/** For each launch, also one that resumes: under `confined` it makes temporary files that the result names. */
 export function unattendedLaunch(
-  _profile: Profile,
-  _permissions: Permissions,
-  _agent: AgentProcess,
+  profile: Profile,
+  permissions: Permissions,
+  agent: AgentProcess,
 ): { args: string[]; env: Record<string, string> } {
-  return { args: [], env: {} };
+  const { run } = profile;
+  const mode = permissions === 'own' ? undefined : run[permissions];
+  const confined = permissions === 'confined' ? run.confined : undefined;
+  const computed = confined && driverOf(profile)?.sandbox?.launch(confined.settings ?? {}, agent);
+  const variables = Object.entries({ ...run.env, ...mode?.env }).map(([name, value]) => [name, filledIn(value)]);
+  return {
+    args: [...[...(run.args ?? []), ...(mode?.args ?? [])].map(filledIn), ...(computed?.args ?? [])],
+    env: { ...Object.fromEntries(variables), ...computed?.env },
+  };
 }
 
 /** Why the agent cannot work under those permissions here, with the remedy. `args` are those of its command line. */
 export async function obstacleToPermissions(
-  _profile: Profile,
-  _permissions: Permissions,
-  _agent: AgentProcess,
-  _args: string[],
+  profile: Profile,
+  permissions: Permissions,
+  agent: AgentProcess,
+  args: string[],
 ): Promise<string | undefined> {
-  return undefined;
+  if (permissions === 'own') return undefined;
+  const { name, run } = profile;
+  const contrary = findFlag(args, run[permissions]?.contrary_args ?? []);
+  if (contrary)
+    return `\`${contrary}\` in the command line of ${name} conflicts with \`--permissions ${permissions}\`; take it out, or use \`--permissions own\``;
+  if (permissions === 'all') return undefined;
+  if (!run.confined) return `${name} has no sandbox that cs can confine it to; ${UNCONFINED}`;
+
+  const needs = process.platform === 'linux' ? (run.confined.needs ?? []) : [];
+  const absent = needs.filter((program) => !findProgram(program, agent.env.PATH ?? ''));
+  if (absent.length > 0) {
+    const packages = absent.map((program) => (program === 'bwrap' ? 'bubblewrap' : program)).join(' and ');
+    return `the sandbox of ${name} cannot start without ${absent.join(' and ')} on the PATH; install ${packages}, or ${UNCONFINED}`;
+  }
+  const fault = await driverOf(profile)?.sandbox?.fault(run.confined.settings ?? {}, agent);
+  if (!fault) return undefined;
+  const mend = /bwrap|namespace/.test(fault) ? 'allow unprivileged user namespaces, or ' : '';
+  return `the sandbox of ${name} does not work here (${fault}); ${mend}${UNCONFINED}`;
 }

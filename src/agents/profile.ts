@@ -9,6 +9,7 @@ import { DURATION_FORMS, parseDuration } from '../protocol/duration.js';
 import { CsError } from '../protocol/errors.js';
 import { DRIVERS } from './drivers.js';
 import { boundedPattern, trustedPattern } from './patterns.js';
+import { overlay, type RunSettings, runSettings } from './run-settings.js';
 
 const oneOrMany = z.union(
   [z.string().transform((one) => [one]), z.array(z.string())],
@@ -90,6 +91,7 @@ export const profileSettings = z
     begin_args: z.array(z.string()),
     resume_args: z.array(z.string()),
     continue_args: z.array(z.string()),
+    run: runSettings,
     title: z.strictObject(ruleShape(TITLE_RULES)).partial(),
     screen: screenSettings,
   })
@@ -159,6 +161,8 @@ export interface Profile {
   resumeArgs?: string[];
   /** These take up the directory's newest conversation, when the tab's own is not known. */
   continueArgs?: string[];
+  /** How `cs run` starts it. Without `confined`, it has no sandbox. */
+  run: RunSettings;
   title: Rules<typeof TITLE_RULES>;
   /** Without them the agent is gated on quiet alone. */
   screen?: ScreenRules;
@@ -211,6 +215,7 @@ function compile(name: string, settings: Settings, builtIn: Set<string>, source:
     beginArgs: settings.begin_args,
     resumeArgs: settings.resume_args,
     continueArgs: settings.continue_args,
+    run: settings.run ?? {},
     title: compileRules('title.', TITLE_RULES, settings.title),
     screen: prompt && {
       ...rules,
@@ -243,6 +248,7 @@ function merge(base: Settings, over: Settings): Settings {
   };
   return {
     ...addUp<Settings>('', ['match', 'program', 'editor'], base, over),
+    ...(base.run && over.run && { run: overlay(base.run, over.run) }),
     title: addUp('title.', TITLE_RULES, base.title, over.title),
     screen: addUp('screen.', SCREEN_RULES, base.screen, over.screen),
   };

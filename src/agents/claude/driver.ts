@@ -7,6 +7,7 @@ import { followLines, linesIn, textOfParts } from '../json-lines.js';
 import { MCP_ARGV, mcpServers, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
 import { type AgentProcess, agentDir, environmentOf } from '../process.js';
 import { withSubagentRequests } from '../subagent-requests.js';
+import { sandbox } from './sandbox.js';
 import { backgroundJobs, configDir, reportOf, statusOf } from './status.js';
 import { type Line, newParser, newSubagentParser } from './transcript.js';
 
@@ -52,6 +53,7 @@ export const claude: Driver = {
     },
   },
 
+  sandbox,
   report: reportOf,
   showsAnother: async (agent) => statusOf(agent)?.unwatched === true,
   current: async (agent, { known }) => statusOf(agent)?.sessionId ?? known,

@@ -3,6 +3,7 @@ import type { Driver } from '../driver.js';
 import { agentDir } from '../process.js';
 import { withSubagentRequests } from '../subagent-requests.js';
 import { mcp } from './mcp.js';
+import { sandbox } from './sandbox.js';
 import { currentThread, openThreads, readThread, rolloutOf, showsSubagent, threadsWrittenSince } from './threads.js';
 import { GOAL } from './transcript.js';
 
@@ -15,6 +16,7 @@ export const codex: Driver = {
       /^--(last|all|oss|search|yolo|full-auto|cloud|approve-for-me|worktree|(no|strict|include|dangerously)-.*)$/,
   },
   mcp,
+  sandbox,
   skills: (agent) => join(agentDir(agent, 'CODEX_HOME', '.codex'), 'skills'),
   loginFile: (agent) => join(agentDir(agent, 'CODEX_HOME', '.codex'), 'auth.json'),
   offers: [
