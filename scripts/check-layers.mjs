@@ -1,5 +1,5 @@
 // usage: check-layers.mjs [SOURCE_DIR]
-// Fails when an import points up the layers of docs/architecture.md, or when files or folders import each other in a circle.
+// Fails when an import points up the layers of docs/development/architecture.md, or when files or folders import each other in a circle.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';

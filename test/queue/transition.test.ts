@@ -38,7 +38,7 @@ const after = (message, ...events) =>
   }, message);
 
 test('the phases and their changes are those that the architecture page draws', () => {
-  const page = readFileSync(join(ROOT, 'docs/architecture.md'), 'utf8');
+  const page = readFileSync(join(ROOT, 'docs/development/architecture.md'), 'utf8');
   const [diagram] = page.match(/stateDiagram[^`]*/);
   const drawn = [...diagram.matchAll(/^ +(\w+) --> (\w+): (.*)$/gm)].flatMap(([, from, to, events]) =>
     events.split(', ').map((event) => `${from} ${event} ${to}`),

@@ -34,12 +34,13 @@ export async function consult<T>(
   services: RunServices,
   use: (consultation: Consultation) => Promise<T>,
 ): Promise<T> {
-  const { ledger, members, clock } = services;
+  const { ledger, queues, members, clock } = services;
   const tab = await openTab(run, agent, services, purpose);
   async function ask(text: string, givesUp: (message: Message) => boolean): Promise<Message> {
     const id = newMessageId();
     const request = { ...addressOf(tab), from: 'cs', kind: 'poke', persist: true, requestId: id } as const;
     ledger.addAll([{ id, request, body: Buffer.from(bodyOf('poke', text, 'cs')) }]);
+    queues.kick(tab);
     for (;;) {
       const message = ledger.get(id) as Message;
       signal.throwIfAborted();

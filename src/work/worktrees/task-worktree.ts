@@ -1,4 +1,5 @@
 // A task's worktree: making it, setting it up, and removing it when nothing would be lost.
+
 import {
   appendFileSync,
   existsSync,
@@ -11,6 +12,7 @@ import {
 } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
+import { isSandboxPlaceholder } from '../../agents/permissions.js';
 import type { Git } from '../../base/git/git.js';
 import { changesIn } from '../../base/git/status.js';
 import { writeAtomically } from '../../base/store/folder.js';
@@ -194,8 +196,7 @@ export class TaskWorktree {
       if (own?.blob === change.blob && own.mode === change.mode) return own;
       if (/[^0]/.test(change.oldBlob)) return [];
       const stats = lstatSync(join(this.path, change.path), { throwIfNoEntry: false });
-      // A sandbox leaves empty, read-only files where it has covered a path.
-      const isPlaceholder = stats?.isFile() && stats.size === 0 && (stats.mode & 0o222) === 0;
+      const isPlaceholder = isSandboxPlaceholder(join(this.path, change.path));
       return isPlaceholder || (stats && stats.ctimeMs <= setUpAt + 1 && wasIgnored(change.path)) ? change : [];
     });
   }
