@@ -29,6 +29,7 @@ test.each([
   ['edited', 'Add the store for open orders', 'Add the store'],
   ['unsure', 'Add a test for the cart page', 'Add a test for the till and its drawer'],
   ['unsure', 'Add paging to the list of orders', 'Add sorting to the list of orders'],
+  ['unsure', 'Add the store', 'Add tests for the store'],
   ['unsure', 'Add login', 'Add login tests'],
   ['unsure', 'Add the store', 'Add the store to the menu of each page'],
   ['unsure', 'Add the cart', 'Add the chart'],

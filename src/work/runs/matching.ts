@@ -119,7 +119,9 @@ function likenessOfPhrases(a: Phrase, b: Phrase): Likeness {
   }
   const start = sharedStart(a.all, b.all);
   if (!hasInOrder(b.all, a.all, start)) return start >= 5 ? 'unsure' : undefined;
-  const isSmall = !isCut && a.all.length >= 3 && b.all.length <= 2 * a.all.length;
+  // Several words in the middle can make it other work: "Add the store" and "Add tests for the store".
+  const mostAdded = start === a.all.length ? a.all.length : 1;
+  const isSmall = !isCut && a.all.length >= 3 && b.all.length - a.all.length <= mostAdded;
   return isSmall && a.reversals === b.reversals ? 'edited' : 'unsure';
 }
 

@@ -1,0 +1,52 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { project } from '../runs/support.js';
+import { until } from '../support/index.js';
+import { labWorld, newMark, playModel } from '../support/lab.mjs';
+
+/** A new repository, which no agent trusts yet. */
+export function labProject(files = {}, env = {}) {
+  const world = labWorld({ CLAUDE_CODE_MAX_RETRIES: '0', ...env });
+  onTestFinished(() => world.destroy());
+  world.work = join(world.root, 'project');
+  mkdirSync(world.work);
+  return project(files, world);
+}
+
+/** As a person would: each agent is started there once, and told to trust it. */
+export async function trust(world, ...agents) {
+  for (const agent of agents) {
+    await world.open('once', '--command', agent);
+    await until(
+      async () => {
+        for (const { id, options } of await world.json('dialog', 'list')) {
+          const lasting = options.findIndex((option) => /remember/.test(option));
+          const index = lasting >= 0 ? lasting : options.findIndex((option) => /^(Yes|Trust)/.test(option));
+          await world.run(['dialog', 'answer', id, `${index + 1}`]);
+        }
+        return (await world.tab('once')).state === 'idle';
+      },
+      `${agent} to start`,
+      120_000,
+    );
+    await world.cs('t', 'close', '-t', 'once');
+  }
+  return world;
+}
+
+/** An item whose conversations the model plays: `turns` first, and `otherwise` from then on. */
+export function played(key, turns, otherwise = turns.at(-1), ...more) {
+  const mark = newMark();
+  onTestFinished(playModel(mark, turns, otherwise));
+  return { key, mark, line: [`- [ ] Do ${key}, ${mark}.`, `key: ${key}`, ...more].join('\n  ') };
+}
+
+export const agentFlags = (...agents) => agents.flatMap((agent) => ['--agent', agent]);
+
+/** Runs until the run is at rest, and returns what `--json` prints with `exitCode` and `stderr`. */
+export async function runInLab(world, items, ...flags) {
+  const file = world.file('TODO.md', items.map(({ line }) => line).join('\n'));
+  const { stdout, stderr, exitCode } = await world.run(['run', file, '--check', 'sh check', '--json', ...flags]);
+  return { ...JSON.parse(stdout), exitCode, stderr };
+}
