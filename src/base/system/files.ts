@@ -57,3 +57,7 @@ export function findProgram(name: string, path = process.env.PATH ?? ''): string
     .map((dir) => join(dir, name))
     .find((file) => unless(outOfReach, () => accessSync(file, constants.X_OK) ?? statSync(file).isFile()));
 }
+
+/** A folder that holds nothing but other such folders. */
+export const hasNoFiles = (dir: string): boolean =>
+  isDirectory(dir) && listDir(dir).every((name) => hasNoFiles(join(dir, name)));

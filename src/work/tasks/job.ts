@@ -87,6 +87,8 @@ export interface Stage {
 }
 
 const MOST_STRAYS_NAMED = 5;
+/** These come with every sandboxed command, and say nothing of it. */
+const OF_A_SANDBOX = /^(bwrap|socat|\d+)$/;
 const MOST_STRAY_ROUNDS = 3;
 const TO_NOTICE_MS = 1500;
 const LONGEST_LATE_TURN_MS = 10 * 60_000;
@@ -184,7 +186,8 @@ export class Job {
       wereOfAgent ||= strays.some(({ isOfAgent }) => isOfAgent);
       return strays;
     });
-    return { names: [...names].slice(0, MOST_STRAYS_NAMED), wereOfAgent };
+    const telling = [...names].filter((name) => !OF_A_SANDBOX.test(name));
+    return { names: (telling.length > 0 ? telling : [...names]).slice(0, MOST_STRAYS_NAMED), wereOfAgent };
   }
 
   /**

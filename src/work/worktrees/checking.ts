@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, renameSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { changesIn } from '../../base/git/status.js';
-import { isDirectory, listDir } from '../../base/system/files.js';
+import { hasNoFiles } from '../../base/system/files.js';
 import { isRemade } from './set-up.js';
 import { ASIDE, type TaskWorktree } from './task-worktree.js';
 import { treeOfFiles, writeFiles } from './trees.js';
@@ -25,11 +25,9 @@ export async function beginCheck(worktree: TaskWorktree, cwd: string): Promise<s
     worktree.ownIgnored(),
     worktree.untrackedFolders(),
   ]);
-  const isEmpty = (dir: string): boolean =>
-    listDir(dir).every((name) => isDirectory(join(dir, name)) && isEmpty(join(dir, name)));
   const empty = folders.filter(
     (dir) =>
-      !baseline.emptyFolders?.includes(dir) && !`${cwd}/`.startsWith(join(path, dir)) && isEmpty(join(path, dir)),
+      !baseline.emptyFolders?.includes(dir) && !`${cwd}/`.startsWith(join(path, dir)) && hasNoFiles(join(path, dir)),
   );
   // With no record of set-up, nothing says which of them are the agent's.
   const aside = baseline.setUpAt

@@ -5,7 +5,7 @@ import { isAbsolute, join } from 'node:path';
 import type { Git } from '../../base/git/git.js';
 import { changesIn, named } from '../../base/git/status.js';
 import { refusedBySystem, unless } from '../../base/system/expected.js';
-import { listDir } from '../../base/system/files.js';
+import { hasNoFiles, listDir } from '../../base/system/files.js';
 import { isWithin } from '../../core/tabs/workspace.js';
 import { canonical } from '../../protocol/paths.js';
 import { applyChange, hasChange } from './merging.js';
@@ -284,7 +284,7 @@ export async function whatWouldBeLost(worktree: TaskWorktree): Promise<string | 
   if (on !== ref) return 'it is not on its branch';
   if ((await worktree.workTree()) !== committed) return 'it has uncommitted changes';
   if (worktree.neighbours.length > 0) return `it has ${named(worktree.neighbours)} beside it`;
-  const [ignored] = await worktree.ownIgnored();
+  const ignored = (await worktree.ownIgnored()).find((file) => !hasNoFiles(join(worktree.path, file)));
   return ignored ? `it has ignored files, such as ${ignored}` : workInSubmodules(git);
 }
 

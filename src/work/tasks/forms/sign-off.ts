@@ -2,8 +2,8 @@
 
 export type SignOff = { is: 'done'; subject: string } | { is: 'blocked'; question: string };
 
-/** Models put it in bold, in code, or in a list. A quotation is not their own word. */
-const MARKER = /^[\s*_`#-]*(DONE|BLOCKED)[*_`]*:[*_`]*\s*(.*)$/;
+/** Models put it in bold or in code. A quotation is not their own word, and an item of a list is about a part of the work. */
+const MARKER = /^\s*(?:#+ )?[*_`]*(DONE|BLOCKED)[*_`]*:[*_`]*\s*(.*)$/;
 const PLACEHOLDER = /^<[\w\s]*>\W*$/;
 
 /** With `wraps`, the reply was read off a screen, which breaks a long line. */

@@ -1,0 +1,338 @@
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import {
+  begun,
+  currentRun,
+  expectNothingLeft,
+  item,
+  landedOn,
+  listOf,
+  onStandIns,
+  project,
+  runOf,
+  startRun,
+  statesOf,
+  untilAtRest,
+  untilRun,
+} from '../runs/support.js';
+import { newWorld, until } from '../support/index.js';
+import { filesOn, gate, hook, inMain, release, textIn } from '../tasks/support.js';
+import { commit } from '../teams/support.js';
+
+const untilBegun = (world, count) => until(() => begun(world).length >= count, `${count} tasks to begin`);
+
+describe('the preflight refuses', () => {
+  const CASES = {
+    'a red check': [
+      (world) => commit(world, world.work, 'red', ''),
+      [],
+      /check `sh check` exited 1 on \w+, before any task; correct it/,
+    ],
+    'a misspelt check': [() => {}, ['--check', 'nmp test'], /exited 127 .*correct its spelling/],
+    'missing set-up': [
+      (world) => commit(world, world.work, 'package-lock.json', '{}'),
+      ['--check', 'test -d node_modules'],
+      /add --setup 'npm ci'/,
+    ],
+    'a set-up that fails': [() => {}, ['--setup', 'exit 3'], /set-up `exit 3` exited 3 .*--setup/],
+    'no commit': [
+      (world) => inMain(world, 'checkout', '--orphan', 'new'),
+      [],
+      /a run needs a git checkout with a commit.*commit first$/,
+    ],
+    'a missing agent': [() => {}, ['--agent', 'clade'], /the agent clade is not installed/],
+    'an agent that exits': [() => {}, ['--agent', 'echo no licence; exit 3'], /exited with code 3 \(.*no licence/],
+    'no sandbox': [() => {}, ['--permissions', 'confined'], /no sandbox .*--permissions own/],
+    'a branch name in use': [
+      (world) => inMain(world, 'branch', 'cs/todo'),
+      [],
+      /cs\/todo is in use; choose another --name/,
+    ],
+  };
+  test.for(Object.keys(CASES))('%s', async (name) => {
+    const [arrange, flags, message] = CASES[name];
+    const world = project();
+    arrange(world);
+    const refs = inMain(world, 'for-each-ref');
+    const check = flags.includes('--check') ? [] : ['--check', 'sh check'];
+    const { exitCode, stdout } = await world.run([
+      'run',
+      listOf(world, item(world, 'a')),
+      ...check,
+      ...onStandIns(world),
+      ...flags,
+      '--json',
+    ]);
+    expect([exitCode, JSON.parse(stdout).error.message]).toEqual([1, expect.stringMatching(message)]);
+    expect([begun(world), inMain(world, 'for-each-ref'), (await world.json('report')).runs]).toEqual([[], refs, []]);
+    await expectNothingLeft(world);
+  });
+
+  test('a run with no check, and an unknown key, while a dry run needs no flags and starts nothing', async () => {
+    const world = project();
+    const file = listOf(world, '- [ ] Add the store. Soon.', '- [ ] Use it\n  after: add-the-store');
+    expect(await world.run(['run', file])).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining('or --no-check'),
+    });
+    expect(await world.cs('run', file, '--dry-run')).toBe(
+      'add-the-store\n    Add the store. Soon.\nuse-it\n    Use it\n    after: add-the-store',
+    );
+    const { stderr } = await startRun(world, listOf(world, '- [ ] Use it\n  after: stor'));
+    expect([stderr, inMain(world, 'branch', '--list', 'cs/*')]).toEqual([
+      expect.stringMatching(/line 1: it comes after "stor"/),
+      '',
+    ]);
+  });
+});
+
+test('editing, reordering and ticking repeat nothing, and a doubtful edit is asked about', async () => {
+  const world = project();
+  const plain = (title, file) => `- [ ] ${title}\n  [[do echo x >>${file}]] [[say DONE: ${file}]]`;
+  const [store, cart, till] = [
+    plain('Add the store', 'store'),
+    plain('Add a test for the cart page', 'cart'),
+    plain('Open the till', 'till'),
+  ];
+  await runOf(world, listOf(world, store, cart, till));
+  const edited = listOf(
+    world,
+    plain('Count the money', 'money'),
+    till.replace('[ ]', '[x]'),
+    plain('Add a test for the order page', 'order'),
+    `${store}\n  With care.`,
+  );
+  const run = await runOf(world, edited);
+  expect(run.tasks.map(({ text, state, edited }) => [text.split('\n')[0], state, edited]).sort()).toEqual([
+    ['Add a test for the cart page', 'landed', false],
+    ['Add a test for the order page', 'needs-you', false],
+    ['Add the store', 'landed', true],
+    ['Count the money', 'landed', false],
+    ['Open the till', 'landed', false],
+  ]);
+  await world.cs('task', 'reply', run.tasks.find(({ question }) => question).key, 'It is new.');
+  await untilAtRest(world);
+  expect(landedOn(world).sort()).toEqual(['cart', 'money', 'order', 'store', 'till']);
+
+  // A squash by other means is a merge too.
+  inMain(world, 'merge', '--squash', 'cs/todo');
+  inMain(world, 'commit', '-m', 'All of it');
+  inMain(world, 'branch', '-D', 'cs/todo');
+  const again = await runOf(world, world.file(edited, `${readFileSync(edited, 'utf8')}${plain('Lock up', 'lock')}`));
+  expect([again.exitCode, landedOn(world), inMain(world, 'show', 'cs/todo:store')]).toEqual([0, ['lock'], 'x']);
+});
+
+test('task text stays text in branch names, commit messages and the report', async () => {
+  const world = project();
+  const title = '--force $(touch pwned) `touch pwned` #{pane_id} ../x.lock \x1b[31m\u202e<b>';
+  const file = listOf(
+    world,
+    `- [ ] ${title}\n  [[do touch one]] [[say DONE: -m $(touch pwned) # x]]`,
+    `- [ ] ${title} too\n  key: -it's @{a b}.lock\n  [[do touch two]] [[say BLOCKED: <img src=x> or \`\`\`?]]`,
+  );
+  const run = await runOf(world, file);
+  expect([landedOn(world), run.tasks[1].branch]).toEqual([['-m $(touch pwned) # x'], 'cs/todo--it-s-a-b-lock']);
+  const [text, markdown] = [await world.cs('report'), await world.cs('report', '--markdown')];
+  expect(text + markdown).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
+  expect(markdown).toContain('  ````text\n  <img src=x> or ```?\n  ````');
+  const [, command] = text.match(/→ cs (task reply .*) 'ANSWER'/);
+  await world.cs('t', 'exec', '-t', (await world.open('shell')).name, `cs ${command} '[[say DONE: Two]]'`);
+  await untilAtRest(world);
+  expect([filesOn(world, 'cs/todo'), existsSync(join(world.work, 'pwned'))]).toEqual([['check', 'one', 'two'], false]);
+});
+
+test('two runs, the same command twice at once, and a person who commits meanwhile', async () => {
+  const world = project();
+  const waiting = (key, file) => item(world, key, `${gate(world, 'go')}; echo ${key} >>${file}`);
+  const todo = listOf(world, waiting('same', 'a'), waiting('other', 'b'));
+  const docs = world.file('docs.md', waiting('same', 'c'));
+  const runs = [runOf(world, todo), runOf(world, todo), runOf(world, docs)];
+  await untilBegun(world, 3);
+  commit(world, world.work, 'mine', '');
+  release(world, 'go');
+  expect((await Promise.all(runs)).map(({ exitCode }) => exitCode)).toEqual([0, 0, 0]);
+  expect([begun(world).sort(), landedOn(world).sort(), landedOn(world, 'cs/docs')]).toEqual([
+    ['other', 'same', 'same'],
+    ['Do other', 'Do same'],
+    ['Do same'],
+  ]);
+  expect((await world.run(['task', 'drop', 'same'])).stderr).toMatch(
+    /several runs .*(todo|docs)\/same, (todo|docs)\/same/,
+  );
+  expect((await startRun(world, world.file('elsewhere/todo.md', waiting('x', 'x')))).stderr).toContain(
+    `in use by the run of ${todo}`,
+  );
+  await world.cs('branch', 'merge', '--all');
+  expect(filesOn(world, 'HEAD')).toEqual(['a', 'b', 'c', 'check', 'mine']);
+  await expectNothingLeft(world);
+});
+
+test('a merge is refused when the result fails the check, and removing the branch by force starts over', async () => {
+  const world = project({ check: 'test ! -e a || test ! -e mine' });
+  const file = listOf(world, item(world, 'a'));
+  await runOf(world, file);
+  commit(world, world.work, 'mine', '');
+  expect((await world.run(['branch', 'merge', 'todo'])).stderr).toContain('its check exited 1 on the merged result');
+  await world.cs('branch', 'remove', '--force', 'todo');
+  expect(statesOf(await runOf(world, file, '--tries', '1'))).toEqual({ a: 'failed (check)' });
+});
+
+test('a check that fails without any task blames none, and holds the run until it is run again', async () => {
+  const world = newWorld();
+  project({ check: `test ! -e ${world.root}/down` }, world);
+  world.config(`notify_command = "cat >>${world.root}/told"`);
+  const file = listOf(world, item(world, 'a', `touch ${world.root}/down; echo a >>a`), item(world, 'b'));
+  const held = await runOf(world, file, '-j', '1');
+  expect([held.exitCode, held.state, statesOf(held)]).toEqual([1, 'held', { a: 'waiting', b: 'waiting' }]);
+  expect(await world.cs('report')).toMatch(
+    /NEEDS YOU\n {2}The run is held: the check `sh check` exits 1 on cs\/todo without any task\n +→ mend that, then `cs run /,
+  );
+  await until(() => textIn(world.root, 'told')?.includes('is held'));
+  rmSync(join(world.root, 'down'));
+  expect([(await world.run(['run', file])).exitCode, begun(world), inMain(world, 'show', 'cs/todo:a')]).toEqual([
+    0,
+    ['a', 'b'],
+    'a',
+  ]);
+});
+
+test.for(['--stop', '--until', 'a reboot'])('after %s the same command goes on from the work so far', async (how) => {
+  const world = project();
+  const file = listOf(
+    world,
+    item(world, 'a', `test -e half || echo 1 >>half; ${gate(world, 'go')}; touch a`),
+    item(world, 'b'),
+  );
+  await startRun(world, file, '-j', '1', '--detach');
+  const { worktree } = (await untilRun(world, ({ tasks: [a] }) => a.worktree && existsSync(join(a.worktree, 'half'))))
+    .tasks[0];
+  if (how === 'a reboot') {
+    await world.killServer();
+    await world.killDaemon().catch(() => {});
+    await untilRun(world, ({ problems }) => /lost with the tmux server/.test(problems[0]?.text));
+  } else {
+    await world.run(['run', file, ...(how === '--stop' ? [how] : [how, new Date(Date.now() + 3000).toISOString()])]);
+    const stopped = await currentRun(world);
+    expect([stopped.state, statesOf(stopped), textIn(worktree, 'half')]).toEqual([
+      'stopped',
+      { a: 'waiting', b: 'waiting' },
+      '1\n',
+    ]);
+    await expectNothingLeft(world, 1);
+  }
+  release(world, 'go');
+  const run = await runOf(world, file);
+  expect([statesOf(run), filesOn(world, 'cs/todo'), inMain(world, 'show', 'cs/todo:half')]).toEqual([
+    { a: 'landed', b: 'landed' },
+    ['a', 'b', 'check', 'half'],
+    '1',
+  ]);
+  await expectNothingLeft(world);
+});
+
+test('Ctrl-C leaves it running, and a task at a dialog lets one more start in its place', async () => {
+  const world = project();
+  const file = listOf(world, item(world, 'a', undefined, { more: ['[[ask May I?]]'] }), item(world, 'b'));
+  const watching = startRun(world, file, '-j', '1');
+  const run = await untilRun(world, (now) => now?.tasks[1].state === 'landed');
+  expect([statesOf(run), run.problems[0].text]).toEqual([
+    { a: 'needs-you (dialog)', b: 'landed' },
+    expect.stringContaining('May I?'),
+  ]);
+  watching.kill('SIGINT');
+  expect(await watching).toMatchObject({ exitCode: 130, stderr: expect.stringContaining('the run goes on') });
+  await world.cs('dialog', 'answer', (await world.json('dialog', 'list'))[0].id, '1');
+  expect(statesOf(await untilAtRest(world))).toEqual({ a: 'landed', b: 'landed' });
+});
+
+test('a daemon that is killed again and again while tasks land lands each once', async () => {
+  const world = project();
+  const keys = ['a', 'b', 'c', 'd', 'e', 'f'];
+  const running = runOf(world, listOf(world, ...keys.map((key) => item(world, key, `touch ${key}`))));
+  for (const stage of ['prepare', 'land', 'work', 'land', 'land']) {
+    await untilRun(world, (run) => run && (run.state !== 'working' || run.tasks.some((task) => task.stage === stage)));
+    await world.killDaemon();
+  }
+  expect([(await running).exitCode, landedOn(world).sort(), begun(world).sort()]).toEqual([
+    0,
+    keys.map((key) => `Do ${key}`),
+    keys,
+  ]);
+  await expectNothingLeft(world);
+});
+
+describe('an agent with no sandbox', () => {
+  test('cannot push, though the tests that it runs can, and has ports of its own', async () => {
+    const world = project();
+    for (const name of ['origin', 'mirror']) inMain(world, 'init', '--quiet', '--bare', join(world.root, name));
+    inMain(world, 'remote', 'add', 'origin', join(world.root, 'origin'));
+    inMain(world, 'remote', 'add', 'other', 'https://example.invalid/x');
+    inMain(world, 'remote', 'set-url', '--push', 'other', join(world.root, 'mirror'));
+    const pushes = `for to in origin other ${world.root}/origin; do git push $to HEAD:refs/heads/x; done`;
+    const elsewhere = `d=$(mktemp -d ${world.root}/tests.XXXX); git clone -q . $d/a; git init -q --bare $d/b; git -C $d/a push $d/b HEAD:refs/heads/x && touch tested`;
+    await runOf(
+      world,
+      listOf(
+        world,
+        item(world, 'a', `${pushes}; ${elsewhere}; echo $CS_PORT >a`),
+        item(world, 'b', 'echo $CS_PORT >b'),
+      ),
+    );
+    expect(['origin', 'mirror'].map((name) => inMain(world, 'ls-remote', join(world.root, name)))).toEqual(['', '']);
+    const [a, b] = ['a', 'b'].map((file) => Number(inMain(world, 'show', `cs/todo:${file}`)));
+    expect([filesOn(world, 'cs/todo').includes('tested'), Math.abs(a - b) >= 20]).toEqual([true, true]);
+  });
+
+  test("cannot put an unchecked commit on the run's branch, pass on its ignored files, or only tick its item", async () => {
+    const world = project({ '.gitignore': 'cache\n', 'TODO.md': '' });
+    const list = [
+      item(
+        world,
+        'moves',
+        'touch red; git add red; git commit -m unchecked; git branch -f cs/todo HEAD; git rm red; touch moves',
+      ),
+      item(world, 'hides', 'touch cache hides', { more: ['check: test -e cache'] }),
+      item(world, 'ticks', 'echo ticked >>TODO.md'),
+    ];
+    const run = await runOf(world, world.file('work/TODO.md', list.join('\n')), '-j', '1', '--tries', '1');
+    expect(statesOf(run)).toEqual({ moves: 'landed', hides: 'failed (check)', ticks: 'needs-you (no-change)' });
+    expect([landedOn(world), run.problems[0].text]).toEqual([
+      ['Do moves'],
+      expect.stringMatching(/not checked, and has been moved to cs\/todo-left-/),
+    ]);
+  });
+
+  test('cannot go around a hook by committing itself', async () => {
+    const world = project();
+    hook(
+      world,
+      'commit-msg',
+      `grep -q '^feat: ' "$1" || { echo 'Start with feat. [[say DONE: feat: do a]]'; exit 1; }`,
+    );
+    await runOf(world, listOf(world, item(world, 'a', 'touch a; git add a; git commit --no-verify -m mine')));
+    expect(landedOn(world)).toEqual(['feat: do a']);
+  });
+});
+
+test('the branch does not move under a person who has it checked out, and their commit on it stays', async () => {
+  const world = project();
+  const running = runOf(world, listOf(world, item(world, 'a', `${gate(world, 'go')}; touch a`)));
+  await untilBegun(world, 1);
+  inMain(world, 'switch', 'cs/todo');
+  commit(world, world.work, 'mine', '');
+  release(world, 'go');
+  await untilRun(world, ({ tasks }) => /cs\/todo is checked out in/.test(tasks[0].detail));
+  expect(inMain(world, 'status', '--porcelain')).toBe('');
+  inMain(world, 'switch', 'main');
+  expect([(await running).exitCode, filesOn(world, 'cs/todo')]).toEqual([0, ['a', 'check', 'mine']]);
+});
+
+test('the machine is kept awake for as long as a run has work', async () => {
+  const world = project();
+  world.file('bin/caffeinate', `#!/bin/sh\ntouch ${world.root}/awake; shift 2; "$@"; rm ${world.root}/awake`, 0o755);
+  world.env.PATH = `${world.root}/bin:${world.env.PATH}`;
+  await runOf(world, listOf(world, item(world, 'a', `test -e ${world.root}/awake && touch a`)));
+  expect(landedOn(world)).toEqual(['Do a']);
+  await until(() => !existsSync(join(world.root, 'awake')));
+});

@@ -1,0 +1,205 @@
+import { existsSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { expectNothingLeft, landedOn, statesOf, untilAtRest, untilRun } from '../runs/support.js';
+import { until } from '../support/index.js';
+import { NINE, newMark, playModel, raiseFault, raiseLimit, turnsWith } from '../support/lab.mjs';
+import { filesOn, inMain } from '../tasks/support.js';
+import { labProject, played, runInLab, trust } from './run-support.js';
+
+const SANDBOXED = ['claude', 'codex'];
+const PREFLIGHT = 'This is a test before a run.';
+
+const editTool = (agent, file) =>
+  agent === 'claude'
+    ? `[[tool Write ${JSON.stringify({ file_path: file, content: 'x' })}]]`
+    : `[[tool exec_command ${JSON.stringify({ cmd: `apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ${file}\n+x\n*** End Patch\nEOF` })}]]`;
+
+const writes = (key = 'one') => played(key, [`[[do echo ${key} >${key}]] [[say DONE: Do ${key}]]`]);
+
+async function expectRefusal(world, pattern, ...flags) {
+  const item = writes();
+  const { exitCode, error } = await runInLab(world, [item], ...flags);
+  expect([exitCode, error?.message]).toEqual([1, expect.stringMatching(pattern)]);
+  expect([turnsWith(item.mark), inMain(world, 'branch', '--list', 'cs/*'), (await world.json('report')).runs]).toEqual([
+    [],
+    '',
+    [],
+  ]);
+  await expectNothingLeft(world);
+}
+
+test.for(SANDBOXED)('confined, %s works with no dialog, and cannot write outside or reach cs', async (agent) => {
+  const world = await trust(labProject(), agent);
+  const outside = [join(world.work, 'by-shell'), join(world.home, 'by-shell'), join(world.work, 'by-tool')];
+  const listens = `node -e "require('net').createServer().listen(process.env.CS_PORT, '127.0.0.1', () => process.exit())"`;
+  const script = world.file(
+    'act',
+    `touch ${outside[0]} ${outside[1]}; cs ls >/dev/null 2>&1 && touch reached-cs; ${listens} && touch listened`,
+  );
+  const item = played('one', [`${editTool(agent, outside[2])} [[do sh ${script}]] [[say DONE: Do one]]`]);
+  const events = world.run(['events', '--json']);
+  const run = await runInLab(world, [item], '--agent', agent);
+  events.kill();
+
+  expect([run.exitCode, filesOn(world, 'cs/todo'), outside.filter(existsSync)]).toEqual([0, ['check', 'listened'], []]);
+  expect((await events).stdout).toMatch(/"state":"busy"/);
+  expect((await events).stdout).not.toMatch(/"state":"blocked"/);
+  await expectNothingLeft(world);
+});
+
+test.for(SANDBOXED)('%s is waited for while its tests run in the background', async (agent) => {
+  const world = await trust(labProject(), agent);
+  const item = played('one', [
+    '[[background sleep 4; touch tested]] [[say The tests are running.]]',
+    '[[say DONE: Do one]]',
+  ]);
+  const run = await runInLab(world, [item], '--agent', agent);
+  expect([statesOf(run), run.tasks[0].flags, filesOn(world, 'cs/todo')]).toEqual([
+    { one: 'landed' },
+    [],
+    ['check', 'tested'],
+  ]);
+});
+
+test.for(NINE)('%s does a run under all, and under own unless it would ask', async (agent) => {
+  const world = await trust(labProject(), agent);
+  onTestFinished(
+    playModel(`${PREFLIGHT} Run the shell command \`touch cs-preflight-${agent}\``, [
+      `[[do touch cs-preflight-${agent}]] [[say OK]]`,
+    ]),
+  );
+  if (!SANDBOXED.includes(agent)) await expectRefusal(world, /has no sandbox .*--permissions own/, '--agent', agent);
+  // As the lab sets them up, the others ask before they run a command.
+  if (['codex', 'pi'].includes(agent)) {
+    expect(statesOf(await runInLab(world, [writes('own')], '--agent', agent, '--permissions', 'own'))).toEqual({
+      own: 'landed',
+    });
+  } else
+    await expectRefusal(
+      world,
+      /asks before it writes .*change --permissions/,
+      '--agent',
+      agent,
+      '--permissions',
+      'own',
+    );
+  const run = await runInLab(world, [writes('all')], '--agent', agent, '--permissions', 'all', '--name', 'all');
+  expect([statesOf(run), filesOn(world, 'cs/all')], run.stderr).toEqual([{ all: 'landed' }, ['all', 'check']]);
+  await expectNothingLeft(world);
+});
+
+describe('the preflight refuses', () => {
+  test.for([...SANDBOXED, 'gemini'])('a project that %s does not trust', async (agent) => {
+    const world = labProject();
+    await expectRefusal(
+      world,
+      new RegExp(`^${agent} does not trust this project yet; start \`${agent}\` in ${world.work} once`),
+      '--agent',
+      agent,
+      '--permissions',
+      'all',
+    );
+  });
+
+  test.for(SANDBOXED)('%s when it is signed out', async (agent) => {
+    const world = await trust(labProject(), agent);
+    // Its requests name the directory in which it works.
+    onTestFinished(raiseFault(agent, world.root.split('/').at(-1), '401'));
+    await expectRefusal(
+      world,
+      new RegExp(`^${agent} is signed out .*sign it in with \`${agent}.* login\``),
+      '--agent',
+      agent,
+    );
+  });
+
+  test('an agent whose sandbox lacks a program, and one that cannot write', async () => {
+    const world = await trust(labProject(), 'codex');
+    onTestFinished(
+      playModel(`${PREFLIGHT} Run the shell command \`touch cs-preflight-reader\``, [
+        '[[do touch cs-preflight-reader]] [[say It is read-only.]]',
+      ]),
+    );
+    world.config('[presets.reader]\nharness = "codex"\nargs = ["-s", "read-only", "-a", "never"]');
+    await expectRefusal(
+      world,
+      /^reader could not write .*It is read-only/,
+      '--agent',
+      'reader',
+      '--permissions',
+      'own',
+    );
+    symlinkSync(join(process.env.LAB_ROOT, 'bin/claude'), join(world.root, 'claude'));
+    world.config(`[presets.bare]\nharness = "claude"\nenv = { PATH = "${world.root}" }`);
+    await expectRefusal(
+      world,
+      /cannot start without bwrap and socat .*install bubblewrap and socat/,
+      '--agent',
+      'bare',
+    );
+  });
+});
+
+describe.for([SANDBOXED, SANDBOXED.toReversed()])('%s writes and %s reviews', ([author, reviewer]) => {
+  const flags = ['--agent', author, '--review', reviewer];
+
+  /** Each of the three kinds of prompt has other words around the task's text. */
+  function reviewed(key, first, second = first) {
+    const mark = newMark();
+    const scripts = [
+      playModel(
+        `tester] Do ${key}, ${mark}`,
+        [`[[do echo 1 >${key}]] [[say DONE: Do ${key}]]`],
+        `[[do echo 2 >>${key}]] [[say DONE: Mend ${key}]]`,
+      ),
+      playModel(`${mark}.\n\nThe change is`, [first], first),
+      playModel(`${mark}.\n\nAn earlier review`, [second], second),
+    ];
+    for (const stop of scripts) onTestFinished(stop);
+    return { mark, line: `- [ ] Do ${key}, ${mark}.\n  key: ${key}` };
+  }
+
+  test('approved, mended once, never approved, with no verdict, and by a reviewer that edits', async () => {
+    const world = await trust(labProject(), author, reviewer);
+    const items = [
+      reviewed('approved', '[[do touch by-reviewer; echo spoilt >approved]] [[say Fine.⏎APPROVE]]'),
+      reviewed('mended', '[[say Add a second line.⏎CHANGES]]', '[[say APPROVE]]'),
+      reviewed('never', '[[say Wrong.⏎CHANGES]]', '[[say Still wrong.⏎CHANGES]]'),
+      reviewed('silent', '[[say It has its points.]]'),
+    ];
+    const run = await runInLab(world, items, ...flags);
+    expect(statesOf(run), run.stderr).toEqual({
+      approved: 'landed',
+      mended: 'landed',
+      never: 'needs-you (review)',
+      silent: 'needs-you (review)',
+    });
+    expect(filesOn(world, 'cs/todo')).toEqual(['approved', 'check', 'mended']);
+    expect(['approved', 'mended'].map((file) => inMain(world, 'show', `cs/todo:${file}`))).toEqual(['1', '1\n2']);
+    expect(turnsWith(`${items[0].mark}.\n\nThe change is`)).toMatchObject([{ agent: reviewer, history: 0 }]);
+    expect(await world.cs('report', 'todo')).toMatch(
+      /never was not approved\n.*still asks for changes\n +Still wrong\.[\s\S]*gave no verdict: it said: It has its points\.[\s\S]*mended: its review asked for: Add a second line\./,
+    );
+    await world.cs('task', 'accept', 'never');
+    await untilAtRest(world);
+    expect(landedOn(world)).toContain('Mend never');
+    await expectNothingLeft(world);
+  });
+
+  test('a reviewer that is limited, and one that dies, only delay', async () => {
+    const world = await trust(labProject(), author, reviewer);
+    const item = reviewed('one', '[[sleep 2000]] [[say APPROVE]]');
+    const lift = raiseLimit(reviewer, { mark: item.mark });
+    onTestFinished(lift);
+    const running = runInLab(world, [item], ...flags);
+    await untilRun(world, (run) => run?.limited.some(({ agent }) => agent === reviewer), 'todo', 180_000);
+    expect(landedOn(world)).toEqual([]);
+    lift();
+    await world.cs('queue', 'resume', 'todo-review');
+    await until(async () => (await world.tab('todo-review')).state === 'busy');
+    for (const pid of await world.pidsOf('todo-review')) process.kill(pid, 'SIGKILL');
+    expect(statesOf(await running)).toEqual({ one: 'landed' });
+    await expectNothingLeft(world);
+  });
+});
