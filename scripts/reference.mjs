@@ -1,4 +1,4 @@
-// Prints docs/commands.md from the built cs's --help. `npm run docs` writes it, and a test keeps it current.
+// Prints docs/reference/commands.md from the built cs's --help. `npm run docs` writes it, and a test keeps it current.
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 

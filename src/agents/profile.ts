@@ -24,7 +24,7 @@ export const duration = z
   .refine((text) => parseDuration(text) !== undefined, `must be ${DURATION_FORMS}`)
   .transform((text) => parseDuration(text) ?? 0);
 
-// docs/configuration.md says what each rule means.
+// docs/reference/configuration.md says what each rule means.
 const TITLE_RULES = ['idle', 'busy', 'dialog', 'elsewhere'] as const;
 const SCREEN_RULES = [
   ...[

@@ -1,4 +1,4 @@
-// The `run` tables of a profile. docs/configuration.md says what each key means.
+// The `run` tables of a profile. docs/reference/configuration.md says what each key means.
 import * as z from 'zod';
 
 export type Table = Record<string, unknown>;

@@ -63,5 +63,5 @@ test.for(pages)('the links of %s lead somewhere', (page) => {
 
 test('the command reference is what --help prints; `npm run docs` writes it', async () => {
   const { stdout } = await execa(process.execPath, [join(ROOT, 'scripts/reference.mjs')]);
-  expect(`${stdout}\n`).toBe(readFileSync(join(ROOT, 'docs/commands.md'), 'utf8'));
+  expect(`${stdout}\n`).toBe(readFileSync(join(ROOT, 'docs/reference/commands.md'), 'utf8'));
 });
