@@ -22,7 +22,7 @@ test('bare cs on a terminal says what there is and what to do next, and anywhere
   expect(await world.run([])).toMatchObject({
     exitCode: 2,
     stdout: '',
-    stderr: expect.stringMatching(/Every day:\n +status/),
+    stderr: expect.stringMatching(/its morning:\n +run .*\n +report [\s\S]*Every day:\n +status/),
   });
 
   await world.standin('A');

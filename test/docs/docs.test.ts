@@ -1,45 +1,66 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { marked } from 'marked';
-import { quote } from 'shlex';
-import { expect, test } from 'vitest';
+import { quote, join as shellJoin } from 'shlex';
+import { expect, onTestFinished, test } from 'vitest';
 import { CS, newWorld, ROOT } from '../support/index.js';
+import { Sshd } from '../support/sshd.mjs';
 import { standInAgents } from '../support/stand-ins.js';
-import { withCheckout } from '../teams/support.js';
+import { blocksOf, follow, runScript, TURNS, tokensOf, withNpmProject } from './examples.js';
 
-const docs = readdirSync(join(ROOT, 'docs')).filter((name) => name.endsWith('.md'));
-const pages = ['README.md', 'templates/skill/SKILL.md', ...docs.map((name) => `docs/${name}`)];
+const pagesIn = (dir) => readdirSync(join(ROOT, dir)).flatMap((name) => (name.endsWith('.md') ? `${dir}/${name}` : []));
+const guide = ['README.md', ...pagesIn('docs')];
+const others = [
+  'CHANGELOG.md',
+  'templates/skill/SKILL.md',
+  ...pagesIn('docs/reference'),
+  ...pagesIn('docs/development'),
+];
+const pages = [...guide, ...others];
 
-function tokensOf(file, type) {
-  const found = [];
-  marked.walkTokens(
-    marked.lexer(readFileSync(file, 'utf8')),
-    (token) => void (token.type === type && found.push(token)),
-  );
-  return found;
+const addProgram = (world, name, script) => dirname(world.file(`bin/${name}`, `#!/bin/sh\n${script}\n`, 0o755));
+
+function worldWithStandIns() {
+  const world = withNpmProject(newWorld());
+  // A stand-in has no sandbox, so it needs neither.
+  for (const name of ['bwrap', 'socat']) addProgram(world, name, 'true');
+  // Starting npm would take most of a run's time. The tests on the real claude use the real one.
+  addProgram(world, 'npm', 'test "$*" = ci || test "$*" = test');
+  const bin = addProgram(world, 'cs', `exec ${quote(process.execPath)} ${quote(CS)} "$@"`);
+  const agents = standInAgents(world, '--script', world.file('turns.json', JSON.stringify(TURNS)));
+  world.env.PATH = [bin, agents, world.env.PATH].join(':');
+  return world;
 }
 
-/** Blocks marked `sh` run unattended. Those marked `console` need a person, or another machine. */
+/** Makes `box` a host that the world's `ssh` reaches, on a real sshd. */
+async function addBox(world) {
+  const sshd = await Sshd.start(worldWithStandIns());
+  onTestFinished(() => sshd.stop());
+  const { stdout: ssh } = await execa('sh', ['-c', 'command -v ssh']);
+  addProgram(world, 'ssh', `exec ${shellJoin([ssh, ...sshd.args()])} "$@"`);
+}
+
+test('the guide has at most 10,000 words', async () => {
+  const { stdout } = await execa('wc', ['-w'], {
+    input: guide.map((page) => readFileSync(join(ROOT, page), 'utf8')).join(''),
+  });
+  expect(Number(stdout)).toBeLessThanOrEqual(10_000);
+});
+
+test.for(guide.filter((page) => blocksOf(page).length > 0))('every example of %s works', async (page) => {
+  const world = worldWithStandIns();
+  if (page === 'docs/other-machines.md') await addBox(world);
+  await follow(page, world);
+});
+
+/** Outside the guide, blocks marked `sh` run unattended, as one script. */
 const scriptOf = (page) =>
-  tokensOf(join(ROOT, page), 'code')
+  blocksOf(page)
     .flatMap(({ lang, text }) => (lang === 'sh' ? text : []))
     .join('\n');
 
-test.for(pages.filter(scriptOf))('the shell examples of %s run', async (page) => {
-  const world = withCheckout(newWorld());
-  const bin = dirname(world.file('bin/cs', `#!/bin/sh\nexec ${quote(process.execPath)} ${quote(CS)} "$@"\n`, 0o755));
-  const env = { ...world.env, PATH: [bin, standInAgents(world), world.env.PATH].join(':') };
-  const options = {
-    env,
-    extendEnv: false,
-    cwd: world.work,
-    reject: false,
-    all: true,
-    stdin: 'ignore',
-    timeout: 150_000,
-  };
-  const { exitCode, all } = await execa('bash', ['-exo', 'pipefail', '-c', scriptOf(page)], options);
+test.for(others.filter(scriptOf))('the shell examples of %s run', async (page) => {
+  const { exitCode, all } = await runScript(scriptOf(page), worldWithStandIns());
   expect(exitCode, all).toBe(0);
 });
 

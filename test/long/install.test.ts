@@ -1,7 +1,7 @@
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { test } from 'vitest';
+import { expect, test } from 'vitest';
 import { expectRefusal, newWorld, ROOT } from '../support/index.js';
 import { expectTheFirstExampleToRun, freshCopy, installAsTheReadmeSays } from '../support/install.js';
 
@@ -16,6 +16,11 @@ test.for(Object.keys(SOURCES))('installed from %s, the first example runs', asyn
   const world = newWorld();
   const copy = await freshCopy(world);
   await installAsTheReadmeSays(world, await SOURCES[source](copy), world.root);
+  // Packing has set the copy up already, which `npm start` would otherwise do.
+  if (source === 'npm pack') {
+    const options = { cwd: copy, env: { ...world.env, NO_UPDATE_NOTIFIER: '1' }, extendEnv: false };
+    expect((await execa('npm', ['start'], options)).stdout).toContain('stand-in agents');
+  }
   rmSync(copy, { recursive: true });
   await expectTheFirstExampleToRun(world);
 });

@@ -1,21 +1,30 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { marked } from 'marked';
 import { expect, onTestFinished, test } from 'vitest';
-import { ROOT, until } from '../support/index.js';
+import { blocksOf, follow, TURNS, withNpmProject } from '../docs/examples.js';
+import { expectNothingLeft } from '../runs/support.js';
+import { Terminal } from '../support/attached-client.mjs';
+import { until } from '../support/index.js';
 import { ALL_AGENTS, labWorld, playModel } from '../support/lab.mjs';
 import { installBuilt } from '../support/package.mjs';
-import { withCheckout } from '../teams/support.js';
+import { inMain } from '../tasks/support.js';
 
-const examplesOf = (page) =>
-  marked.lexer(readFileSync(join(ROOT, page), 'utf8')).flatMap(({ lang, text }) => (lang === 'sh' ? text : []));
+/** No agent trusts it yet. */
+function newProject() {
+  const world = labWorld();
+  world.work = join(world.root, 'project');
+  world.file('project/.keep', '');
+  return withNpmProject(world);
+}
 
-/** Returns what runs a script with the installed package on its PATH. */
+/** Puts the installed package on the world's PATH, and returns what runs a script there. */
 async function installedIn(world) {
   onTestFinished(() => world.destroy());
   const prefix = await installBuilt(world);
-  const env = { ...world.env, PATH: `${prefix}/bin:${world.env.PATH}` };
+  const { env } = world;
+  env.PATH = `${prefix}/bin:${env.PATH}`;
+  world.program = join(prefix, 'bin/cs');
   return async (script) =>
     (await execa('sh', ['-ec', script], { env, extendEnv: false, cwd: world.work, stdin: 'ignore' })).stdout;
 }
@@ -42,29 +51,42 @@ async function answerYes(world, script) {
   return asked;
 }
 
-test("from an installed package, the README's night runs on the real claude, and its morning merges it", async () => {
-  const world = labWorld();
-  world.work = join(world.work, 'readme');
-  world.file(join(world.work, '.keep'), '');
-  const sh = await installedIn(withCheckout(world));
-  onTestFinished(playModel('tests for the lexer', ['[[do echo fine >lexer.test]]']));
-  onTestFinished(playModel('tests for the parser', ['[[do echo fine >parser.test]]']));
-  const night = sh(examplesOf('README.md')[1]);
-  await answerYes(world, night);
-  expect(await night).toMatch(/2 of 2 succeeded[\s\S]*night-1 .* ready[\s\S]*night-2 .* ready/);
-  await sh('cs branch merge --all');
-  expect(['lexer', 'parser'].map((name) => readFileSync(join(world.work, `${name}.test`), 'utf8'))).toEqual([
-    'fine\n',
-    'fine\n',
+test("from an installed package, the README's night runs on the real claude with no dialog, and its morning merges it", async () => {
+  const world = newProject();
+  await installedIn(world);
+  for (const task of ['Test the lexer', 'Test the parser']) onTestFinished(playModel(task, [TURNS[task]]));
+  onTestFinished(playModel('Add the store', [TURNS['Add the store'], TURNS['Use SQLite']]));
+
+  // The README's first step.
+  const person = await Terminal.open(world, ['claude'], { columns: 120, rows: 40 });
+  onTestFinished(() => person.close());
+  await person.shows(/Yes, I trust/);
+  await until(async () => {
+    const screen = await person.screen();
+    if (/Yes, I trust/.test(screen)) await person.press(/❯.*Yes, I trust/.test(screen) ? 'Enter' : 'Down');
+    return /for shortcuts/.test(screen);
+  }, 'claude to trust the project');
+  await person.close();
+
+  const followed = follow('README.md', world);
+  expect(await answerYes(world, followed)).toEqual([]);
+  expect(await followed).toMatch(/^claude\nReply \d+\.$[\s\S]*Run todo: 3 landed/m);
+  expect(inMain(world, 'log', '--format=%s', '-3').split('\n').sort()).toEqual([
+    'Add the store',
+    'Test the lexer',
+    'Test the parser',
   ]);
+  expect(readFileSync(join(world.work, 'src/store.js'), 'utf8')).toBe('// SQLite\n');
+  await world.cs('terminal', 'close', 'claude');
+  await expectNothingLeft(world);
+  expect(await world.cs('branch', 'list')).toBe('');
 });
 
 test("from an installed package, the README's example runs on each real agent, and then a turn with a subagent", async () => {
   const sh = await installedIn(labWorld());
+  const { text: example } = blocksOf('README.md').find(({ text }) => text.startsWith('cs new claude'));
   for (const agent of ALL_AGENTS) {
-    expect(await sh(examplesOf('README.md')[0].replaceAll('claude', agent))).toMatch(
-      new RegExp(`^${agent}\nReply \\d+\\.$`),
-    );
+    expect(await sh(example.replaceAll('claude', agent))).toMatch(new RegExp(`^${agent}\nReply \\d+\\.$`));
     const reply = await sh(`cs ask ${agent} 'which tests fail? [[subagent 1000]]'`);
     expect(reply).toBe(agent === 'codex' ? 'Started a helper.' : 'Final report.');
     const { turns } = JSON.parse(await sh(`cs history ${agent} --json; cs terminal close ${agent} >&2`));
@@ -76,16 +98,11 @@ test("from an installed package, the README's example runs on each real agent, a
   }
 });
 
-test('the tutorial runs on the real claude, in a folder that it does not trust yet', async () => {
-  const world = labWorld();
-  world.work = join(world.root, 'project');
-  world.file('project/.keep', '');
-  const sh = await installedIn(withCheckout(world));
-  for (const task of ['Fix any typos', 'Add a test for one', 'Remove unused imports'])
-    onTestFinished(playModel(task, [`[[do echo done >'${task}']]`]));
-  const followed = sh(examplesOf('docs/tutorial.md').join('\n'));
-  const asked = await answerYes(world, followed);
-  expect(asked.filter((text) => /trust/i.test(text))).toHaveLength(1);
-  expect(await followed).toMatch(/^claude\nReply \d+\.\n[\s\S]*3 of 3 succeeded[\s\S]*0 failed, 0 left, 7 answered/);
-  expect([await sh('cs ls'), await sh('cs branch list')]).toEqual(['', '']);
+test('the page on asking runs on the real claude, in a folder that it does not trust yet', async () => {
+  const world = newProject();
+  const sh = await installedIn(world);
+  const followed = follow('docs/asking.md', world);
+  expect(await answerYes(world, followed)).toEqual([expect.stringMatching(/trust/i)]);
+  expect(await followed).toMatch(/^helper\n[\s\S]*^Reply \d+\.\n[\s\S]*0 failed, 1 left, 7 answered/m);
+  expect(await sh('cs ls')).toBe('');
 });

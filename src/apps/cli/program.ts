@@ -44,6 +44,7 @@ import { write } from './terminal/write.js';
 
 const FOOTER = `
 To begin:
+  cs run TODO.md --check 'npm test' --setup 'npm ci'
   cs new claude
   cs ask claude 'what does this repo do?'
 
@@ -91,9 +92,10 @@ const terminal: Register = (program) => {
 };
 
 const BY_JOB: Record<string, Register[]> = {
-  'Every day:': [run, status, newByCommand, ls, ask, poke, attach, dash],
-  'Work that is queued, and what came of it:': [queue, dialog, inbox, report, task, branch, history],
-  'Tabs, shells and teams:': [terminal, prompt, restore, events],
+  'A night of tasks, and its morning:': [run, report, task, branch],
+  'Every day:': [status, newByCommand, ask, poke, attach],
+  'Queues, and what needs you:': [dash, inbox, dialog, queue, history],
+  'Tabs, shells and teams:': [ls, terminal, prompt, restore, events],
   'Agents:': [profile, mcp, skill],
   'Other machines and people:': [node, share, link],
   'Setting up, and finding faults:': [demo, init, completion, explain, doctor, daemon],

@@ -4,6 +4,7 @@
 //
 //   --log FILE         append what happens as JSON lines
 //   --habit COMMAND    run this in each turn whose prompt has no command
+//   --script FILE      a JSON object; a prompt gets the directives of the first key that it contains
 //   --trust            draw the composer, then a trust dialog over it
 //   --start-delay MS   draw nothing for this long
 //   --deaf N           ignore the first N Enters
@@ -11,7 +12,7 @@
 //   --paste-guard MS   how soon after a paste an Enter is a newline
 //   --queue MS         keep a prompt that is sent into a turn, and look idle for this long before starting it
 //   --rebuild MS       go blank for this long after the first prompt, and lose what is typed until its turn starts
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { pause } from '../../base/system/async.js';
 import { Display } from './display.js';
@@ -22,6 +23,7 @@ const { values: flags } = parseArgs({
   options: {
     log: { type: 'string' },
     habit: { type: 'string' },
+    script: { type: 'string' },
     trust: { type: 'boolean' },
     'start-delay': { type: 'string' },
     deaf: { type: 'string' },
@@ -33,6 +35,7 @@ const { values: flags } = parseArgs({
 });
 let habit = flags.habit as string | undefined;
 let says: string | undefined;
+const script = Object.entries(flags.script ? JSON.parse(readFileSync(String(flags.script), 'utf8')) : {});
 
 const [PASTE_START, PASTE_END] = ['\x1b[200~', '\x1b[201~'];
 const pasteGuardMs = Number(flags['paste-guard'] ?? 10);
@@ -95,7 +98,8 @@ async function play(text: string): Promise<void> {
   log('turn_start', { turn: number, text });
   display.update({ draft: '', busy: true });
   display.say(`> ${text}`);
-  const outcome = await runTurn(text, number, {
+  const [, scripted = ''] = script.find(([words]) => text.includes(words)) ?? [];
+  const outcome = await runTurn(text + scripted, number, {
     signal: own.signal,
     confirm,
     say: (line) => display.say(line),
