@@ -142,6 +142,8 @@ export const taskRecord = taskRequest.extend({
     moved: z.string().optional(),
     /** How often it has met a conflict at landing. */
     conflicts: z.number().optional(),
+    /** How often its run has begun it again, not knowing how far it had got. */
+    restarts: z.number().optional(),
     /** A review has sent it back. */
     wasReviewed: z.boolean().optional(),
     /** The tree that a review approved, or that a person took without one. */

@@ -19,6 +19,8 @@ const USUAL_PATIENCE_MS = 3000;
 /** An agent that has just been started may show anything. */
 const LEAST_PATIENCE_IN_WORKTREE_MS = 15_000;
 
+const MOST_RESTARTS = 3;
+
 const MOVES: Outcome = { is: 'worker-fault', moves: true };
 
 /** Nothing of the task's has been typed for this worker. */
@@ -63,6 +65,11 @@ function outcomeOfEnded(job: Job, worker: Worker | undefined, message: Message, 
     job.save(taken, (now) => inRound(now, { interruptedAt: services.clock.wall() }));
     return undefined;
   }
+
+  // Nothing says how far its agent got, but the worktree shows that to the next one.
+  const { restarts = 0 } = task.round;
+  if (task.run && ending.is === 'unconfirmed' && restarts < MOST_RESTARTS)
+    return { ...MOVES, updates: [taken, (now) => inRound(now, { restarts: restarts + 1 })] };
 
   const isTabsDoing = ending.is === 'dropped' || reason === 'exited' || reason === 'pane-gone' || reason === 'restart';
   if (task.pool && isUntyped(task, message) && (isTabsDoing || reason === 'close'))
