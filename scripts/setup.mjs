@@ -1,4 +1,4 @@
-// usage: setup.mjs [run|test|agents]
+// usage: setup.mjs [run|test|agents|bench]
 // Makes a fresh clone ready for that purpose: system packages, npm packages, then the build.
 import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, lstatSync, mkdirSync, realpathSync, rmSync, statSync } from 'node:fs';
@@ -64,6 +64,13 @@ function installNpmPackages() {
   if (!succeeds(['npm', 'ci', ...flags])) stop('`npm ci` failed; see above');
 }
 
+/** The benchmark compares a night with it. It is too large to be a dependency. */
+function installRalphy() {
+  if (existsSync('.cache/ralphy/node_modules/ralphy-cli')) return;
+  const flags = ['--prefix', '.cache/ralphy', '--ignore-scripts', '--no-audit', '--no-fund'];
+  if (!succeeds(['npm', 'install', ...flags, 'ralphy-cli@4.7.2'])) stop('ralphy-cli could not be installed; see above');
+}
+
 /**
  * To prepare a git URL, npm runs a second npm in a temporary clone. Under `npm install -g` that one is global too, and
  * links the clone into place, where it would dangle. With a folder there instead, the first npm unpacks into that.
@@ -81,6 +88,7 @@ function undoGlobalLinkToClone() {
 }
 
 undoGlobalLinkToClone();
-installSystemPackages({ run: RUN, test: TEST, agents: AGENTS }[process.argv[2]] ?? {});
+installSystemPackages({ run: RUN, test: TEST, agents: AGENTS, bench: AGENTS }[process.argv[2]] ?? {});
 installNpmPackages();
+if (process.argv[2] === 'bench') installRalphy();
 await import('./build.mjs');
