@@ -44,6 +44,8 @@ export interface RunTaskView {
   /** Where work that has not landed is kept. */
   branch: string | null;
   worktree: string | null;
+  /** Its commits were merged before the branch was begun anew. */
+  merged: boolean;
   /** Its item was edited after it had landed, and the edit has not been done. */
   edited: boolean;
   /** What its reviews have asked for. */

@@ -168,6 +168,20 @@ test('two runs, the same command twice at once, and a person who commits meanwhi
   await expectNothingLeft(world);
 });
 
+test('a branch that is deleted before it is merged is said to be, and comes back; a past --until stops nothing', async () => {
+  const world = project();
+  const file = listOf(world, item(world, 'a'));
+  const { head } = await runOf(world, file);
+  inMain(world, 'branch', '-D', 'cs/todo');
+  expect(await world.cs('report')).toContain('cs/todo was deleted, and your checkout does not have its work');
+  const soon = Date.now() + 4000;
+  expect((await runOf(world, file, '--until', new Date(soon).toISOString())).head).toBe(head);
+  await until(() => Date.now() > soon);
+  await world.cs('task', 'reply', 'a', '[[do echo more >>a]] [[say DONE: More]]');
+  await untilAtRest(world);
+  expect(landedOn(world)).toEqual(['Do a', 'More']);
+});
+
 test('a merge is refused when the result fails the check, and removing the branch by force starts over', async () => {
   const world = project({ check: 'test ! -e a || test ! -e mine' });
   const file = listOf(world, item(world, 'a'));

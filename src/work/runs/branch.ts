@@ -7,7 +7,7 @@ import { hasWorkOf } from '../worktrees/merging.js';
 import { type Project, projectAt } from '../worktrees/project.js';
 import { ScratchWorktree } from '../worktrees/scratch.js';
 import { NO_HOOKS } from '../worktrees/task-worktree.js';
-import { branchOfRun, type Run, refOfRun } from './run.js';
+import { asMerged, branchOfRun, type Run, refOfRun, withoutPastUntil } from './run.js';
 import type { RunServices } from './services.js';
 
 /** Where a person's command says that the run should start. */
@@ -50,7 +50,7 @@ export class RunBranches {
   }
 
   /** Where the branch of a run that is at rest would go on from. Once all of it is merged, that is the origin again. */
-  async startOf(run: Run, origin?: Origin): Promise<Pick<Run, 'source' | 'replaces'> & { base: string; head: string }> {
+  async startOf(run: Run, origin?: Origin): Promise<Partial<Run> & { base: string; head: string }> {
     const { git, dir, branches } = await this.projectOf(run);
     const tip = await git.commitOf(refOfRun(run));
     if (tip && branches.get(dir, branchOfRun(run))?.run !== run.id)
@@ -63,18 +63,40 @@ export class RunBranches {
     const from = start || known || (await git.run('rev-parse', 'HEAD'));
     const isSpent = !known || (!!start && (known === run.base || (await hasWorkOf(git, start, known))));
     if (!isSpent) return { source: run.source, base: run.base ?? known, head: known };
-    return { source: origin ? origin.source : run.source, base: from, head: from, replaces: tip };
+    return {
+      source: origin ? origin.source : run.source,
+      base: from,
+      head: from,
+      replaces: tip,
+      landings: asMerged(run.landings),
+    };
   }
 
   /** Makes the run active. Returns at once if it is, so that a task's start never waits for another's landing. */
-  async activate(run: Run, origin?: Origin): Promise<Run> {
+  async activate(run: Run): Promise<Run> {
     const { runStore } = this.services;
     if (runStore.current(run).isActive) return runStore.current(run);
     return this.locked(run, async (now) => {
       if (now.isActive) return now;
-      return this.publish(runStore.save(now, { ...(await this.startOf(now, origin)), isActive: true }), {
-        mayWait: true,
-      });
+      return this.publish(
+        runStore.save(now, { ...(await this.startOf(now)), settings: withoutPastUntil(now), isActive: true }),
+        {
+          mayWait: true,
+        },
+      );
+    });
+  }
+
+  /**
+   * For `cs run` on a run that is at rest. With work, it becomes active on the very commit that the preflight checked.
+   * With none, a branch that was deleted before it was merged is put back.
+   */
+  beginAt(run: Run, origin: Origin, hasWork: boolean, addTasks: () => Promise<void>): Promise<void> {
+    return this.locked(run, async (now) => {
+      const start = !now.isActive && (hasWork || now.head) ? await this.startOf(now, origin) : undefined;
+      if (start && (hasWork || start.head !== start.base))
+        await this.publish(this.services.runStore.save(now, { ...start, isActive: hasWork }), { mayWait: true });
+      await addTasks();
     });
   }
 

@@ -32,8 +32,15 @@ async function wholeView(stored: Run, services: Services): Promise<RunView> {
     const tip = await git.commitOf(refOfRun(run));
     const setAside = await Promise.all((run.setAside ?? []).map((branch) => git.commitOf(`refs/heads/${branch}`)));
     const left = { ...run, setAside: run.setAside?.filter((_, at) => setAside[at]) };
-    const unmerged = !!tip && tip !== run.base && !(await hasWorkOf(git, 'HEAD', tip));
-    return { ...view, problems: viewOfRun(left, tasks, true, services).problems, head: tip ?? null, unmerged };
+    const work = tip ?? (await git.commitOf(run.head));
+    const unmerged = !!work && work !== run.base && !(await hasWorkOf(git, 'HEAD', work));
+    const { problems } = viewOfRun(left, tasks, true, services);
+    if (unmerged && !tip && view.state !== 'working')
+      problems.push({
+        text: `${view.branch} was deleted, and your checkout does not have its work`,
+        remedy: 'pull it, if it was merged elsewhere; otherwise `cs run` again puts it back',
+      });
+    return { ...view, problems, head: tip ?? null, unmerged };
   } catch {
     // Its repository is gone.
     return { ...view, unmerged: false };

@@ -27,6 +27,8 @@ export interface Landing {
   subject: string;
   added: number;
   removed: number;
+  /** It was on the branch before that was merged and begun anew. */
+  isMerged?: boolean;
 }
 
 export interface Run {
@@ -67,12 +69,18 @@ export interface Run {
   touchedAt: number;
 }
 
+export const asMerged = (landings: Landing[]): Landing[] => landings.map((one) => ({ ...one, isMerged: true }));
+
 export const branchOfRun = ({ name }: Pick<Run, 'name'>): string => BRANCH_PREFIX + name;
 
 export const refOfRun = (run: Run): string => `refs/heads/${branchOfRun(run)}`;
 
 /** The group of its tabs, which is its tasks' pool. */
 export const placeOfRun = ({ workspace, name }: Run): Place => ({ workspace, group: `run-${slugOf(name)}` });
+
+/** An `--until` was for the night in which it was given. */
+export const withoutPastUntil = ({ settings }: Run): RunSettings =>
+  (settings.until ?? 0) > Date.now() ? settings : { ...settings, until: undefined };
 
 export const checkOfRun = ({ settings }: Run, command = settings.check): Check | undefined =>
   command ? { command, timeoutMs: settings.checkTimeoutMs ?? CHECK_TIMEOUT_MS } : undefined;

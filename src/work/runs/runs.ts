@@ -13,7 +13,7 @@ import { takeOut } from './dropping.js';
 import { Lander } from './landing.js';
 import { tasksOfRun } from './planning.js';
 import { Reviewer } from './review.js';
-import type { Run } from './run.js';
+import { asMerged, type Run, refOfRun } from './run.js';
 import type { RunServices } from './services.js';
 import { RunSupervisor } from './supervisor.js';
 
@@ -72,7 +72,7 @@ export class RunEngine implements Runs {
     const { git } = await this.branches.projectOf(run);
     const isThere = async () => {
       const commit = runStore.current(run).landings.findLast((one) => one.task === task.id)?.commit;
-      return !commit || !runStore.current(run).head || git.isAncestor(commit, `refs/heads/cs/${run.name}`);
+      return !commit || !runStore.current(run).head || git.isAncestor(commit, refOfRun(run));
     };
     // The next landing may have the lock for as long as its check takes, and it publishes this one first.
     let isPublished = false;
@@ -114,13 +114,13 @@ export class RunEngine implements Runs {
     if (runStore.current(run).isActive) return;
     const gone = { head: undefined, base: undefined, replaces: undefined, setAside: undefined };
     if (lost.length === 0) {
-      runStore.save(run, { ...gone, source: mergedInto ?? run.source });
+      runStore.save(run, { ...gone, landings: asMerged(run.landings), source: mergedInto ?? run.source });
       return;
     }
     const landings = run.landings.filter(({ commit }) => !lost.includes(commit));
     const isKept = ({ id }: { id: string }) => landings.some(({ task }) => task === id);
     for (const task of tasksOfRun(run, this.services)) if (isOpen(task)) control.cancel(task);
-    runStore.save(run, { ...gone, hold: undefined, landings, tasks: run.tasks.filter(isKept) });
+    runStore.save(run, { ...gone, hold: undefined, landings: asMerged(landings), tasks: run.tasks.filter(isKept) });
   }
 
   private runOf({ id, run: item }: Task): Run {

@@ -20,7 +20,7 @@ import type { Origin } from './branch.js';
 import { runItemsIn } from './items.js';
 import { carryOut, hasWorkIn, type Plan, planOf, tasksOfRun } from './planning.js';
 import { type Listener, preflight } from './preflight.js';
-import { branchOfRun, DEFAULT_JOBS, type Run } from './run.js';
+import { branchOfRun, DEFAULT_JOBS, type Run, withoutPastUntil } from './run.js';
 import type { RunEngine } from './runs.js';
 import type { RunServices } from './services.js';
 
@@ -140,7 +140,7 @@ export async function startRun(
   const earlier = findRun(request, caller, services);
   const given = Object.fromEntries(Object.entries(request.settings).filter(([, value]) => value !== undefined));
   let run = earlier ?? newRun(request, caller);
-  run = { ...run, settings: { ...run.settings, ...given } };
+  run = { ...run, settings: { ...withoutPastUntil(run), ...given } };
   const plan = await planFor(run, request, services);
   if (run.settings.check === undefined)
     throw new CsError('usage', "a run needs the command that tests its work; pass --check 'npm test', or --no-check");
@@ -153,7 +153,8 @@ export async function startRun(
 
   const isChanged = TRIED_SETTINGS.some((key) => `${run.settings[key]}` !== `${earlier?.settings[key]}`);
   const isWorking = !!earlier?.isActive && !earlier.hold;
-  if (isChanged || (!isWorking && hasWorkIn(plan, run))) {
+  const needsPreflight = isChanged || (!isWorking && hasWorkIn(plan, run));
+  if (needsPreflight) {
     await checkName(run, names, git, services);
     run = await configured(run, request, caller, git, services);
     const obstacle = await branches.obstacleToMoving(run);
@@ -179,16 +180,17 @@ export async function startRun(
       settings: run.settings,
       preparedAt: Date.now(),
     };
-    const start = runStore.current(run).isActive ? {} : await branches.startOf(run, origin);
     runStore.save(run, { ...prepared, isInPreflight: undefined });
-    await branches.locked(run, async (now) => {
-      if (!now.isActive) await branches.publish(runStore.save(now, start));
-    });
   }
-  // The tasks may have moved on during the preflight.
-  const now = runStore.save(run, { settings: run.settings });
-  await carryOut(await planFor(now, request, services), now, names, caller.user, services);
-  runStore.save(now, { hold: hasWorkIn(plan, now) ? undefined : now.hold, stoppedSeq: undefined });
-  await supervisor.reopenLostTabs(now, request.callerEnv);
-  return runStore.current(now);
+
+  const addTasks = async () => {
+    const now = runStore.save(run, { settings: run.settings });
+    // The tasks may have moved on during the preflight.
+    await carryOut(await planFor(now, request, services), now, names, caller.user, services);
+    runStore.save(now, { stoppedSeq: undefined, ...(needsPreflight && { hold: undefined }) });
+  };
+  if (runStore.current(run).isActive) await addTasks();
+  else await branches.beginAt(run, origin, hasWorkIn(plan, run), addTasks);
+  await supervisor.reopenLostTabs(run, request.callerEnv);
+  return runStore.current(run);
 }

@@ -23,6 +23,7 @@ const AFTER_ITS_TURN = ['commit', 'inspect', 'review', 'land'];
 
 export class RunSupervisor {
   private readonly tended = new Set<string>();
+  private readonly usedAt = new WeakMap<Tab, number>();
 
   constructor(
     private readonly services: RunServices,
@@ -119,7 +120,7 @@ export class RunSupervisor {
         await Promise.resolve().then(() => dependencies.settled());
         isStale = false;
         const run = runStore.current(first);
-        if (clock.wall() >= (run.settings.until ?? Number.POSITIVE_INFINITY)) this.stop(run);
+        if (run.isActive && clock.wall() >= (run.settings.until ?? Number.POSITIVE_INFINITY)) this.stop(run);
         else if (this.hasWork(run)) await this.handOut(await this.branches.activate(run));
         else if (run.isActive) await this.putAway(run);
         else break;
@@ -174,6 +175,11 @@ export class RunSupervisor {
       if (this.tabsOf(run, agent).length === 0) await openTab(run, agent, this.services);
 
     for (let task = this.nextTask(run); task && this.hasRoom(run); task = this.nextTask(runStore.current(run))) {
+      if (!runStore.current(run).tasks.some(({ id }) => id === task?.id)) {
+        const phase = { is: 'failed', at: Date.now(), reason: 'branch' } as const;
+        this.services.tasks.commit(task.id, { phase, detail: 'its run was given up with its branch' });
+        continue;
+      }
       const tab = await this.tabFor(run, task);
       if (!tab) return;
       tab.save({ env: { ...tab.record.env, CS_PORT: await freePortsBeside(this.services) } });
@@ -215,10 +221,10 @@ export class RunSupervisor {
       const tab = isOut
         ? undefined
         : (free ?? (ailing.length > 0 ? undefined : await openTab(run, agent, this.services)));
-      if (tab) return this.usedAt.set(tab, performance.now()) && tab;
+      if (!tab) continue;
+      this.usedAt.set(tab, performance.now());
+      return tab;
     }
     return undefined;
   }
-
-  private readonly usedAt = new WeakMap<Tab, number>();
 }

@@ -44,6 +44,7 @@ const NOT_BEGUN = {
   removed: 0,
   branch: null,
   worktree: null,
+  merged: false,
   edited: false,
 } as const;
 
@@ -75,9 +76,11 @@ export class TaskViews {
     const attempt = currentAttempt(task);
     const worker = attempt && services.members.get(attempt.tabId);
     const waitsFor = worker?.isAtDialog ? 'dialog' : attempt && round.interruptedAt ? 'interrupted' : undefined;
-    const state = waitsFor ? 'needs-you' : stateOf(task);
     const reason = waitsFor ?? reasonOf(task) ?? null;
     const landings = run.landings.filter((one) => one.task === id);
+    // To cancel a later change to it does not take out what has landed.
+    const isLanded = phase.is === 'cancelled' && landings.length > 0;
+    const state = waitsFor ? 'needs-you' : isLanded ? 'landed' : stateOf(task);
     const sum = (field: 'added' | 'removed') => landings.reduce((total, one) => total + one[field], 0);
     const hasBranch = work && (work.worktree || work.commit !== work.base) && state !== 'landed';
     const isAmbiguous = this.othersKeys.has(key) || services.branches.get(run.workspace, BRANCH_PREFIX + key)?.task;
@@ -104,6 +107,7 @@ export class TaskViews {
       removed: sum('removed'),
       branch: (hasBranch && branchOf(task)) || null,
       worktree: work?.worktree ?? null,
+      merged: landings.length > 0 && landings.every(({ isMerged }) => isMerged),
       edited: isEdited && state === 'landed',
       reviews: task.reviews ?? [],
     };

@@ -25,10 +25,16 @@ export interface Page {
 
 const remedyOf = (remedy: string, run: RunView) => remedy.replace('`cs run`', () => `\`${commandToRun(run)}\``);
 
+/** Once the branch has been begun anew, what was merged before is old news. */
+function newlyLanded(run: RunView): RunTaskView[] {
+  const landed = tasksIn(run, 'landed');
+  return run.head ? landed.filter(({ merged, edited }) => !merged || edited) : landed;
+}
+
 /** What is worth knowing of work that has landed, each thing once. */
 function remarksOn(run: RunView): { keys: string[]; text: string }[] {
   const keysByText = new Map<string, string[]>();
-  for (const { key, flags, reviews, edited, worktree } of tasksIn(run, 'landed')) {
+  for (const { key, flags, reviews, edited, worktree } of newlyLanded(run)) {
     const texts = [
       edited && 'its item was edited after it landed, and that was not done; `cs task reply` asks for it',
       ...flags.map(({ kind, detail }) => `${kind}: ${detail}`),
@@ -95,7 +101,8 @@ function listOf(tasks: RunTaskView[], cells: (task: RunTaskView) => string, page
 export function runRows(run: RunView, page: Page): string[] {
   const section = (title: string, rows: string[], colour?: Colour) =>
     rows.length > 0 ? ['', heading(title, page, colour), ...rows] : [];
-  const [landed, left] = [tasksIn(run, 'landed'), tasksIn(run, 'working', 'waiting')];
+  const [landed, left] = [newlyLanded(run), tasksIn(run, 'working', 'waiting')];
+  const earlier = tasksIn(run, 'landed').length - landed.length;
   const headline = (task: RunTaskView) => flattened(headlineOf(task, run));
   const sizeWidth = Math.max(0, ...landed.map((task) => sizeOf(task).length));
   const remarks = remarksOn(run).flatMap(({ keys, text }) => {
@@ -123,9 +130,10 @@ export function runRows(run: RunView, page: Page): string[] {
       ...(run.state === 'stopped' ? commands([commandToRun(run)], ' ', page) : []),
     ]),
     ...section(
-      `LANDED${run.unmerged ? ` on ${flattened(run.branch)}` : ', AND MERGED'}`,
+      `LANDED${run.unmerged ? ` on ${flattened(run.branch)}` : landed.some(({ commit }) => commit) ? ', AND MERGED' : ''}`,
       [
         ...listOf(landed, (task) => `${sizeOf(task).padEnd(sizeWidth)}  ${headline(task)}`, page),
+        ...(earlier > 0 ? [`  ${earlier} that ${earlier === 1 ? 'was' : 'were'} merged before`] : []),
         ...remarks,
         ...(run.unmerged ? steps.flatMap((step) => commands([step], ' ', page)) : []),
       ],
@@ -141,7 +149,7 @@ export function runMarkdown(run: RunView): string[] {
   const block = (text: string) => ['', fenced(harmless(text)).replace(/^/gm, '  '), ''];
   const item = (task: RunTaskView) => `- **${literal(task.key)}** ${literal(headlineOf(task, run))}`;
   const explained = (task: RunTaskView) => [item(task), ...explanationOf(task).flatMap(block)];
-  const landed = tasksIn(run, 'landed').flatMap((task) => [
+  const landed = newlyLanded(run).flatMap((task) => [
     `${item(task)} (${sizeOf(task)}${task.commit ? `, ${task.commit.slice(0, 7)}` : ''})`,
     ...(task.edited ? ['  - Its item was edited after it landed, and that was not done.'] : []),
     ...task.flags.flatMap(({ kind, detail }) =>
