@@ -59,10 +59,16 @@ const scriptOf = (page) =>
     .flatMap(({ lang, text }) => (lang === 'sh' ? text : []))
     .join('\n');
 
-test.for(others.filter(scriptOf))('the shell examples of %s run', async (page) => {
-  const { exitCode, all } = await runScript(scriptOf(page), worldWithStandIns());
-  expect(exitCode, all).toBe(0);
-});
+/** Their examples need `gh` and a remote, or a node with a clone. test/nodes/runs.test.ts has those. */
+const NEED_MORE = ['docs/reference/github-recipes.md', 'docs/reference/runs-on-a-node.md'];
+
+test.for(others.filter((page) => scriptOf(page) && !NEED_MORE.includes(page)))(
+  'the shell examples of %s run',
+  async (page) => {
+    const { exitCode, all } = await runScript(scriptOf(page), worldWithStandIns());
+    expect(exitCode, all).toBe(0);
+  },
+);
 
 test.for(pages)('the links of %s lead somewhere', (page) => {
   const anchorOf = ({ text }) =>

@@ -4,7 +4,6 @@ import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { blocksOf, follow, TURNS, withNpmProject } from '../docs/examples.js';
 import { expectNothingLeft } from '../runs/support.js';
-import { Terminal } from '../support/attached-client.mjs';
 import { until } from '../support/index.js';
 import { ALL_AGENTS, labWorld, playModel } from '../support/lab.mjs';
 import { installBuilt } from '../support/package.mjs';
@@ -53,20 +52,14 @@ async function answerYes(world, script) {
 
 test("from an installed package, the README's night runs on the real claude with no dialog, and its morning merges it", async () => {
   const world = newProject();
-  await installedIn(world);
+  const sh = await installedIn(world);
   for (const task of ['Test the lexer', 'Test the parser']) onTestFinished(playModel(task, [TURNS[task]]));
   onTestFinished(playModel('Add the store', [TURNS['Add the store'], TURNS['Use SQLite']]));
 
   // The README's first step.
-  const person = await Terminal.open(world, ['claude'], { columns: 120, rows: 40 });
-  onTestFinished(() => person.close());
-  await person.shows(/Yes, I trust/);
-  await until(async () => {
-    const screen = await person.screen();
-    if (/Yes, I trust/.test(screen)) await person.press(/❯.*Yes, I trust/.test(screen) ? 'Enter' : 'Down');
-    return /for shortcuts/.test(screen);
-  }, 'claude to trust the project');
-  await person.close();
+  const firstStart = sh('cs new claude -t once; cs ask once hello; cs terminal close once');
+  expect(await answerYes(world, firstStart)).toEqual([expect.stringMatching(/trust/i)]);
+  await firstStart;
 
   const followed = follow('README.md', world);
   expect(await answerYes(world, followed)).toEqual([]);
