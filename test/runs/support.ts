@@ -49,8 +49,8 @@ export async function runOf(world, file, ...flags) {
   return { ...view, exitCode, stderr };
 }
 
-export const statesOf = ({ tasks }) =>
-  Object.fromEntries(tasks.map(({ key, state, reason }) => [key, reason ? `${state} (${reason})` : state]));
+export const statesOf = ({ tasks, error }) =>
+  error ?? Object.fromEntries(tasks.map(({ key, state, reason }) => [key, reason ? `${state} (${reason})` : state]));
 
 export const currentRun = async (world, name = 'todo') =>
   (await world.json('report')).runs.find((run) => run.name === name);

@@ -87,7 +87,13 @@ export const tabRecord = z.object({
     .optional(),
   /** A run opened it, for its agent of that name. The agent runs only during a visit, with nobody there. */
   run: z
-    .object({ id: z.string(), agent: z.string(), permissions: z.enum(PERMISSIONS), takesTasks: z.boolean() })
+    .object({
+      id: z.string(),
+      agent: z.string(),
+      permissions: z.enum(PERMISSIONS),
+      takesTasks: z.boolean(),
+      home: z.record(z.string(), z.string()).optional(),
+    })
     .optional(),
   /** `setUp` is its team's command, in place of the config's. */
   worktree: z.object({ path: z.string(), branch: z.string(), setUp: z.string().optional() }).optional(),

@@ -235,7 +235,8 @@ export class TabAsWorker implements Worker {
     const { record } = this.tab;
     // A run's tab may not have had its agent yet.
     const unstarted = record.harness ? { agent: record.harness, cwd: record.cwd, env: {} } : undefined;
-    const conversation = record.conversation ?? unstarted;
+    const known = record.conversation ?? unstarted;
+    const conversation = known && { ...known, env: { ...record.run?.home, ...known.env } };
     return storedSource({ ...record, conversation }, this.services.config.readOrLastGood().profiles);
   }
 

@@ -75,7 +75,7 @@ export const freePortsBeside = ({ registry }: RunServices): Promise<string> =>
 
 /** It has no agent until it is sent to a worktree. One with a `purpose` is for that alone, and takes no tasks. */
 export async function openTab(run: Run, agent: RunAgent, { lifecycle }: RunServices, purpose?: string): Promise<Tab> {
-  const { name, command, harness, env } = agent;
+  const { name, command, harness, env, home } = agent;
   const cwd = join(run.checkout, run.directory);
   const plan = {
     ...placeOfRun(run),
@@ -86,7 +86,7 @@ export async function openTab(run: Run, agent: RunAgent, { lifecycle }: RunServi
     harness,
     env: { ...run.env, ...env },
     chosenEnv: Object.keys(env),
-    run: { id: run.id, agent: name, permissions: permissionsOf(run), takesTasks: !purpose },
+    run: { id: run.id, agent: name, permissions: permissionsOf(run), takesTasks: !purpose, home },
   };
   return lifecycle.open(plan, { id: randomId(), caller: { cwd, user: 'cs' } });
 }

@@ -1,10 +1,13 @@
 // What must hold before a run begins, tried while the person is still there.
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { readDialog } from '../../agents/dialog.js';
+import { DRIVERS } from '../../agents/drivers.js';
 import { causeOf } from '../../client/receipts.js';
 import type { Message } from '../../core/messages/message.js';
 import { willRelaunch } from '../../core/messages/relaunching.js';
+import { conversationOf } from '../../core/tabs/conversation-source.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { CsError } from '../../protocol/errors.js';
 import { HOLDS } from '../../protocol/holds.js';
@@ -89,7 +92,7 @@ function troubleOf(tab: Tab, message: Message, run: Run, { ledger }: RunServices
   return isStuck ? `takes no prompt, as ${HOLDS[hold].cause} (${lastLinesOf(tab)}); ${byHand} to see why` : undefined;
 }
 
-/** It starts, is trusted and signed in, and answers. A model that tries to write there must succeed. */
+/** It starts, is trusted and signed in, and answers. A model that tries to write there must succeed. It sets `agent.home`. */
 function tryAgent(
   agent: RunAgent,
   run: Run,
@@ -106,6 +109,8 @@ function tryAgent(
     const message = await ask(
       `This is a test before a run. Run the shell command \`touch ${file}\` once, and reply OK.`,
       (now) => {
+        const seen = tab.observer.last?.agent;
+        if (seen) agent.home = conversationOf({ ...tab.record, conversation: undefined }, seen).env;
         trouble = troubleOf(tab, now, run, services);
         return !!trouble || tab.limited || Date.now() - began > LONGEST_ANSWER_MS;
       },
@@ -135,6 +140,14 @@ function tryAgent(
   });
 }
 
+/** Its trust in the project is lent to a worktree from its own folder, which `cs` then looked for in the wrong place. */
+function hasOtherHome({ harness = '', home = {}, env }: RunAgent, run: Run): boolean {
+  const { trusts, trustFile } = DRIVERS[harness] ?? {};
+  return (
+    !!(trusts || trustFile) && Object.entries(home).some(([name, value]) => value !== (env[name] ?? run.env[name]))
+  );
+}
+
 /** Throws the first fault that it finds. */
 export async function preflight(
   run: Run,
@@ -158,7 +171,12 @@ export async function preflight(
       throw refusalOfCheck(checked, commit, scratch);
     }
     listener.tell(`trying ${[...new Set(agents.map(({ name }) => name))].join(' and ')}`);
-    const tryOne = (agent: RunAgent) => tryAgent(agent, run, scratch, services, { ...listener, signal });
+    const tryOne = (agent: RunAgent) => {
+      const attempt = () => tryAgent(agent, run, scratch, services, { ...listener, signal });
+      return attempt().catch((error) =>
+        hasOtherHome(agent, run) && !signal.aborted ? attempt() : Promise.reject(error),
+      );
+    };
     await Promise.all(agents.map((agent) => tryOne(agent).catch((error) => failed.abort(error))));
     signal.throwIfAborted();
   } finally {

@@ -17,6 +17,8 @@ export interface RunAgent {
   /** The profile that the command starts, where its first word tells. */
   harness?: string;
   env: Record<string, string>;
+  /** The variables that say where it keeps its settings, as the preflight saw them. A wrapper may set its own. */
+  home?: Record<string, string>;
 }
 
 export interface Landing {
