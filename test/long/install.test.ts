@@ -19,7 +19,7 @@ test.for(Object.keys(SOURCES))('installed from %s, the first example runs', asyn
   // Packing has set the copy up already, which `npm start` would otherwise do.
   if (source === 'npm pack') {
     const options = { cwd: copy, env: { ...world.env, NO_UPDATE_NOTIFIER: '1' }, extendEnv: false };
-    expect((await execa('npm', ['start'], options)).stdout).toContain('stand-in agents');
+    expect((await execa('npm', ['start'], options)).stdout).toMatch(/stand-in[\s\S]*@@Tester +@@Coder +answered/);
   }
   rmSync(copy, { recursive: true });
   await expectTheFirstExampleToRun(world);
