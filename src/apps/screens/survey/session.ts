@@ -1,11 +1,14 @@
 import { pause } from '../../../base/system/async.js';
 import type { Client } from '../../../client/client.js';
 import type { PlacedDialog } from '../../../client/dialogs.js';
+import type { OpenTask } from '../../../client/open-tasks.js';
 import type { SurveyView } from '../../../protocol/surveys.js';
 import { editText } from '../kit/editor/external.js';
 import { FullScreen } from '../kit/full-screen.js';
 import { DialogScreen } from './dialog-screen.js';
 import { SurveyScreen } from './screen.js';
+import { TaskRound } from './task-round.js';
+import type { TaskScreen } from './task-screen.js';
 
 const DIALOG_POLL_MS = 500;
 
@@ -13,15 +16,31 @@ interface Sources {
   /** In this client's popup there are only its own surveys, and the person may not leave early. */
   tmuxClient?: string;
   listDialogs?(): Promise<PlacedDialog[]>;
+  listTasks?(): Promise<OpenTask[]>;
 }
 
-/** Shows each open survey, and then each dialog, in turn on this terminal, until none is left. */
-export async function answerQuestions(client: Client, { tmuxClient, listDialogs }: Sources): Promise<void> {
+/** Shows each open survey, dialog and task in turn on this terminal, until none is left. Returns what came of the tasks. */
+export async function answerQuestions(
+  client: Client,
+  { tmuxClient, listDialogs, listTasks }: Sources,
+): Promise<string[]> {
   const terminal = new FullScreen();
   const finished = new AbortController();
   const finish = () => finished.abort();
-  const open: { surveys?: SurveyView[]; dialogs?: PlacedDialog[] } = { dialogs: listDialogs ? undefined : [] };
-  let current: { id: string; screen: SurveyScreen | DialogScreen } | undefined;
+  const open: { surveys?: SurveyView[]; dialogs?: PlacedDialog[]; areTasksRead?: boolean } = {
+    dialogs: listDialogs ? undefined : [],
+    areTasksRead: !listTasks,
+  };
+  let current: { id: string; screen: SurveyScreen | DialogScreen | TaskScreen } | undefined;
+  const outcomes: string[] = [];
+  const round = new TaskRound({
+    client,
+    terminal,
+    list: async () => listTasks?.() ?? [],
+    changed: () => update({ areTasksRead: true }),
+    tell: ({ text }) => outcomes.push(text),
+    leave: finish,
+  });
 
   const screenFor = (question: SurveyView | PlacedDialog) =>
     'body' in question
@@ -38,16 +57,18 @@ export async function answerQuestions(client: Client, { tmuxClient, listDialogs 
         });
 
   function update(news: typeof open) {
-    const { surveys, dialogs } = Object.assign(open, news);
-    if (!surveys || !dialogs || finished.signal.aborted) return;
+    const { surveys, dialogs, areTasksRead } = Object.assign(open, news);
+    if (!surveys || !dialogs || !areTasksRead || finished.signal.aborted) return;
     const questions = [...surveys, ...dialogs];
     const [first] = questions;
-    if (!first) return finish();
     const isFirstSight = !current;
     // The one being read stays, even if an older one comes into view.
-    if (!current || !questions.some(({ id }) => id === current?.id))
-      current = { id: first.id, screen: screenFor(first) };
-    current.screen.waiting = questions.length - 1;
+    if (!current || (current.screen !== round.screen && !questions.some(({ id }) => id === current?.id))) {
+      if (first) current = { id: first.id, screen: screenFor(first) };
+      else if (round.screen) current = { id: round.screen.task.id, screen: round.screen };
+      else return finish();
+    }
+    current.screen.waiting = questions.length + round.count - 1;
     const shown = () => (current as NonNullable<typeof current>).screen;
     if (isFirstSight) terminal.show({ view: (size) => shown().view(size), handle: (inputs) => shown().handle(inputs) });
     terminal.redraw();
@@ -60,7 +81,8 @@ export async function answerQuestions(client: Client, { tmuxClient, listDialogs 
 
   try {
     const watching = client.call('surveys.watch', { client: tmuxClient }, { signal: finished.signal, onEvent: update });
-    await Promise.all([watching, followDialogs()]);
+    const followingTasks = listTasks && round.follow(() => !finished.signal.aborted, finished.signal);
+    await Promise.all([watching, followDialogs(), followingTasks]);
   } catch (error) {
     if (!finished.signal.aborted) throw error;
   } finally {
@@ -68,4 +90,8 @@ export async function answerQuestions(client: Client, { tmuxClient, listDialogs 
     await terminal.idle();
     terminal.close();
   }
+  const unfinished = [...round.underWay.values()].map(
+    (key) => `${key} is still under way; \`cs report\` will say how it ended.`,
+  );
+  return [...outcomes, ...unfinished];
 }
