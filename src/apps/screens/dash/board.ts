@@ -3,17 +3,21 @@ import type { Client } from '../../../client/client.js';
 import { toWireError } from '../../../protocol/errors.js';
 import type { Change, WatchedTab } from '../../../protocol/events.js';
 import type { NodeView } from '../../../protocol/methods/nodes.js';
+import type { RunView } from '../../../protocol/runs.js';
 import type { SurveyView } from '../../../protocol/surveys.js';
 import { LOCAL, type PoolView } from '../../../protocol/views.js';
 
 const RETRY_MS = 3000;
 const COUNT_GAP_MS = 200;
+/** No event tells that a run was merged, stopped or held. */
+const RUN_POLL_MS = 3000;
 
 export interface Machine {
   name: string;
   tabs: Map<string, WatchedTab>;
   surveys: Map<string, SurveyView>;
   pools: PoolView[];
+  runs: RunView[];
   /** Why it cannot be seen. Absent once it has answered. */
   trouble?: string;
 }
@@ -61,7 +65,7 @@ export class Board {
   /** With `all`, every workspace and node; else the client's workspace. */
   constructor(
     private readonly client: Client,
-    private readonly all: boolean,
+    readonly all: boolean,
     private readonly changed: () => void,
     private readonly stop: AbortSignal,
   ) {}
@@ -76,6 +80,10 @@ export class Board {
 
   tabs(): WatchedTab[] {
     return [...this.machines.values()].flatMap(({ tabs, trouble }) => (trouble ? [] : [...tabs.values()]));
+  }
+
+  runs(): RunView[] {
+    return [...this.machines.values()].flatMap(({ runs, trouble }) => (trouble ? [] : runs));
   }
 
   /** The oldest that is open on the tab. */
@@ -106,6 +114,7 @@ export class Board {
           tabs: new Map(),
           surveys: new Map(),
           pools: [],
+          runs: [],
           trouble: problem ?? 'connecting',
         });
       else if (!this.followed.has(name)) {
@@ -117,30 +126,37 @@ export class Board {
     this.changed();
   }
 
-  /** Changes that come in a burst share a count. */
-  private poolCounter(machine: Machine, signal: AbortSignal): () => void {
+  /** Reads its pools and runs. Changes that come in a burst share a count. */
+  private counter(machine: Machine, signal: AbortSignal): () => void {
     let isDue = false;
-    return async () => {
-      if (isDue) return;
+    let poll: NodeJS.Timeout | undefined;
+    const count = async () => {
+      if (isDue || signal.aborted) return;
       isDue = true;
       await pause(COUNT_GAP_MS, signal);
       isDue = false;
-      // A node of an earlier release has no pools.
-      const counted = await this.client
-        .call('queue.pools', { all: this.all }, { ...on(machine.name), signal })
-        .catch(() => {});
+      const [request, options] = [{ all: this.all }, { ...on(machine.name), signal }];
+      // A node of an earlier release has neither.
+      const [counted, listed] = await Promise.all([
+        this.client.call('queue.pools', request, options).catch(() => {}),
+        this.client.call('runs.list', request, options).catch(() => {}),
+      ]);
       machine.pools = counted?.pools ?? [];
+      machine.runs = listed?.runs.map((run) => ({ ...run, node: machine.name })) ?? [];
+      clearTimeout(poll);
+      if (machine.runs.length > 0) poll = setTimeout(count, RUN_POLL_MS).unref();
       this.changed();
     };
+    return count;
   }
 
   private async follow(name: string, signal: AbortSignal, answered = () => {}): Promise<void> {
-    const machine: Machine = { name, tabs: new Map(), surveys: new Map(), pools: [], trouble: 'connecting' };
+    const machine: Machine = { name, tabs: new Map(), surveys: new Map(), pools: [], runs: [], trouble: 'connecting' };
     this.machines.set(name, machine);
-    const countPools = this.poolCounter(machine, signal);
+    const count = this.counter(machine, signal);
     const onEvent = (change: Change) => {
       apply(machine, change);
-      if (change.event === 'snapshot' || change.event === 'message' || machine.pools.length > 0) countPools();
+      if (change.event === 'snapshot' || change.event === 'message' || machine.pools.length > 0) count();
       if (name === LOCAL && change.event === 'tab.lost') this.lost.add(change.tab.session_id);
       else if ('tab' in change) this.lost.delete(change.tab.session_id);
       answered();

@@ -2,6 +2,7 @@ import type { ReactElement } from 'react';
 import { linesOf, outcomeOf, type Standing, standingsOf } from '../../../client/branches.js';
 import type { WatchedTab } from '../../../protocol/events.js';
 import type { BranchView } from '../../../protocol/methods/branches.js';
+import type { RunView } from '../../../protocol/runs.js';
 import type { Viewport } from '../kit/editor/state.js';
 import type { Screen } from '../kit/full-screen.js';
 import { type Input, nameOf } from '../kit/keys.js';
@@ -114,7 +115,7 @@ class BranchesScreen implements Screen {
       return truncate([...pointer(this.top + row === this.index), ...joined(aligned, span('  '))], columns);
     });
     const none = wrapWithin(
-      text('No branches. `cs poke --branch` and `cs terminal new --worktree` make them.', 'muted'),
+      text('No branches. `cs run`, `cs poke --branch` and `cs terminal new --worktree` make them.', 'muted'),
       columns,
       rows,
     );
@@ -132,9 +133,9 @@ class BranchesScreen implements Screen {
   };
 }
 
-export const showBranches = (session: Session, tab: WatchedTab | undefined): Promise<unknown> =>
+export const showBranches = (session: Session, of: WatchedTab | RunView | undefined): Promise<unknown> =>
   openWhenLoaded(session, async () => {
-    const branches = new Branches(session, tab);
+    const branches = new Branches(session, of);
     await branches.load();
     return new BranchesScreen(session, branches);
   });

@@ -15,6 +15,7 @@ const KEYS: Hint[] = [
   ['l', 'read its last reply'],
   ['a', 'answer its survey, else the first that is open'],
   ['d', 'answer its dialog, else the first that is open'],
+  ['t', "answer the runs' tasks that need you: reply, accept or drop"],
   ['r', 'restart it, afresh or in the same conversation'],
   ['x', 'close it'],
   ['n', 'switch its notifications on or off'],

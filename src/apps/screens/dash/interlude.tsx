@@ -1,5 +1,6 @@
 import type { Screen } from '../kit/full-screen.js';
 import { nameOf } from '../kit/keys.js';
+import { noticeLines } from '../kit/notice.js';
 import { hintLine, Page, textColumns } from '../kit/page.js';
 import { wrap } from '../kit/styled.js';
 import { text } from './layout.js';
@@ -9,7 +10,8 @@ import type { Session } from './session.js';
 export const interlude = (session: Session, words: string): Screen => ({
   view(size) {
     const columns = textColumns(size);
-    const [body, footer] = [wrap(text(words, 'warning'), columns), [hintLine([['esc', 'back']], columns)]];
+    const body = wrap(text(words, 'warning'), columns);
+    const footer = [...(session.notice ? noticeLines(session.notice, size) : []), hintLine([['esc', 'back']], columns)];
     return <Page {...{ size, body, footer }} header={[]} scroll={{ start: 0, end: 0, total: 0 }} />;
   },
   handle(inputs) {

@@ -1,5 +1,7 @@
 import { basename } from 'node:path';
 import { barOf, countsOf } from '../../../client/pools.js';
+import type { RunView } from '../../../protocol/runs.js';
+import { slugOf } from '../../../protocol/text.js';
 import { LOCAL, type PoolView } from '../../../protocol/views.js';
 import { type Line, span } from '../kit/styled.js';
 import type { Board } from './board.js';
@@ -10,9 +12,14 @@ const WIDEST_BAR = 20;
 
 const leftIn = ({ waiting, under_way }: PoolView) => waiting + under_way;
 
-/** A line for each pool, those with work left first. */
+const isOfRun = ({ group, workspace }: PoolView, run: RunView) =>
+  workspace === run.workspace && group === `run-${slugOf(run.name)}`;
+
+/** A line for each pool, those with work left first. A run has a line of its own. */
 export function poolLines({ machines }: Board, columns: number): Line[] {
-  const all = [...machines.values()].flatMap(({ name, pools }) => pools.map((pool) => ({ ...pool, node: name })));
+  const all = [...machines.values()].flatMap(({ name, pools, runs }) =>
+    pools.filter((pool) => !runs.some((run) => isOfRun(pool, run))).map((pool) => ({ ...pool, node: name })),
+  );
   const shown = all.filter((pool) => leftIn(pool) > 0 || (pool.agents > 0 && pool.succeeded + pool.failed > 0));
   const lines = shown
     .sort((a, b) => Math.sign(leftIn(b)) - Math.sign(leftIn(a)))

@@ -1,4 +1,4 @@
-import type { Client } from '../../../client/client.js';
+import { Client } from '../../../client/client.js';
 import type { Preview, WatchedTab } from '../../../protocol/events.js';
 import type { FullScreen, Screen } from '../kit/full-screen.js';
 import { type Notice, noticeOf } from '../kit/notice.js';
@@ -12,6 +12,7 @@ export class Session {
   notice: Notice | undefined;
   /** In front of the list of tabs. */
   overlay: Screen | undefined;
+  private readonly clients = new Map<string, Client>();
   private watched = { key: '', stop: new AbortController(), preview: undefined as Preview | undefined };
 
   constructor(
@@ -23,6 +24,14 @@ export class Session {
   readonly back = (): void => {
     this.overlay = undefined;
   };
+
+  /** One that speaks as `cs -C` would, for a workspace that has no tab to name it by. */
+  clientIn(workspace: string): Client {
+    const client =
+      this.clients.get(workspace) ?? new Client({ tmuxSocket: this.client.tmuxSocket, caller: { workspace } });
+    this.clients.set(workspace, client);
+    return client;
+  }
 
   /** Asking for one tab's preview ends the last one's. It is undefined until the daemon has sent it. */
   previewOf(tab: WatchedTab): Preview | undefined {
@@ -62,6 +71,7 @@ export class Session {
 
   close(): void {
     this.back();
+    for (const client of this.clients.values()) client.close();
     this.watched.stop.abort();
   }
 }

@@ -1,4 +1,5 @@
 import type { ReactElement } from 'react';
+import { openTasksOf } from '../../../client/open-tasks.js';
 import type { WatchedTab } from '../../../protocol/events.js';
 import type { Viewport } from '../kit/editor/state.js';
 import type { Screen } from '../kit/full-screen.js';
@@ -25,6 +26,7 @@ import { rule, screenTail, summary, text } from './layout.js';
 import { MessagesScreen } from './messages-screen.js';
 import { poolLines } from './pools.js';
 import { showLastReply } from './reply-screen.js';
+import { runLines, runToMerge, showTasks } from './runs.js';
 import { keyOf } from './sections.js';
 import type { Session } from './session.js';
 import { clearMark, pauseQueue, resumeQueue } from './steering.js';
@@ -60,7 +62,12 @@ export class TabsScreen implements Screen {
     const { list, session } = this;
     list.refresh();
     const columns = textColumns(size);
-    const header = [summary(this.board.tabs(), columns), ...this.warnings(), ...poolLines(this.board, columns)];
+    const header = [
+      summary(this.board.tabs(), columns),
+      ...this.warnings(),
+      ...runLines(this.board, columns),
+      ...poolLines(this.board, columns),
+    ];
     const keys = [...(session.notice ? noticeLines(session.notice, size) : []), ...this.keyLines(columns)];
     const room = size.rows - header.length - 2;
     const wanted = this.zoomed ? 1 : Math.min(Math.max(1, list.length), Math.ceil(room * LIST_SHARE));
@@ -90,6 +97,10 @@ export class TabsScreen implements Screen {
     }
   }
 
+  private get hasOpenTasks(): boolean {
+    return this.board.runs().some((run) => openTasksOf(run).length > 0);
+  }
+
   private warnings(): Line[] {
     const { machines, lost } = this.board;
     const troubled = [...machines.values()].filter(({ trouble }) => trouble);
@@ -115,7 +126,7 @@ export class TabsScreen implements Screen {
     if (confirmation) return confirmationLines(confirmation, columns);
     const filter = [...text(`/${list.filter}`), filtering ? span(' ', 'inverse') : span('  esc clears', 'muted')];
     if (filtering) return [filter];
-    return [...(list.filter ? [filter] : []), tabHints(list.tabs, list.current, columns)];
+    return [...(list.filter ? [filter] : []), tabHints(list.tabs, list.current, this.hasOpenTasks, columns)];
   }
 
   /** Returns whether the input was for the filter. */
@@ -140,7 +151,8 @@ export class TabsScreen implements Screen {
     if (steps[key]) list.move(steps[key]);
     else if (key === '/') this.filtering = true;
     else if (key === ' ') this.zoomed = !this.zoomed;
-    else if (key === 'b') session.attempt(showBranches(session, list.current));
+    else if (key === 'b') session.attempt(showBranches(session, list.current ?? runToMerge(this.board)));
+    else if (key === 't') this.answerTasks();
     else if (key === '?') session.overlay = helpScreen(session);
     else if (key === 'Escape' && (list.filter || this.zoomed)) [list.filter, this.zoomed] = ['', false];
     else if (['q', 'Escape', 'C-c'].includes(key)) session.quit();
@@ -167,6 +179,11 @@ export class TabsScreen implements Screen {
       composers.set(keyOf(tab), composer);
       session.overlay = composer;
     }
+  }
+
+  private answerTasks(): void {
+    if (this.hasOpenTasks) this.session.attempt(showTasks(this.session, this.board));
+    else this.session.notice = { text: 'No task of a run waits for an answer.', tone: 'warning' };
   }
 
   private answerDialog(chosen: WatchedTab): void {
