@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { item, listOf, project, runOf } from '../runs/support.js';
 import { Terminal } from '../support/attached-client.mjs';
 import { expectRefusal, newWorld, readJsonLines, until, World } from '../support/index.js';
 import { withCheckout } from '../teams/support.js';
@@ -91,6 +92,21 @@ test("messages' and dialogs' ids, branches, and the names that follow a command 
     ['cs profile show cop\t', 'copilot'],
   ])
     expect([keys, (await complete(keys)).at(-1)]).toEqual([keys, last]);
+});
+
+test("a run's file, agents and permissions, and its tasks' keys complete", async () => {
+  const world = project({ 'PLAN.md': '' });
+  world.config('[presets.reviewer]\nharness = "claude"\n');
+  await runOf(world, listOf(world, item(world, 'parser')));
+  const complete = await completingShell(world, 'bash');
+  const flags = ['--agent', 'gemini', '--agent', 'reviewer', '--permissions', 'confined'];
+  expect(await complete('cs run PL\t--agent gem\t--agent rev\t--permissions c\t')).toEqual([
+    'run',
+    'PLAN.md',
+    ...flags,
+  ]);
+  for (const verb of ['reply', 'accept', 'drop'])
+    expect(await complete(`cs task ${verb} \t`)).toEqual(['task', verb, 'parser']);
 });
 
 test.each(['bash', 'zsh', 'fish'])('completing in %s starts no daemon', async (shell) => {

@@ -8,7 +8,17 @@ export interface Candidate {
 }
 
 export type Names =
-  'tabs' | 'groups' | 'presets' | 'nodes' | 'agents' | 'profiles' | 'messages' | 'dialogs' | 'branches';
+  | 'tabs'
+  | 'groups'
+  | 'presets'
+  | 'nodes'
+  | 'agents'
+  | 'profiles'
+  | 'messages'
+  | 'dialogs'
+  | 'branches'
+  | 'runners'
+  | 'tasks';
 export type Paths = 'files' | 'dirs';
 
 export interface Expectation {
@@ -25,6 +35,8 @@ const BY_FLAG: Record<string, Names> = {
   '--preset': 'presets',
   '--node': 'nodes',
   '--submit': 'agents',
+  '--agent': 'runners',
+  '--review': 'runners',
   '--reply-to': 'tabs',
   '--after': 'messages',
   '--before': 'messages',
@@ -63,6 +75,7 @@ function valuesOfArgument(at: number, command: Command, given: Expectation['give
   if (TAKE_A_TAB_FIRST.includes(command.name()))
     return at > 0 || '--tab-group' in given || '--tab-name' in given ? [] : 'tabs';
   if (/^ids?$/.test(argument.name()) && command.parent?.name() === 'queue') return 'messages';
+  if (argument.name() === 'id' && command.parent?.name() === 'task') return 'tasks';
   return BY_ARGUMENT[argument.name()] ?? BY_PLACEHOLDER[argument.name()] ?? [];
 }
 

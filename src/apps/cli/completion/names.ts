@@ -59,8 +59,14 @@ export async function namesOf(kind: Names, given: Expectation['given']): Promise
     const { branches = [] } = (await askIfRunning('branches.list', { callerEnv }, given)) ?? {};
     return branches.map(({ name, subject }) => described(name, subject));
   }
+  if (kind === 'tasks') {
+    const { runs = [] } = (await askIfRunning('runs.list', {}, given)) ?? {};
+    return runs.flatMap(({ tasks }) => tasks.map(({ handle, state, text }) => described(handle, state, text)));
+  }
   const config = new ConfigFile().readOrLastGood();
   const profiles = config.profiles.map(({ name }) => name);
+  if (kind === 'runners')
+    return [...new Set([...profiles, ...Object.keys(config.presets)])].map((value) => ({ value }));
   const names =
     kind === 'profiles' ? profiles : kind === 'agents' ? [...profiles, 'auto', 'shell'] : Object.keys(config[kind]);
   return names.map((value) => ({ value }));
