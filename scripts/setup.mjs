@@ -7,10 +7,9 @@ import { fileURLToPath } from 'node:url';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
 // Each program, with its package for apt and for brew. Null means that macOS has it, or has no use for it.
-const RUN = { tmux: ['tmux', 'tmux'] };
+const RUN = { tmux: ['tmux', 'tmux'], git: ['git', 'git'] };
 const TEST = {
   ...RUN,
-  git: ['git', 'git'],
   ps: ['procps', null],
   lsof: ['lsof', null],
   zsh: ['zsh', null],

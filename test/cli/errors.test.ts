@@ -1,7 +1,7 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { CS, expectRefusal, newWorld, World } from '../support/index.js';
 
 let shared;
@@ -127,10 +127,13 @@ test('daemon status starts none, and stop leaves the tabs', async () => {
   expect(await world.tab('kept')).toBeDefined();
 });
 
-test('the demo passes work between its stand-ins', async () => {
-  const output = await newWorld().cs('demo');
-  expect(output).toContain('stand-in agents');
-  expect(output).toMatch(/@@Tester +@@Coder +answered[^\n]*\n\w+ +@@Coder +@@Tester +answered/);
-  for (const part of ['1 failed, 0 left, 4 answered', 'the agent is rate-limited', '→ Fixed, and the test too.'])
-    expect(output).toContain(part);
+test('the demo lands and merges a run, passes messages, and leaves nothing behind', async () => {
+  const world = newWorld();
+  const temporary = mkdtempSync('/tmp/cs-');
+  onTestFinished(() => rmSync(temporary, { recursive: true, force: true }));
+  const { stdout, exitCode } = await world.run(['demo'], { env: { TMPDIR: temporary, XDG_DATA_HOME: temporary } });
+  expect(stdout).toMatch(/\$ cs report\nRun todo: 1 needs you, 1 waiting, 2 landed[\s\S]*Which licence/);
+  expect(stdout).toMatch(/Run todo: 4 landed[\s\S]*merged todo[\s\S]*\n\w+ Add a farewell, with its quotes mended\n/);
+  expect(stdout).toMatch(/@@Tester +@@Coder +answered[^\n]*\n\w+ +@@Coder +@@Tester +answered/);
+  expect([exitCode, readdirSync(temporary).filter((name) => name.startsWith('cs-'))]).toEqual([0, []]);
 });
