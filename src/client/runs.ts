@@ -42,14 +42,26 @@ export function commandFor({ node, workspace }: RunView, command: string, name?:
   return `cs ${command}${where}${named}${text && ` ${text}`}`;
 }
 
+/** A node's runs are listed wherever the person stands, but each belongs to one checkout of this machine. */
+function checkoutFlag({ node, sent_from }: RunView): string {
+  const isElsewhere = node !== LOCAL && sent_from && relative(sent_from.checkout, '.').startsWith('..');
+  return isElsewhere ? ` -C ${quote(sent_from.checkout)}` : '';
+}
+
+/** `cs branch VERB` of its branch on this machine. */
+export const commandForBranch = (run: RunView, verb: string): string =>
+  commandFor({ ...run, node: LOCAL }, `branch ${verb}${checkoutFlag(run)}`, run.name);
+
 /** The command that joins or resumes it. */
-export function commandToRun({ file, name, node, workspace }: RunView): string {
+export function commandToRun(run: RunView): string {
+  const { name, node, workspace, sent_from } = run;
+  const file = node === LOCAL ? run.file : (sent_from?.file ?? relative(workspace, run.file));
   const path = relative('.', file);
   const isDefaultName = name === slugOf(basename(file, extname(file))).toLowerCase();
   return [
     `cs run ${quote(path.startsWith('..') ? file : path.replace(/^-./, './$&'))}`,
     !isDefaultName && `--name ${quote(name)}`,
-    node !== LOCAL && `--node ${quote(node)} --remote-dir ${quote(workspace)}`,
+    node !== LOCAL && `--node ${quote(node)} --remote-dir ${quote(workspace)}${checkoutFlag(run)}`,
   ]
     .filter(Boolean)
     .join(' ');

@@ -1,6 +1,8 @@
 import { nodeHandlers } from '../features/nodes/handlers.js';
 import { Links } from '../features/nodes/links.js';
 import { Router } from '../features/nodes/router.js';
+import { runHostHandlers } from '../features/nodes/run-host.js';
+import { nodeRunHandlers } from '../features/nodes/runs.js';
 import { GuestActions } from '../features/sharing/actions.js';
 import { Guard } from '../features/sharing/guard.js';
 import { Guests } from '../features/sharing/guests.js';
@@ -18,6 +20,8 @@ export function wireNodes(core: Core, surveys: Surveys) {
     guard: new Guard({ guests, actions, registry, surveys, dialogs, receipts: core.receipts }),
     handlers: {
       ...nodeHandlers(links, config, registry),
+      ...nodeRunHandlers(links, core),
+      ...runHostHandlers(core),
       ...shareHandlers({ ...core, guests, actions, tmuxSocket: tmux.socket }),
     },
   };

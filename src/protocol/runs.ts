@@ -65,6 +65,10 @@ export interface RunView {
   file: string;
   workspace: string;
   node: string;
+  /** For a run that another machine started: its file and the checkout, as that machine has them. */
+  sent_from: { file: string; checkout: string } | null;
+  /** Its branch has just been brought from its node. */
+  fetched?: true;
   check: string | null;
   /** The commit that its branch is at. Null once that has been merged and removed. */
   head: string | null;

@@ -7,6 +7,7 @@ const INSTALLED = '"$HOME/.local/share/cs-tmux"';
 export const NO_NODE = 'cs-tmux: no Node';
 export const NO_CS = 'cs-tmux: not installed';
 export const READY_TO_INSTALL = 'cs-tmux: ready to install';
+export const GIT_FOLLOWS = 'cs-tmux: git follows';
 
 // ssh's own PATH lacks what a login adds: nvm, Homebrew, and the agents that tabs will run.
 const LOGIN_PATH = [
@@ -31,6 +32,10 @@ export function linkCommand(command: string | undefined): string {
     'exit 127',
   );
 }
+
+/** The far end of a push or a fetch. The clone's hooks are for its branches, which neither touches. */
+export const gitCommand = (service: 'receive-pack' | 'upload-pack', dir: string): string =>
+  script('echo', `echo ${GIT_FOLLOWS}`, `exec git -c core.hooksPath=/dev/null ${service} ${quote(dir)}`);
 
 /** Runs the program on its standard input, which is given the folder to install in. */
 export const installCommand = (): string => script(NEEDS_NODE, `echo ${READY_TO_INSTALL}`, `exec node - ${INSTALLED}`);

@@ -55,6 +55,17 @@ export async function timingFor(target: Target): Promise<Timing> {
   return { args, loginMs: 1000 * Math.max(seconds, CONNECT_SECONDS) + LOGIN_SCRIPTS_MS };
 }
 
+export const sshArguments = (target: Target, command: string, timing: Timing): string[] => [
+  ...[...UNATTENDED, ...target.ssh_args, ...timing.args],
+  ...[...destinationOf(target), command],
+];
+
+/** A jump host's ssh gets none of the options, but with no terminal and no askpass it cannot ask either. */
+export const sshVariables = (agent: string | undefined) => ({
+  SSH_ASKPASS_REQUIRE: 'never',
+  SSH_AUTH_SOCK: agent ?? process.env.SSH_AUTH_SOCK,
+});
+
 export interface SshEnding {
   code: number | null;
   stderr: string;
@@ -67,10 +78,8 @@ export class Ssh {
   private stderr = '';
 
   constructor(target: Target, command: string, agent: string | undefined, timing: Timing) {
-    const args = [...UNATTENDED, ...target.ssh_args, ...timing.args, ...destinationOf(target), command];
-    // A jump host's ssh gets none of the options, but with no terminal and no askpass it cannot ask either.
-    const env = { ...process.env, SSH_ASKPASS_REQUIRE: 'never', SSH_AUTH_SOCK: agent ?? process.env.SSH_AUTH_SOCK };
-    this.child = spawn('ssh', args, { env, detached: true });
+    const env = { ...process.env, ...sshVariables(agent) };
+    this.child = spawn('ssh', sshArguments(target, command, timing), { env, detached: true });
     this.child.stdin.on('error', () => {});
     this.child.stderr.setEncoding('utf8').on('data', (text) => {
       this.stderr = (this.stderr + text).slice(-KEPT_STDERR);

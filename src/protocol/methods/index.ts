@@ -8,6 +8,7 @@ import { execMethods } from './exec.js';
 import { fileMethods } from './files.js';
 import { historyMethods } from './history.js';
 import { logMethods } from './log.js';
+import { nodeRunMethods } from './node-runs.js';
 import { nodeMethods } from './nodes.js';
 import { profileMethods } from './profiles.js';
 import { queueMethods } from './queue.js';
@@ -44,6 +45,7 @@ export const methods = {
   ...eventMethods,
   ...reportMethods,
   ...nodeMethods,
+  ...nodeRunMethods,
 };
 
 type Methods = typeof methods;

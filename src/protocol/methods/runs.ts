@@ -22,16 +22,19 @@ export type RunSettings = z.infer<typeof runSettings>;
 /** `file` is the whole path, and `source` is what the person called it. A `name` finds the run whatever its file. */
 const which = z.object({ file: withoutNul, source: withoutNul, name: name.optional() });
 export type WhichRun = z.infer<typeof which>;
+export { which as whichRun };
+
+export const commitId = z.string().regex(/^[0-9a-f]{40,64}$/);
+
+/** Where the person stands, when that is on another machine. The run starts from `commit`, in place of its checkout's. */
+const sentFrom = z.object({ commit: commitId, file: withoutNul, checkout: withoutNul, directory: withoutNul });
+export type SentFrom = z.infer<typeof sentFrom>;
 
 const withTasks = which.extend({ text: textUpTo(MAX_BATCH_BYTES, 'split it') });
 
 const start = withTasks.extend({
   settings: runSettings,
-  /** The commit to start from, in place of the checkout's. */
-  from: z
-    .string()
-    .regex(/^[0-9a-f]{40,64}$/)
-    .optional(),
+  sent: sentFrom.optional(),
   callerEnv: z.record(z.string(), withoutNul).optional(),
 });
 export type StartRun = z.infer<typeof start>;

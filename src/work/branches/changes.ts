@@ -108,7 +108,8 @@ async function doubtAbout(one: Branch, repository: Repository): Promise<string |
 
 /** Its run's check, or each different one of its own task and of those whose work it would bring to `head`. */
 async function checksOf(one: Branch, head: string, repository: Repository): Promise<MergeCheck[]> {
-  const run = repository.runStore.get(one.notes.run);
+  const { run: id = '', fetched } = one.notes;
+  const run = fetched ? { id, ...fetched } : repository.runStore.get(id);
   if (run) return [mergeCheckOfRun(run, await freePortRange())];
   const own = taskOf(one, repository);
   const tasks: Task[] = own ? [own] : [];

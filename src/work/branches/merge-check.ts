@@ -29,7 +29,7 @@ export function mergeCheckOfTask(task: Task, isOwn: boolean, { registry }: Repos
   };
 }
 
-export const mergeCheckOfRun = (run: Run, port: string): MergeCheck => ({
+export const mergeCheckOfRun = (run: Pick<Run, 'id' | 'settings' | 'directory'>, port: string): MergeCheck => ({
   mark: `${run.id}merge`,
   setUp: run.settings.setUp,
   directory: run.directory,

@@ -131,6 +131,8 @@ export async function uncommittedOn(branch: Branch, repository: Repository): Pro
 
 /** Why only `--force` merges a run's branch. While the run is at rest, what is committed there is the person's. */
 export function doubtAboutRun({ notes, tip }: Branch, { runStore }: Repository): string | undefined {
+  // A node hands over only what has passed.
+  if (notes.fetched) return undefined;
   const run = runStore.get(notes.run);
   if (!run) return 'its run is forgotten, so nothing shows that it was checked';
   const isChecked = tip === run.head || tip === run.base || run.landings.some(({ commit }) => commit === tip);

@@ -59,7 +59,8 @@ export class RunBranches {
         `the branch ${branchOfRun(run)} is in use; choose another --name, or merge or remove it`,
       );
     const known = tip ?? (run.head && (await git.commitOf(run.head)));
-    const start = origin?.commit ?? (run.source && (await git.commitOf(run.source)));
+    const source = run.sent?.commit ?? run.source;
+    const start = origin?.commit ?? (source && (await git.commitOf(source)));
     const from = start || known || (await git.run('rev-parse', 'HEAD'));
     const isSpent = !known || (!!start && (known === run.base || (await hasWorkOf(git, start, known))));
     if (!isSpent) return { source: run.source, base: run.base ?? known, head: known };
@@ -103,6 +104,10 @@ export class RunBranches {
     return runStore.current(run);
   }
 }
+
+/** The person's commit, which has the run's work once that is merged. */
+export const mergeTargetOf = async ({ sent }: Run, git: Git): Promise<string> =>
+  (sent && (await git.commitOf(sent.commit))) || 'HEAD';
 
 /** A commit that the person's own checkout has been at is theirs, and not an agent's. */
 const wasCheckedOut = async (git: Git, commit: string): Promise<boolean> =>

@@ -6,7 +6,7 @@ import { oneLine } from '../../protocol/text.js';
 import { branchOf, type Task } from '../tasks/task.js';
 import { inWork } from '../tasks/transitions.js';
 import { applyChange, hasWorkOf } from '../worktrees/merging.js';
-import type { RunBranches } from './branch.js';
+import { mergeTargetOf, type RunBranches } from './branch.js';
 import { commitLike, nameOfFailed } from './landing.js';
 import { branchOfRun, checksOfRun, type Run, refOfRun } from './run.js';
 import type { RunServices } from './services.js';
@@ -29,7 +29,7 @@ export async function takeOut(
   if (obstacle) throw refusal(obstacle);
   const run = before.isActive ? await branches.publish(before) : before;
   const tip = await git.commitOf(refOfRun(run));
-  if (!tip || !(await git.isAncestor(first, tip)) || (await hasWorkOf(git, 'HEAD', first)))
+  if (!tip || !(await git.isAncestor(first, tip)) || (await hasWorkOf(git, await mergeTargetOf(run, git), first)))
     throw refusal(
       `it has been merged, or is not on ${branch} any more; \`git revert ${first.slice(0, 12)}\` undoes it`,
     );

@@ -8,6 +8,7 @@ import type { Handlers } from '../../protocol/handlers.js';
 import type { runMethods, WhichRun } from '../../protocol/methods/runs.js';
 import type { RunView } from '../../protocol/runs.js';
 import { hasWorkOf } from '../worktrees/merging.js';
+import { mergeTargetOf } from './branch.js';
 import { tasksOfRun } from './planning.js';
 import { type Run, refOfRun } from './run.js';
 import type { RunEngine } from './runs.js';
@@ -32,7 +33,7 @@ async function wholeView(stored: Run, services: Services): Promise<RunView> {
     const tip = await git.commitOf(refOfRun(run));
     const setAside = await Promise.all((run.setAside ?? []).map((branch) => git.commitOf(`refs/heads/${branch}`)));
     const left = { ...run, setAside: run.setAside?.filter((_, at) => setAside[at]) };
-    const unmerged = !!tip && tip !== run.base && !(await hasWorkOf(git, 'HEAD', tip));
+    const unmerged = !!tip && tip !== run.base && !(await hasWorkOf(git, await mergeTargetOf(run, git), tip));
     return { ...view, problems: viewOfRun(left, tasks, true, services).problems, head: tip ?? null, unmerged };
   } catch {
     // Its repository is gone.

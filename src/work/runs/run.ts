@@ -1,7 +1,7 @@
 // A run: a file of tasks that become one branch. This is its record, and where that is stored.
 import type { Database } from '../../base/store/database.js';
 import { Topic } from '../../base/system/async.js';
-import type { RunSettings } from '../../protocol/methods/runs.js';
+import type { RunSettings, SentFrom } from '../../protocol/methods/runs.js';
 import { slugOf } from '../../protocol/text.js';
 import type { Place } from '../pools/pools.js';
 import { CHECK_TIMEOUT_MS } from '../tasks/task.js';
@@ -37,6 +37,8 @@ export interface Run {
   /** The checkout that it was started in, and the directory in that. */
   checkout: string;
   directory: string;
+  /** Set when its last `cs run` was on another machine, which is where its branch is merged. */
+  sent?: SentFrom;
   settings: RunSettings;
   /** These three were set by the last preflight, at `preparedAt`. */
   env: Record<string, string>;
@@ -74,11 +76,11 @@ export const refOfRun = (run: Run): string => `refs/heads/${branchOfRun(run)}`;
 /** The group of its tabs, which is its tasks' pool. */
 export const placeOfRun = ({ workspace, name }: Run): Place => ({ workspace, group: `run-${slugOf(name)}` });
 
-export const checkOfRun = ({ settings }: Run, command = settings.check): Check | undefined =>
+export const checkOfRun = ({ settings }: Pick<Run, 'settings'>, command = settings.check): Check | undefined =>
   command ? { command, timeoutMs: settings.checkTimeoutMs ?? CHECK_TIMEOUT_MS } : undefined;
 
 /** With an item's own check first. */
-export const checksOfRun = (run: Run, own?: string): Check[] =>
+export const checksOfRun = (run: Pick<Run, 'settings'>, own?: string): Check[] =>
   [...new Set<string | false>([own || false, run.settings.check ?? false])].flatMap(
     (command) => checkOfRun(run, command) ?? [],
   );

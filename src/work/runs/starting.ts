@@ -46,7 +46,7 @@ export function findRun(which: WhichRun, caller: Caller, { runStore }: RunServic
 }
 
 /** Where the person stands, which may be a linked worktree or a package's folder. */
-function placeOf(caller: Caller): Pick<Run, 'workspace' | 'checkout' | 'directory'> {
+export function placeOf(caller: Caller): Pick<Run, 'workspace' | 'checkout' | 'directory'> {
   const workspace = workspaceOf(caller);
   const dir = existingDirectory(caller.workspace ?? '.', caller.cwd);
   const around = checkoutAround(dir);
@@ -114,6 +114,8 @@ async function announce(run: Run, plan: Plan, start: string, git: Git, { tell }:
     `${count} ${count === 1 ? 'task' : 'tasks'} for ${branchOfRun(run)}, from ${start.slice(0, 12)}: ${jobs} at once on ${agents}${reviewed}`,
   );
   tell(`permissions are ${permissionsOf(run)}: ${MEANINGS[permissionsOf(run)]}`);
+  // The machine that sent it tells of its own checkout.
+  if (run.sent) return;
   const files = (await uncommittedIn(git).catch(() => [])).filter((file) => file !== relative(run.checkout, run.file));
   tell(`uncommitted changes are left out${files.length > 0 ? `: ${named(files)}` : ''}`);
 }
@@ -124,7 +126,8 @@ async function configured(run: Run, request: StartRun, caller: Caller, git: Git,
   const env = { ...git.env, ...(await noPushVariable(git)) } as Record<string, string>;
   const { agents, review } = run.settings;
   const reviewer = review === undefined ? undefined : agentNamed(review, config, env);
-  const place = run.isActive ? {} : { ...placeOf(caller), file: canonical(request.file) };
+  const sent = request.sent && { directory: request.sent.directory };
+  const place = run.isActive ? {} : { ...placeOf(caller), ...sent, file: canonical(request.file) };
   return { ...run, ...place, env, agents: agentsNamed(agents, config, env), reviewer };
 }
 
@@ -140,15 +143,15 @@ export async function startRun(
   const earlier = findRun(request, caller, services);
   const given = Object.fromEntries(Object.entries(request.settings).filter(([, value]) => value !== undefined));
   let run = earlier ?? newRun(request, caller);
-  run = { ...run, settings: { ...run.settings, ...given } };
+  run = { ...run, sent: request.sent, settings: { ...run.settings, ...given } };
   const plan = await planFor(run, request, services);
   if (run.settings.check === undefined)
     throw new CsError('usage', "a run needs the command that tests its work; pass --check 'npm test', or --no-check");
   const { checkout } = placeOf(caller);
   checkAllowed(checkout, config.read().allow_dirs);
   const git = new Git(checkout, inheritedByTab(request.callerEnv ?? process.env));
-  if (!request.from) await checkBranchable(git, 'a run needs', 'commit first');
-  const names = await BranchNames.in(git, run.workspace, tasks, request.from);
+  if (!request.sent) await checkBranchable(git, 'a run needs', 'commit first');
+  const names = await BranchNames.in(git, run.workspace, tasks, request.sent?.commit);
   const origin: Origin = { commit: names.start.commit, source: names.start.ref };
 
   const isChanged = TRIED_SETTINGS.some((key) => `${run.settings[key]}` !== `${earlier?.settings[key]}`);
@@ -186,7 +189,7 @@ export async function startRun(
     });
   }
   // The tasks may have moved on during the preflight.
-  const now = runStore.save(run, { settings: run.settings });
+  const now = runStore.save(run, { settings: run.settings, sent: run.sent });
   await carryOut(await planFor(now, request, services), now, names, caller.user, services);
   runStore.save(now, { hold: hasWorkIn(plan, now) ? undefined : now.hold, stoppedSeq: undefined });
   await supervisor.reopenLostTabs(now, request.callerEnv);

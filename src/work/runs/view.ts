@@ -153,6 +153,7 @@ export function viewOfRun(run: Run, tasks: RunTaskView[], isAtRest: boolean, ser
     file: run.file,
     workspace: run.workspace,
     node: LOCAL,
+    sent_from: run.sent ? { file: run.sent.file, checkout: run.sent.checkout } : null,
     check: run.settings.check || null,
     head: run.head ?? null,
     unmerged: run.head !== run.base,

@@ -1,6 +1,7 @@
 // What `cs` knows of each branch that it made.
 import type { Git } from '../../base/git/git.js';
 import type { Database } from '../../base/store/database.js';
+import type { Offer } from '../../protocol/methods/node-runs.js';
 
 export const BRANCH_PREFIX = 'cs/';
 
@@ -16,6 +17,8 @@ export interface Notes {
   worker?: string;
   /** Or the run. */
   run?: string;
+  /** Set when that run is a node's, of whose branch this is a copy. `cs` has put it at each of `tips`. */
+  fetched?: Pick<Offer, 'directory' | 'settings'> & { node: string; tips: string[] };
   /** The branch and the commit that it started from. */
   source?: string;
   fork?: string;

@@ -3,6 +3,7 @@ import { type Colour, painted } from '../../../client/colours.js';
 import {
   answersTo,
   commandFor,
+  commandForBranch,
   commandToRun,
   explanationOf,
   headlineOf,
@@ -103,11 +104,8 @@ export function runRows(run: RunView, page: Page): string[] {
     return paragraph(`${whose}: ${text}`, '    ', page).map((row, at) => (at ? row : `  ! ${row.slice(4)}`));
   });
   const isOpen = tasksIn(run, 'needs-you', 'failed').length > 0;
-  const fetches = run.node === 'local' ? [] : [commandToRun(run)];
-  const steps = [
-    ...fetches,
-    ...['diff', 'merge'].map((verb) => commandFor({ ...run, node: 'local' }, `branch ${verb}`, run.name)),
-  ];
+  const fetches = run.node === 'local' || run.fetched ? [] : [commandToRun(run)];
+  const steps = [...fetches, ...['diff', 'merge'].map((verb) => commandForBranch(run, verb))];
   return [
     ...wrapped(flattened(summaryOf(run)), page.width).map((row) => heading(row, page)),
     ...section('NEEDS YOU', needsRows(run, page), 'warning'),

@@ -12,7 +12,6 @@ import { runRows } from '../report/runs.js';
 import {
   type Command,
   type CommonOptions,
-  clientOf,
   collect,
   duration,
   giveUpSignal,
@@ -27,6 +26,7 @@ import { fail, report } from '../support/result.js';
 import { timeToCome } from '../support/schedule.js';
 import { tries } from '../support/terms.js';
 import { openDisplay } from './live.js';
+import { placeOfRun } from './place.js';
 
 interface Options extends CommonOptions {
   check?: string | false;
@@ -92,30 +92,33 @@ async function watch(client: Client, which: WhichRun, started: RunView, signal: 
 }
 
 async function carryOut(file: string, options: Options, command: Command): Promise<void> {
-  const client = clientOf(command);
-  const which = { file: file === '-' ? file : resolve(file), source: sourceOf(file), name: options.name };
+  const given = { file: file === '-' ? file : resolve(file), source: sourceOf(file), name: options.name };
   if (file === '-' && !options.name) throw new CsError('usage', 'a run of standard input needs a name; pass --name');
-  if (options.stop) return reportRun(options, await client.call('runs.stop', which));
-  const text = await readTextFile(file, MAX_BATCH_BYTES, 'split it');
+  const text = options.stop ? '' : await readTextFile(file, MAX_BATCH_BYTES, 'split it');
+  const purpose = options.stop ? 'stop' : options.dryRun ? 'plan' : 'start';
+  const { client, which, origin, explain, bringHome } = await placeOfRun(given, purpose, command);
+  if (options.stop) return reportRun(options, await bringHome(await client.call('runs.stop', which)));
   if (options.dryRun) {
-    const planned = await client.call('runs.plan', { ...which, text });
+    const planned = await bringHome(await client.call('runs.plan', { ...which, text }));
     return report(options, planned, planRows(planned));
   }
 
   const signal = giveUpSignal({}, '');
-  const request = { ...which, text, settings: settingsOf(options), callerEnv: process.env as Record<string, string> };
-  const started = await client.call('runs.start', request, {
-    signal,
-    onEvent: (event) =>
-      'note' in event ? note(event.note) : writeError(event.output && `${harmless(event.output)}\n`),
-  });
+  const request = { ...which, text, settings: settingsOf(options), ...origin };
+  const started = await client
+    .call('runs.start', request, {
+      signal,
+      onEvent: (event) =>
+        'note' in event ? note(event.note) : writeError(event.output && `${harmless(event.output)}\n`),
+    })
+    .catch(explain);
   for (const { key } of started.tasks.filter(({ edited }) => edited))
     note(`${key} has landed, so its edit is not done; \`cs task reply\` asks for changes`);
   if (options.detach && started.state === 'working') {
     note(`\`${commandToRun(started)}\` shows it as it goes, and \`cs report\` at any time`);
-    return report(options, started, flattened(summaryOf(started)));
+    return report(options, await bringHome(started), flattened(summaryOf(started)));
   }
-  const run = await watch(client, which, started, signal);
+  const run = await bringHome(await watch(client, which, started, signal));
   reportRun(options, run);
   if (!run.tasks.every(isSettled) && !options.detach)
     fail(new CsError('failed', flattened(summaryOf(run))), { quietly: true });
@@ -130,8 +133,11 @@ export const run: Register = (parent) =>
       "cs run TODO.md --check 'npm test' --setup 'npm ci'",
       'cs run TODO.md --no-check --agent claude --agent codex --until 07:00',
       'cs run TODO.md --stop',
+      "cs run TODO.md --check 'npm test' --node box --remote-dir src/app",
     ],
+    remote: true,
   })
+    .option('--remote-dir <dir>', 'with --node: the clone of this repository there')
     .option('--check <command>', 'what every commit must pass', once('Give one command; && joins several.'))
     .option('--no-check', 'land each task unchecked')
     .option('--setup <command>', "prepare each worktree with this, in place of the config's worktree_setup")

@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError } from 'commander';
-import { Client } from '../../../client/client.js';
+import { Client, type ClientOptions } from '../../../client/client.js';
 import { DURATION_FORMS, parseDuration } from '../../../protocol/duration.js';
 import { requestExpiry } from './deadline.js';
 
@@ -89,10 +89,15 @@ export const withBlocking = (command: Command): Command =>
 const clients: Client[] = [];
 
 /** A client for the workspace and node that `command`, or a command above it, was given. */
-export function clientOf(command: Command): Client {
+export function clientOf(command: Command, instead: ClientOptions = {}): Client {
   const inherited = (key: 'C' | 'node', from: Command | null = command): string | undefined =>
     from ? (from.getOptionValue(key) ?? inherited(key, from.parent)) : undefined;
-  const client = new Client({ workspace: inherited('C'), node: inherited('node'), expiresAt: requestExpiry });
+  const client = new Client({
+    workspace: inherited('C'),
+    node: inherited('node'),
+    expiresAt: requestExpiry,
+    ...instead,
+  });
   clients.push(client);
   return client;
 }
