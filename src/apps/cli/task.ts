@@ -46,5 +46,7 @@ export const task: Register = (parent) => {
     report(options, receipt, receipt.id);
     if (receipt.branch && receipt.turns > 0)
       note(`its work stays on ${receipt.branch}; \`cs branch remove --force\` deletes that`);
+    if (command.optsWithGlobals().node)
+      note("if it had landed on a run's branch, the copy on this machine still has it; `cs run` again before you merge");
   });
 };
