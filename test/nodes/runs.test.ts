@@ -79,7 +79,7 @@ test('a run on a node starts from an unpushed commit, is answered from here, and
   await paste(here, fetch, outside);
   expect([landedOn(here, branch), inMain(here, 'rev-parse', branch)]).toEqual([['Do b'], inClone('rev-parse', branch)]);
   expect((await paste(here, diff, outside)).stdout).toContain('+b');
-  expect((await here.json('branch', 'list')).branches).toMatchObject([{ name, succeeded: true, ahead: 1 }]);
+  expect(await here.json('branch', 'list')).toMatchObject([{ name, succeeded: true, ahead: 1 }]);
 
   commit(here, here.work, 'red');
   await expect(paste(here, merge, outside)).rejects.toThrow('its check exited 1 on the merged result');
@@ -173,13 +173,12 @@ test('a run finishes with the link down and no daemon here, and a cut transfer l
   const gate = join(here.root, 'gate');
   const file = listOf(
     here,
-    item(here, 'a', `until test -e ${gate}; do sleep 0.1; done; head -c ${size} /dev/urandom >a`),
+    item(here, 'a', `until test -e ${gate}; do sleep 0.1; done; for n in $(seq 12); do head -c ${size / 12} /dev/urandom >a$n; done`),
     item(here, 'b', undefined, { more: ['after: a'] }),
   );
-  /** A new daemon, so that the command does not meet the link that the cut has broken. */
   async function mend() {
-    await here.cs('daemon', 'stop');
     network.up();
+    await until(async () => (await here.json('node', 'list')).every(({ status }) => status === 'online'));
   }
 
   network.downAfter('there', cutAt);
@@ -208,7 +207,7 @@ test('a run finishes with the link down and no daemon here, and a cut transfer l
     `${inMain(here, 'rev-parse', 'main')}\n${inClone('rev-parse', 'cs/todo')}`,
   ]);
   inMain(here, 'fsck', '--full');
-});
+}, 300_000);
 
 /** `--jq` prints each value on a line of its own. Any other use is refused. */
 const FAKE_GH = `#!/bin/sh

@@ -11,7 +11,7 @@ import type { Tab } from '../../core/tabs/tab.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Permissions } from '../../protocol/runs.js';
 import { randomId, slugOf } from '../../protocol/text.js';
-import { placeOfRun, type Run, type RunAgent } from './run.js';
+import { cwdOfRun, placeOfRun, type Run, type RunAgent } from './run.js';
 import type { RunServices } from './services.js';
 
 type Env = Record<string, string>;
@@ -50,7 +50,7 @@ export function agentsNamed(words: string[] | undefined, config: Config, env: En
 
 /** Throws unless the agent is installed, and can work here under the run's permissions. */
 export async function checkAgent({ name, command, harness, env: own }: RunAgent, run: Run, { profiles }: Config) {
-  const [env, cwd] = [{ ...run.env, ...own }, join(run.checkout, run.directory)];
+  const [env, cwd] = [{ ...run.env, ...own }, cwdOfRun(run)];
   const [program] = programsOf(command);
   const path = program?.includes('/') ? resolve(cwd, program) : undefined;
   if (program && !(path ? findProgram(basename(path), join(path, '..')) : findProgram(program, env.PATH)))
@@ -76,7 +76,7 @@ export const freePortsBeside = ({ registry }: RunServices): Promise<string> =>
 /** It has no agent until it is sent to a worktree. One with a `purpose` is for that alone, and takes no tasks. */
 export async function openTab(run: Run, agent: RunAgent, { lifecycle }: RunServices, purpose?: string): Promise<Tab> {
   const { name, command, harness, env } = agent;
-  const cwd = join(run.checkout, run.directory);
+  const cwd = cwdOfRun(run);
   const plan = {
     ...placeOfRun(run),
     name: [run.name, purpose ?? name].map(slugOf).join('-'),

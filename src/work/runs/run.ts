@@ -1,4 +1,6 @@
 // A run: a file of tasks that become one branch. This is its record, and where that is stored.
+import { join } from 'node:path';
+import { isDirectory } from '../../base/system/files.js';
 import type { Database } from '../../base/store/database.js';
 import { Topic } from '../../base/system/async.js';
 import type { RunSettings, SentFrom } from '../../protocol/methods/runs.js';
@@ -72,6 +74,9 @@ export interface Run {
 export const branchOfRun = ({ name }: Pick<Run, 'name'>): string => BRANCH_PREFIX + name;
 
 export const refOfRun = (run: Run): string => `refs/heads/${branchOfRun(run)}`;
+
+/** A node's checkout may be too old to have the run's directory. */
+export const cwdOfRun = ({ checkout, directory }: Run): string => [join(checkout, directory)].find(isDirectory) ?? checkout;
 
 /** The group of its tabs, which is its tasks' pool. */
 export const placeOfRun = ({ workspace, name }: Run): Place => ({ workspace, group: `run-${slugOf(name)}` });

@@ -1,19 +1,17 @@
 // The runs of one daemon, as the tasks and the commands reach them.
-import { join } from 'node:path';
 import { KeyedMutex } from '../../base/system/async.js';
 import { inBackground } from '../../base/system/diagnostics.js';
 import { isOpen } from '../../core/messages/message.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Job, Outcome, Runs } from '../tasks/job.js';
 import type { Task } from '../tasks/task.js';
-import type { Worker } from '../tasks/worker.js';
 import { closeTab } from './agents.js';
 import { RunBranches } from './branch.js';
 import { takeOut } from './dropping.js';
 import { Lander } from './landing.js';
 import { tasksOfRun } from './planning.js';
 import { Reviewer } from './review.js';
-import type { Run } from './run.js';
+import { cwdOfRun, type Run } from './run.js';
 import type { RunServices } from './services.js';
 import { RunSupervisor } from './supervisor.js';
 
@@ -49,9 +47,9 @@ export class RunEngine implements Runs {
     this.supervisor.start();
   }
 
-  homeOf(task: Task): Worker['home'] | undefined {
+  homeOf(task: Task): ReturnType<Runs['homeOf']> {
     const run = this.services.runStore.get(task.run?.id);
-    return run && { cwd: join(run.checkout, run.directory), env: run.env, setUp: run.settings.setUp };
+    return run && { cwd: cwdOfRun(run), directory: run.directory, env: run.env, setUp: run.settings.setUp };
   }
 
   async headOf(task: Task): Promise<string> {

@@ -30,7 +30,7 @@ import type { Place, Worker, Workers } from './worker.js';
 /** What a task needs of the run that it belongs to. `work/runs/` provides it. */
 export interface Runs {
   /** Undefined for a task of no run. */
-  homeOf(task: Task): Worker['home'] | undefined;
+  homeOf(task: Task): (Worker['home'] & { directory: string }) | undefined;
   /** The commit that the run's branch is at now. */
   headOf(task: Task): Promise<string>;
   /** The `review` stage. */
@@ -144,7 +144,7 @@ export class Job {
     const { cwd, env, program } = this.home;
     const around = checkoutAround(cwd);
     const own = around?.project === project.dir && existsSync(cwd) ? relative(around.root, cwd) : '';
-    const matching = join(path, this.task.work?.directory ?? own);
+    const matching = join(path, this.task.work?.directory ?? this.services.runs.homeOf(this.task)?.directory ?? own);
     return { cwd: matching, env: environmentFor(path, project.git.dir, env, program) };
   }
 
