@@ -24,7 +24,8 @@ export async function networkTo(sshd) {
     ...{ env: { PATH }, reject: false, stdio: 'ignore', detached: true },
   });
   const enter = ['nsenter', '-t', `${holder.pid}`, '-U', '-n', '--preserve-credentials'];
-  const set = (state) => execFileSync(enter[0], [...enter.slice(1), 'ip', 'link', 'set', 'lo', state], { env: { PATH } });
+  const set = (state) =>
+    execFileSync(enter[0], [...enter.slice(1), 'ip', 'link', 'set', 'lo', state], { env: { PATH } });
   let fuse;
   const sockets = [];
   const server = createServer((near) => {

@@ -161,6 +161,15 @@ test('a shallow clone serves, and a run started in a folder works in that folder
   const { exitCode, stderr } = await here.run(args, { cwd: dirname(file) });
   expect(exitCode, stderr).toBe(0);
   expect(inMain(here, 'diff', '--name-only', 'main', 'cs/todo')).toBe('new/a');
+
+  // A reply's work comes back too.
+  await here.cs('task', 'reply', '--node', 'box', 'a', 'Once more.');
+  await here.run(args, { cwd: dirname(file) });
+  expect(inMain(here, 'show', 'cs/todo:new/a')).toBe('a\na');
+
+  commit(here, here.work, 'newest');
+  git(here, here.root, 'clone', '-q', '--depth=1', `file://${here.work}`, 'thin');
+  expectRefusal(await here.run(args, { cwd: join(here.root, 'thin') }), 1, /git fetch --unshallow` here and there/);
 });
 
 test('a run finishes with the link down and no daemon here, and a cut transfer loses and repeats nothing', async ({
@@ -173,7 +182,11 @@ test('a run finishes with the link down and no daemon here, and a cut transfer l
   const gate = join(here.root, 'gate');
   const file = listOf(
     here,
-    item(here, 'a', `until test -e ${gate}; do sleep 0.1; done; for n in $(seq 12); do head -c ${size / 12} /dev/urandom >a$n; done`),
+    item(
+      here,
+      'a',
+      `until test -e ${gate}; do sleep 0.1; done; for n in $(seq 12); do head -c ${size / 12} /dev/urandom >a$n; done`,
+    ),
     item(here, 'b', undefined, { more: ['after: a'] }),
   );
   async function mend() {
@@ -231,7 +244,10 @@ test("the manual's recipes make tasks of issues, repeat none, and open a pull re
   };
   async function nightOf(...issues) {
     here.file(join(here.home, 'issues.json'), JSON.stringify(issues));
-    await paste(here, night.replace("'npm test'", () => shellJoin(['sh check', '-j1', ...onStandIns(here), ...onBox])));
+    await paste(
+      here,
+      night.replace("'npm test'", () => shellJoin(['sh check', '-j1', ...onStandIns(here), ...onBox])),
+    );
   }
 
   const [a, b, c] = [issue(7, 'a'), issue(12, 'b'), issue(31, 'c')];

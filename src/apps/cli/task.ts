@@ -47,6 +47,8 @@ export const task: Register = (parent) => {
     if (receipt.branch && receipt.turns > 0)
       note(`its work stays on ${receipt.branch}; \`cs branch remove --force\` deletes that`);
     if (command.optsWithGlobals().node)
-      note("if it had landed on a run's branch, the copy on this machine still has it; `cs run` again before you merge");
+      note(
+        "if it had landed on a run's branch, the copy on this machine still has it; `cs run` again before you merge",
+      );
   });
 };

@@ -86,7 +86,10 @@ export function nodeRunHandlers(
   async function cloneOn(where: RunOnNode, { git }: Here, call: Call): Promise<Clone> {
     const { node, dir, which } = where;
     if ((await links.named(node).connect()).guest)
-      throw new CsError('forbidden', `you are a guest on "${node}", where only its owner has runs; use a node of your own`);
+      throw new CsError(
+        'forbidden',
+        `you are a guest on "${node}", where only its owner has runs; use a node of your own`,
+      );
     const { roots, isShallow } = await rootsOf(git);
     const clone = await ask(where, 'runs.locate', { which, roots }, call).catch((error) => {
       const mayBeExpanded = isCsError(error) && error.problem.includes('not a directory') && isWithin(dir, homedir());

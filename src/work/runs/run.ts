@@ -1,8 +1,8 @@
 // A run: a file of tasks that become one branch. This is its record, and where that is stored.
 import { join } from 'node:path';
-import { isDirectory } from '../../base/system/files.js';
 import type { Database } from '../../base/store/database.js';
 import { Topic } from '../../base/system/async.js';
+import { isDirectory } from '../../base/system/files.js';
 import type { RunSettings, SentFrom } from '../../protocol/methods/runs.js';
 import { slugOf } from '../../protocol/text.js';
 import type { Place } from '../pools/pools.js';
@@ -76,7 +76,8 @@ export const branchOfRun = ({ name }: Pick<Run, 'name'>): string => BRANCH_PREFI
 export const refOfRun = (run: Run): string => `refs/heads/${branchOfRun(run)}`;
 
 /** A node's checkout may be too old to have the run's directory. */
-export const cwdOfRun = ({ checkout, directory }: Run): string => [join(checkout, directory)].find(isDirectory) ?? checkout;
+export const cwdOfRun = ({ checkout, directory }: Run): string =>
+  [join(checkout, directory)].find(isDirectory) ?? checkout;
 
 /** The group of its tabs, which is its tasks' pool. */
 export const placeOfRun = ({ workspace, name }: Run): Place => ({ workspace, group: `run-${slugOf(name)}` });
