@@ -19,6 +19,8 @@ export interface RunAgent {
   /** The profile that the command starts, where its first word tells. */
   harness?: string;
   env: Record<string, string>;
+  /** The variables that say where it keeps its settings, as the preflight saw them. A wrapper may set its own. */
+  home?: Record<string, string>;
 }
 
 export interface Landing {
@@ -29,6 +31,8 @@ export interface Landing {
   subject: string;
   added: number;
   removed: number;
+  /** It was on the branch before that was merged and begun anew. */
+  isMerged?: boolean;
 }
 
 export interface Run {
@@ -71,6 +75,8 @@ export interface Run {
   touchedAt: number;
 }
 
+export const asMerged = (landings: Landing[]): Landing[] => landings.map((one) => ({ ...one, isMerged: true }));
+
 export const branchOfRun = ({ name }: Pick<Run, 'name'>): string => BRANCH_PREFIX + name;
 
 export const refOfRun = (run: Run): string => `refs/heads/${branchOfRun(run)}`;
@@ -81,6 +87,10 @@ export const cwdOfRun = ({ checkout, directory }: Run): string =>
 
 /** The group of its tabs, which is its tasks' pool. */
 export const placeOfRun = ({ workspace, name }: Run): Place => ({ workspace, group: `run-${slugOf(name)}` });
+
+/** An `--until` was for the night in which it was given. */
+export const withoutPastUntil = ({ settings }: Run): RunSettings =>
+  (settings.until ?? 0) > Date.now() ? settings : { ...settings, until: undefined };
 
 export const checkOfRun = ({ settings }: Pick<Run, 'settings'>, command = settings.check): Check | undefined =>
   command ? { command, timeoutMs: settings.checkTimeoutMs ?? CHECK_TIMEOUT_MS } : undefined;
