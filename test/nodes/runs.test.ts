@@ -59,7 +59,7 @@ test('a run on a node starts from an unpushed commit, is answered from here, and
   const branch = `cs/${name}`;
 
   const run = await runOf(here, file, ...flags);
-  expect([run.node, run.workspace, statesOf(run)]).toEqual([
+  expect([run.node, run.workspace, statesOf({ tasks: run.tasks })]).toEqual([
     'box',
     dir,
     { a: 'landed', b: 'landed', c: 'needs-you (no-change)' },
