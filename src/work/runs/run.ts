@@ -1,7 +1,9 @@
 // A run: a file of tasks that become one branch. This is its record, and where that is stored.
+import { join } from 'node:path';
 import type { Database } from '../../base/store/database.js';
 import { Topic } from '../../base/system/async.js';
-import type { RunSettings } from '../../protocol/methods/runs.js';
+import { isDirectory } from '../../base/system/files.js';
+import type { RunSettings, SentFrom } from '../../protocol/methods/runs.js';
 import { slugOf } from '../../protocol/text.js';
 import type { Place } from '../pools/pools.js';
 import { CHECK_TIMEOUT_MS } from '../tasks/task.js';
@@ -41,6 +43,8 @@ export interface Run {
   /** The checkout that it was started in, and the directory in that. */
   checkout: string;
   directory: string;
+  /** Set when its last `cs run` was on another machine, which is where its branch is merged. */
+  sent?: SentFrom;
   settings: RunSettings;
   /** These three were set by the last preflight, at `preparedAt`. */
   env: Record<string, string>;
@@ -77,6 +81,10 @@ export const branchOfRun = ({ name }: Pick<Run, 'name'>): string => BRANCH_PREFI
 
 export const refOfRun = (run: Run): string => `refs/heads/${branchOfRun(run)}`;
 
+/** A node's checkout may be too old to have the run's directory. */
+export const cwdOfRun = ({ checkout, directory }: Run): string =>
+  [join(checkout, directory)].find(isDirectory) ?? checkout;
+
 /** The group of its tabs, which is its tasks' pool. */
 export const placeOfRun = ({ workspace, name }: Run): Place => ({ workspace, group: `run-${slugOf(name)}` });
 
@@ -84,11 +92,11 @@ export const placeOfRun = ({ workspace, name }: Run): Place => ({ workspace, gro
 export const withoutPastUntil = ({ settings }: Run): RunSettings =>
   (settings.until ?? 0) > Date.now() ? settings : { ...settings, until: undefined };
 
-export const checkOfRun = ({ settings }: Run, command = settings.check): Check | undefined =>
+export const checkOfRun = ({ settings }: Pick<Run, 'settings'>, command = settings.check): Check | undefined =>
   command ? { command, timeoutMs: settings.checkTimeoutMs ?? CHECK_TIMEOUT_MS } : undefined;
 
 /** With an item's own check first. */
-export const checksOfRun = (run: Run, own?: string): Check[] =>
+export const checksOfRun = (run: Pick<Run, 'settings'>, own?: string): Check[] =>
   [...new Set<string | false>([own || false, run.settings.check ?? false])].flatMap(
     (command) => checkOfRun(run, command) ?? [],
   );
