@@ -32,9 +32,11 @@ function worldWithStandIns() {
   return world;
 }
 
-/** Makes `box` a host that the world's `ssh` reaches, on a real sshd. */
+/** Makes `box` a host that the world's `ssh` reaches, on a real sshd, with a clone of the project. */
 async function addBox(world) {
-  const sshd = await Sshd.start(worldWithStandIns());
+  const box = worldWithStandIns();
+  await execa('git', ['clone', '--quiet', world.work, join(box.home, 'src/shop')]);
+  const sshd = await Sshd.start(box);
   onTestFinished(() => sshd.stop());
   const { stdout: ssh } = await execa('sh', ['-c', 'command -v ssh']);
   addProgram(world, 'ssh', `exec ${shellJoin([ssh, ...sshd.args()])} "$@"`);
