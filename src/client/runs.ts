@@ -93,7 +93,8 @@ export function headlineOf(task: RunTaskView, run: RunView): string {
   if (state === 'dropped') return reason === 'withdrawn' ? 'was ticked, or taken out of the file' : 'was dropped';
   if (state === 'working') {
     const isHeld = hold && hold !== 'busy' && hold !== 'starting';
-    return isHeld ? `held: ${task.detail ?? HOLDS[hold].cause}` : (STAGES[stage ?? ''] ?? 'finishing');
+    if (isHeld) return `held: ${(hold === 'faulty' && task.detail) || HOLDS[hold].cause}`;
+    return stage === 'work' && task.detail ? `sent back: ${task.detail}` : (STAGES[stage ?? ''] ?? 'finishing');
   }
   if (state !== 'waiting')
     return HEADLINES[reason ?? ''] ?? `failed${reason && reason !== 'dialog' ? `: ${causeOf(reason)}` : ''}`;

@@ -50,7 +50,9 @@ export async function runOf(world, file, ...flags) {
 }
 
 export const statesOf = ({ tasks, error }) =>
-  error ?? Object.fromEntries(tasks.map(({ key, state, reason }) => [key, reason ? `${state} (${reason})` : state]));
+  !tasks
+    ? error
+    : Object.fromEntries(tasks.map(({ key, state, reason }) => [key, reason ? `${state} (${reason})` : state]));
 
 export const currentRun = async (world, name = 'todo') =>
   (await world.json('report')).runs.find((run) => run.name === name);

@@ -1,6 +1,8 @@
 // A run's agents: what `--agent` means, and the tabs in which they work.
+
 import { basename, join, resolve } from 'node:path';
 import { DRIVERS } from '../../agents/drivers.js';
+import { recognises } from '../../agents/identify.js';
 import { obstacleToPermissions } from '../../agents/permissions.js';
 import { findProgram } from '../../base/system/files.js';
 import { freePortRange } from '../../base/system/ports.js';
@@ -33,7 +35,9 @@ export function agentNamed(word: string, { presets, profiles }: Config, env: Env
   if (!command || preset?.node)
     throw new CsError('usage', `the preset "${word}" is a shell, or is for another machine; name an agent`);
   const harness = profileStartedBy(command, profiles)?.name;
-  const name = preset ? word : (harness ?? slugOf(basename(programsOf(command)[0] ?? 'agent')));
+  // An interpreter may come before the agent's own name.
+  const named = harness ?? profiles.find((one) => recognises(one, argumentValues(command).slice(0, 1)))?.name;
+  const name = preset ? word : (named ?? slugOf(basename(programsOf(command)[0] ?? 'agent')));
   return { name, command, harness, env: preset?.env ?? {} };
 }
 

@@ -48,14 +48,16 @@ async function wholeView(stored: Run, services: Services): Promise<RunView> {
   }
 }
 
-/** Those that have work, a branch that is not merged, or a change since then. */
+/** Those that have work, a task that needs the person, a branch that is not merged, or a change since then. */
 export async function listRuns(workspace: string | undefined, since: number, services: Services): Promise<RunView[]> {
-  const runs = services.runStore
-    .all(workspace)
-    .filter((run) => run.tasks.length > 0 && (run.head || run.touchedAt >= since));
+  const runs = services.runStore.all(workspace).filter((run) => run.tasks.length > 0);
   const views = await Promise.all(runs.map((run) => wholeView(run, services)));
   return views.filter(
-    ({ state, unmerged }, at) => state !== 'at-rest' || unmerged || (runs[at]?.touchedAt ?? 0) >= since,
+    ({ state, unmerged, tasks }, at) =>
+      state !== 'at-rest' ||
+      unmerged ||
+      tasks.some((task) => task.state === 'needs-you') ||
+      (runs[at]?.touchedAt ?? 0) >= since,
   );
 }
 

@@ -97,7 +97,10 @@ export class TaskViews {
       handle: isAmbiguous ? `${run.name}/${key}` : key,
       after: this.keysOf(task.after),
       check,
-      detail: reason === 'blocked' || reason === 'dependency' ? null : (task.detail ?? task.fault ?? null),
+      detail:
+        reason === 'blocked' || reason === 'dependency'
+          ? null
+          : (task.detail ?? task.fault ?? ((state === 'working' && round.sentBackFor) || null)),
       output: reason === 'check' ? (checked?.output ?? null) : null,
       stage: phase.is === 'running' ? phase.stage : null,
       hold: (state === 'working' && worker?.tab.shownHold()) || null,

@@ -100,7 +100,10 @@ export class Runner {
         const { reason, detail, says, isFree } = outcome;
         if (worker) this.services.health.passed(worker.id, name);
         const answers = (task.round.answers ?? 0) - (isFree ? 1 : 0);
-        const told: Update = (now) => ({ ...inRound(now, { answers }), says: { text: says, from: 'cs' } });
+        const told: Update = (now) => ({
+          ...inRound(now, { answers, sentBackFor: detail }),
+          says: { text: says, from: 'cs' },
+        });
         if (!(worker || task.run) || answers >= (task.tries ?? DEFAULT_TRIES))
           end({ is: 'failed', at: 0, reason }, detail);
         // A run opens an agent for a task that was being judged without one.

@@ -144,6 +144,8 @@ export const taskRecord = taskRequest.extend({
     conflicts: z.number().optional(),
     /** How often its run has begun it again, not knowing how far it had got. */
     restarts: z.number().optional(),
+    /** Why it was last sent back to its agent. */
+    sentBackFor: z.string().optional(),
     /** A review has sent it back. */
     wasReviewed: z.boolean().optional(),
     /** The tree that a review approved, or that a person took without one. */

@@ -91,8 +91,9 @@ function inLines(): Display {
       for (const line of [...run.problems.map(({ text, remedy }) => `${text}; ${remedy}`), ...limitRows(run)])
         tell(line, line);
       for (const task of run.tasks) {
-        const { key, state, agent, question } = task;
-        const more = state === 'working' ? `on ${agent}` : `- ${question ?? headlineOf(task, run)}`;
+        const { key, state, agent, question, detail } = task;
+        const more =
+          state === 'working' ? `on ${agent}${detail ? ` - ${detail}` : ''}` : `- ${question ?? headlineOf(task, run)}`;
         if (state !== 'waiting' || told.has(key)) tell(key, `${key}: ${LOOKS[state][0]} ${more}`);
       }
     },
