@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { labWorld, newMark, playModel, turnsWith } from '../support/lab.mjs';
+import { Sshd } from '../support/sshd.mjs';
 import { ROOT, until, World } from '../support/world.mjs';
 import { cpuMs, inWorld, median, timed } from './measure.mjs';
 
@@ -74,6 +75,22 @@ async function gapsIn(world, mark) {
   };
 }
 
+/** The whole command again, with the push before it and the fetch after. */
+function nightOnNode(there) {
+  return inWorld(new World(), async (here) => {
+    await projectOnClaude(there);
+    here.work = join(here.root, 'clone');
+    git(here, here.root, 'clone', '-q', there.work, here.work);
+    const sshd = await Sshd.start(there);
+    try {
+      await sshd.addTo(here, 'box');
+      return (await nightOnCs(here, '--node', 'box', '--remote-dir', there.work)).ms;
+    } finally {
+      await sshd.stop();
+    }
+  });
+}
+
 async function nightOnRalphy(world) {
   const tasks = twelveTasks(newMark(), ' && git add . && git commit -qm work');
   const yaml = tasks.map((title) => `  - title: ${JSON.stringify(title)}\n    parallel_group: 1\n`).join('');
@@ -129,6 +146,15 @@ export default async function* () {
     baseline: ralphy,
     against: 'ralphy 4.7.2',
     target: 0.7,
+  };
+
+  const onNode = await inWorld(labWorld(), nightOnNode);
+  yield {
+    measure: 'The same night on a node, over loopback',
+    value: onNode,
+    baseline: here.ms,
+    against: 'on this machine',
+    target: 1.1,
   };
 
   const [few, many] = [

@@ -1,9 +1,10 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
-import { project } from '../runs/support.js';
+import { expect, onTestFinished } from 'vitest';
+import { expectNothingLeft, project } from '../runs/support.js';
 import { until } from '../support/index.js';
-import { labWorld, newMark, playModel } from '../support/lab.mjs';
+import { labWorld, newMark, playModel, turnsWith } from '../support/lab.mjs';
+import { inMain } from '../tasks/support.js';
 
 /** A new repository, which no agent trusts yet. */
 export function labProject(files = {}, env = {}) {
@@ -49,4 +50,21 @@ export async function runInLab(world, items, ...flags) {
   const file = world.file('TODO.md', items.map(({ line }) => line).join('\n'));
   const { stdout, stderr, exitCode } = await world.run(['run', file, '--check', 'sh check', '--json', ...flags]);
   return { ...JSON.parse(stdout), exitCode, stderr };
+}
+
+export const SANDBOXED = ['claude', 'codex'];
+export const PREFLIGHT = 'This is a test before a run.';
+
+export const writes = (key = 'one') => played(key, [`[[do echo ${key} >${key}]] [[say DONE: Do ${key}]]`]);
+
+export async function expectRefusal(world, pattern, ...flags) {
+  const item = writes();
+  const { exitCode, error } = await runInLab(world, [item], ...flags);
+  expect([exitCode, error?.message]).toEqual([1, expect.stringMatching(pattern)]);
+  expect([turnsWith(item.mark), inMain(world, 'branch', '--list', 'cs/*'), (await world.json('report')).runs]).toEqual([
+    [],
+    '',
+    [],
+  ]);
+  await expectNothingLeft(world);
 }

@@ -3,31 +3,14 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { expectNothingLeft, landedOn, statesOf, untilAtRest, untilRun } from '../runs/support.js';
 import { until } from '../support/index.js';
-import { NINE, newMark, playModel, raiseFault, raiseLimit, turnsWith } from '../support/lab.mjs';
+import { newMark, playModel, raiseFault, raiseLimit, turnsWith } from '../support/lab.mjs';
 import { filesOn, inMain } from '../tasks/support.js';
-import { labProject, played, runInLab, trust } from './run-support.js';
-
-const SANDBOXED = ['claude', 'codex'];
-const PREFLIGHT = 'This is a test before a run.';
+import { expectRefusal, labProject, PREFLIGHT, played, runInLab, SANDBOXED, trust } from './run-support.js';
 
 const editTool = (agent, file) =>
   agent === 'claude'
     ? `[[tool Write ${JSON.stringify({ file_path: file, content: 'x' })}]]`
     : `[[tool exec_command ${JSON.stringify({ cmd: `apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ${file}\n+x\n*** End Patch\nEOF` })}]]`;
-
-const writes = (key = 'one') => played(key, [`[[do echo ${key} >${key}]] [[say DONE: Do ${key}]]`]);
-
-async function expectRefusal(world, pattern, ...flags) {
-  const item = writes();
-  const { exitCode, error } = await runInLab(world, [item], ...flags);
-  expect([exitCode, error?.message]).toEqual([1, expect.stringMatching(pattern)]);
-  expect([turnsWith(item.mark), inMain(world, 'branch', '--list', 'cs/*'), (await world.json('report')).runs]).toEqual([
-    [],
-    '',
-    [],
-  ]);
-  await expectNothingLeft(world);
-}
 
 test.for(SANDBOXED)('confined, %s works with no dialog, and cannot write outside or reach cs', async (agent) => {
   const world = await trust(labProject(), agent);
@@ -60,33 +43,6 @@ test.for(SANDBOXED)('%s is waited for while its tests run in the background', as
     [],
     ['check', 'tested'],
   ]);
-});
-
-test.for(NINE)('%s does a run under all, and under own unless it would ask', async (agent) => {
-  const world = await trust(labProject(), agent);
-  onTestFinished(
-    playModel(`${PREFLIGHT} Run the shell command \`touch cs-preflight-${agent}\``, [
-      `[[do touch cs-preflight-${agent}]] [[say OK]]`,
-    ]),
-  );
-  if (!SANDBOXED.includes(agent)) await expectRefusal(world, /has no sandbox .*--permissions own/, '--agent', agent);
-  // As the lab sets them up, the others ask before they run a command.
-  if (['codex', 'pi'].includes(agent)) {
-    expect(statesOf(await runInLab(world, [writes('own')], '--agent', agent, '--permissions', 'own'))).toEqual({
-      own: 'landed',
-    });
-  } else
-    await expectRefusal(
-      world,
-      /asks before it writes .*change --permissions/,
-      '--agent',
-      agent,
-      '--permissions',
-      'own',
-    );
-  const run = await runInLab(world, [writes('all')], '--agent', agent, '--permissions', 'all', '--name', 'all');
-  expect([statesOf(run), filesOn(world, 'cs/all')], run.stderr).toEqual([{ all: 'landed' }, ['all', 'check']]);
-  await expectNothingLeft(world);
 });
 
 describe('the preflight refuses', () => {
