@@ -250,7 +250,7 @@ test('Ctrl-C leaves it running, and a task at a dialog lets one more start in it
   const file = listOf(world, item(world, 'a', undefined, { more: ['[[ask May I?]]'] }), item(world, 'b'));
   const watching = startRun(world, file, '-j', '1');
   const run = await untilRun(world, (now) => now?.tasks[1].state === 'landed');
-  expect([statesOf(run), run.problems[0].text]).toEqual([
+  expect([statesOf(run), run.tasks[0].question]).toEqual([
     { a: 'needs-you (dialog)', b: 'landed' },
     expect.stringContaining('May I?'),
   ]);

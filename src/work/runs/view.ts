@@ -16,7 +16,7 @@ const FOR_THE_PERSON = ['blocked', 'bad-reply', 'no-change', 'flagged', 'review'
 
 export interface Viewing extends RunServices {
   /** What a person has to do something about in one of its tabs. */
-  problemsOf(tab: Tab): RunProblem[];
+  problemsOf(tab: Tab): (RunProblem & { need: string })[];
 }
 
 function stateOf(task: Task): RunTaskState {
@@ -55,7 +55,7 @@ export class TaskViews {
 
   constructor(
     private readonly run: Run,
-    private readonly services: RunServices,
+    private readonly services: Viewing,
     planned: Planned[] = [],
   ) {
     this.keyOfId = new Map([...run.tasks, ...planned].map(({ id, key }) => [id, key]));
@@ -77,6 +77,8 @@ export class TaskViews {
     const worker = attempt && services.members.get(attempt.tabId);
     const waitsFor = worker?.isAtDialog ? 'dialog' : attempt && round.interruptedAt ? 'interrupted' : undefined;
     const reason = waitsFor ?? reasonOf(task) ?? null;
+    const dialog =
+      worker && reason === 'dialog' ? services.problemsOf(worker.tab).find(({ need }) => need === 'dialog') : undefined;
     const landings = run.landings.filter((one) => one.task === id);
     // To cancel a later change to it does not take out what has landed.
     const isLanded = phase.is === 'cancelled' && landings.length > 0;
@@ -90,7 +92,7 @@ export class TaskViews {
       text: own,
       state,
       reason,
-      question: reason === 'blocked' ? (task.detail ?? null) : null,
+      question: reason === 'blocked' ? (task.detail ?? null) : (dialog?.text.replace(/^[^:]*: /, '') ?? null),
       commit: landings.at(-1)?.commit ?? null,
       flags: task.flags ?? [],
       agent: attempts.at(-1)?.agent ?? null,
@@ -124,7 +126,13 @@ export class TaskViews {
 function problemsOf(run: Run, tabs: Tab[], services: Viewing): RunProblem[] {
   const lost = tabs.some(({ record }) => record.gone?.lost);
   const ofTabs = tabs.flatMap((tab) =>
-    tab.live ? services.problemsOf(tab).map(({ text, remedy }) => ({ text: `${tab.name} ${text}`, remedy })) : [],
+    // A task's dialog is told with the task.
+    tab.live
+      ? services
+          .problemsOf(tab)
+          .filter(({ need }) => need !== 'dialog' || !tab.record.run?.takesTasks)
+          .map(({ text, remedy }) => ({ text: `${tab.name} ${text}`, remedy }))
+      : [],
   );
   return [
     ...(run.hold
