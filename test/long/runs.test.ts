@@ -182,6 +182,15 @@ test('a branch that is deleted before it is merged is said to be, and comes back
   expect(landedOn(world)).toEqual(['Do a', 'More']);
 });
 
+test('a list that is tracked and edited keeps no merge back, and stays as it is', async () => {
+  const world = project({ 'TODO.md': '' });
+  await runOf(world, world.file('work/TODO.md', item(world, 'a')));
+  expect([await world.cs('branch', 'merge', 'todo'), inMain(world, 'status', '--porcelain')]).toEqual([
+    'merged todo',
+    ' M TODO.md',
+  ]);
+});
+
 test('a merge is refused when the result fails the check, and removing the branch by force starts over', async () => {
   const world = project({ check: 'test ! -e a || test ! -e mine' });
   const file = listOf(world, item(world, 'a'));

@@ -1,6 +1,7 @@
 // Merging and removing. A merge is made apart from every checkout, and the main one then only moves forward to it.
 
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Git } from '../../base/git/git.js';
 import { bareRepositoryOf, isMadeByCs, isTaskWorktree } from '../../base/git/layout.js';
 import { changesIn, named } from '../../base/git/status.js';
@@ -134,7 +135,9 @@ export async function merge(
   const working = openTasksIn(repository).get(one.name);
   if (working) return { error: `its task ${working.id} is not finished; wait for it, or cancel it` };
   await checkReady(main);
-  const { tracked } = await changesIn(main);
+  // A run's list is often edited and not committed. git still refuses a merge that would overwrite it.
+  const list = repository.runStore.get(notes.run)?.file;
+  const tracked = (await changesIn(main)).tracked.filter((file) => join(main.dir, file) !== list);
   if (tracked.length > 0)
     return { error: `${main.dir} has uncommitted changes, in ${named(tracked)}; commit or stash them`, files: tracked };
   const isDirty = worktree !== main.dir && (await endOf(one, repository)).dirty;
