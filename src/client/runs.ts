@@ -84,6 +84,9 @@ export function summaryOf(run: RunView): string {
   return `Run ${run.name}${where}${state}: ${[...parts, `${count('landed')} landed`].join(', ')}`;
 }
 
+const lacksVerdict = ({ reason, detail }: RunTaskView) =>
+  reason === 'review' && !!detail?.includes(' gave no verdict: ');
+
 export const sizeOf = ({ added, removed }: RunTaskView): string => `+${added} -${removed}`;
 
 /** What follows a task's key: "has a question", "is checking". */
@@ -96,6 +99,7 @@ export function headlineOf(task: RunTaskView, run: RunView): string {
     if (isHeld) return `held: ${(hold === 'faulty' && task.detail) || HOLDS[hold].cause}`;
     return stage === 'work' && task.detail ? `sent back: ${task.detail}` : (STAGES[stage ?? ''] ?? 'finishing');
   }
+  if (lacksVerdict(task)) return 'could not be reviewed';
   if (state !== 'waiting')
     return HEADLINES[reason ?? ''] ?? `failed${reason && reason !== 'dialog' ? `: ${causeOf(reason)}` : ''}`;
   const unmet = after
@@ -129,6 +133,7 @@ export function answersTo(task: RunTaskView, run: RunView): string[] {
   const { handle, reason, id, state } = task;
   if (reason === 'dialog') return [commandFor(run, 'inbox')];
   const reply = commandFor(run, 'task reply', handle, reason === 'blocked' ? "'ANSWER'" : "'WHAT TO DO'");
+  if (lacksVerdict(task)) return [commandFor(run, 'queue retry', id ?? ''), commandFor(run, 'task accept', handle)];
   if (canBeAccepted(task)) return [reply, commandFor(run, 'task accept', handle)];
   return state === 'failed' ? [reply, commandFor(run, 'queue retry', id ?? '')] : [reply];
 }

@@ -191,6 +191,27 @@ test('a list that is tracked and edited keeps no merge back, and stays as it is'
   ]);
 });
 
+test.for([[], ['--squash']])('a merge that is undone does not count, and the branch comes back: %j', async (flags) => {
+  const world = project({ '.gitignore': 'build/\n' });
+  const file = listOf(world, item(world, 'a', 'touch a; mkdir build; touch build/work'));
+  await runOf(world, file);
+  await world.cs('branch', 'merge', 'todo', ...flags);
+  expect(await world.cs('report')).toMatch(/LANDED, AND MERGED[\s\S]*ignored files, such as build/);
+  inMain(world, 'reset', '--hard', 'HEAD^');
+  expect(await world.cs('report')).toContain('your checkout does not have its work');
+  expect([(await runOf(world, file)).unmerged, landedOn(world), begun(world)]).toEqual([true, ['Do a'], ['a']]);
+});
+
+test('a task is dropped from a branch that the person has rebased', async () => {
+  const world = project();
+  await runOf(world, listOf(world, item(world, 'a'), item(world, 'b')), '-j', '1');
+  commit(world, world.work, 'mine', '');
+  inMain(world, 'rebase', 'main', 'cs/todo');
+  inMain(world, 'switch', 'main');
+  await world.cs('task', 'drop', 'a');
+  expect(filesOn(world, 'cs/todo')).toEqual(['b', 'check', 'mine']);
+});
+
 test('a merge is refused when the result fails the check, and removing the branch by force starts over', async () => {
   const world = project({ check: 'test ! -e a || test ! -e mine' });
   const file = listOf(world, item(world, 'a'));

@@ -1,3 +1,4 @@
+import { quote } from 'shlex';
 import { shortfall } from '../../client/receipts.js';
 import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
 import { type Command, type CommonOptions, clientOf, group, leaf, type Register } from './support/command.js';
@@ -45,7 +46,7 @@ export const task: Register = (parent) => {
     const receipt = await clientOf(command).call('tasks.drop', { name });
     report(options, receipt, receipt.id);
     if (receipt.branch && receipt.turns > 0)
-      note(`its work stays on ${receipt.branch}; \`cs branch remove --force\` deletes that`);
+      note(`its work stays on ${receipt.branch}; \`cs branch remove --force ${quote(receipt.branch)}\` deletes that`);
     if (command.optsWithGlobals().node)
       note(
         "if it had landed on a run's branch, the copy on this machine still has it; `cs run` again before you merge",

@@ -9,6 +9,7 @@ import { freePortRange } from '../../base/system/ports.js';
 import { hasSucceeded } from '../../core/messages/message.js';
 import { CsError, toWireError } from '../../protocol/errors.js';
 import type { BranchChange } from '../../protocol/methods/branches.js';
+import { tasksOfRun } from '../runs/planning.js';
 import { stateOfTask, type Task } from '../tasks/task.js';
 import { inWork } from '../tasks/transitions.js';
 import { unfinishedIn, whatWouldBeLost } from '../worktrees/gathering.js';
@@ -176,7 +177,14 @@ export async function merge(
       .run('merge', '--ff-only', '--no-squash', '--no-overwrite-ignore', '--no-verify-signatures', '--quiet', commit);
   }
   const { removed = false, error } = await changeOf(one, () => remove(one, false, repository));
-  return { merged: true, removed, note: error && `kept, as ${error}` };
+  const run = repository.runStore.get(notes.run);
+  const left = run
+    ? tasksOfRun(run, repository).filter(({ phase }) => !['answered', 'cancelled'].includes(phase.is))
+    : [];
+  const unlanded =
+    left.length > 0 &&
+    `${left.length} of its tasks ${left.length === 1 ? 'has' : 'have'} not landed; see \`cs report\``;
+  return { merged: true, removed, note: error ? `kept, as ${error}` : unlanded || null };
 }
 
 function useOf(one: Branch, repository: Repository): string | undefined {
@@ -214,9 +222,10 @@ export async function remove(one: Branch, force: boolean, repository: Repository
   // An agent or a person may have committed since it was looked at.
   if ((await main.commitOf(`refs/heads/${branch}`)) !== tip) return { error: 'it has just changed; look at it again' };
   const run = repository.runStore.get(notes.run);
-  const lost = run && !isMerged ? (await main.run('rev-list', tip, '^HEAD')).split('\n') : [];
-  const into = run && tip !== notes.fork ? await main.ask('symbolic-ref', '--quiet', 'HEAD') : undefined;
   await deleteBranch(branch, { ...project, git: main });
-  if (run) repository.runs.branchRemoved(run, lost, into);
+  if (run && isMerged && tip !== notes.fork) {
+    const commit = (await main.isAncestor(tip, 'HEAD')) ? tip : await main.run('rev-parse', 'HEAD');
+    repository.runs.branchMerged(run, commit, await main.ask('symbolic-ref', '--quiet', 'HEAD'));
+  } else if (run && force) repository.runs.branchGivenUp(run, (await main.run('rev-list', tip, '^HEAD')).split('\n'));
   return { removed: true, merged: isMerged, note: isMerged ? null : `its last commit was ${tip}` };
 }

@@ -19,9 +19,6 @@ export async function takeOut(
   { runStore, tasks }: RunServices,
   signal: AbortSignal,
 ): Promise<void> {
-  const own = before.landings.filter((one) => one.task === task.id).map(({ commit }) => commit);
-  const [first, last] = [own[0], own.at(-1)];
-  if (!first || !last) return;
   const branch = branchOfRun(before);
   const refusal = (cause: string) => new CsError('failed', `${task.run?.key} was not dropped: ${cause}`);
   const { git, dir, branches: notes } = await branches.projectOf(before);
@@ -29,10 +26,16 @@ export async function takeOut(
   if (obstacle) throw refusal(obstacle);
   const run = before.isActive ? await branches.publish(before) : before;
   const tip = await git.commitOf(refOfRun(run));
-  if (!tip || !(await git.isAncestor(first, tip)) || (await hasWorkOf(git, await mergeTargetOf(run, git), first)))
-    throw refusal(
-      `it has been merged, or is not on ${branch} any more; \`git revert ${first.slice(0, 12)}\` undoes it`,
-    );
+  const recorded = run.landings.filter((one) => one.task === task.id).map(({ commit }) => commit);
+  // The person may have rebased the branch, which keeps each commit's trailer.
+  const search = ['rev-list', '--reverse', '--first-parent', `--grep=^Cs-Message: ${task.id}$`];
+  const found = tip && !(await git.isAncestor(recorded[0] ?? '', tip)) ? await git.run(...search, tip, '--') : '';
+  const own = found ? found.split('\n') : recorded;
+  const [first = '', last = ''] = [own[0], own.at(-1)];
+  if (await hasWorkOf(git, await mergeTargetOf(run, git), first))
+    throw refusal(`it has been merged; \`git revert ${first.slice(0, 12)}\` undoes it`);
+  if (!tip || !(await git.isAncestor(first, tip)))
+    throw refusal(`${branch} no longer has its commit as it landed; undo it with git`);
 
   const later = (await git.run('rev-list', '--reverse', '--first-parent', `${first}..${tip}`)).split('\n');
   const start = await git.run('rev-parse', `${first}^`);

@@ -34,7 +34,10 @@ async function wholeView(stored: Run, services: Services): Promise<RunView> {
     const setAside = await Promise.all((run.setAside ?? []).map((branch) => git.commitOf(`refs/heads/${branch}`)));
     const left = { ...run, setAside: run.setAside?.filter((_, at) => setAside[at]) };
     const work = tip ?? (await git.commitOf(run.head));
-    const unmerged = !!work && work !== run.base && !(await hasWorkOf(git, await mergeTargetOf(run, git), work));
+    const isIn = async (target?: string) =>
+      !!target && !!work && !!(await git.commitOf(target)) && hasWorkOf(git, target, work);
+    const unmerged =
+      !!work && work !== run.base && !(await isIn(await mergeTargetOf(run, git))) && !(await isIn(run.source));
     const { problems } = viewOfRun(left, tasks, true, services);
     if (unmerged && !tip && view.state !== 'working')
       problems.push({

@@ -71,7 +71,8 @@ export class Reviewer {
     const { task, signal } = job;
     const { clock, ledger, prompts } = this.services;
     const { base = '', commit = '' } = task.work ?? {};
-    const diff = await scratch.worktree.git.firstOf(
+    // Not in the scratch worktree, where the change's own .gitattributes could hide it.
+    const diff = await scratch.worktree.project.git.firstOf(
       ['diff-tree', '-r', '--patch', '--find-renames', base, commit],
       LONGEST_DIFF,
     );

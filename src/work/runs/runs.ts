@@ -106,15 +106,17 @@ export class RunEngine implements Runs {
       await clock.pause(POLL_MS, signal, (wake) => tasks.changed.on(wake));
   }
 
-  /** Its branch has been removed. What was on it, if that was not merged, would be done anew. */
-  branchRemoved(run: Run, lost: string[], mergedInto?: string): void {
+  /** Its branch has been merged and removed. `commit` has its work, and brings the branch back if the merge is undone. */
+  branchMerged(run: Run, commit: string, into: string | undefined): void {
+    const { runStore } = this.services;
+    if (!runStore.current(run).isActive) runStore.save(run, { head: commit, source: into ?? run.source });
+  }
+
+  /** Its branch has been removed by force. The `lost` commits, and all that had not landed, would be done anew. */
+  branchGivenUp(run: Run, lost: string[]): void {
     const { runStore, control } = this.services;
     if (runStore.current(run).isActive) return;
     const gone = { head: undefined, base: undefined, replaces: undefined, setAside: undefined };
-    if (lost.length === 0) {
-      runStore.save(run, { ...gone, landings: asMerged(run.landings), source: mergedInto ?? run.source });
-      return;
-    }
     const landings = run.landings.filter(({ commit }) => !lost.includes(commit));
     const isKept = ({ id }: { id: string }) => landings.some(({ task }) => task === id);
     for (const task of tasksOfRun(run, this.services)) if (isOpen(task)) control.cancel(task);

@@ -3,7 +3,10 @@ import { squeeze } from '../../protocol/text.js';
 
 export type Verdict = { is: 'approve' } | { is: 'changes'; asked: string };
 
-const VERDICT = /^[*_`#]*\s*(APPROVE|CHANGES)[*_`.]*\s*$/;
+const VERDICT = /^ {0,3}(?:#+ )?[*_`]*(?:Verdict:[*_` ]*)?(APPROVE|CHANGES)[*_`.]*\s*$/;
+const OBJECTION = /^\W*(Verdict\W*)?CHANGES(?![.\w])/;
+/** The last line then ends a sentence, such as "I cannot", and is no verdict. */
+const LEADS_UP_TO_A_WORD = /(\b(cannot|not|never|would( say)?)|n't)\s*$/i;
 const FENCE = /^\s*(`{3,}|~{3,})/;
 
 export const HOW_TO_END =
@@ -37,13 +40,13 @@ export function verdictIn(reply: string, material: string): Verdict | undefined 
   const before = lines.slice(0, -1);
   const isInFence = before.filter((line) => FENCE.test(line)).length % 2 === 1;
   const previous = before.findLast((line) => line.trim());
-  const repeats =
-    previous &&
-    (previous.trimEnd().endsWith(':')
-      ? squeeze(material).includes(`${word}`)
-      : squeeze(material).includes(squeeze(previous + lines.at(-1))));
-  const contradicts = before.some((line) => (line.match(VERDICT)?.[1] ?? word) !== word);
-  if (!word || isInFence || repeats) return undefined;
+  if (!word || isInFence || (previous && repeatsMaterial(previous, lines.at(-1) ?? '', material))) return undefined;
   if (word === 'CHANGES') return previous ? { is: 'changes', asked: before.join('\n').trim() } : undefined;
-  return contradicts ? undefined : { is: 'approve' };
+  const isDoubtful = before.some((line) => OBJECTION.test(line)) || LEADS_UP_TO_A_WORD.test(previous ?? '');
+  return isDoubtful ? undefined : { is: 'approve' };
+}
+
+function repeatsMaterial(previous: string, last: string, material: string): boolean {
+  if (squeeze(material).includes(squeeze(previous + last))) return true;
+  return previous.trimEnd().endsWith(':') && material.split('\n').some((line) => line.trim() === last.trim());
 }

@@ -58,7 +58,9 @@ async function putWorkAway(job: Job, next: Ending | { is: 'waiting' }): Promise<
     const reason = 'reason' in next ? next.reason : undefined;
     if (!hasSucceeded({ phase: next }) && !COMMITTED_IF_IT_COULD_BE.includes(reason ?? ''))
       await commitWork(job, worktree, LONGEST_HOOK_MS);
-    if (await whatWouldBeLost(worktree)) return;
+    const lost = await whatWouldBeLost(worktree);
+    if (lost && job.task.run && next.is === 'answered') job.save({ detail: lost });
+    if (lost) return;
     await remove(job, worktree);
     await removeSpentBranch(job, worktree, next);
     return;

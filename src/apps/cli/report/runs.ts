@@ -29,18 +29,20 @@ const remedyOf = (remedy: string, run: RunView) => remedy.replace('`cs run`', ()
 /** Once the branch has been begun anew, what was merged before is old news. */
 function newlyLanded(run: RunView): RunTaskView[] {
   const landed = tasksIn(run, 'landed');
-  return run.head ? landed.filter(({ merged, edited }) => !merged || edited) : landed;
+  return run.head || landed.some(({ merged }) => !merged)
+    ? landed.filter(({ merged, edited }) => !merged || edited)
+    : landed;
 }
 
 /** What is worth knowing of work that has landed, each thing once. */
 function remarksOn(run: RunView): { keys: string[]; text: string }[] {
   const keysByText = new Map<string, string[]>();
-  for (const { key, flags, reviews, edited, worktree } of newlyLanded(run)) {
+  for (const { key, flags, reviews, edited, worktree, detail } of newlyLanded(run)) {
     const texts = [
       edited && 'its item was edited after it landed, and that was not done; `cs task reply` asks for it',
       ...flags.map(({ kind, detail }) => `${kind}: ${detail}`),
       ...reviews.map((asked) => `its review asked for: ${asked}`),
-      worktree && `it left files that are in no commit, in ${worktree}`,
+      worktree && `not all that it left is in its commit${detail ? `, as ${detail}` : ''}; see ${worktree}`,
     ];
     for (const text of texts) if (text) keysByText.set(text, [...(keysByText.get(text) ?? []), key]);
   }

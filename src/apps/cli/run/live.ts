@@ -93,7 +93,9 @@ function inLines(): Display {
       for (const task of run.tasks) {
         const { key, state, agent, question, detail } = task;
         const more =
-          state === 'working' ? `on ${agent}${detail ? ` - ${detail}` : ''}` : `- ${question ?? headlineOf(task, run)}`;
+          state === 'working'
+            ? `on ${agent}${detail ? ` - ${detail}` : ''}`
+            : `- ${question ?? headlineOf(task, run).replace(/^failed: /, '')}`;
         if (state !== 'waiting' || told.has(key)) tell(key, `${key}: ${LOOKS[state][0]} ${more}`);
       }
     },
