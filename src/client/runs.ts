@@ -2,7 +2,7 @@
 import { basename, extname, relative } from 'node:path';
 import { quote } from 'shlex';
 import { HOLDS } from '../protocol/holds.js';
-import type { RunTaskState, RunTaskView, RunView } from '../protocol/runs.js';
+import { NO_VERDICT, type RunTaskState, type RunTaskView, type RunView } from '../protocol/runs.js';
 import { slugOf } from '../protocol/text.js';
 import { LOCAL } from '../protocol/views.js';
 import { causeOf } from './receipts.js';
@@ -84,8 +84,7 @@ export function summaryOf(run: RunView): string {
   return `Run ${run.name}${where}${state}: ${[...parts, `${count('landed')} landed`].join(', ')}`;
 }
 
-const lacksVerdict = ({ reason, detail }: RunTaskView) =>
-  reason === 'review' && !!detail?.includes(' gave no verdict: ');
+const lacksVerdict = ({ reason, detail }: RunTaskView) => reason === 'review' && !!detail?.includes(NO_VERDICT);
 
 export const sizeOf = ({ added, removed }: RunTaskView): string => `+${added} -${removed}`;
 
@@ -133,7 +132,7 @@ export function answersTo(task: RunTaskView, run: RunView): string[] {
   const { handle, reason, id, state } = task;
   if (reason === 'dialog') return [commandFor(run, 'inbox')];
   const reply = commandFor(run, 'task reply', handle, reason === 'blocked' ? "'ANSWER'" : "'WHAT TO DO'");
-  if (lacksVerdict(task)) return [commandFor(run, 'queue retry', id ?? ''), commandFor(run, 'task accept', handle)];
+  if (lacksVerdict(task)) return [commandToRun(run), commandFor(run, 'task accept', handle)];
   if (canBeAccepted(task)) return [reply, commandFor(run, 'task accept', handle)];
   return state === 'failed' ? [reply, commandFor(run, 'queue retry', id ?? '')] : [reply];
 }

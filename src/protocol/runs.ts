@@ -8,6 +8,9 @@ export type Permissions = (typeof PERMISSIONS)[number];
 
 export const MAX_JOBS = 32;
 
+/** In the `detail` of a task whose reviewer neither approved nor asked for changes. */
+export const NO_VERDICT = 'gave no verdict';
+
 export type RunTaskState = 'waiting' | 'working' | 'landed' | 'needs-you' | 'failed' | 'dropped';
 
 export interface RunTaskView {

@@ -290,6 +290,24 @@ test('Ctrl-C leaves it running, and a task at a dialog lets one more start in it
   expect(statesOf(await untilAtRest(world))).toEqual({ a: 'landed', b: 'landed' });
 });
 
+test('a reviewer at a dialog lets another task start, and one that gave no verdict is tried again by the same command', async () => {
+  const world = project();
+  // The reviewer follows the directives of the task that it is shown, so it asks too, and then gives no verdict.
+  const file = listOf(world, item(world, 'a', undefined, { more: ['[[ask May I?]]'] }), item(world, 'b'));
+  const answer = async () =>
+    world.cs('dialog', 'answer', (await until(async () => (await world.json('dialog', 'list'))[0])).id, '1');
+  const running = runOf(world, file, '-j', '1', '--review', world.standinCommand('r'));
+  await untilRun(world, (run) => run?.tasks[1].reason === 'review');
+  await answer();
+  const run = await untilRun(world, ({ tasks: [a] }) => a.stage === 'review' && a.reason === 'dialog');
+  expect(run.tasks[0]).toMatchObject({ state: 'needs-you', question: expect.stringContaining('May I?') });
+  await answer();
+  expect(statesOf(await running)).toEqual({ a: 'needs-you (review)', b: 'needs-you (review)' });
+  await world.cs('task', 'drop', 'a');
+  const reviews = () => world.prompts('r').filter((text) => text.includes('| Do b.')).length;
+  expect([reviews(), (await runOf(world, file)).exitCode, reviews(), begun(world)]).toEqual([1, 1, 2, ['a', 'b']]);
+});
+
 test('a daemon that is killed again and again while tasks land lands each once', async () => {
   const world = project();
   const keys = ['a', 'b', 'c', 'd', 'e', 'f'];

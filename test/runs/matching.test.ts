@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { runItemsIn } from '../../src/work/runs/items.js';
-import { matchItems } from '../../src/work/runs/matching.js';
+import { asksForMore, matchItems } from '../../src/work/runs/matching.js';
 
 const list = (...titles: string[]) => titles.map((title) => `- [ ] ${title}\n`).join('');
 
@@ -90,4 +90,12 @@ test('each of 1,000 like tasks is used once', async () => {
   expect(await verdicts(file('Add'), file('Write'))).toEqual(
     Array.from({ length: 1000 }, (_, at) => `unsure ${at + 1}`),
   );
+});
+
+test.for([
+  [true, 'Fix the flaky test. This time the one in payments/refund.spec.js, which times out'],
+  [true, 'Fix the flaky test. It is in login.spec.js\n- [ ] And the other'],
+  [false, 'Fix the flaky test. It is in login.spec.js, near the top'],
+])('an edit may ask for more: %s for %j', ([expected, own]) => {
+  expect(asksForMore({ own }, { own: 'Fix the flaky test. It is in login.spec.js' })).toBe(expected);
 });

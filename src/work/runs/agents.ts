@@ -13,6 +13,7 @@ import type { Tab } from '../../core/tabs/tab.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Permissions } from '../../protocol/runs.js';
 import { randomId, slugOf } from '../../protocol/text.js';
+import type { Task } from '../tasks/task.js';
 import { cwdOfRun, placeOfRun, type Run, type RunAgent } from './run.js';
 import type { RunServices } from './services.js';
 
@@ -73,6 +74,17 @@ export async function checkAgent({ name, command, harness, env: own }: RunAgent,
 
 export const tabsOfRun = (run: Run, { registry }: Pick<RunServices, 'registry'>): Tab[] =>
   registry.all().filter(({ record }) => record.run?.id === run.id);
+
+export const markOfReview = ({ id }: Task): string => `${id}review`;
+
+/** The tab of a task's author or its reviewer, if that is waiting at a dialog. */
+export const tabAtDialog = (task: Task, { registry }: Pick<RunServices, 'registry'>): Tab | undefined =>
+  registry
+    .live()
+    .find(
+      ({ record: { visit }, status }) =>
+        status.state === 'blocked' && [task.id, markOfReview(task)].includes(visit?.job ?? ''),
+    );
 
 export const freePortsBeside = ({ registry }: RunServices): Promise<string> =>
   freePortRange(registry.all().map(({ record }) => record.visit?.env.CS_PORT));

@@ -74,7 +74,7 @@ export function runHandlers(services: Services): Handlers<typeof runMethods> {
     if (run) return run;
     throw new CsError(
       'failed',
-      `there is no run of ${which.source} here; \`cs report\` shows the runs, and --name names one`,
+      `there is no run of ${which.source} here; \`cs report\` shows the runs, --name names one, and one on a node needs --node and --remote-dir`,
     );
   }
 

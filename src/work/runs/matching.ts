@@ -25,6 +25,7 @@ const ARTICLES = new Set(['a', 'an', 'the']);
 const REVERSALS = ['not', 'no', 'never', 'dont', 'without', 'except', 'undo', 'revert', 'remove', 'stop'];
 /** Texts of more words are compared by their first words only, to bound the time for a million pairs. */
 const MOST_COMPARED = 60;
+const MOST_NEW_WORDS = 6;
 /** Chinese and Japanese have no spaces between words. */
 const IDEOGRAPH = /[\p{sc=Han}\p{sc=Hiragana}]/gu;
 /** Signs count where they tell tasks apart: C++ and C#, < and >, 1 and -1. */
@@ -240,4 +241,12 @@ export function matchItems(items: RunItem[], known: KnownTask[]): Match[] {
     const step = steps.get(comparable(title));
     return step && item.section.includes(step.parent) ? { item, is: 'new', partOf: step.task } : { item, is: 'new' };
   });
+}
+
+/** An edit with new steps, or a sentence's worth of new words, may be new work. An item's own key says that it is not. */
+export function asksForMore(item: RunItem, task: KnownTask): boolean {
+  const steps = ({ own }: RunItem | KnownTask) => own.match(/\[ \]/g)?.length ?? 0;
+  const known = new Set(wordsOf(plainText(task.own)));
+  const added = new Set(wordsOf(plainText(item.own)).filter((word) => !known.has(word)));
+  return !item.hasOwnKey && (steps(item) > steps(task) || added.size > MOST_NEW_WORDS);
 }

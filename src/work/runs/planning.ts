@@ -1,9 +1,11 @@
 // Brings a run's tasks in line with its file, repeating nothing that has landed.
+
 import { bodyOf } from '../../core/messages/body.js';
 import { newMessageId } from '../../core/messages/ledger.js';
 import { hasSucceeded, isOpen } from '../../core/messages/message.js';
 import { CsError } from '../../protocol/errors.js';
 import { JUDGED_REASONS } from '../../protocol/reasons.js';
+import { NO_VERDICT } from '../../protocol/runs.js';
 import { slugOf } from '../../protocol/text.js';
 import { poolIdOf } from '../pools/pools.js';
 import type { BranchNames } from '../queue/branch-names.js';
@@ -12,7 +14,7 @@ import { atLine } from '../queue/task-file.js';
 import type { NewTask } from '../tasks/store.js';
 import type { Task } from '../tasks/task.js';
 import type { RunItem } from './items.js';
-import { matchItems } from './matching.js';
+import { asksForMore, matchItems } from './matching.js';
 import { checkOfRun, placeOfRun, type Run, refOfRun } from './run.js';
 import type { RunServices } from './services.js';
 
@@ -53,7 +55,8 @@ export function planOf(run: Run, items: RunItem[], source: string, services: Run
   const planned = matches.flatMap((match): Omit<Planned, 'after'> | [] => {
     const { item } = match;
     const task = match.is === 'new' ? undefined : known.get(match.task.id);
-    if (task?.run && (match.is !== 'unsure' || !hasLanded(task, run) || item.ticked))
+    const isUnsure = match.is === 'unsure' || (match.is === 'edited' && asksForMore(item, match.task));
+    if (task?.run && (!isUnsure || !hasLanded(task, run) || item.ticked))
       return { item, id: task.id, key: task.run.key, task, isEdited: match.is !== 'same' };
     // The steps of an item become items themselves when it is ticked, but they were done with it.
     const whole = match.is === 'new' && known.get(match.partOf?.id ?? '');
@@ -86,10 +89,11 @@ export function planOf(run: Run, items: RunItem[], source: string, services: Run
   };
 }
 
-/** It was the machine or a tab that ended it, or it was ticked and is open again. */
+/** It was the machine, a tab or its reviewer's silence that ended it, or it was ticked and is open again. */
 function goesAgain(task: Task): boolean {
   const reason = reasonOf(task);
   if (task.phase.is === 'cancelled') return reason === 'withdrawn';
+  if (reason === 'review') return !!task.detail?.includes(NO_VERDICT);
   return (
     !isOpen(task) &&
     !hasSucceeded(task) &&

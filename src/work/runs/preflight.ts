@@ -9,7 +9,7 @@ import type { Message } from '../../core/messages/message.js';
 import { willRelaunch } from '../../core/messages/relaunching.js';
 import { conversationOf } from '../../core/tabs/conversation-source.js';
 import type { Tab } from '../../core/tabs/tab.js';
-import { CsError } from '../../protocol/errors.js';
+import { CsError, withSuffix } from '../../protocol/errors.js';
 import { HOLDS } from '../../protocol/holds.js';
 import { oneLine, slugOf } from '../../protocol/text.js';
 import { isoTime } from '../../protocol/views.js';
@@ -19,7 +19,7 @@ import { checkAgent, freePortsBeside, permissionsOf } from './agents.js';
 import type { RunBranches } from './branch.js';
 import { consult } from './consultation.js';
 import { nameOfFailed } from './landing.js';
-import { checksOfRun, type Run, type RunAgent } from './run.js';
+import { checksOfRun, howToMend, type Run, type RunAgent } from './run.js';
 import type { RunServices } from './services.js';
 
 const LONGEST_ANSWER_MS = 180_000;
@@ -168,7 +168,9 @@ export async function preflight(
     const checked = await scratch.check(commit, checksOfRun(run), signal);
     if (checked.exitCode !== 0) {
       listener.quote(checked.output.split('\n').slice(-QUOTED_LINES).join('\n'));
-      throw refusalOfCheck(checked, commit, scratch);
+      const hasLanded = commit === run.head && run.head !== run.base;
+      const refusal = refusalOfCheck(checked, commit, scratch);
+      throw hasLanded ? withSuffix(refusal, `(${howToMend(run)})`) : refusal;
     }
     listener.tell(`trying ${[...new Set(agents.map(({ name }) => name))].join(' and ')}`);
     const tryOne = (agent: RunAgent) => {

@@ -1,13 +1,15 @@
 // Has another agent judge a task's change, in a new conversation and a worktree that is thrown away.
+
 import { causeOf } from '../../client/receipts.js';
 import type { Message } from '../../core/messages/message.js';
+import { NO_VERDICT } from '../../protocol/runs.js';
 import { failure, type Job, type Outcome, PASS } from '../tasks/job.js';
 import { keepLateChanges } from '../tasks/stages/check.js';
 import { endOfReply, type Task, timeLimitOf } from '../tasks/task.js';
 import { inRound } from '../tasks/transitions.js';
 import { beginCheck, endCheck } from '../worktrees/checking.js';
 import type { ScratchWorktree } from '../worktrees/scratch.js';
-import { freePortsBeside } from './agents.js';
+import { freePortsBeside, markOfReview } from './agents.js';
 import type { RunBranches } from './branch.js';
 import { consult } from './consultation.js';
 import { type Lander, UNTIL_RELEASED } from './landing.js';
@@ -30,7 +32,7 @@ export class Reviewer {
   ) {}
 
   async review(job: Job, run: Run): Promise<Outcome> {
-    const { id, work, round, accepted, reviews = [] } = job.task;
+    const { work, round, accepted, reviews = [] } = job.task;
     const { base = '', commit = '' } = work ?? {};
     const worktree = await job.worktree();
     const restoreFiles = async () => {
@@ -43,7 +45,7 @@ export class Reviewer {
     if (run.hold) return UNTIL_RELEASED;
 
     const env = { CS_BASE: base, CS_PORT: await freePortsBeside(this.services) };
-    const scratch = await this.branches.scratchFor(run, `${id}review`, env);
+    const scratch = await this.branches.scratchFor(run, markOfReview(job.task), env);
     let result: Result;
     try {
       const judged = await this.lander.judge(job, run, scratch, base, commit);
@@ -57,7 +59,7 @@ export class Reviewer {
     }
 
     if (result.is === 'approve') return { ...PASS, updates: [(task) => inRound(task, { approved: tree })] };
-    if (result.is === 'none') return failure('review', `${run.reviewer.name} gave no verdict: ${result.cause}`);
+    if (result.is === 'none') return failure('review', `${run.reviewer.name} ${NO_VERDICT}: ${result.cause}`);
     const asked = result.asked.slice(0, LONGEST_REVIEW);
     const updates = [{ reviews: [...reviews, asked] }, (task: Task) => inRound(task, { wasReviewed: true })];
     const detail = `${run.reviewer.name} still asks for changes`;

@@ -1,5 +1,7 @@
 // A run: a file of tasks that become one branch. This is its record, and where that is stored.
+
 import { join } from 'node:path';
+import { quote } from 'shlex';
 import type { Database } from '../../base/store/database.js';
 import { Topic } from '../../base/system/async.js';
 import { isDirectory } from '../../base/system/files.js';
@@ -91,6 +93,13 @@ export const placeOfRun = ({ workspace, name }: Run): Place => ({ workspace, gro
 /** An `--until` was for the night in which it was given. */
 export const withoutPastUntil = ({ settings }: Run): RunSettings =>
   (settings.until ?? 0) > Date.now() ? settings : { ...settings, until: undefined };
+
+/** A run goes on from its own branch, so a mend that is committed elsewhere does not reach it. */
+export function howToMend(run: Run): string {
+  const [branch, source] = [quote(branchOfRun(run)), run.source?.replace('refs/heads/', '')];
+  const command = source ? `, as with \`git switch ${branch} && git merge ${quote(source)} && git switch -\`` : '';
+  return `a mend in the code must be on ${branchOfRun(run)}${command}`;
+}
 
 export const checkOfRun = ({ settings }: Pick<Run, 'settings'>, command = settings.check): Check | undefined =>
   command ? { command, timeoutMs: settings.checkTimeoutMs ?? CHECK_TIMEOUT_MS } : undefined;

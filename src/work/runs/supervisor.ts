@@ -9,7 +9,7 @@ import { randomId } from '../../protocol/text.js';
 import { byPoolOrder } from '../pools/backlog.js';
 import { isAtStage, type Task } from '../tasks/task.js';
 import { closing, inRound } from '../tasks/transitions.js';
-import { closeTab, freePortsBeside, openTab, tabsOfRun } from './agents.js';
+import { closeTab, freePortsBeside, openTab, tabAtDialog, tabsOfRun } from './agents.js';
 import type { RunBranches } from './branch.js';
 import { DEFAULT_JOBS, placeOfRun, type Run, type RunAgent } from './run.js';
 import type { RunServices } from './services.js';
@@ -192,9 +192,7 @@ export class RunSupervisor {
   private hasRoom(run: Run): boolean {
     const { jobs = DEFAULT_JOBS } = run.settings;
     const underWay = this.underWay(run);
-    const waiting = underWay.filter(
-      ({ tabId, round }) => round.interruptedAt || this.services.members.get(tabId)?.isAtDialog,
-    );
+    const waiting = underWay.filter((task) => task.round.interruptedAt || tabAtDialog(task, this.services));
     return underWay.length < jobs + Math.min(jobs, waiting.length);
   }
 

@@ -6,9 +6,9 @@ import { isoTime, LOCAL } from '../../protocol/views.js';
 import { reasonOf } from '../queue/receipt.js';
 import { branchOf, currentAttempt, type Task } from '../tasks/task.js';
 import { BRANCH_PREFIX } from '../worktrees/branch-store.js';
-import { tabsOfRun } from './agents.js';
+import { tabAtDialog, tabsOfRun } from './agents.js';
 import type { Planned } from './planning.js';
-import { branchOfRun, type Run } from './run.js';
+import { branchOfRun, howToMend, type Run } from './run.js';
 import type { RunServices } from './services.js';
 
 /** Only a person can say how these go on. */
@@ -75,10 +75,10 @@ export class TaskViews {
     const { key = id, own = '', check = null, isEdited = false } = task.run ?? {};
     const attempt = currentAttempt(task);
     const worker = attempt && services.members.get(attempt.tabId);
-    const waitsFor = worker?.isAtDialog ? 'dialog' : attempt && round.interruptedAt ? 'interrupted' : undefined;
+    const asking = attempt && tabAtDialog(task, services);
+    const waitsFor = asking ? 'dialog' : attempt && round.interruptedAt ? 'interrupted' : undefined;
     const reason = waitsFor ?? reasonOf(task) ?? null;
-    const dialog =
-      worker && reason === 'dialog' ? services.problemsOf(worker.tab).find(({ need }) => need === 'dialog') : undefined;
+    const dialog = asking && services.problemsOf(asking).find(({ need }) => need === 'dialog');
     const landings = run.landings.filter((one) => one.task === id);
     // To cancel a later change to it does not take out what has landed.
     const isLanded = phase.is === 'cancelled' && landings.length > 0;
@@ -130,7 +130,7 @@ function problemsOf(run: Run, tabs: Tab[], services: Viewing): RunProblem[] {
     tab.live
       ? services
           .problemsOf(tab)
-          .filter(({ need }) => need !== 'dialog' || !tab.record.run?.takesTasks)
+          .filter(({ need }) => need !== 'dialog')
           .map(({ text, remedy }) => ({ text: `${tab.name} ${text}`, remedy }))
       : [],
   );
@@ -139,7 +139,7 @@ function problemsOf(run: Run, tabs: Tab[], services: Viewing): RunProblem[] {
       ? [
           {
             text: `The run is held: ${run.hold.cause}`,
-            remedy: 'mend that, then `cs run` again',
+            remedy: `mend that, then \`cs run\` again; ${howToMend(run)}`,
             output: run.hold.output,
           },
         ]

@@ -84,7 +84,7 @@ export class TaskControl {
       const how = reason ? `${stateOfTask(task)} (${reason})` : stateOfTask(task);
       throw new CsError(
         'failed',
-        `${id} is ${how}, and only flagged, no-change or review can be overruled; see \`cs task reply\``,
+        `${task.run?.key ?? id} is ${task.run && isOpen(task) ? 'not finished' : how}, and only flagged, no-change or review can be overruled; see \`cs task reply\``,
       );
     }
     const overruled = reason === 'flagged' ? flags.filter(isGrave).map(({ detail }) => detail) : [reason];

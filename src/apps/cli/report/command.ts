@@ -28,7 +28,10 @@ export function reportWidth(): number {
   return Math.min(WIDTHS.most, Math.max(WIDTHS.least, columns));
 }
 
-const isOnlyRuns = ({ runs, tabs }: Overview) => runs.length > 0 && tabs.length === 0;
+const isOnlyRuns = ({ runs, tabs, left }: Overview) =>
+  runs.length > 0 &&
+  left.length === 0 &&
+  tabs.every(({ problems, outcomes }) => problems.length + outcomes.length === 0);
 
 const joined = (parts: string[][]) => parts.flatMap((rows, at) => (at > 0 ? ['', '', ...rows] : rows));
 

@@ -24,6 +24,8 @@ export interface Page {
   mostListed?: number;
 }
 
+const MOST_NAMED = 5;
+
 const remedyOf = (remedy: string, run: RunView) => remedy.replace('`cs run`', () => `\`${commandToRun(run)}\``);
 
 /** Once the branch has been begun anew, what was merged before is old news. */
@@ -109,7 +111,7 @@ export function runRows(run: RunView, page: Page): string[] {
   const headline = (task: RunTaskView) => flattened(headlineOf(task, run));
   const sizeWidth = Math.max(0, ...landed.map((task) => sizeOf(task).length));
   const remarks = remarksOn(run).flatMap(({ keys, text }) => {
-    const whose = keys.length > 2 ? `${keys[0]} and ${keys.length - 1} more` : keys.join(' and ');
+    const whose = keys.length > MOST_NAMED ? `${keys[0]} and ${keys.length - 1} more` : keys.join(', ');
     return paragraph(`${whose}: ${text}`, '    ', page).map((row, at) => (at ? row : `  ! ${row.slice(4)}`));
   });
   const isOpen = tasksIn(run, 'needs-you', 'failed').length > 0;
