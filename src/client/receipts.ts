@@ -75,8 +75,7 @@ const REASONS: Record<Reason, [cause: string, remedy?: string | Remedy]> = {
   'no-reply-seen': ['the turn ended with no reply that cs could read', SEE_THE_TAB],
 };
 
-/** A newer node may know more reasons. */
-export const causeOf = (reason: Reason): string => REASONS[reason]?.[0] ?? reason;
+export const causeOf = (reason: Reason): string => REASONS[reason][0];
 
 const localTime = (iso: string) =>
   new Date(iso).toLocaleString('en-GB', { weekday: 'short', hour: '2-digit', minute: '2-digit' });
@@ -104,8 +103,7 @@ export function shortfall(message: MessageView, wanted: Stage): CsError | undefi
       tool: 'tell the user, and then ask with the same text, which gets its reply and sends nothing',
     });
   if (hold === 'rate-limit' || (state === 'queued' && message.resumes_at)) return goesOnLater(message);
-  // A newer node may know more reasons.
-  const [cause, given] = reason ? (REASONS[reason] ?? [reason]) : [];
+  const [cause, given] = reason ? REASONS[reason] : [];
   const what =
     state === 'delivered' ? 'got no reply' : state === 'failed' || state === 'expired' ? state : `is ${state}`;
   const retry = `\`cs queue retry ${id}\` sends it again${seen_by_model ? ', though the model has had it once' : ''}`;

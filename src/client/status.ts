@@ -3,7 +3,6 @@ import { CsError } from '../protocol/errors.js';
 import { Disconnected } from '../protocol/frames.js';
 import type { MethodName, Result } from '../protocol/methods/index.js';
 import { randomId } from '../protocol/text.js';
-import { PROTOCOL } from '../protocol/version.js';
 import { currentCaller } from './caller.js';
 import { Connection } from './connection.js';
 import { dialIfRunning } from './dial.js';
@@ -29,7 +28,8 @@ export async function askRunningDaemon<M extends MethodName & `daemon.${string}`
   const connection = new Connection(socket);
   const signal = AbortSignal.timeout(ANSWER_PATIENCE_MS);
   try {
-    const request = { id: randomId(), method, params: {}, caller: currentCaller(tmuxSocket), protocol: PROTOCOL };
+    // Every daemon serves protocol 1, so that any cs can see and stop it.
+    const request = { id: randomId(), method, params: {}, caller: currentCaller(tmuxSocket), protocol: 1 };
     const result = await connection.request(request, { signal });
     if (untilGone) await pause(GOODBYE_PATIENCE_MS, gone.signal);
     if (untilGone && !gone.signal.aborted) throw new CsError('timeout', 'the daemon does not leave');

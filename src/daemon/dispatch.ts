@@ -24,7 +24,7 @@ export function dispatchTo(
 ): Dispatch {
   const takeover = new Takeover();
   return async (request, { peer, ...channel }) => {
-    if (request.protocol !== PROTOCOL || !Object.hasOwn(methods, request.method)) {
+    if (request.protocol > PROTOCOL || !Object.hasOwn(methods, request.method)) {
       throw new CsError(
         'failed',
         `the daemon is cs ${VERSION}, which does not know this request; upgrade the older side`,

@@ -16,7 +16,6 @@ export interface WatchedTab extends TabView {
   state_since: string;
   needs: Need | null;
   notify: boolean;
-  /** A node of an earlier release gives none. */
   mark: Mark | null;
 }
 

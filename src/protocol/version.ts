@@ -7,5 +7,8 @@ export const FORMAT = 3;
 const CENTURIES_MS = 1e13;
 /** A daemon gives way to a client that was built after it. A newer format counts as later, whenever it was built. */
 export const BUILT_AT = (FORMAT - 1) * CENTURIES_MS + CS_BUILT_AT;
-/** Raised only when the two sides of a connection could misread each other. */
-export const PROTOCOL = 1;
+/**
+ * Raise it when a request or a result gains something that the other side must understand. Nodes link only when theirs are equal.
+ * A daemon still serves lower ones, since a `cs mcp` or a waiting command outlives an upgrade.
+ */
+export const PROTOCOL = 2;

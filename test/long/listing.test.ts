@@ -18,6 +18,6 @@ test('70 waiting messages of 1 MB and 3,000 replies of 24 KB are listed whole', 
   const { stdout } = await world.run(['queue', 'list', '--done', '--json'], { maxBuffer: 2e8 });
   const sizes = JSON.parse(stdout).messages.map(({ text, reply }) => (reply ?? text).length);
   expect(sizes.slice(1)).toEqual([...Array(3000).fill(24_000), ...Array(70).fill(1_000_000)]);
-  // As an earlier release asks.
+  // Without `stream`.
   await expect(client.call('queue.list', { selector: {}, done: true })).rejects.toThrow('too much to list at once');
 });

@@ -101,7 +101,7 @@ test('a `command` that is not there', async () => {
 
 test('a cs of another protocol is refused, with both versions', async () => {
   const other = machines.there.file('newer-cs', "printf '\\ncs-tmux link protocol 99 version 9.0.0\\n'; cat\n");
-  const cause = /runs cs 9\.0\.0 \(protocol 99\) and this is \S+ \(protocol 1\); upgrade the older/;
+  const cause = /runs cs 9\.0\.0 \(protocol 99\) and this is \S+ \(protocol 2\); upgrade the older/;
   await expectQuickRefusal([...machines.sshd.flags(), '--command', `sh ${other}`], 1, cause);
 });
 

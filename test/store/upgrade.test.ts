@@ -5,7 +5,7 @@ import { setImmediate } from 'node:timers/promises';
 import { execa } from 'execa';
 import { join as shellJoin } from 'shlex';
 import { expect, onTestFinished, test } from 'vitest';
-import { CS, expectRefusal, newWorld, ROOT, until } from '../support/index.js';
+import { CS, expectRefusal, newWorld, ROOT } from '../support/index.js';
 import { connectMcp } from '../support/mcp.mjs';
 import { releasedCs } from '../support/released.mjs';
 import { seeded } from '../support/seeded.mjs';
@@ -186,24 +186,31 @@ test('a text that cannot be read fails its message, and nothing else', async () 
 test.for([
   ['a node that has the release', CS, RELEASED],
   ['a caller that has the release', RELEASED, CS],
-])('%s keeps working', async ([, near, far]) => {
+])('%s is refused, with both protocols named', async ([, near, far]) => {
   const [here, there] = [Object.assign(newWorld(), { program: near }), Object.assign(newWorld(), { program: far })];
   const sshd = await Sshd.start(there);
   onTestFinished(() => sshd.stop());
-  await there.standin('A');
-  await here.cs('node', 'add', 'box', ...sshd.flags(), '--command', shellJoin([process.execPath, far]));
-  const remote = (...args) => [...args, '--node', 'box'];
-  expect(await here.cs(...remote('ask', 'A', '[[say Far.]]'))).toBe('Far.');
-  expectRefusal(await here.run(remote('ask', 'A', '[[fail 429]]')), 69, /rate-limit/);
-  expect(await here.cs(...remote('queue', 'list', '--done'))).toMatch(/answered .*\n.*failed \(rate-limit\)/);
-  const mcp = await connectMcp(here, { argv: [process.execPath, near, 'mcp'] });
-  onTestFinished(mcp.close);
-  await until(async () => (await mcp.call('list_subshells')).length === 1);
-  expect(await mcp.call('ask_agent', { id: 'A', text: '[[say Over MCP.]]' })).toMatchObject({ reply: 'Over MCP.' });
-  if (near !== CS) return;
+  const added = await here.run([
+    'node',
+    'add',
+    'box',
+    ...sshd.flags(),
+    '--command',
+    shellJoin([process.execPath, far]),
+  ]);
+  const [ours, theirs] = near === CS ? [2, 1] : [1, 2];
+  expectRefusal(
+    added,
+    1,
+    new RegExp(`protocol ${theirs}\\) and this is \\S+ \\(protocol ${ours}\\); upgrade the older`),
+  );
+});
 
-  const newest = await here.json(...remote('queue', 'list', '--state', 'answered', '--limit', '1'));
-  expect(newest.messages).toMatchObject([{ reply: 'Over MCP.' }]);
-  expectRefusal(await here.run(remote('history', 'A')), 1, /upgrade the older side/);
-  expectRefusal(await here.run(remote('poke', 'A', '--in', '1h', 'not yet')), 1, /too old for --in, so nothing/);
+test('the daemon of the release is seen and stopped', async () => {
+  const world = releasedWorld();
+  await world.standin('A');
+  const { pid } = await world.daemon();
+  world.program = CS;
+  expect(await world.json('daemon', 'status')).toMatchObject({ running: true, pid });
+  expect(await world.json('daemon', 'stop')).toMatchObject({ stopped: true, pid });
 });

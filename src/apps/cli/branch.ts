@@ -54,7 +54,7 @@ export const branch: Register = (parent) => {
       const { branches } = await clientOf(command).call('branches.list', { callerEnv });
       const heading = ['NAME', 'TAB', 'OUTCOME', 'AHEAD', 'LINES', 'STATE', 'ABOUT'];
       const shown = branches.filter((one) => one.message || one.subject !== null || one.dirty);
-      const flags = shown.flatMap(({ name, flags = [] }) =>
+      const flags = shown.flatMap(({ name, flags }) =>
         flags.map(({ kind, detail }) => harmless(`${name}: ${kind}: ${detail}`)),
       );
       report(

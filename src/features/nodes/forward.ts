@@ -32,12 +32,6 @@ export async function forward(link: Link, asked: Asked, call: Call<unknown>): Pr
   // Before it is sent, as a preset's variables may be secret.
   if (wire.guest && asked.method === 'tabs.new')
     throw new CsError('forbidden', `you are a guest on "${name}", where only its owner launches; ask them for a tab`);
-  const { newerFlag } = routingOf(asked);
-  if (newerFlag && !wire.unattended)
-    throw new CsError(
-      'failed',
-      `the cs on node "${name}" is too old for ${newerFlag}, so nothing was done; upgrade it`,
-    );
 
   const params = { ...asked.params, callerEnv: undefined };
   const request = { id, resent, caller, method: asked.method, params, protocol: PROTOCOL };

@@ -94,7 +94,7 @@ export function nodeHandlers(links: Links, config: ConfigFile, registry: TabRegi
       return { name };
     },
 
-    'nodes.hello': (_, { guest }) => ({ version: VERSION, guest: guest ?? null, unattended: true }),
+    'nodes.hello': (_, { guest }) => ({ version: VERSION, guest: guest ?? null }),
 
     'nodes.find': ({ name }, call) =>
       visibleTabs(registry, call).flatMap((tab) => (tab.id === name || tab.name === name ? tab.id : [])),

@@ -18,8 +18,6 @@ const KEPT_BANNER = 200;
 export class Wire {
   version = '';
   guest: string | null = null;
-  /** It knows `--persist`, `--at` and the rest of unattended work. */
-  unattended = false;
   readonly ssh: Ssh;
   private connection: Connection | undefined;
 
@@ -47,7 +45,6 @@ export class Wire {
       this.connection = new Connection(ssh.child.stdout, ssh.child.stdin);
       const hello = await this.within(HELLO_PATIENCE_MS, this.call('nodes.hello', {}));
       this.version = version;
-      this.unattended = hello.unattended === true;
       this.guest = hello.guest && oneLine(hello.guest);
       ssh.child.stdout.on('close', () => ssh.stop());
     } catch (error) {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Reason } from '../reasons.js';
 import type { Flag, MessageState, MessageView } from '../views.js';
-import { messageText, method, name, newerFlag, withoutNul } from './define.js';
+import { messageText, method, name, withoutNul } from './define.js';
 
 export interface BranchView {
   /** The branch without its `cs/`. */
@@ -56,14 +56,12 @@ const place = z.object({
 export type BranchPlace = z.infer<typeof place>;
 
 const branch = withoutNul.min(1).max(1000);
-const routing = () => newerFlag({ 'cs branch': true });
 
 export const branchMethods = {
-  'branches.list': method(place, routing).returns<{ branches: BranchView[]; into: string }>(),
+  'branches.list': method(place).returns<{ branches: BranchView[]; into: string }>(),
   /** `from` and `to` are what git compares in `dir`. `patch` is the start of that, when it is asked for. */
   'branches.diff': method(
     place.extend({ branch, patch: z.boolean().optional(), stat: z.boolean().optional() }),
-    routing,
   ).returns<{
     name: string;
     branch: string;
@@ -82,13 +80,11 @@ export const branchMethods = {
       force: z.boolean().optional(),
       check: z.boolean().default(true),
     }),
-    routing,
   ).returns<{ branches: BranchChange[] }>(),
-  'branches.remove': method(
-    place.extend({ branches: z.array(branch).min(1), force: z.boolean().optional() }),
-    routing,
-  ).returns<{ branches: BranchChange[] }>(),
-  'branches.prune': method(place, routing).returns<{ branches: BranchChange[] }>(),
+  'branches.remove': method(place.extend({ branches: z.array(branch).min(1), force: z.boolean().optional() })).returns<{
+    branches: BranchChange[];
+  }>(),
+  'branches.prune': method(place).returns<{ branches: BranchChange[] }>(),
   /** Asks for more work on it, of its tab or of the pool that its task went to. */
-  'branches.comment': method(place.extend({ branch, text: messageText }), routing).returns<MessageView>(),
+  'branches.comment': method(place.extend({ branch, text: messageText })).returns<MessageView>(),
 };

@@ -8,16 +8,11 @@ export interface Routing {
   namesNoTab?: boolean;
   /** It is a later step of a command, which a break in the link may have fallen just before. */
   continuesCommand?: boolean;
-  /** The flag for which it needs a node that has the queue's newer holds, as an older one would ignore it. */
-  newerFlag?: string;
   /** With no node named, every machine answers, or the one that has this survey. */
   spans?: 'surveys' | 'watched surveys' | 'subshells' | { survey: string };
 }
 
 export const namesNoTab = (): Routing => ({ namesNoTab: true });
-export const newerFlag = (flags: Record<string, unknown>): Routing => ({
-  newerFlag: Object.keys(flags).find((flag) => flags[flag]),
-});
 export const continuesCommand = (): Routing => ({ continuesCommand: true });
 
 export interface Method<Params extends z.ZodType, Result, Event> {

@@ -56,7 +56,7 @@ export const nodeMethods = {
   ).returns<NodeView>(),
   'nodes.remove': method(z.object({ name: z.string() }), namesNoTab).returns<{ name: string }>(),
   /** The first request on a link, which shows that a daemon answers. */
-  'nodes.hello': method(z.object({})).returns<{ version: string; guest: string | null; unattended?: true }>(),
+  'nodes.hello': method(z.object({})).returns<{ version: string; guest: string | null }>(),
   /** The ids of this machine's tabs that have that name or id. It looks at no pane, so it is quick. */
   'nodes.find': method(z.object({ name }), namesNoTab).returns<string[]>(),
 

@@ -2,8 +2,8 @@ import * as z from 'zod';
 import type { WireError } from '../errors.js';
 import { LONGEST_DELAY_MS, MAX_BATCH_BYTES } from '../limits.js';
 import { type Explanation, MESSAGE_STATES, type MessageView, type PoolView, type TabView } from '../views.js';
-import { continuesCommand, method, milliseconds, name, newerFlag, selector } from './define.js';
-import { dedupeKey, flagsOf, terms } from './tasks.js';
+import { continuesCommand, method, milliseconds, name, selector } from './define.js';
+import { dedupeKey, terms } from './tasks.js';
 
 export const content = z.discriminatedUnion('as', [
   z.object({ as: z.literal('raw'), base64: z.base64() }),
@@ -47,8 +47,7 @@ export interface Sent {
   skipped: string[];
   /** Tabs of a group that could not take the message. */
   refused: WireError[];
-  /** A node of an earlier release gives none. */
-  warnings?: string[];
+  warnings: string[];
 }
 
 /** `text` is a file of tasks, which errors call `source`. */
@@ -87,19 +86,17 @@ export type Listing = z.infer<typeof listing>;
 const id = z.string().max(100);
 
 export const queueMethods = {
-  'queue.send': method(send, ({ persist, fresh, delayMs, notBefore, ...rest }) =>
-    newerFlag({ '--persist': persist, '--fresh': fresh, '--in': delayMs, '--at': notBefore, ...flagsOf(rest) }),
-  ).returns<Sent>(),
+  'queue.send': method(send).returns<Sent>(),
   /** All are stored, or none. */
-  'queue.sendEach': method(sendEach, () => newerFlag({ '--each': true })).returns<SentEach>(),
+  'queue.sendEach': method(sendEach).returns<SentEach>(),
   'queue.pools': method(z.object({ all: z.boolean().optional() })).returns<{ pools: PoolView[] }>(),
   /** One chunk of a stream, which is never stored; returns when every selected tab has it. No `base64` ends the stream. */
   'queue.stream': method(
     z.object({ selector, stream: id, base64: z.base64().optional(), maxHoldMs: milliseconds.optional() }),
     ({ base64 }) => ({ continuesCommand: Boolean(base64) }),
   ).returns<null>(),
-  /** With `stream` they come as events, a few at a time. A node of an earlier release knows only `selector` and `done`. */
-  'queue.list': method(listing).returns<{ messages: MessageView[]; filtered?: true }, { messages: MessageView[] }>(),
+  /** With `stream` they come as events, a few at a time. */
+  'queue.list': method(listing).returns<{ messages: MessageView[] }, { messages: MessageView[] }>(),
   'queue.show': method(z.object({ id })).returns<MessageView>(),
   /** Returns when each message has got that far, or never will. */
   'queue.wait': method(

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { AgentPane, TabView } from '../views.js';
-import { method, name, namesNoTab, newerFlag, selector, variables, withoutNul } from './define.js';
+import { method, name, namesNoTab, selector, variables, withoutNul } from './define.js';
 
 export const newTab = z.object({
   /** Relative to the caller's directory. Default: the workspace's root. */
@@ -25,7 +25,7 @@ export const newTab = z.object({
 export type NewTab = z.infer<typeof newTab>;
 
 export const tabMethods = {
-  'tabs.new': method(newTab, ({ restart }) => ({ ...namesNoTab(), ...newerFlag({ '--restart': restart }) })).returns<{
+  'tabs.new': method(newTab, namesNoTab).returns<{
     tab: TabView;
     promptId: string | null;
     notes?: string[];
@@ -59,7 +59,6 @@ export const tabMethods = {
       keepQueue: z.boolean().optional(),
       callerEnv: newTab.shape.callerEnv,
     }),
-    ({ keepQueue }) => newerFlag({ '--keep-queue': keepQueue }),
   ).returns<{ tabs: TabView[] }>(),
   'tabs.close': method(z.object({ selector, kill: z.boolean().optional() })).returns<{
     tabs: TabView[];

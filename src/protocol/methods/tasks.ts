@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { MAX_DEPENDENCIES, MAX_SCHEMA_BYTES, MAX_TRIES } from '../limits.js';
 import type { MessageView } from '../views.js';
-import { messageText, method, milliseconds, name, newerFlag, withoutNul } from './define.js';
+import { messageText, method, milliseconds, name, withoutNul } from './define.js';
 
 export const dedupeKey = z.string().min(1).max(1000);
 
@@ -40,23 +40,14 @@ export const taskLine = z.strictObject({
   branch: branch.nullish(),
 });
 
-/** The flags that stand for the terms, with their values. */
-export const flagsOf = ({ any, after, check, choices, schema, branch, replyTo, forward, timeLimitMs }: Terms) => ({
-  '--time-limit': timeLimitMs,
-  ...{ '--any': any, '--after': after, '--check': check, '--choice': choices },
-  ...{ '--schema': schema, '--branch': branch, '--reply-to': replyTo ?? forward },
-});
-
 /** `name` is a task's id, its key or its branch. */
 const named = z.object({ name: dedupeKey });
-const routing = () => newerFlag({ 'cs task': true });
 
 export const taskMethods = {
-  'tasks.reply': method(named.extend({ text: messageText }), routing).returns<MessageView>(),
+  'tasks.reply': method(named.extend({ text: messageText })).returns<MessageView>(),
   /** Returns once its work has been judged again. */
   'tasks.accept': method(
     named.extend({ callerEnv: z.record(z.string(), withoutNul).optional() }),
-    routing,
   ).returns<MessageView>(),
-  'tasks.drop': method(named, routing).returns<MessageView>(),
+  'tasks.drop': method(named).returns<MessageView>(),
 };

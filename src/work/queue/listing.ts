@@ -115,5 +115,5 @@ export async function listMessages(
     call.signal.throwIfAborted();
     [messages, size] = [[], 0];
   }
-  return { messages, filtered: true };
+  return { messages };
 }

@@ -15,7 +15,7 @@ function describe(message: MessageView): string[] {
     from,
     state: stateOf(message),
     ...(message.detail && { detail: message.detail }),
-    ...(message.after?.length && { after: message.after.join(', ') }),
+    ...(message.after.length > 0 && { after: message.after.join(', ') }),
     ...(message.branch && { branch: message.branch }),
     ...(message.value_text && { value: message.value_text }),
     queued: queued_at,

@@ -1,6 +1,5 @@
 import { fstatSync } from 'node:fs';
 import { InvalidArgumentError } from 'commander';
-import type { Listing } from '../../../protocol/methods/queue.js';
 import { MESSAGE_STATES, type MessageState, type MessageView, poolLabel } from '../../../protocol/views.js';
 import { type Command, clientOf, duration, leaf, type Register, wholeNumber } from '../support/command.js';
 import { filterOf, type SelectorOptions, withSelector } from '../support/naming.js';
@@ -34,7 +33,7 @@ function rowOf(message: MessageView): string[] {
   const shown = JSON.stringify(text.slice(0, EXCERPT)).slice(1, -1);
   const waitedUntil = delivered_at ?? finished_at;
   const waited = waitedUntil || state === 'queued' ? durationOf(queued_at, waitedUntil) : '-';
-  // A receipt from an earlier release has no `finished_at`.
+  // A receipt that was stored in format 1 has no `finished_at`.
   const took = delivered_at && finished_at ? durationOf(delivered_at, finished_at) : '-';
   return [
     id,
@@ -56,18 +55,6 @@ function tablePrinter(timed: boolean): (messages: MessageView[]) => void {
     const rows = [...heading.splice(0), ...messages.map(rowOf)];
     print(table(timed ? rows : rows.map((row) => row.slice(0, 5)), widths));
   };
-}
-
-/** For a node of an earlier release, which sends everything. */
-function filtered(
-  messages: MessageView[],
-  { sinceMs = Number.POSITIVE_INFINITY, states, limit }: Listing,
-): MessageView[] {
-  const fitting = messages.filter(
-    ({ state, queued_at, delivered_at }) =>
-      (states?.includes(state) ?? true) && Date.parse(delivered_at ?? queued_at) >= Date.now() - sinceMs,
-  );
-  return fitting.slice(Math.max(0, fitting.length - (limit ?? fitting.length)));
 }
 
 export const listQueue: Register = (parent) =>
@@ -104,7 +91,6 @@ export const listQueue: Register = (parent) =>
       const show = ({ messages }: { messages: MessageView[] }) =>
         printSome(messages.filter(({ id }) => !shown.has(id) && shown.add(id)));
 
-      const last = await clientOf(command).call('queue.list', request, { onEvent: show });
-      show(last.filtered ? last : { messages: filtered(last.messages, request) });
+      show(await clientOf(command).call('queue.list', request, { onEvent: show }));
       if (shown.size === 0 && !json) note('no messages');
     });

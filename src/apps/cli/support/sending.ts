@@ -91,7 +91,7 @@ export async function queue(
 ): Promise<Sent> {
   const sent = await client.call('queue.send', { ...request, ...mannerOf(options) });
   if (sent.skipped.length > 0) note(`skipped, as no agent runs there: ${sent.skipped.join(', ')}`);
-  for (const warning of sent.warnings ?? []) note(`warning: ${warning}`);
+  for (const warning of sent.warnings) note(`warning: ${warning}`);
   report(options, { messages: sent.messages }, []);
   failWith(sent.refused.map(fromWireError));
   return sent;

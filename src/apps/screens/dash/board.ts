@@ -125,7 +125,7 @@ export class Board {
       isDue = true;
       await pause(COUNT_GAP_MS, signal);
       isDue = false;
-      // A node of an earlier release has no pools.
+      // `follow` reports a machine that has gone offline.
       const counted = await this.client
         .call('queue.pools', { all: this.all }, { ...on(machine.name), signal })
         .catch(() => {});
