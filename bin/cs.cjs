@@ -4,28 +4,11 @@ const fs = require('node:fs');
 const { Script } = require('node:vm');
 
 const dist = `${__dirname}/../dist`;
-const words = process.argv.slice(2);
+const filename = `${dist}/cli.cjs`;
 // A cache holds only the functions that have run, and loads the quicker for it, so each looped command has its own.
-const LOOPED = new Map([
-  ['poke', 'poke'],
-  ['ask', 'ask'],
-  ['queue', 'queue'],
-  ['ls', 'list'],
-]);
-const UNDER_TERMINAL = new Map([
-  ['l', 'list'],
-  ['list', 'list'],
-  ['w', 'write'],
-  ['write', 'write'],
-]);
-const isUnderTerminal = words[0] === 't' || words[0] === 'terminal';
-const looped = isUnderTerminal ? UNDER_TERMINAL.get(words[1]) : LOOPED.get(words[0]);
-const given = words.slice(isUnderTerminal ? 2 : 1);
-const takesWords = looped === 'poke' || looped === 'ask';
-const isPlain = takesWords ? !given.some((word) => word[0] === '-') : looped === 'list' && given.length === 0;
-const bundle = isPlain ? 'plain' : 'cli';
-const filename = `${dist}/${bundle}.cjs`;
-const cacheFile = `${dist}/${bundle}-${looped ?? 'other'}-${process.version}-${process.arch}.cache`;
+const LOOPED = /^(poke|ask|queue|ls|(t|terminal) (l|list|w|write))(?= |$)/;
+const looped = LOOPED.exec(process.argv.slice(2, 4).join(' '))?.[0].replace(' ', '-');
+const cacheFile = `${dist}/cli-${looped ?? 'other'}-${process.version}-${process.arch}.cache`;
 
 function readBundle() {
   try {

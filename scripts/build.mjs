@@ -73,14 +73,10 @@ const inkStubs = {
   },
 };
 
-// Commander is left out where nothing of it is used. It loads child_process for a feature that cs does not use.
+// Commander loads child_process for a feature that cs does not use.
 const leanCommander = {
   name: 'lean-commander',
   setup(bundler) {
-    bundler.onResolve({ filter: /^commander$/ }, () => ({
-      path: fileURLToPath(import.meta.resolve('commander')),
-      sideEffects: false,
-    }));
     bundler.onResolve({ filter: /^node:child_process$/ }, ({ path, importer }) =>
       importer.includes('/commander/') ? { path, namespace: 'unused' } : undefined,
     );
@@ -97,7 +93,7 @@ rmSync('dist', { recursive: true, force: true });
 const results = await Promise.all([
   build({
     ...common,
-    entryPoints: { cli: 'src/apps/cli/main.ts', plain: 'src/apps/cli/plain.ts' },
+    entryPoints: { cli: 'src/apps/cli/main.ts' },
     format: 'cjs',
     outdir: 'dist',
     outExtension: { '.js': '.cjs' },
@@ -133,6 +129,5 @@ writeFileSync('dist/THIRD-PARTY-NOTICES.txt', noticesFor(results.map(({ metafile
 // SQLite looks for this beside the bundle that holds it.
 copyFileSync('node_modules/node-sqlite3-wasm/dist/node-sqlite3-wasm.wasm', 'dist/node-sqlite3-wasm.wasm');
 
-// bin/cs.cjs runs these as cached scripts, in which `import()` does not work.
-for (const file of ['dist/cli.cjs', 'dist/plain.cjs'])
-  writeFileSync(file, readFileSync(file, 'utf8').replace(/\bimport\("/g, 'importBundle("'));
+// bin/cs.cjs runs this as a cached script, in which `import()` does not work.
+writeFileSync('dist/cli.cjs', readFileSync('dist/cli.cjs', 'utf8').replace(/\bimport\("/g, 'importBundle("'));

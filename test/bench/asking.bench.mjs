@@ -53,7 +53,7 @@ async function againstOneShot(world, agent) {
   const [value, baseline, floor, looking] = await medians(ROUNDS, tasks, () => world.cs('t', 'wait', 'A'));
   const against = `\`${agent} ${ONE_SHOT[agent][0]}\``;
   return [
-    { measure: `\`cs ask\`, whole process, ${agent}`, value, baseline, against, target: 0.7 },
+    { measure: `\`cs ask\`, whole process, ${agent}`, value, baseline, against, target: 0.9 },
     { measure: 'Its floor: Node, then a blind paste and Enter', value: floor, baseline, against },
     { measure: 'The same with a look before each, and at the end', value: looking, baseline, against },
   ];

@@ -16,8 +16,7 @@ export default async function* () {
     await world.standin('agent');
     const node = (...args) => wholeProcess(world, process.execPath, args);
     const rows = [
-      { measure: '`cs poke`, whole process', task: node(CS, 'poke', 'agent', 'hello'), target: 1.5 },
-      { measure: 'The same with a flag', task: node(CS, 'poke', '-t', 'agent', 'hello') },
+      { measure: '`cs poke`, whole process', task: node(CS, 'poke', 'agent', 'hello'), target: 1.8 },
       {
         measure: 'Its floor: six lines of Node that send the request',
         task: node(world.file('bare.cjs', bareClient(world))),

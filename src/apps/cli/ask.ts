@@ -19,7 +19,7 @@ function replies(messages: MessageView[], headed: boolean): string[] {
 
 const isToSeveral = ({ name, others }: Selector) => !name || !!others;
 
-export async function sendAsk(client: Client, words: string[], options: ProseOptions): Promise<void> {
+async function sendAsk(client: Client, words: string[], options: ProseOptions): Promise<void> {
   const request = { ...(await termsOf(options)), ...(await proseOf(words, options, client)) };
   const signal = giveUpSignal(
     options,

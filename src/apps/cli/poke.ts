@@ -1,5 +1,4 @@
 import { Option } from 'commander';
-import type { Client } from '../../client/client.js';
 import { CsError } from '../../protocol/errors.js';
 import { type Command, clientOf, leaf, type Register } from './support/command.js';
 import { sendEach } from './support/each.js';
@@ -7,12 +6,6 @@ import { FLAG_GROUPS, type ProseOptions, proseOf, withProseFlags } from './suppo
 import { delay, timeToCome } from './support/schedule.js';
 import { sendAndReport, WAIT_FLAG } from './support/sending.js';
 import { termsOf } from './support/terms.js';
-
-export async function sendPoke(client: Client, words: string[], options: ProseOptions): Promise<void> {
-  const terms = await termsOf(options);
-  const { selector, content } = await proseOf(words, options, client);
-  await sendAndReport(client, selector, content, options, terms);
-}
 
 export const poke: Register = (parent) =>
   withProseFlags(
@@ -45,5 +38,7 @@ export const poke: Register = (parent) =>
       const client = clientOf(command);
       if (options.each !== undefined) return sendEach(client, options.each, words, options);
       if (options.jsonl) throw new CsError('usage', '--jsonl is for a file of tasks; add --each FILE');
-      await sendPoke(client, words, options);
+      const terms = await termsOf(options);
+      const { selector, content } = await proseOf(words, options, client);
+      await sendAndReport(client, selector, content, options, terms);
     });

@@ -71,7 +71,7 @@ function bareProgram(): Command {
 const terminalGroup = (program: Command) =>
   group(program, 'terminal', { summary: 'Open, list, write to and close tabs', remote: true });
 
-const LOOPED = new Map(Object.entries({ poke, ask, queue }));
+const LOOPED = new Map(Object.entries({ poke, ask, queue, ls }));
 const LOOPED_UNDER_TERMINAL = new Map(Object.entries({ l: list, list, w: write, write }));
 
 /** Scripts call a few commands in loops, and defining all the others would take a tenth of their time. */

@@ -12,9 +12,8 @@ export interface OneTabOptions extends CommonOptions {
   tabName?: string;
 }
 
-// Pure, so that plain.ts can do without the parser.
-export const onlyOneTab = /* @__PURE__ */ once('This command is for one tab; run it again for the next.');
-export const onlyOneGroup = /* @__PURE__ */ once('Give one group; -t may be repeated.');
+export const onlyOneTab = once('This command is for one tab; run it again for the next.');
+export const onlyOneGroup = once('Give one group; -t may be repeated.');
 
 export const TAB_NAME = ['-t, --tab-name <name>', "a tab's exact name, or its id", onlyOneTab] as const;
 

@@ -57,7 +57,7 @@ export function whereElse(elsewhere: string[]): string {
 
 type ListOptions = CommonOptions & { all?: boolean };
 
-export async function showTabs(client: Client, options: ListOptions): Promise<void> {
+async function showTabs(client: Client, options: ListOptions): Promise<void> {
   const { all = false, json } = options;
   const { tabs, lost, panes = [], elsewhere = [] } = await client.call('tabs.list', { all, around: true });
   report(
