@@ -1,5 +1,6 @@
 // usage: check-layers.mjs [SOURCE_DIR]
 // Fails when an import points up the layers of docs/development/architecture.md, or when files or folders import each other in a circle.
+// It also fails when core/ takes the time from anything but the clock that it is given, which tests replace.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -53,7 +54,16 @@ function foldersApart(pair) {
 }
 const betweenParts = imports.flatMap(foldersApart);
 
+const OWN_TIME =
+  /\b(Date\.now|performance\.now|process\.hrtime|AbortSignal\.timeout|new Date\(\)|setTimeout|setInterval|startTimer|systemClock|node:timers)|(?<![.\w])(pause|within)(?=\()/g;
+
+function ownTimeIn(file) {
+  const code = readFileSync(join(root, file), 'utf8').replace(/^\s*(\/\/|\/?\*).*/gm, '');
+  return [...new Set(code.match(OWN_TIME))].map((use) => `${file} uses ${use}, and not the injected clock`);
+}
+
 const problems = [
+  ...files.filter((file) => topOf(file) === 'core').flatMap(ownTimeIn),
   ...files.filter((file) => layerOf(file) < 0).map((file) => `${file} is in no layer`),
   ...imports
     .filter(([from, to]) => topOf(from) !== topOf(to) && layerOf(to) <= layerOf(from))

@@ -55,7 +55,7 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
   const registry = new TabRegistry(dirs.state, surroundings);
   const lifecycle = new Lifecycle(registry, surroundings, dirs.state, (...args) => placements.ofCutShort(...args));
   const adoption = new Adoption(registry, lifecycle, surroundings);
-  const monitor = new Monitor(registry, lifecycle);
+  const monitor = new Monitor(registry, lifecycle, clock);
 
   const ledger = new Ledger(store, clock);
   const placements = new Placements(ledger, registry, clock);

@@ -33,3 +33,17 @@ test('the check of the layers names an upward import, a sideways one, a circle a
     'stray/e.ts is in no layer',
   ]);
 });
+
+test('it names each way in which core takes the time without its clock', async () => {
+  const world = newWorld();
+  const uses = ['Date.now', 'new Date()', 'pause', 'performance.now', 'setTimeout'];
+  const code = 'Date.now(); new Date(); await pause(1); performance.now(); setTimeout(go, 1);';
+  world.file('src/core/own.ts', code);
+  world.file('src/core/given.ts', '// Not Date.now().\nawait clock.pause(1); new Date(clock.wall());');
+  world.file('src/daemon/free.ts', code);
+  const { exitCode, stderr } = await check(join(world.root, 'src'));
+  expect([exitCode, ...stderr.split('\n')]).toEqual([
+    1,
+    ...uses.map((use) => `core/own.ts uses ${use}, and not the injected clock`),
+  ]);
+});

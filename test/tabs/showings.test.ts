@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { systemClock } from '../../src/base/system/clock.js';
 import { Showings } from '../../src/core/tabs/showings.js';
 import { profileOf, recordedScreen } from '../support/snapshots.mjs';
 
@@ -6,7 +7,7 @@ import { profileOf, recordedScreen } from '../support/snapshots.mjs';
 function watched() {
   const showings = new Showings();
   const log = { read: () => ({ bytes: Buffer.alloc(0) }) };
-  const tab = { id: 't', stateSince: 0, scriptedKeysAt: 0, log, observer: {} };
+  const tab = { id: 't', stateSince: 0, scriptedKeysAt: 0, log, observer: {}, clock: systemClock };
   const agent = { profile: profileOf('opencode'), process: { pid: 1 }, reading: { activity: 'dialog' } };
   return async (at, keyAt, edit = undefined) => {
     const observation = recordedScreen('opencode', 'permission', edit);

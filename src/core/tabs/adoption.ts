@@ -87,7 +87,7 @@ export class Adoption {
     }
 
     const name = request.name ?? unusedName((await this.agentIn(pane)) ?? (pane.command || 'pane'), taken);
-    const now = Date.now();
+    const now = this.surroundings.clock.wall();
     const identity = { id: newTabId(), name, group: request.group ?? DEFAULT_GROUP, workspace, cwd: pane.cwd, env: {} };
     const place = { pane: pane.pane, server: serverOf(pane), launchedAt: now, logged: false, logStart: 0 };
     return this.registry.add({ ...identity, ...place, adopted: true, createdAt: now, requestId: id }, async (tab) => {

@@ -39,11 +39,12 @@ export function storedSource(
 export async function readBack(
   { driver, agent }: ConversationSource,
   id: string,
+  now: number,
   enough: (events: ConversationEvent[]) => boolean,
 ): Promise<ConversationEvent[]> {
   let events: ConversationEvent[] = [];
   for (const reach of REACHES_MS) {
-    events = await driver.read(agent, id, Math.max(0, Date.now() - reach))();
+    events = await driver.read(agent, id, Math.max(0, now - reach))();
     if (enough(events)) break;
   }
   return events;

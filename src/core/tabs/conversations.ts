@@ -1,6 +1,6 @@
 import type { Clues } from '../../agents/driver.js';
 import { afterGivingUp, type ConversationEvent, contextTokensAfter, NEXT_TRY_MS } from '../../agents/events.js';
-import { KeyedMutex, pause, Topic } from '../../base/system/async.js';
+import { KeyedMutex, Topic } from '../../base/system/async.js';
 import { inBackground } from '../../base/system/diagnostics.js';
 import { SHUTDOWN_GRACE_MS } from '../../protocol/limits.js';
 import { capture } from '../../terminal/tmux/panes.js';
@@ -51,7 +51,7 @@ export class Conversations {
     // A turn stays in one conversation, however much it prints.
     if (status.state === 'busy' && this.lastRead.get(tab)?.busy) return;
     const following = this.due.has(tab);
-    this.due.set(tab, Date.now() + AFTERWARDS_MS);
+    this.due.set(tab, tab.clock.wall() + AFTERWARDS_MS);
     if (!following) inBackground(`reading the conversation of ${tab.id}`, this.readUntilDue(tab));
   }
 
@@ -66,7 +66,7 @@ export class Conversations {
       const source = runningSource(snapshot.agent);
       let conversation = conversationOf(tab.record, snapshot.agent);
       const clues = { ...this.cluesFor(tab, snapshot.agent), known: conversation.id };
-      this.lastRead.set(tab, { at: Date.now(), busy: tab.status.state === 'busy' });
+      this.lastRead.set(tab, { at: tab.clock.wall(), busy: tab.status.state === 'busy' });
       if (source && !snapshot.starting) {
         const id = await source.driver.current(source.agent, clues);
         conversation = { ...movedTo(conversation, id), loadedBefore: undefined };
@@ -100,11 +100,11 @@ export class Conversations {
     const events =
       before?.id === id
         ? await source.driver.read(source.agent, id, before.at)()
-        : await readBack(source, id, (read) => contextTokensAfter(read) !== undefined);
+        : await readBack(source, id, tab.clock.wall(), (read) => contextTokensAfter(read) !== undefined);
     const last = events.at(-1);
     if (last) this.measured.set(tab, { id, at: last.at });
     tab.noteContext(id, contextTokensAfter(events));
-    const hasStopped = tab.status.state === 'idle' && Date.now() - tab.stateSince >= NEXT_TRY_MS;
+    const hasStopped = tab.status.state === 'idle' && tab.clock.wall() - tab.stateSince >= NEXT_TRY_MS;
     tab.noteLimit(hasStopped ? afterGivingUp(events) : events);
     if (before?.id === id) this.news.emit({ tab, events: events.filter(({ at }) => at > before.at) });
   }
@@ -112,11 +112,11 @@ export class Conversations {
   private async readUntilDue(tab: Tab): Promise<void> {
     try {
       for (;;) {
-        const last = Date.now() >= (this.due.get(tab) ?? 0);
+        const last = tab.clock.wall() >= (this.due.get(tab) ?? 0);
         await this.read(tab);
         if (tab.status.state !== 'busy') await this.measure(tab);
-        if (tab.closed.aborted || (last && Date.now() >= (this.due.get(tab) ?? 0))) return;
-        await pause(AFTERWARDS_MS / 2, tab.closed);
+        if (tab.closed.aborted || (last && tab.clock.wall() >= (this.due.get(tab) ?? 0))) return;
+        await tab.clock.pause(AFTERWARDS_MS / 2, tab.closed);
       }
     } finally {
       this.due.delete(tab);
@@ -125,7 +125,7 @@ export class Conversations {
 
   private cluesFor(tab: Tab, { profile, reading }: SeenAgent): Omit<Clues, 'known'> {
     const others = this.registry.live().filter((other) => other !== tab && other.status.agent);
-    const dueAt = this.due.get(tab) ?? Date.now();
+    const dueAt = this.due.get(tab) ?? tab.clock.wall();
     return {
       askedAt: Math.max(this.lastRead.get(tab)?.at ?? 0, dueAt - 2 * AFTERWARDS_MS),
       title: tab.observer.last?.pane.title ?? '',
@@ -142,7 +142,7 @@ export class Conversations {
   private async confirmLeft(tab: Tab): Promise<void> {
     const { pid } = tab.record.conversation ?? {};
     this.leaving.add(tab);
-    await pause(SHUTDOWN_GRACE_MS, tab.closed);
+    await tab.clock.pause(SHUTDOWN_GRACE_MS, tab.closed);
     this.leaving.delete(tab);
     const snapshot = await tab.observer.look();
     const { conversation } = tab.record;

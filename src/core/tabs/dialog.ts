@@ -1,5 +1,5 @@
 import { type Dialog, whyNotChosen } from '../../agents/dialog.js';
-import { KeyedMutex, pause } from '../../base/system/async.js';
+import { KeyedMutex } from '../../base/system/async.js';
 import { CsError } from '../../protocol/errors.js';
 import { HOLDS } from '../../protocol/holds.js';
 import { type } from '../../terminal/tmux/input.js';
@@ -31,8 +31,8 @@ const othersAreTyping = (tab: Tab, { snapshot: { at, keyAt = 0 } }: Seen) =>
   at < Math.max(keyAt + KEY_ROUNDING_MS, tab.scriptedKeysAt) + AFTER_KEY_MS;
 
 /** The first value that `check` gives, or undefined when patience has run out. */
-async function until<T>(check: () => T | Promise<T>): Promise<T | undefined> {
-  for (const end = performance.now() + PATIENCE_MS; performance.now() < end; await pause(POLL_MS)) {
+async function until<T>({ clock }: Tab, check: () => T | Promise<T>): Promise<T | undefined> {
+  for (const end = clock.now() + PATIENCE_MS; clock.now() < end; await clock.pause(POLL_MS)) {
     const value = await check();
     if (value) return value;
   }
@@ -66,7 +66,7 @@ export class Dialogs {
   /** Chooses the option at `index` in the showing `id`, and returns its label once that has closed. Otherwise it throws. */
   choose(tab: Tab, id: string, index: number, signal?: AbortSignal): Promise<string> {
     return this.answering.run(tab.id, async () => {
-      const giveBack = await until(() => this.takeInput(tab));
+      const giveBack = await until(tab, () => this.takeInput(tab));
       if (!giveBack) throw notChosen(tab, 'a message is being typed there', 'answer again');
       try {
         const chosenAt = await this.selectAndEnter(tab, id, index, signal);
@@ -85,14 +85,14 @@ export class Dialogs {
       const seen = await this.pressTowards(tab, id, index, signal);
       const { selected, options } = seen.dialog;
       if (selected === index) return seen;
-      const moved = await until(async () => (await this.stillUp(tab, id)).dialog.selected !== selected);
+      const moved = await until(tab, async () => (await this.stillUp(tab, id)).dialog.selected !== selected);
       if (!moved || keys > 2 * options.length) throw deaf;
     }
   }
 
   /** Returns the look by which it pressed. */
   private async pressTowards(tab: Tab, id: string, index: number, signal?: AbortSignal): Promise<Seen> {
-    const pressedAt = await until(async () => {
+    const pressedAt = await until(tab, async () => {
       const seen = await this.stillUp(tab, id);
       signal?.throwIfAborted();
       const obstacle = whyNotChosen(seen.dialog, index);
@@ -123,8 +123,8 @@ export class Dialogs {
   }
 
   private async seeItClose(tab: Tab, chosenAt: Seen): Promise<void> {
-    const enteredAt = Date.now();
-    const closed = await until(async () => {
+    const enteredAt = tab.clock.wall();
+    const closed = await until(tab, async () => {
       const now = await this.showings.look(tab);
       if (now?.id !== chosenAt.id) return true;
       // Its twin may have been waiting behind it.

@@ -1,7 +1,6 @@
 // Tells of a new tab whose command cannot be run, without keeping one that can waiting.
 import { accessSync, constants } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
 import { quote } from 'shlex';
 import { runBounded } from '../../base/system/bounded-run.js';
 import { refusedBySystem, unless } from '../../base/system/expected.js';
@@ -44,12 +43,12 @@ const runsOnlyShells = ({ foreground }: Snapshot) => foreground.every(isShell);
 export async function earlyEndOf(tab: Tab): Promise<{ failed: boolean; text: string } | undefined> {
   if (isShellTab(tab.record)) return undefined;
   const missing = programsOf(tab.record.command ?? '').find((program) => isMissing(program, tab));
-  const end = performance.now() + (missing ? LONGEST_MS : 0);
+  const end = tab.clock.now() + (missing ? LONGEST_MS : 0);
   let snapshot: Snapshot | undefined;
   do {
-    await delay(GLANCE_MS);
+    await tab.clock.pause(GLANCE_MS);
     snapshot = await tab.observer.look();
-  } while (snapshot && performance.now() < end && (snapshot.pane.dead ? !tab.record.exit : runsOnlyShells(snapshot)));
+  } while (snapshot && tab.clock.now() < end && (snapshot.pane.dead ? !tab.record.exit : runsOnlyShells(snapshot)));
 
   const code = tab.record.exit?.code;
   if (!snapshot?.pane.dead || typeof code !== 'number') return undefined;

@@ -125,7 +125,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
     async 'tabs.keys'({ selector, keys }, call) {
       checkKeys(keys);
       const tabs = (await selectAndLook(registry, call, selector)).map(({ tab }) => tab);
-      for (const tab of tabs) tab.scriptedKeysAt = Date.now();
+      for (const tab of tabs) tab.scriptedKeysAt = tab.clock.wall();
       const pressed = await Promise.all(tabs.map((tab) => pressKeys(tmux, tab.ref, keys, call.id)));
       const deaf = tabs.filter((_, index) => !pressed[index]).map((tab) => `"${tab.name}"`);
       if (deaf.length > 0)

@@ -81,7 +81,7 @@ export class Lifecycle {
       if (pane && (tab.record.gone || tab.record.pane !== pane.pane))
         tab.note({ pane: pane.pane, server: serverOf(pane), gone: undefined });
       if (!pane && !tab.record.pane) this.registry.remove(tab, 'vanished');
-      else if (!pane && tab.live) tab.note({ gone: { at: Date.now(), lost: false } });
+      else if (!pane && tab.live) tab.note({ gone: { at: this.surroundings.clock.wall(), lost: false } });
     }
     const undecided = tabs.filter(({ record }) => record.gone && !record.gone.lost);
     if (undecided.length === 0) return panes;
@@ -106,7 +106,7 @@ export class Lifecycle {
       if (name !== plan.name && !renameIfTaken) throw nameInUse(plan.name);
       if (plan.createdBy) checkAgentsShare(this.registry.live());
 
-      const now = Date.now();
+      const now = this.surroundings.clock.wall();
       const origin = { id: newTabId(), name, adopted: false, createdAt: now, requestId: call.id };
       const place = { pane: '', server: '', launchedAt: now, logged: true, logStart: 0 };
       return this.registry.add({ ...fields, ...origin, ...place }, (tab) =>
@@ -188,7 +188,7 @@ export class Lifecycle {
   async close(tab: Tab, kill = false): Promise<void> {
     const { tmux } = this.surroundings;
     if (tab.record.adopted && !kill) await releasePane(tmux, tab.ref, tab.record.logged);
-    else await endingProcesses(tmux, tab.ref, () => killPane(tmux, tab.ref));
+    else await endingProcesses(tmux, tab, () => killPane(tmux, tab.ref));
     this.registry.remove(tab, 'closed');
   }
 
@@ -207,7 +207,7 @@ export class Lifecycle {
     this.registry.restarting.emit(tab);
     await tab.observer.undisturbed(async () => {
       const logStart = tab.log.extent().end;
-      await endingProcesses(tmux, tab.ref, () => respawnPane(tmux, tab.ref, launch.argv));
+      await endingProcesses(tmux, tab, () => respawnPane(tmux, tab.ref, launch.argv));
       await this.openSink(tab);
       this.launched(tab, launch, { ...changes, logStart });
     });
@@ -244,7 +244,7 @@ export class Lifecycle {
     const ended = opening.endsWith !== undefined;
     const { terminatedAt, restart } = tab.record;
     tab.note({
-      launchedAt: Date.now(),
+      launchedAt: this.surroundings.clock.wall(),
       hookedShell,
       retriesStart,
       agent: undefined,

@@ -1,4 +1,5 @@
-import { anyOf, pause, Topic } from '../../base/system/async.js';
+import { anyOf, Topic } from '../../base/system/async.js';
+import type { Clock } from '../../base/system/clock.js';
 import { inBackground, report } from '../../base/system/diagnostics.js';
 import { RETENTION_MS, SHUTDOWN_GRACE_MS } from '../../protocol/limits.js';
 import type { BriefPane } from '../../terminal/tmux/panes.js';
@@ -27,6 +28,7 @@ export class Monitor {
   constructor(
     private readonly registry: TabRegistry,
     private readonly lifecycle: Lifecycle,
+    private readonly clock: Clock,
   ) {}
 
   start(stop: AbortSignal): void {
@@ -40,7 +42,7 @@ export class Monitor {
     const { observer, closed } = tab;
     for (let lastLook = 0; !closed.aborted; ) {
       if (!tab.live) {
-        await pause(Number.POSITIVE_INFINITY, closed, tab.changed.on);
+        await this.clock.pause(Number.POSITIVE_INFINITY, closed, tab.changed.on);
         continue;
       }
       // Whoever else is looking keeps the status true as well.
@@ -50,7 +52,7 @@ export class Monitor {
       this.remember(tab);
       await this.betweenLooks(tab);
       if ((observer.last?.at ?? 0) > lastLook) this.remember(tab);
-      await pause(
+      await this.clock.pause(
         this.patienceWith(tab),
         closed,
         anyOf(tab.log.grownPast(observer.last?.logEnd ?? -1), tab.changed.on),
@@ -61,7 +63,7 @@ export class Monitor {
   /** A command that floods its pane is plainly still busy, and looking at it would slow it by a tenth. */
   private async betweenLooks(tab: Tab): Promise<void> {
     for (let from = tab.observer.last?.logEnd ?? 0; ; ) {
-      await pause(STATUS_MS, tab.closed);
+      await this.clock.pause(STATUS_MS, tab.closed);
       if (tab.closed.aborted || tab.status.agent || tab.status.state !== 'busy') return;
       const { end } = tab.log.extent();
       if (end - from < FLOOD_BYTES) return;
@@ -87,10 +89,10 @@ export class Monitor {
 
   private async sweepUntil(stop: AbortSignal): Promise<void> {
     while (!stop.aborted) {
-      const began = Date.now();
+      const began = this.clock.wall();
       await this.lifecycle.naming((panes) => this.sweep(panes, began)).catch((error) => report('sweeping', error));
       const undecided = this.registry.all().some(({ record }) => record.gone && !record.gone.lost);
-      await pause(undecided ? UNDECIDED_MS : SWEEP_MS, stop, (wake) =>
+      await this.clock.pause(undecided ? UNDECIDED_MS : SWEEP_MS, stop, (wake) =>
         this.registry.changed.on(({ record }) => !undecided && record.gone?.lost === false && wake()),
       );
     }

@@ -9,7 +9,6 @@ import type { Profile } from '../../agents/profile.js';
 import { parseRows } from '../../agents/screen.js';
 import { readShellLine } from '../../agents/shell-line.js';
 import { unprofiledAmong } from '../../agents/unprofiled.js';
-import { pause } from '../../base/system/async.js';
 import type { Clock } from '../../base/system/clock.js';
 import { hasProc } from '../../base/system/process-table.js';
 import {
@@ -43,6 +42,7 @@ interface Observed {
   readonly record: TabRecord;
   readonly status: Status;
   readonly log: OutputLog;
+  readonly clock: Clock;
   readonly ref: PaneRef;
   readonly live: boolean;
   readonly delegating: boolean;
@@ -127,7 +127,7 @@ export class Observer {
     const busyByOwnWord =
       agent?.reading.activity === 'busy' && agent.reading.reports.some((r) => r.activity === 'busy');
     if (!agent || !busyByOwnWord)
-      return pause(longestMs, signal, this.tab.log.grownPast(snapshot.logEnd)).then(() => false);
+      return this.tab.clock.pause(longestMs, signal, this.tab.log.grownPast(snapshot.logEnd)).then(() => false);
 
     // A working agent redraws all the time. Its own reports cost no tmux process, so only they are followed.
     const summary = () => {
@@ -140,13 +140,13 @@ export class Observer {
       const now = summary().filter((activity) => activity !== undefined);
       return now.includes('busy') && now.every((activity) => seen.has(activity));
     };
-    const end = Date.now() + longestMs;
+    const end = this.tab.clock.wall() + longestMs;
     // A driver's report is in a file of the agent's. The others arrive in the log.
     const polled = !!driverOf(agent.profile)?.report;
     for (let read = snapshot.logEnd; ; read = this.signals.offset) {
-      await pause(polled ? REPORT_POLL_MS : OUTPUT_GAP_MS, signal);
-      if (!polled) await pause(end - Date.now(), signal, this.tab.log.grownPast(read));
-      if (Date.now() >= end || signal?.aborted || !unchanged()) return true;
+      await this.tab.clock.pause(polled ? REPORT_POLL_MS : OUTPUT_GAP_MS, signal);
+      if (!polled) await this.tab.clock.pause(end - this.tab.clock.wall(), signal, this.tab.log.grownPast(read));
+      if (this.tab.clock.wall() >= end || signal?.aborted || !unchanged()) return true;
     }
   }
 
@@ -173,19 +173,18 @@ export class Observer {
     if (!first?.agent) return first;
     const lostComposer = this.last?.agent?.reading.composer && !first.agent.reading.composer;
     if (!focus.isDue(first) && !lostComposer) return first;
-    await pause(REDRAW_MS);
+    await this.tab.clock.pause(REDRAW_MS);
     const second = await this.see();
     if (!second || !focus.isDue(second) || !(await focus.give(this.surroundings.tmux, tab.ref, second))) return second;
-    await pause(SLOW_REDRAW_MS, undefined, tab.log.grownPast(second.logEnd));
-    await pause(REDRAW_MS);
+    await this.tab.clock.pause(SLOW_REDRAW_MS, undefined, tab.log.grownPast(second.logEnd));
+    await this.tab.clock.pause(REDRAW_MS);
     return this.see();
   }
 
   private async see(): Promise<Snapshot | undefined> {
     const { tab } = this;
     if (!tab.live) return undefined;
-    const { clock } = this.surroundings;
-    const [at, tick] = [clock.wall(), clock.now()];
+    const [at, tick] = [tab.clock.wall(), tab.clock.now()];
     // The log first: the screen then shows at least as much, and whatever comes later wakes the next look.
     this.signals.update();
     const captured = await this.capture();
@@ -248,11 +247,12 @@ export class Observer {
       observation.reports = this.reportsOf(agent, place);
       snapshot.agent = { ...agent, place, reading: await readAgent(agent, place, foreground, observation) };
       snapshot.starting =
-        readiness.update(snapshot.agent.reading, agent.profile, hasDrawn) || awaitsHistory(record, snapshot);
+        readiness.update(snapshot.agent.reading, agent.profile, hasDrawn, this.tab.clock.wall()) ||
+        awaitsHistory(record, snapshot);
       const { pid, group } = agent.process;
       if (record.agent?.pid !== pid || record.agent.ready !== readiness.ready)
         this.tab.note({ agent: { pid, group, ready: readiness.ready } });
-      resumeIfAbandoned(snapshot, this.signals.bracketedPaste);
+      resumeIfAbandoned(snapshot, this.signals.bracketedPaste, this.tab.clock);
       return snapshot;
     }
 
@@ -287,7 +287,7 @@ export class Observer {
   /** A dead log sink looks like quiet, so a screen that changes with nothing logged counts as output too. */
   private quietMs(text: string, pane: Pane): number {
     const { previous, signals } = this;
-    const now = Date.now();
+    const now = this.tab.clock.wall();
     const logged = this.tab.record.logged && pane.piped;
     const unexplained =
       previous.text === undefined ? !logged : text !== previous.text && signals.offset === previous.logEnd;
@@ -302,7 +302,12 @@ export class Observer {
     const { agent, adopted } = this.tab.record;
     // What an earlier agent announced says nothing about this one.
     if (this.readiness) this.signals.state = undefined;
-    this.readiness = new Readiness(pid, agent?.pid === pid && agent.ready, adopted && !this.last);
+    this.readiness = new Readiness(
+      pid,
+      agent?.pid === pid && agent.ready,
+      adopted && !this.last,
+      this.tab.clock.wall(),
+    );
     return this.readiness;
   }
 

@@ -10,7 +10,6 @@ const LONGEST_LOADING_MS = 10_000;
 
 /** Follows one agent's start. Some draw their composer first and a trust dialog over it a moment later. */
 export class Readiness {
-  private readonly seenAt = Date.now();
   private composerSince: number | undefined;
 
   constructor(
@@ -18,10 +17,11 @@ export class Readiness {
     public ready: boolean,
     /** It was running before `cs` knew the pane, so a screen that is not recognised is no start-up screen. */
     private readonly foundRunning: boolean,
+    private readonly seenAt: number,
   ) {}
 
   /** Returns whether the agent is still starting. */
-  update(reading: Reading, profile: Profile, hasDrawn: boolean, now = Date.now()): boolean {
+  update(reading: Reading, profile: Profile, hasDrawn: boolean, now: number): boolean {
     if (this.ready) return false;
     const age = now - this.seenAt;
     const usable = profile.screen

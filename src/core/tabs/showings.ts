@@ -3,7 +3,7 @@ import { type Dialog, readDialog } from '../../agents/dialog.js';
 import { driverOf } from '../../agents/drivers.js';
 import type { Profile } from '../../agents/profile.js';
 import { textOf } from '../../agents/screen.js';
-import { KeyedMutex, pause } from '../../base/system/async.js';
+import { KeyedMutex } from '../../base/system/async.js';
 import { randomId, squeeze } from '../../protocol/text.js';
 import type { Snapshot } from './snapshot.js';
 import type { Tab } from './tab.js';
@@ -128,7 +128,7 @@ export class Showings {
       if (looks === MOST_SETTLING_LOOKS || (earlier && continues(tab, earlier, now)))
         return { ...now, id: `d${randomId(7)}` };
       earlier = now;
-      await pause(SETTLE_MS);
+      await tab.clock.pause(SETTLE_MS);
     }
   }
 }

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ConversationEvent } from '../../agents/events.js';
 import type { RecordFolder } from '../../base/store/folder.js';
 import { Topic } from '../../base/system/async.js';
+import type { Clock } from '../../base/system/clock.js';
 import { report } from '../../base/system/diagnostics.js';
 import type { Hold } from '../../protocol/holds.js';
 import type { TabView } from '../../protocol/views.js';
@@ -20,9 +21,10 @@ export class Tab {
   readonly dir: string;
   readonly log: OutputLog;
   readonly observer: Observer;
+  readonly clock: Clock;
   readonly changed = new Topic();
   status: Status;
-  stateSince = Date.now();
+  stateSince: number;
   /** Why it is held as `faulty`. */
   fault: { cause: string; since: number } | undefined;
   /** Its agent has waited too long for its model, in the turn of that message. */
@@ -37,6 +39,8 @@ export class Tab {
     private readonly folder: RecordFolder<TabRecord>,
     surroundings: Surroundings,
   ) {
+    this.clock = surroundings.clock;
+    this.stateSince = this.clock.wall();
     this.dir = join(folder.dir, record.id);
     this.log = new OutputLog(join(this.dir, 'log'));
     this.status = {
@@ -115,7 +119,7 @@ export class Tab {
 
   /** A usage limit holds it now. */
   get limited(): boolean {
-    return Date.now() < limitEnd(this.record, this.status.agent);
+    return this.clock.wall() < limitEnd(this.record, this.status.agent);
   }
 
   /** Its login has been refused, and no turn has succeeded since, whether or not a try is due. */
@@ -152,7 +156,7 @@ export class Tab {
   setStatus(changes: Partial<Status>): void {
     const keys = Object.keys(changes) as (keyof Status)[];
     if (keys.every((key) => changes[key] === this.status[key])) return;
-    if (changes.state && changes.state !== this.status.state) this.stateSince = Date.now();
+    if (changes.state && changes.state !== this.status.state) this.stateSince = this.clock.wall();
     this.status = { ...this.status, ...changes };
     this.changed.emit();
   }

@@ -1,8 +1,10 @@
 // Where an agent's keyboard is, by its processes and files. Its screen may show a composer that is no longer live.
+
 import { asElsewhere, classify, type Observation, type Reading } from '../../agents/classify.js';
 import { driverOf } from '../../agents/drivers.js';
 import { type RunningAgent, recognises } from '../../agents/identify.js';
 import type { AgentProcess } from '../../agents/process.js';
+import type { Clock } from '../../base/system/clock.js';
 import { type ProcessInfo, processesAmong, signalProcess } from '../../base/system/processes.js';
 import type { TabRecord } from './record.js';
 import type { Snapshot } from './snapshot.js';
@@ -30,12 +32,16 @@ export async function readAgent(
  * Ctrl-Z makes an agent give the terminal back and wait for `fg`. With no shell beneath it there is nobody to say that,
  * and the system does not even stop it. The signal does nothing to one that is not waiting.
  */
-export function resumeIfAbandoned({ agent, pane, foreground, starting }: Snapshot, takesPastes: boolean): void {
+export function resumeIfAbandoned(
+  { agent, pane, foreground, starting }: Snapshot,
+  takesPastes: boolean,
+  clock: Clock,
+): void {
   if (agent?.reading.activity !== 'unknown' || starting || takesPastes || agent.process.group !== pane.pid) return;
   if (foreground.some(({ stopped }) => stopped)) return;
   const resume = () => signalProcess(-agent.process.group, 'SIGCONT');
   resume();
-  setTimeout(resume, RESUME_AGAIN_MS).unref();
+  void clock.pause(RESUME_AGAIN_MS).then(resume);
 }
 
 /** The tab's agent is a stopped job of the shell that now has the keyboard. */

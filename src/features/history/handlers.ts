@@ -91,7 +91,7 @@ export function historyHandlers(services: Services): Handlers<typeof historyMeth
 
       const id = tab.record.conversation?.id;
       // One more than is asked for, as the oldest may have begun before what was read.
-      const events = id ? await readBack(source, id, (read) => prompted(worksOf(read)).length > count) : [];
+      const events = id ? await readBack(source, id, Date.now(), (read) => prompted(worksOf(read)).length > count) : [];
       const isOurs = ({ tabId, attempt }: Message) => tabId === tab.id || attempt?.prompt?.conversation === id;
       const messageOf = ({ startedAt }: Work) => {
         const message = ledger.store.byPromptTime(startedAt).find((one) => isOurs(one) && call.canSee(one.tabId));

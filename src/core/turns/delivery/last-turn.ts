@@ -29,7 +29,7 @@ function onScreen({ profile, reading }: Target, last: Message | undefined): Endi
 
 /** `last` is the last message that was typed into the tab. */
 export async function lastTurn(
-  { agent }: Snapshot,
+  { agent, at }: Snapshot,
   target: Target,
   { conversation }: TabRecord,
   last: Message | undefined,
@@ -37,7 +37,7 @@ export async function lastTurn(
   const source = agent && runningSource(agent);
   const hasPrompt = ({ type }: { type: string }) => type === 'prompt';
   const events =
-    source && conversation?.id ? await readBack(source, conversation.id, (read) => read.some(hasPrompt)) : [];
+    source && conversation?.id ? await readBack(source, conversation.id, at, (read) => read.some(hasPrompt)) : [];
   const work = worksOf(events).findLast(({ prompt }) => prompt !== undefined);
   if (!work) return onScreen(target, last);
   // Claude records no interrupt that comes before it has said anything.

@@ -20,7 +20,7 @@ export class Recovery {
   }
 
   /** It may end the message instead. */
-  async decide(message: Message, setback: Setback, { agent }: Snapshot): Promise<void> {
+  async decide(message: Message, setback: Setback, { agent, at }: Snapshot): Promise<void> {
     const { tab, services } = this.input;
     await services.catchUp(tab);
     const source = agent && runningSource(agent);
@@ -36,7 +36,8 @@ export class Recovery {
       services.ledger.record(message, outcomeOf(last?.usage ? { ...work, usage: undefined } : work, latest));
       return;
     }
-    const earlier = source && current && !first?.work ? await readBack(source, current, (read) => read.length > 0) : [];
+    const earlier =
+      source && current && !first?.work ? await readBack(source, current, at, (read) => read.length > 0) : [];
     const trace = { work: first?.work, isCurrent: first?.conversation === current, keepsRecords: earlier.length > 0 };
     const way = wayOn(ofText, setback, source && trace);
     if (way === 'unsure') services.ledger.record(message, { type: 'lost-track', reason: 'not-carried-on' });
