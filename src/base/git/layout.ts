@@ -2,7 +2,7 @@
 
 import { basename, dirname, join, resolve } from 'node:path';
 import { canonical } from '../../protocol/paths.js';
-import { isDirectory, listDir, readText } from '../system/files.js';
+import { isDirectory, listDir, readText, statOf } from '../system/files.js';
 
 /** Inside the main checkout, so that whatever trusts or allows that directory covers these too. */
 export const WORKTREES_DIR = '.cs-worktrees';
@@ -14,8 +14,10 @@ const isGitDir = (dir: string) => isDirectory(join(dir, 'objects')) && firstLine
 /** The `.git` of a submodule or a linked worktree is a file that says where the real one is. */
 function gitDirOf(root: string): string | undefined {
   const entry = join(root, '.git');
+  const stats = statOf(entry);
+  if (!stats) return undefined;
   // Git passes over an empty one, such as codex's sandbox makes in the temporary folder.
-  if (isDirectory(entry)) return isGitDir(entry) ? entry : undefined;
+  if (stats.isDirectory()) return isGitDir(entry) ? entry : undefined;
   const pointer = firstLine(entry);
   return !pointer?.startsWith('gitdir:') ? undefined : canonical(resolve(root, pointer.replace('gitdir:', '').trim()));
 }

@@ -18,11 +18,14 @@ import { outOfReach, unless } from './expected.js';
 /** Undefined when the file is gone, or is not ours to read. */
 export const readText = (file: string): string | undefined => unless(outOfReach, () => readFileSync(file, 'utf8'));
 
-export const modifiedAt = (file: string): number => unless(outOfReach, () => statSync(file).mtimeMs) ?? 0;
-
 export const listDir = (dir: string): string[] => unless(outOfReach, () => readdirSync(dir)) ?? [];
 
-export const isDirectory = (path: string): boolean => unless(outOfReach, () => statSync(path).isDirectory()) ?? false;
+/** A missing path raises no error here, as making one costs far more than the system call. */
+export const statOf = (path: string) => unless(outOfReach, () => statSync(path, { throwIfNoEntry: false }));
+
+export const modifiedAt = (file: string): number => statOf(file)?.mtimeMs ?? 0;
+
+export const isDirectory = (path: string): boolean => statOf(path)?.isDirectory() ?? false;
 
 export function readRange(file: string, start: number, length: number): Buffer {
   const descriptor = openSync(file, 'r');

@@ -50,7 +50,7 @@ export class Router {
     if (spans === 'subshells') return this.allSubshells(call, here);
     if (spans) return this.toSurvey(spans.survey, asked, call, here);
     const name = call.caller.anyNode && !namesNoTab && tabNamedIn(asked);
-    return name ? this.toTab(name, asked, call, here) : here(call);
+    return name && links.all().length > 0 ? this.toTab(name, asked, call, here) : here(call);
   }
 
   private async send(link: Link, asked: Asked, call: Call<unknown>): Promise<unknown> {

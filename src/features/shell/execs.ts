@@ -187,8 +187,14 @@ export class Execs {
 
   private track(exec: Exec): void {
     this.byId.set(exec.record.id, exec);
+    inBackground(`following exec ${exec.record.id}`, this.follow(exec));
+  }
+
+  private async follow(exec: Exec): Promise<void> {
+    // Lets the tmux process that types the line start first, so that this work runs beside it.
+    await new Promise(setImmediate);
     for (const old of this.of(exec.tab).slice(0, -KEPT_EXECS)) this.forget(old);
-    if (!exec.record.ending) inBackground(`following exec ${exec.record.id}`, exec.follow());
+    if (!exec.record.ending) await exec.follow();
   }
 
   private forget({ record }: Exec): void {

@@ -23,8 +23,7 @@ export class OutputLog {
     return ['nice', '-n', '7', '/bin/sh', templatePath('log-sink.sh'), this.dir, segmentBytes];
   }
 
-  extent(): Extent {
-    const starts = this.segmentStarts();
+  extent(starts = this.segmentStarts()): Extent {
     const newest = starts.at(-1) ?? 0;
     const stats = statSync(this.fileAt(newest), { throwIfNoEntry: false });
     return { start: starts[0] ?? 0, end: newest + (stats?.size ?? 0), writtenAt: stats?.mtimeMs ?? 0 };
@@ -53,10 +52,13 @@ export class OutputLog {
    */
   grownPast(offset: number): (wake: () => void) => () => void {
     return (wake) => {
+      const watching = (path: string) => unless(refusedBySystem, () => watch(path, wake).on('error', wake));
+      // The folder first, so that a segment that begins after the listing wakes it too.
+      const ofFolder = watching(this.dir);
+      const starts = this.segmentStarts();
       // macOS reports a folder's changes late, so the file is watched as well.
-      const paths = [this.dir, this.fileAt(this.segmentStarts().at(-1) ?? 0)];
-      const watchers = paths.map((path) => unless(refusedBySystem, () => watch(path, wake).on('error', wake)));
-      if (this.extent().end > offset) wake();
+      const watchers = [ofFolder, watching(this.fileAt(starts.at(-1) ?? 0))];
+      if (this.extent(starts).end > offset) wake();
       return () => {
         for (const watcher of watchers) watcher?.close();
       };
