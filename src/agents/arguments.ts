@@ -1,6 +1,6 @@
 /** Which words of an agent's command line choose a conversation or submit a prompt. */
 export interface Grammar {
-  /** Flags that do, with their value if they take one. */
+  /** Flags that choose a conversation or give a prompt, with their value if they take one. */
   choosers: RegExp;
   /** Flags that take no value, and those that take any number. Any other takes one. */
   switches: RegExp;

@@ -18,7 +18,7 @@ export interface Observation {
   reports: Report[];
   /** Time since visible output. */
   quietMs: number;
-  /** It has asked for bracketed paste. Undefined when its start was not seen. */
+  /** The program has turned bracketed paste on. Undefined when its start was not seen. */
   takesPastes?: boolean;
   /** The agent is known by its process, and not merely supposed. */
   identified?: boolean;
@@ -115,7 +115,7 @@ function read(observation: Observation, profile: Profile): Reading {
     if (says('busy')) return reading('busy', `its ${says('busy')} says so`);
     if (quietMs < profile.quietMs) return reading('busy', 'its output has not gone quiet');
     if (!screen.cursor.visible && looksLikeDialog(screen)) return reading('dialog', 'its screen looks like a question');
-    // It would take the text for keys.
+    // The program would read a paste as keys.
     if (!screen.cursor.visible && observation.takesPastes === false)
       return reading('unknown', 'it has no caret, and takes no pastes');
     return {
@@ -140,7 +140,7 @@ function read(observation: Observation, profile: Profile): Reading {
   if (quietMs < profile.stillMs) return reading('busy', 'its screen is not still');
   const busyWords =
     rules.busy_below?.test(composer.below) || rules.busy_above?.test(`${textOf(status)}\n${composer.topRule ?? ''}`);
-  // Those words may be a reply's. They are, if the agent says it is idle and nothing moves.
+  // The busy words may be quoted in a reply. They are, if the agent says it is idle and the screen is still.
   if (busyWords && !(says('idle') && quietMs >= STILL_SCREEN_MS)) return reading('busy', 'its screen says so');
   const loading = reports.length === 0 && rules.starting_below?.test(composer.below.replaceAll('\n', ' '));
   return { ...reading('idle', 'the composer is on the screen and nothing says it is busy'), loading };

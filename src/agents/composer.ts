@@ -7,13 +7,13 @@ export interface Composer {
   /** What has been typed, as far as it is on the screen. Placeholders and suggestions are left out. */
   text: string;
   empty: boolean;
-  /** The first row of an empty one, with its placeholder. */
+  /** The first row of an empty composer, with its placeholder. */
   hint: string;
   /** How many rows the caret is under the end of the text. */
   newlines: number;
   /** The conversation and the status lines over it. A reply can quote anything here. */
   above: Row[];
-  /** The row over it, in which some agents say that they are working. */
+  /** The row over the composer, in which some agents say that they are working. */
   topRule?: string;
   /** The footer, which only the agent writes. */
   below: string;

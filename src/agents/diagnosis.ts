@@ -8,7 +8,7 @@ export interface Fault {
   detail: string;
 }
 
-/** Each is tried without, in turn. The one that the composer is found without is the one that fails. */
+/** Each rule is relaxed in turn. The one without which the composer is found is the one at fault. */
 const RELAXED: [rule: string, without: Partial<ScreenRules>, row: number][] = [
   ['cursor', { cursorVisible: false }, 0],
   ['top', { top: undefined }, -1],

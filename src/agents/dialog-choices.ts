@@ -53,10 +53,11 @@ function numberedItems(rows: Row[]): Item[] {
 /** Options with a blank row between them, each with its description under it in the same column, as kimi has them. */
 function describedItems(rows: Row[], mark: number, x: number): Item[] {
   const isInList = (y: number) => y === mark || indentOf(lineAt(rows, y)) === x;
-  const goesOn = (y: number, step: number) => isInList(y + step) || (!lineAt(rows, y + step) && isInList(y + 2 * step));
+  const listContinues = (y: number, step: number) =>
+    isInList(y + step) || (!lineAt(rows, y + step) && isInList(y + 2 * step));
   let [first, last] = [mark, mark];
-  while (goesOn(first, -1)) first--;
-  while (goesOn(last, 1)) last++;
+  while (listContinues(first, -1)) first--;
+  while (listContinues(last, 1)) last++;
   const ys = Array.from({ length: last - first + 1 }, (_, at) => first + at);
   const starts = ys.filter((y) => isInList(y) && (y === first || !isInList(y - 1)));
   const fits = starts.includes(mark) && starts.every((y) => isInList(y + 1));
@@ -96,7 +97,7 @@ function readItem(rows: Row[], { y, x }: Item, width: number) {
 function highlighted(places: { row: Row; x: number }[], margin: number): number | undefined {
   const unlike = (column: number) =>
     places.flatMap(({ row, x }, at) => (backgroundAt(row, x) === backgroundAt(row, column) ? [] : at));
-  // In kilo the others are like the frame instead.
+  // In kilo the unselected options have the frame's background instead.
   return [unlike(margin), unlike(margin - 1)].find((lit) => lit.length === 1)?.[0];
 }
 
@@ -104,7 +105,7 @@ const marginOf = (framed: Row | undefined) => indentOf(framed?.text) + 1;
 
 function listOf(rows: Row[], framed: Row[], items: Item[], width: number): Choices | undefined {
   const [head] = items;
-  // Each reads only as far as the next.
+  // Each option is read only as far as the next.
   const read = items.map((item, at) => readItem(rows.slice(0, items[at + 1]?.y), item, width));
   if (!head) return undefined;
   const marked = items.findIndex((item) => item.marked);

@@ -6,7 +6,7 @@ import type { AgentProcess } from './process.js';
 import type { Table } from './run-settings.js';
 
 /** What `cs` knows that can tell one agent's conversation from its neighbour's. */
-export interface Clues {
+export interface ConversationHints {
   /** The conversation it was in when last asked, and when that was. */
   known?: string;
   askedAt: number;
@@ -19,11 +19,11 @@ export interface Clues {
 
 /** The dialog that an agent opens at a usage limit. */
 export interface LimitDialog {
-  /** The one option that `cs` may choose: it spends nothing, and keeps the model. */
+  /** The one option that `cs` may choose, which spends nothing and keeps the model. */
   stops: RegExp;
-  /** Tells it from another dialog with such an option. */
+  /** Tells the limit's dialog from others that have such an option. */
   says(dialog: { text: string; options: string[] }): boolean;
-  /** The turn stands still behind it, and the conversation does not have the limit until it is answered. */
+  /** The dialog suspends the turn, and the conversation shows no limit until it is answered. */
   inTurn?: boolean;
 }
 
@@ -49,7 +49,7 @@ export interface Sandbox {
 export interface Driver {
   /** The variables that move its conversations out of the home directory. */
   homeVariables: string[];
-  /** Those that it sets for its children, and that would make another agent think that it runs inside this one. */
+  /** The variables that it sets for its children, which would make another agent think that it runs inside this one. */
   markerVariables: RegExp;
   grammar: Grammar;
   mcp: McpSupport;
@@ -73,10 +73,10 @@ export interface Driver {
   showsAnother?(agent: AgentProcess, footer: string): Promise<boolean>;
 
   /** The id of the conversation that a running agent is in. */
-  current(agent: AgentProcess, clues: Clues): Promise<string | undefined>;
+  current(agent: AgentProcess, hints: ConversationHints): Promise<string | undefined>;
   /** The conversations that a prompt could have gone into, if the agent was given it at `since`. */
   candidates(agent: AgentProcess, since: number): Promise<string[]>;
-  /** Those may be another process's, so two agents are told apart by what they were sent, and when. */
+  /** The candidates may belong to another process, so two agents are told apart by what they were sent, and when. */
   anonymous?: boolean;
   read(agent: AgentProcess, conversation: string, since: number): Reader;
 

@@ -52,8 +52,8 @@ export type Reader = () => Promise<ConversationEvent[]>;
 
 /** A message that goes on from `pieces`, the start of a reply that broke off. A model may begin again instead. */
 export function textAfter(pieces: string, text: string, final: boolean): Happening & { type: 'text' } {
-  const goesOn = pieces.trim() !== '' && !text.trimStart().startsWith(pieces.trim());
-  return goesOn ? { type: 'text', text: pieces + text, final, isPieced: true } : { type: 'text', text, final };
+  const continuesPieces = pieces.trim() !== '' && !text.trimStart().startsWith(pieces.trim());
+  return continuesPieces ? { type: 'text', text: pieces + text, final, isPieced: true } : { type: 'text', text, final };
 }
 
 /** An agent that tries a request again shows so within this. */

@@ -26,7 +26,7 @@ export interface Wiring {
 export interface McpSupport {
   /** The server's entry, in the shape of the agent's own settings. */
   settings(argv: Argv): Record<string, unknown>;
-  /** Writes those as its settings file has them, where that is not JSON. */
+  /** Formats those settings, for an agent whose settings file is not JSON. */
   format?(settings: Record<string, unknown>): string;
   /** For one launch, in the tab's directory and environment. Without it the agent needs `cs mcp install`. */
   atLaunch?(argv: Argv, agent: AgentProcess): Partial<Wiring>;

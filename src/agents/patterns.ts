@@ -22,7 +22,7 @@ export function inTime<T>(run: () => T, longestMs = LONGEST_MS): { result: T } |
   return undefined;
 }
 
-/** Once a match has taken too long, it says so and matches nothing. */
+/** Once a match has taken too long, the pattern reports that and matches nothing from then on. */
 class BoundedPattern extends RegExp {
   private givenUp = false;
 
@@ -42,7 +42,7 @@ class BoundedPattern extends RegExp {
   }
 }
 
-/** Long runs that fail to match only at their end bring out most such patterns before any screen does. */
+/** Test strings that expose most backtracking patterns when the profile is loaded. */
 const RUNS = ['a', 'A', '1', ' ', 'a ', '─', '-', 'a\n', 'a/'].map((unit) => `${unit.repeat(60)}\0\n\0`);
 
 const alternatives = (sources: string[]) => sources.map((source) => `(?:${source})`).join('|');

@@ -113,7 +113,7 @@ export type ScreenRules = Rules<typeof SCREEN_RULES> & {
 
 export interface Profile {
   name: string;
-  /** All that it is made from, as the config would have it. */
+  /** The settings that the profile is built from, in the config's form. */
   settings: Settings;
   tested?: string;
   /** Words of the foreground command line. */
@@ -150,7 +150,7 @@ export interface Profile {
   noAnswerMs: number;
   /** How a person signs it in. */
   signIn?: string;
-  /** It can fail to start only because another is starting too. */
+  /** The agent can fail to start merely because another is starting too. */
   retriesStart: boolean;
   /** Added when `cs` launches the agent. */
   args: string[];
@@ -164,7 +164,7 @@ export interface Profile {
   /** How `cs run` starts it. Without `confined`, it has no sandbox. */
   run: RunSettings;
   title: Rules<typeof TITLE_RULES>;
-  /** Without them the agent is gated on quiet alone. */
+  /** Without screen rules, a message waits only for the output to stop. */
   screen?: ScreenRules;
 }
 

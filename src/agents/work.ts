@@ -5,7 +5,7 @@ export type Failure = 'rate-limit' | 'signed-out' | 'api-error' | 'incomplete' |
 
 /** All that an agent did for one prompt, over however many turns. */
 export interface Work {
-  /** Absent for what began before the events did, or on the agent's own account. */
+  /** Absent for work that began before the first event, or that the agent began by itself. */
   prompt?: string;
   startedAt: number;
   /** The time of its newest event. */
@@ -15,13 +15,13 @@ export interface Work {
   /** Those that it started, and that have not ended. */
   subagents: Set<string>;
   said?: string;
-  /** That is not exactly the model's last message: it was joined from pieces, or a tool call came after it. */
+  /** The reply is not exactly the model's last message: it was joined from pieces, or a tool call came after it. */
   isLoose?: boolean;
   plan?: string;
   failure?: Failure;
   /** What the vendor said of the failure. */
   detail?: string;
-  /** What it fails with, if the agent says no more. */
+  /** The failure that the work ends with, if the agent records nothing more. */
   trouble?: Refusal;
   /** Why the model's last message is not whole. */
   cutOff?: string;
@@ -55,12 +55,12 @@ export const failedBy = ({ type, words }: Stop): { failure: Failure; detail?: st
   detail: words,
 });
 
-/** Follows whom the agent is working for, event by event. */
+/** Works out, event by event, which prompts the agent is working on. */
 class Attribution {
   readonly works: Work[] = [];
-  /** Those that the present turn is for. More than one once a prompt has joined it. */
+  /** The works that the present turn is for: more than one once a prompt has joined it. */
   private served: Work[];
-  /** Those that have met a limit since the model last spoke. A continuation is for them all. */
+  /** The works that have met a limit since the model last spoke. A continuation resumes them all. */
   private limited: Work[] = [];
   private armed = false;
   /** A reply that is cut off again and again is all one wait for an answer. */
@@ -174,7 +174,7 @@ class Attribution {
     // News of a background shell, in mid-turn, asks for no answer of its own.
     if (event.by === 'agent' && event.about === 'other' && joined.length > 0) return;
     const asking = this.askedFor(event);
-    // What had its answer keeps it. What had none, and is not carried along, was cut short.
+    // An earlier work that was answered keeps its answer. An unanswered one that does not join this turn was cut short.
     this.served = this.served.filter((work) => !joined.includes(work) && !asking.includes(work));
     this.endTurn(undefined, { type: 'interrupt' });
     this.served = [...new Set([...joined, ...asking])];
@@ -197,13 +197,13 @@ class Attribution {
     return going.length > 0 ? going : [this.open(event.at)];
   }
 
-  /** Whatever sets something off between turns, it is not a prompt whose turn is over. */
+  /** The works that caused an event. A prompt whose turn is over is never one of them. */
   private causesAt(at: number): Work[] {
     if (this.served.every(({ turn }) => turn === 'ended')) this.served = [this.open(at)];
     return this.served;
   }
 
-  /** One that is given more to do while it runs works for both prompts. */
+  /** A subagent that is given more to do while it runs works for both prompts. */
   private delegated(id: string, at: number): void {
     const waiting = this.starters.get(id)?.filter(({ subagents }) => subagents.has(id)) ?? [];
     const starters = [...new Set([...waiting, ...this.causesAt(at)])];
@@ -218,7 +218,7 @@ class Attribution {
     for (const work of this.causesAt(at)) Object.assign(work, changes, mended, { lastAt: at, begun: true });
   }
 
-  /** `stop` befalls only what has not had its answer. With no time, the end is known only from the next prompt. */
+  /** `stop` applies only to unanswered works. With no time, the end is known only from the next prompt. */
   private endTurn(at: number | undefined, stop?: Stop): void {
     for (const work of this.unended()) {
       const cause = (at === undefined && work.trouble) || stop;
@@ -260,7 +260,7 @@ export function requestOf(id: string, ownEvents: ConversationEvent[]): Conversat
   return at === undefined ? [] : [{ type: 'subagent-request', id, at }];
 }
 
-/** The agent has nothing more to do for it, by the conversation's own word. */
+/** Whether the conversation shows that the agent has nothing more to do for the prompt. */
 export const isOver = ({ turn, failure, subagents }: Work): boolean =>
   turn === 'ended' && (failure !== undefined || subagents.size === 0);
 

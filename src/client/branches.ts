@@ -6,9 +6,9 @@ export const outcomeOf = ({ outcome, reason }: BranchView): string =>
 
 export const linesOf = ({ added, removed }: BranchView): string => `+${added} -${removed}`;
 
-export type Standing = 'dirty' | 'conflicts' | 'empty' | 'merged' | 'ready' | 'unmerged';
+export type BranchState = 'dirty' | 'conflicts' | 'empty' | 'merged' | 'ready' | 'unmerged';
 
-export function standingsOf({ dirty, conflicts, merged, subject, succeeded }: BranchView): Standing[] {
+export function branchStatesOf({ dirty, conflicts, merged, subject, succeeded }: BranchView): BranchState[] {
   const waiting = succeeded === false ? 'unmerged' : 'ready';
   const committed = conflicts.length > 0 ? 'conflicts' : !merged ? waiting : subject === null ? 'empty' : 'merged';
   return !dirty ? [committed] : committed === 'conflicts' ? ['dirty', committed] : ['dirty'];

@@ -80,7 +80,7 @@ export const causeOf = (reason: Reason): string => REASONS[reason][0];
 const localTime = (iso: string) =>
   new Date(iso).toLocaleString('en-GB', { weekday: 'short', hour: '2-digit', minute: '2-digit' });
 
-function goesOnLater(message: MessageView): CsError {
+function heldAtLimit(message: MessageView): CsError {
   const { id, resumes_at } = message;
   const when = resumes_at ? `after ${localTime(resumes_at)}` : 'when that is lifted';
   return new CsError(
@@ -102,7 +102,7 @@ export function shortfall(message: MessageView, wanted: Stage): CsError | undefi
       command: `sign it in as \`cs status\` says; do not send it again, as \`cs queue wait ${id} --reply\` waits for it`,
       tool: 'tell the user, and then ask with the same text, which gets its reply and sends nothing',
     });
-  if (hold === 'rate-limit' || (state === 'queued' && message.resumes_at)) return goesOnLater(message);
+  if (hold === 'rate-limit' || (state === 'queued' && message.resumes_at)) return heldAtLimit(message);
   const [cause, given] = reason ? REASONS[reason] : [];
   const what =
     state === 'delivered' ? 'got no reply' : state === 'failed' || state === 'expired' ? state : `is ${state}`;

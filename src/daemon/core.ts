@@ -13,7 +13,7 @@ import { Lifecycle } from '../core/tabs/lifecycle.js';
 import { Monitor } from '../core/tabs/monitor.js';
 import { TabRegistry } from '../core/tabs/registry.js';
 import { inputForAnswer } from '../core/turns/answering.js';
-import { Placements } from '../core/turns/prompts/placements.js';
+import { PromptFinder } from '../core/turns/prompts/prompt-finder.js';
 import { Queues } from '../core/turns/queues.js';
 import { runtimeDir } from '../protocol/paths.js';
 import { randomId } from '../protocol/text.js';
@@ -44,7 +44,7 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
   const dirs = { state: stateDir, runtime: runtimeDir(tmux.socket) };
   const config = new ConfigFile();
   const clock = systemClock;
-  const surroundings = { tmux, config, clock };
+  const system = { tmux, config, clock };
   // First, so that a cs of format 1 refuses the folder before anything else in it has the new one.
   await closeToFormat1(dirs.state);
   const database = openDatabase(dirs.state, upgradeIn(dirs.state));
@@ -52,13 +52,13 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
   await migrateFormat1(dirs.state, store);
   discardPastes(tmux);
 
-  const registry = new TabRegistry(dirs.state, surroundings);
-  const lifecycle = new Lifecycle(registry, surroundings, dirs.state, (...args) => placements.ofCutShort(...args));
-  const adoption = new Adoption(registry, lifecycle, surroundings);
+  const registry = new TabRegistry(dirs.state, system);
+  const lifecycle = new Lifecycle(registry, system, dirs.state, (...args) => promptFinder.ofCutShort(...args));
+  const adoption = new Adoption(registry, lifecycle, system);
   const monitor = new Monitor(registry, lifecycle, clock);
 
   const ledger = new Ledger(store, clock);
-  const placements = new Placements(ledger, registry, clock);
+  const promptFinder = new PromptFinder(ledger, registry, clock);
   const tasks = new TaskLedger(new TaskStore(database, dirs.state), ledger, clock);
   const prompts = new Prompts(tasks, ledger);
   const pools = new Pools(database, tasks, clock);
@@ -69,21 +69,21 @@ export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSi
     clock,
     config,
     ledger,
-    placements,
+    promptFinder,
     get supervisor() {
       return members;
     },
     catchUp: (tab) => lifecycle.conversations.catchUp(tab),
     resume: (tab) => lifecycle.restart(tab, randomId(), { resume: true, keepQueue: true }),
     async choose(tab, text, wanted) {
-      const showing = await dialogs.read(tab);
-      const index = showing?.text === text ? showing.options.findIndex((label) => wanted.test(label)) : -1;
-      if (showing && index >= 0) await dialogs.choose(tab, showing.id, index);
+      const dialog = await dialogs.read(tab);
+      const index = dialog?.text === text ? dialog.options.findIndex((label) => wanted.test(label)) : -1;
+      if (dialog && index >= 0) await dialogs.choose(tab, dialog.id, index);
     },
     type: (pane, typing) => type(tmux, pane, typing),
   });
   const members: Members = new Members({
-    ...surroundings,
+    ...system,
     registry,
     lifecycle,
     queues,

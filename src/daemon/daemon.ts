@@ -12,7 +12,7 @@ import { findTmux } from '../terminal/tmux/program.js';
 import { Tmux } from '../terminal/tmux/tmux.js';
 import { forgetOldReceipts } from '../work/queue/forgetting.js';
 import { type Core, createCore } from './core.js';
-import { Footing } from './footing.js';
+import { DeletionWatch } from './deletion-watch.js';
 import { takeLock } from './lock.js';
 import { serve } from './session.js';
 import { StateLock } from './state-lock.js';
@@ -20,7 +20,7 @@ import { wire } from './wiring.js';
 
 /** With no tmux server and no client, the daemon stays this long in case another command follows. */
 const LINGER_MS = 8000;
-/** Its links end with it, and a new one takes a login. */
+/** Longer after a call to a node, since links end with the daemon and a new one needs an ssh login. */
 const LINGER_FOR_NODES_MS = 10 * 60 * 1000;
 const LONGEST_GOODBYE_MS = 10_000;
 const PRUNE_EVERY_MS = 60 * 60 * 1000;
@@ -44,10 +44,10 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   const tmux = new Tmux(await findTmux(), tmuxSocket);
   const state = await StateLock.take(tmux);
   const core = await createCore(tmux, state.dir, stopping.signal);
-  const footing = new Footing(state);
+  const deletions = new DeletionWatch(state);
   await core.lifecycle.reconcile();
   moveTabsToProjects(core.registry);
-  const dispatch = wire(core, { stop, fault: () => footing.stateFault()?.message });
+  const dispatch = wire(core, { stop, fault: () => deletions.stateFault()?.message });
 
   let lastNodeCallAt = 0;
   const guarded: Dispatch = (request, channel) => {
@@ -57,10 +57,10 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
     if (!channel.peer && (request.builtAt ?? 0) > BUILT_AT) stop();
     if (stopping.signal.aborted)
       return Promise.reject(new CsError('restarting', 'the daemon is stopping; run the command again'));
-    // It lay in the socket while this process was stopped.
+    // The request lay in the socket while this process was suspended.
     if (!channel.peer && Date.now() > (request.expiresAt ?? Number.POSITIVE_INFINITY))
       return Promise.reject(new CsError('timeout', 'its caller had given up, so nothing was done'));
-    return footing.guard(() => dispatch(request, channel));
+    return deletions.guard(() => dispatch(request, channel));
   };
   let lastClientAt = Date.now();
   server.on('connection', (socket) => {
@@ -90,9 +90,9 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
     const staysUntil = Math.max(lastClientAt + LINGER_MS, lastNodeCallAt + LINGER_FOR_NODES_MS);
     if (!serverAnswers && clients.size === 0 && Date.now() > staysUntil && !core.runs.supervisor.needsDaemon) stop();
   });
-  footing.socketLost.on(() => stopping.abort(SOCKET_LOST));
-  footing.stateLost.on(() => inBackground('ending the queues', core.queues.leave()));
-  footing.watch(daemonSocket(tmuxSocket));
+  deletions.socketLost.on(() => stopping.abort(SOCKET_LOST));
+  deletions.stateLost.on(() => inBackground('ending the queues', core.queues.leave()));
+  deletions.watch(daemonSocket(tmuxSocket));
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, stop);
 
   await pause(Number.POSITIVE_INFINITY, stopping.signal);
@@ -102,6 +102,6 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   ]).catch(() => {});
   // Lets the answer to `daemon.stop` out.
   await pause(0);
-  const isNeeded = core.registry.live().length > 0 && !footing.stateFault();
+  const isNeeded = core.registry.live().length > 0 && !deletions.stateFault();
   return stopping.signal.reason === SOCKET_LOST && isNeeded ? 'again' : 'done';
 }

@@ -7,11 +7,11 @@ import type { Caller, Peer } from '../protocol/frames.js';
 import type { Call, Dispatch, Handlers } from '../protocol/handlers.js';
 import { type MethodName, methods } from '../protocol/methods/index.js';
 import { PROTOCOL, VERSION } from '../protocol/version.js';
-import { Takeover } from './takeover.js';
+import { Resends } from './takeover.js';
 
 type AnyHandler = (params: unknown, call: Call<unknown>) => unknown;
 
-/** What another machine says of panes, tabs and directories is not about this one. A guest is believed in nothing. */
+/** Another machine's panes, tabs and directories mean nothing here, and a guest cannot choose a name or a workspace. */
 function callerFrom({ guest }: Peer, { user, workspace, isAgent }: Caller): Caller {
   if (guest) return { cwd: '/', user: guest.name, isAgent, everywhere: true };
   return { cwd: homedir(), user, isAgent, workspace, everywhere: !workspace };
@@ -22,7 +22,7 @@ export function dispatchTo(
   handlers: Handlers<typeof methods>,
   { router, guard }: { router: Router; guard: Guard },
 ): Dispatch {
-  const takeover = new Takeover();
+  const resends = new Resends();
   return async (request, { peer, ...channel }) => {
     if (request.protocol > PROTOCOL || !Object.hasOwn(methods, request.method)) {
       throw new CsError(
@@ -43,7 +43,7 @@ export function dispatchTo(
     if (node !== undefined) throw new CsError('forbidden', 'a link ends at this machine; add the other one as a node');
 
     const { guest } = peer;
-    return takeover.run(`${guest?.name ?? ''} ${id}`, { ...call, caller: callerFrom(peer, caller) }, (linked) =>
+    return resends.run(`${guest?.name ?? ''} ${id}`, { ...call, caller: callerFrom(peer, caller) }, (linked) =>
       guest ? guard.run(guest, { method, params }, linked, handle) : handle(linked),
     );
   };

@@ -7,7 +7,7 @@ import { errorCode } from '../protocol/errors.js';
 function answers(socket: string): Promise<boolean> {
   return new Promise((resolve) => {
     const probe = connect(socket, () => resolve(!!probe.destroy()));
-    // A full backlog is a listener too.
+    // A full backlog also means that something is listening.
     probe.on('error', (error) => resolve(errorCode(error) === 'EAGAIN'));
   });
 }

@@ -6,7 +6,7 @@ import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { outOfReach, refusedBySystem, unless } from '../base/system/expected.js';
 
-/** By then it has run most of what any start does, and only that is cached. */
+/** When to save the code cache, which holds only the functions that have run by then. */
 const WARM_MS = 2000;
 
 // By default V8 lets the heap grow to four times what is in use before it collects.

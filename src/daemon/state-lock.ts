@@ -49,8 +49,8 @@ export class StateLock {
     }
   }
 
-  /** `taken` takes a daemon that cannot see this one's process, as in another container. */
-  standing(): 'held' | 'taken' | 'deleted' {
+  /** `taken` happens only when another daemon cannot see this one's process, as from another container. */
+  status(): 'held' | 'taken' | 'deleted' {
     if (!existsSync(this.file)) return ownerOf(this.dir) ? 'taken' : 'deleted';
     return ['tabs', 'messages.db'].every((name) => existsSync(join(this.dir, name))) ? 'held' : 'deleted';
   }

@@ -7,7 +7,7 @@ import type { Call } from '../protocol/handlers.js';
  * A link can die unnoticed at this end, so a resend may arrive while the first try still runs.
  * The first is then cancelled, and the resend starts once it has ended.
  */
-export class Takeover {
+export class Resends {
   private readonly mutex = new KeyedMutex();
   private readonly newest = new Map<string, AbortController>();
 

@@ -9,7 +9,7 @@ import { PoolAlerts } from '../features/events/pool-alerts.js';
 import { keepSegment } from '../features/events/segment.js';
 import { TabAlerts } from '../features/events/tab-alerts.js';
 import { reportHandlers } from '../features/report/handlers.js';
-import { standingOf } from '../features/report/overview.js';
+import { statusOfTab } from '../features/report/overview.js';
 import { Timelines } from '../features/report/timelines.js';
 import type { Surveys } from '../features/surveys/surveys.js';
 import type { Handlers } from '../protocol/handlers.js';
@@ -40,7 +40,7 @@ export function wireEvents(
   monitor.swept.on(() => timelines.save());
   stopping.addEventListener('abort', () => timelines.save({ leaving: true }));
   const reporting = { ...core, surveys, needs: feed.needs, timelines };
-  const viewing = { ...core, problemsOf: (tab: Tab) => standingOf(tab, undefined, true, reporting).problems };
+  const viewing = { ...core, problemsOf: (tab: Tab) => statusOfTab(tab, undefined, true, reporting).problems };
   return {
     ...eventHandlers({ ...core, surveys, feed, marks }),
     ...runHandlers(viewing),

@@ -129,7 +129,7 @@ test.each([
   const clearing = new Clearing({
     lastMessage: { id: 'm1', phase: { is: 'failed' } },
     typedAt: 0,
-    attendance: { holds: () => false },
+    human: { holds: () => false },
     targetIn: targetOf,
     textOf: () => body,
     memory: () => ({ ...NO_MEMORY, leftover: { id: 'm1', body } }),

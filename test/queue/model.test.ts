@@ -8,7 +8,7 @@ import { Ledger } from '../../src/core/messages/ledger.js';
 import { outlineOf } from '../../src/core/messages/receipt.js';
 import { openDatabase } from '../../src/core/messages/store/schema.js';
 import { SqliteStore } from '../../src/core/messages/store/sqlite.js';
-import { Placements } from '../../src/core/turns/prompts/placements.js';
+import { PromptFinder } from '../../src/core/turns/prompts/prompt-finder.js';
 import { TabWorker } from '../../src/core/turns/worker.js';
 import { seeded } from '../support/seeded.mjs';
 import { profileOf, snapshotOf } from '../support/snapshots.mjs';
@@ -54,13 +54,13 @@ function startDaemon(id, agent, virtual, store) {
     return clock.pause(2).then(() => isNew);
   }
 
-  const placements = new Placements(ledger, { get: () => tab, live: () => [tab] }, clock);
+  const promptFinder = new PromptFinder(ledger, { get: () => tab, live: () => [tab] }, clock);
   const config = { readOrLastGood: () => ({ profiles: [profile] }) };
   const worker = new TabWorker(tab, {
     clock,
     config,
     ledger,
-    placements,
+    promptFinder,
     type,
     catchUp: async () => {},
     supervisor: { hasOffer: () => false, reservation: () => undefined, lets: () => true },

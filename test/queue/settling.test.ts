@@ -7,9 +7,9 @@ const says = (text) => ({ type: 'text', text, final: true });
 const END = { type: 'turn-end' };
 const turn = (text, reply) => [prompt(text), says(reply), END];
 
-const conversation = (id, standing, ...happenings) => ({
+const conversation = (id, ownership, ...happenings) => ({
   id,
-  standing,
+  ownership,
   events: happenings.flat().map((happening, at) => ({ ...happening, at })),
 });
 const find = (candidates, more) =>

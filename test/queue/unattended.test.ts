@@ -7,8 +7,8 @@ import { progressLine } from '../../src/apps/cli/queue/progress.js';
 import { timeToCome } from '../../src/apps/cli/support/schedule.js';
 import { LoopGuard } from '../../src/core/messages/loop-guard.js';
 import { outlineOf } from '../../src/core/messages/receipt.js';
-import { wayOn } from '../../src/core/messages/retry-policy.js';
-import { headOf, heldInLine } from '../../src/core/messages/scheduler.js';
+import { howToRetry } from '../../src/core/messages/retry-policy.js';
+import { headOf, queueHoldOf } from '../../src/core/messages/scheduler.js';
 import { transition } from '../../src/core/messages/transition.js';
 import { lifted, limitAfter, limitEnd } from '../../src/core/tabs/limit.js';
 import { stallOf } from '../../src/core/turns/settling/stall.js';
@@ -39,7 +39,7 @@ describe('a limit', () => {
   test('is measured by the wall clock, so a jump past the reset ends it, and a jump back does not', () => {
     const limit = limitAfter(undefined, [met(5 * MINUTE, { resetsAt: 300 * MINUTE })], 'codex');
     const holdAt = (minutes, agent = 'codex', message = QUEUED) =>
-      heldInLine(message, { record: { limit, launchedAt: 0 }, status: { agent } }, minutes * MINUTE);
+      queueHoldOf(message, { record: { limit, launchedAt: 0 }, status: { agent } }, minutes * MINUTE);
     expect([holdAt(0), holdAt(300), holdAt(301), holdAt(6, 'claude')]).toEqual([
       'rate-limit',
       'rate-limit',
@@ -159,7 +159,7 @@ describe('a message that persists', () => {
     ['missing, where nothing is kept', sent, { keepsRecords: false }, 'unsure'],
     ['recorded once, and now missing', { ...sent, prompt: {} }, { keepsRecords: true }, 'unsure'],
   ])('has its text sent again only if that is safe: %s', (_, attempt, trace, way) => {
-    expect(wayOn(attempt, { at: MINUTE }, trace)).toBe(way);
+    expect(howToRetry(attempt, { at: MINUTE }, trace)).toBe(way);
   });
 });
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { modifiedAt } from '../../base/system/files.js';
-import type { Clues, Driver } from '../driver.js';
+import type { ConversationHints, Driver } from '../driver.js';
 import { fingerprint, shownLast } from '../fingerprint.js';
 import { followLines } from '../json-lines.js';
 import { MCP_ARGV, mcpServers, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
@@ -23,7 +23,7 @@ const newestFirst = (files: string[]) =>
     .sort((a, b) => b.at - a.at)
     .map(({ file }) => file);
 
-function unclaimed(files: string[], { taken, known = '' }: Clues): Chat[] {
+function unclaimed(files: string[], { taken, known = '' }: ConversationHints): Chat[] {
   const free = files.filter((file) => isChatOf(file, known) || ![...taken].some((id) => isChatOf(file, id)));
   return newestFirst(free)
     .slice(0, MOST_CANDIDATES)
@@ -56,20 +56,20 @@ export const gemini: Driver = {
   },
 
   // It holds no file open and writes no pid, so its conversation is the chat whose last prompt its pane shows.
-  async current(agent, clues) {
-    const chats = unclaimed(chatFiles(agent), clues);
+  async current(agent, hints) {
+    const chats = unclaimed(chatFiles(agent), hints);
     // What stands above the banner is from an earlier run in the same shell.
-    const shown = fingerprint((await clues.shown()).split(BANNER).at(-1) ?? '');
+    const shown = fingerprint((await hints.shown()).split(BANNER).at(-1) ?? '');
     const fitting = shownLast(chats, shown, ({ lastPrompt }) => (lastPrompt === undefined ? '' : `>${lastPrompt}`));
-    const isKnown = ({ file }: Chat) => isChatOf(file, clues.known ?? '');
-    if (fitting.length > 0) return fitting.some(isKnown) ? clues.known : fitting[0]?.id;
+    const isKnown = ({ file }: Chat) => isChatOf(file, hints.known ?? '');
+    if (fitting.length > 0) return fitting.some(isKnown) ? hints.known : fitting[0]?.id;
 
     // /clear empties the screen and begins a chat. Ctrl-L only empties the screen.
     const used = chats.some((chat) => isKnown(chat) && chat.lastPrompt !== undefined);
     const begun = chats.some(
-      (chat) => !isKnown(chat) && chat.lastPrompt === undefined && chat.startedAt > clues.askedAt - LAG_MS,
+      (chat) => !isKnown(chat) && chat.lastPrompt === undefined && chat.startedAt > hints.askedAt - LAG_MS,
     );
-    return used && begun && !shown.includes('✦') ? undefined : clues.known;
+    return used && begun && !shown.includes('✦') ? undefined : hints.known;
   },
 
   candidates: async (agent, since) =>

@@ -40,7 +40,7 @@ class Parser {
   private prompt = { id: '', answered: true };
   private lastMessageId: string | undefined;
   private counted = false;
-  private hookGoesOn = false;
+  private hookContinues = false;
   /** The notice that a reply stopped early comes before the reply. */
   private cutOff: Happening[] = [];
 
@@ -58,9 +58,9 @@ class Parser {
   private user(line: Line): Events {
     const at = Date.parse(line.timestamp ?? '');
     const sent = textOfParts(line.content ?? '');
-    const goesOn = (this.hookGoesOn && line.displayContent !== undefined) || NUDGE.test(sent);
-    [this.hookGoesOn, this.cutOff] = [false, []];
-    if (goesOn) return [{ type: 'prompt', by: 'agent', about: 'last-turn', at }];
+    const continuesTurn = (this.hookContinues && line.displayContent !== undefined) || NUDGE.test(sent);
+    [this.hookContinues, this.cutOff] = [false, []];
+    if (continuesTurn) return [{ type: 'prompt', by: 'agent', about: 'last-turn', at }];
     const text = typedIn(line);
     if (!text) return [];
     this.prompt = { id: line.id ?? '', answered: false };
@@ -87,7 +87,7 @@ class Parser {
   }
 
   private notice({ type }: Line, text: string): Happening[] {
-    if (text.startsWith('Agent execution blocked')) this.hookGoesOn = true;
+    if (text.startsWith('Agent execution blocked')) this.hookContinues = true;
     const [words] = text.match(STOPPED_EARLY) ?? [];
     if (words) {
       this.cutOff = [{ type: 'cut-off', words }];

@@ -86,8 +86,8 @@ function endingOf({ error, parts, finish, time }: Message): Happening[] {
     return STOPPED_EARLY.includes(error.name) ? [{ type: 'cut-off', words: refusal.words ?? '' }, refusal] : [refusal];
   }
   // Some providers say `stop` after a tool call, and opencode goes on all the same.
-  const goesOn = !finish || finish === 'tool-calls' || finish === 'unknown' || parts.some(isOwnTool);
-  if (goesOn) return [];
+  const turnContinues = !finish || finish === 'tool-calls' || finish === 'unknown' || parts.some(isOwnTool);
+  if (turnContinues) return [];
   return finish === 'stop' ? [{ type: 'turn-end' }] : [stoppedFor(finish), { type: 'turn-end' }];
 }
 

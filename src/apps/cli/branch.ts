@@ -1,4 +1,4 @@
-import { linesOf, outcomeOf, standingsOf } from '../../client/branches.js';
+import { branchStatesOf, linesOf, outcomeOf } from '../../client/branches.js';
 import { CsError } from '../../protocol/errors.js';
 import type { BranchChange, BranchView } from '../../protocol/methods/branches.js';
 import { type Command, type CommonOptions, clientOf, group, leaf, type Register } from './support/command.js';
@@ -15,7 +15,15 @@ function rowOf(branch: BranchView): string[] {
   const subject = [...(conflicts.length > 0 ? `in ${conflicts.join(', ')}` : (branch.subject ?? ''))];
   const shown =
     subject.length > LONGEST_SUBJECT ? `${subject.slice(0, LONGEST_SUBJECT - 1).join('')}…` : subject.join('');
-  return [name, tab ?? '-', outcomeOf(branch), String(ahead), linesOf(branch), standingsOf(branch).join(', '), shown];
+  return [
+    name,
+    tab ?? '-',
+    outcomeOf(branch),
+    String(ahead),
+    linesOf(branch),
+    branchStatesOf(branch).join(', '),
+    shown,
+  ];
 }
 
 function reportChanges(options: CommonOptions, branches: BranchChange[], verb: 'merged' | 'removed'): void {

@@ -13,7 +13,7 @@ export interface StateFolder {
   tabIds(): string[];
 }
 
-export interface Whereabouts {
+export interface ThisServer {
   machine: Machine;
   hostName: string;
   bootedAt: number;
@@ -31,7 +31,7 @@ export function stateFolders(tmuxSocket: string): StateFolder[] {
 }
 
 /** Takes the surest sign first. Undefined when none is this machine's. */
-export async function ownFolder(folders: StateFolder[], here: Whereabouts): Promise<StateFolder | undefined> {
+export async function ownFolder(folders: StateFolder[], here: ThisServer): Promise<StateFolder | undefined> {
   const { id, host, boot } = here.machine;
   const hadThisName = ({ owner, dir }: StateFolder) =>
     owner ? owner.host === host : basename(dir).replace(/-\w+$/, '') === here.hostName;
@@ -52,7 +52,7 @@ export async function ownFolder(folders: StateFolder[], here: Whereabouts): Prom
 export async function findStateDir(
   tmuxSocket: string,
   machine: Machine,
-  openTabIds: Whereabouts['openTabIds'],
+  openTabIds: ThisServer['openTabIds'],
 ): Promise<string> {
   const folders = stateFolders(tmuxSocket);
   const own = await ownFolder(folders, { machine, hostName: hostName(), bootedAt: bootedAt(), openTabIds });

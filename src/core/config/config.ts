@@ -48,7 +48,7 @@ const settings = z.strictObject({
 export type Preset = z.infer<typeof preset>;
 export type Config = Omit<z.infer<typeof settings>, 'agents'> & {
   profiles: Profile[];
-  /** The names of those that the file has settings for. */
+  /** Names of the profiles that the config file has settings for. */
   ownProfiles: string[];
 };
 

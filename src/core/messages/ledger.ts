@@ -22,7 +22,7 @@ import { transition } from './transition.js';
 type Requeue = Omit<MessageEvent & { type: 'requeued' }, 'type' | 'seq'>;
 
 const MOST_COMPARED = 1000;
-/** After a power cut, what arrived must not be waiting again, nor a reply be lost. A sync any sooner slows the typing. */
+/** Events that are synced to disk, so that a power cut repeats no delivery and loses no reply. Earlier ones would slow typing. */
 const SYNCED: MessageEvent['type'][] = ['written', 'taken', 'answered'];
 
 const goesAlike = (waiting: Message, { kind, fresh, notBefore }: MessageRequest) =>
@@ -38,7 +38,7 @@ export interface NewMessage {
   id: string;
   request: MessageRequest;
   body: Buffer;
-  /** A place that was taken earlier. By default it goes last. */
+  /** A place in the queue that was reserved earlier. Default: last. */
   seq?: number;
 }
 
@@ -64,7 +64,7 @@ export class Ledger {
     return this.openById.get(id) ?? this.unsaved.get(id) ?? this.store.get(id);
   }
 
-  /** Those of one tab, or of all, that are queued or being worked on. */
+  /** The messages that are queued or being worked on, in one tab or in all. */
   open(tabId?: string): Message[] {
     return [...((tabId ? this.openByTab.get(tabId) : this.openById)?.values() ?? [])];
   }
@@ -87,12 +87,12 @@ export class Ledger {
     return this.lastTypedByTab.get(tabId);
   }
 
-  /** Undefined when it cannot be read. */
+  /** Undefined when the text cannot be read. */
   body({ id }: Pick<Message, 'id'>, mostBytes?: number): Buffer | undefined {
     return this.store.body(id, mostBytes);
   }
 
-  /** What its last try typed, which is not always its text. */
+  /** What the message's last try typed, which may be a request to carry on. */
   typed(message: Message): string {
     return lastAttempt(message)?.said ?? this.body(message)?.toString() ?? '';
   }
@@ -111,7 +111,7 @@ export class Ledger {
     return ++this.lastSeq;
   }
 
-  /** Stores a message, or returns the one that it repeats, such as `keyed`. Throws, leaving nothing, when it cannot be stored. */
+  /** Stores a message, or returns the earlier one that it repeats. Throws, leaving nothing, when it cannot be stored. */
   add(request: MessageRequest, body: Buffer, coalesce = false, keyed?: Message): Message {
     const { tabId, requestId, now, expiresAt, notBefore, looping, persist, asked } = request;
     const resent = this.current(this.store.byRequest(tabId, requestId));
@@ -130,7 +130,7 @@ export class Ledger {
     return this.get(id) as Message;
   }
 
-  /** All or none. Whether there is room, and whether any is a repeat, is the caller's to see. */
+  /** Stores all or none. The caller checks for room and for repeats. */
   addAll(news: NewMessage[]): void {
     const queuedAt = this.clock.wall();
     const stored = news.map(({ id, request, body, seq = this.nextSeq() }) => {
@@ -146,7 +146,7 @@ export class Ledger {
     return this.current(this.store.byKey(tabId, key));
   }
 
-  /** For what must be stored before it is acted on. Throws, changing nothing, when it cannot be. */
+  /** Applies an event that must be stored before it is acted on. Throws, changing nothing, if that fails. */
   commit(message: Message, event: MessageEvent): Message {
     const before = this.get(message.id) ?? message;
     const after = transition(before, event, this.clock.wall());
@@ -160,7 +160,7 @@ export class Ledger {
     return this.apply(after, before);
   }
 
-  /** For what has already happened. When the disk is full it is stored later, and before any new attempt. */
+  /** Applies an event that has already happened. On a full disk it is stored later, before any new attempt. */
   record(message: Message, event: MessageEvent): Message {
     const before = this.get(message.id) ?? message;
     try {
@@ -215,9 +215,9 @@ export class Ledger {
     return stored && (this.unsaved.get(stored.id) ?? stored);
   }
 
-  /** How many more like it can wait there. */
+  /** How many more such messages fit in the tab's queue. */
   roomFor({ tabId, looping }: Pick<Message, 'tabId' | 'looping'>): number {
-    // What a loop has piled up must not keep out a person's message.
+    // Messages held by the loop guard are counted apart, so that they cannot keep out a person's.
     const isAlike = (other: Message) => isQueued(other) && !other.looping === !looping && !other.carries;
     return MAX_QUEUE_DEPTH - this.open(tabId).filter(isAlike).length;
   }
@@ -240,7 +240,7 @@ export class Ledger {
     return message;
   }
 
-  /** A listener may change a message. Every listener then hears of that afterwards, and so of all changes in order. */
+  /** Tells the listeners. A change that a listener makes is told afterwards, so all hear of changes in order. */
   private tell(changes: Ledger['untold']): void {
     const isTelling = this.untold.length > 0;
     for (const change of changes) this.untold.push(change);

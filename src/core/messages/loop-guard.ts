@@ -12,7 +12,7 @@ export interface Exchange {
 }
 
 interface Tally {
-  /** Since the last word from a person or a script. */
+  /** Messages between agents since the last one from a person or a script. */
   total: number;
   /** For each sender and tab, the times of its recent messages. */
   recent: Map<string, number[]>;
@@ -24,7 +24,7 @@ export class LoopGuard {
 
   constructor(private readonly clock: Clock) {}
 
-  /** Whether this one is to be held. `queued` is what waits for the tab: none may pass its sender's earlier ones. */
+  /** Whether to hold this message. It is also held if an earlier one of its sender's is held in `queued`. */
   holds(
     exchange: Exchange,
     queued: Pick<Message, 'looping' | 'sender'>[],
@@ -47,7 +47,7 @@ export class LoopGuard {
     this.tallyOf(workspace).total = 0;
   }
 
-  /** A person has let them go on. */
+  /** Resets the counts, when a person resumes the queues. */
   forget(workspace: string): void {
     this.workspaces.delete(workspace);
   }

@@ -1,4 +1,3 @@
-// What can happen to a message, and when.
 import type { CancelledReason, DroppedReason, TurnReason, UnconfirmedReason } from '../../protocol/reasons.js';
 import type { Usage } from '../../protocol/views.js';
 import { type Attempt, type Message, type OwnText, type Phase, wasDelivered } from './message.js';
@@ -8,15 +7,15 @@ export type Urgency = Pick<Message, 'now' | 'expiresAt' | 'persist' | 'asked'>;
 type OwnHolds = Pick<Message, 'notBefore' | 'looping'>;
 
 export type MessageEvent =
-  /** The gate has let it through. */
+  /** The gate has let the message through. */
   | { type: 'began'; attempt: Omit<Attempt, 'beganAt' | 'seenByModel'> }
-  /** The pane changed under the gate's eyes, and nothing was typed. */
+  /** The pane changed after the gate's check, so nothing was typed. */
   | { type: 'backed-out' }
   | { type: 'submitted'; logOffset: number; echo?: string }
-  /** A program that is no agent has it. */
+  /** The text has reached a program that is no agent. */
   | { type: 'written'; leaves: OwnText }
   | { type: 'taken' }
-  /** Codex may both start a turn for a prompt and hand it back, when that meets the end of an earlier turn. */
+  /** The agent took the prompt and also kept it in its composer, as codex can at the end of a turn. */
   | { type: 'copy-seen' }
   /** Its prompt was found in a conversation. */
   | { type: 'recorded'; prompt: NonNullable<Attempt['prompt']> }
@@ -39,13 +38,13 @@ export type MessageEvent =
       detail?: string;
     }
   | { type: 'parked'; parked: boolean }
-  /** How another message ended has been added to its text. */
+  /** Another message's reply has been appended to this one's text. */
   | { type: 'joined'; carries: string; from: string }
-  /** Its work stands still, at a limit or for want of an answer. */
+  /** The agent's work is stopped by a limit, or by a model that does not answer. */
   | { type: 'stalled'; until: NonNullable<Attempt['stalled']>; progressed?: boolean; detail?: string }
-  /** `calledOff` means that the agent will not go on after all, by someone's choice. */
+  /** `calledOff`: someone cancelled the agent's plan to continue. */
   | { type: 'unstalled'; calledOff?: boolean }
-  /** A limit holds it back. */
+  /** A usage limit holds the message back. */
   | { type: 'limited' }
   /** A person lets it past the loop guard, or sends it before its time. */
   | { type: 'released'; from: 'loop' | 'schedule' }
@@ -53,7 +52,7 @@ export type MessageEvent =
   | { type: 'moved'; seq: number }
   | { type: 'lost-track'; reason: UnconfirmedReason }
   | { type: 'cancelled'; reason?: CancelledReason }
-  /** Its sender has ended its turn, so no outcome is awaited. */
+  /** The sender has interrupted the turn, so no outcome is awaited. */
   | { type: 'stopped' }
   | { type: 'expired' }
   /** Its tab's program is gone. */
@@ -75,7 +74,7 @@ const POSSIBLE_IN: Record<MessageEvent['type'], Phase['is'][]> = {
   taken: ['typing'],
   'copy-seen': ['working'],
   recorded: ['typing', 'working'],
-  // One that waits to be carried on may prove to have had its answer, or to be beyond telling.
+  // While a message waits for a retry, the conversation may show that it was answered, or leave that unknown.
   answered: ['working', 'waiting'],
   ended: ['working'],
   failed: ['waiting', 'typing', 'working'],

@@ -6,7 +6,7 @@ import type { MessageState } from '../../protocol/views.js';
 export const ownText = z.object({
   text: z.string(),
   exact: z.boolean(),
-  /** Its last line was entered, and the shell may be asking for the rest of the command. */
+  /** The last line was entered, and the shell may be asking for the rest of the command. */
   continues: z.boolean().optional(),
 });
 
@@ -19,9 +19,9 @@ const attempt = z.object({
   beganAt: z.number(),
   /** The agent's process, where that is known. */
   pid: z.number().optional(),
-  /** What raw writes had typed, and is submitted with it. */
+  /** Text that raw writes left in the composer, and that is submitted with the message. */
   precededBy: z.string(),
-  /** What it typed in place of the message's text: a request to carry on, or the command for a new conversation. */
+  /** Typed in place of the message's text: a request to carry on, or the command for a new conversation. */
   said: z.string().optional(),
   clears: z.boolean().optional(),
   /** The text was in the composer already. */
@@ -31,37 +31,37 @@ const attempt = z.object({
   /** The log's end at the paste, and then at the first chord. */
   logOffset: z.number(),
   submittedAt: z.number().optional(),
-  /** How the composer showed it. */
+  /** How the composer showed the pasted text. */
   echo: z.string().optional(),
-  /** Its paste never showed, and is to be made again. */
+  /** The paste never showed, and is to be made again. */
   unshown: z.boolean().optional(),
-  /** The agent took it, and kept a copy in the composer. */
+  /** The agent took the prompt, and kept a copy in the composer. */
   copyRemains: z.boolean().optional(),
-  /** What was left unsent, by a write that is no prompt. */
+  /** Text that a raw write left unsent. */
   leaves: ownText.optional(),
   deliveredAt: z.number().optional(),
-  /** Where the agent recorded it. */
+  /** Where the agent recorded the prompt. */
   prompt: z.object({ conversation: z.string(), at: z.number(), mixed: z.boolean().optional() }).optional(),
   seenByModel: z.boolean().nullable(),
-  /** Why its work stands still. At a limit: the agent's own timer, its dialog, or its retries. Otherwise `no-answer`. */
+  /** Why the work has stopped. At a limit: the agent's own timer, its dialog, or its retries. Otherwise `no-answer`. */
   stalled: z.enum(['timer', 'dialog', 'retrying', 'no-answer']).optional(),
   stalledAt: z.number().optional(),
   /** The vendor's words for what stalled it or cut it short. */
   detail: z.string().optional(),
   /** The model said or did something before the try was cut short. */
   progressed: z.boolean().optional(),
-  /** Of a try that was cut short. */
+  /** The tokens that a failed try used. */
   usage,
 });
 
-/** What last cut short a message that persists. */
+/** The last failure of a message that will be tried again. */
 const setback = z.object({
   reason: z.enum(['rate-limit', 'signed-out', 'api-error', 'incomplete', 'exited', 'restart', 'pane-gone']),
   at: z.number(),
   retryAt: z.number().optional(),
   /** The tries in a row in which the model did nothing. */
   fruitless: z.number(),
-  /** All that were cut short by anything but a limit or a lost login. */
+  /** How many tries have failed, not counting usage limits and lost logins. */
   tries: z.number().optional(),
   /** The index in `earlierAttempts` of the first try since it was queued. */
   firstTry: z.number(),
@@ -83,7 +83,7 @@ export const answered = z.object({
 export const failed = z.object({ is: z.literal('failed'), at, reason: z.enum(TURN_REASONS), usage });
 
 export const otherEndings = [
-  /** It arrived, and no reply will follow. */
+  /** The text arrived, and no reply will follow. */
   z.object({ is: z.literal('delivered'), at, reason: z.literal('no-reply-seen').optional() }),
   z.object({ is: z.literal('unconfirmed'), at, reason: z.enum(UNCONFIRMED_REASONS) }),
   z.object({
@@ -117,9 +117,9 @@ export const messageRequest = address.extend({
   /** The profile that `--submit` named. */
   agent: z.string().optional(),
   now: z.boolean().optional(),
-  /** Nothing passes it: a retry of what is stuck in the composer, or what a person has to say after an interrupt. */
+  /** Goes first in the queue: a retry of text that is stuck in the composer, or a person's words after an interrupt. */
   first: z.boolean().optional(),
-  /** It comes from one of `cs`'s own screens. */
+  /** A person wrote it in one of `cs`'s own screens. */
   byPerson: z.boolean().optional(),
   dedupeKey: z.string().optional(),
   expiresAt: z.number().optional(),
@@ -127,18 +127,18 @@ export const messageRequest = address.extend({
   notBefore: z.number().optional(),
   persist: z.boolean().optional(),
   fresh: z.boolean().optional(),
-  /** An `ask` wants the reply to these very words. */
+  /** Sent by `ask`, which wants the reply to exactly this text. */
   asked: z.boolean().optional(),
   /** A command of the agent's, such as `/model`. */
   command: z.boolean().optional(),
   /** The agent that sent it, for the loop guard, which holds those that are `looping`. */
   sender: z.string().optional(),
   looping: z.boolean().optional(),
-  /** The id of the larger job that sent it. That job has the receipt, so this message is left out of listings. */
+  /** The id of the task that sent this message. The task has the receipt, so listings leave the message out. */
   partOf: z.string().optional(),
-  /** It tells the agent to leave that job's prompt, which is still in its conversation, to another. */
+  /** Tells the agent to drop a task that has been handed to another agent. */
   withdraws: z.boolean().optional(),
-  /** That job is not ready for it. The messages behind it go on meanwhile. */
+  /** Its task is not ready for it. The messages behind it go first. */
   parked: z.boolean().optional(),
   /** No other message may follow until its outcome is certain. */
   exclusive: z.boolean().optional(),
@@ -153,21 +153,21 @@ export const messageRecord = messageRequest.extend({
   queuedAt: z.number(),
   /** Another request repeated it, so no one sender may withdraw it. */
   repeated: z.boolean().optional(),
-  /** A person has set its place, which `now` then does not change. */
+  /** A person has moved it in the queue, so `now` no longer puts it ahead. */
   placed: z.boolean().optional(),
-  /** When the new conversation that it asked for was begun. */
+  /** With `fresh`: when the new conversation was begun. */
   clearedAt: z.number().optional(),
-  /** It has waited for a limit, so it is not given up at one. */
+  /** It has already waited for a usage limit, so meeting one does not fail it. */
   outlastsLimit: z.boolean().optional(),
   setback: setback.optional(),
   phase,
-  /** The try since it was last queued. */
+  /** The current try. */
   attempt: attempt.optional(),
   earlierAttempts: z.array(attempt),
 });
 
 export type MessageRequest = z.infer<typeof messageRequest>;
-/** Only `transition` makes one from another. */
+/** Only `transition` changes a message. */
 export type Message = Readonly<z.infer<typeof messageRecord>>;
 export type Phase = z.infer<typeof phase>;
 export type Attempt = z.infer<typeof attempt>;
@@ -186,10 +186,10 @@ export function stateOf({ phase: { is }, attempt }: Message): MessageState {
 
 export const isQueued = ({ phase }: Message): boolean => phase.is === 'waiting' || phase.is === 'typing';
 
-/** The id by which people know it. */
+/** The id that people see: the task's, for a message that a task sent. */
 export const receiptIdOf = ({ id, partOf }: Pick<Message, 'id' | 'partOf'>): string => partOf ?? id;
 
-/** It has yet to reach its last phase. */
+/** Whether it has not ended yet. */
 export const isOpen = ({ phase }: { phase: { is: string } }): boolean => !('at' in phase);
 
 /** When its text first arrived, since it was last queued. */
@@ -202,17 +202,17 @@ export const wasDelivered = (message: Message): boolean => deliveredAt(message) 
 
 export const isStalled = ({ phase, attempt }: Message): boolean => phase.is === 'working' && !!attempt?.stalled;
 
-/** The vendor will serve no prompt at all for now, so trying again costs a message nothing. */
+/** A usage limit or a lost login. The vendor then serves no prompt at all, so a try does not count as failed. */
 export const isOfAccount = (reason: string | undefined): boolean => reason === 'rate-limit' || reason === 'signed-out';
 
-/** An `ask` that left at a known limit, with nothing typed. */
+/** Whether an `ask` gave up at a known limit, with nothing typed. */
 export const wasTurnedAway = ({ phase, attempt, setback }: Message): boolean =>
   phase.is === 'failed' && isOfAccount(phase.reason) && !attempt && !setback;
 
 export const hasSucceeded = ({ phase }: { phase: { is: string; reason?: string } }): boolean =>
   phase.is === 'answered' || (phase.is === 'delivered' && !phase.reason);
 
-/** It came to nothing, and not because anyone decided against it. */
+/** Whether it ended undelivered without anyone having decided against it. */
 export const hasLapsed = ({ phase }: { phase: { is: string; reason?: string } }): boolean =>
   phase.is === 'expired' || phase.is === 'dropped' || (phase.is === 'cancelled' && phase.reason === 'withdrawn');
 

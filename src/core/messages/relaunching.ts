@@ -29,7 +29,7 @@ function wasCutShort(message: Message | undefined, launchedAt: number): boolean 
 const lostItsStart = ({ retriesStart, exit, agent, restart }: TabRecord) =>
   !!retriesStart && exit?.code === 1 && !agent?.ready && (restart?.deaths ?? 0) < MOST_FAILED_STARTS;
 
-/** Exit code 0 is a person's quitting, unless it came in mid-turn: some agents answer a signal with it. */
+/** Exit code 0 means that a person quit, unless it came in mid-turn: some agents exit 0 on a signal. */
 export function willRelaunch({ id, record }: Pick<Tab, 'id' | 'record'>, ledger: Ledger): boolean {
   const { exit, terminatedAt, restart, harness, gone, launchedAt } = record;
   if (!exit || terminatedAt || gone || restart?.gaveUp) return false;
@@ -54,7 +54,7 @@ export class Relauncher {
       if (this.busy.has(tab) || !willRelaunch(tab, this.ledger)) return;
       this.busy.add(tab);
       const done = this.relaunch(tab).finally(() => this.busy.delete(tab));
-      // It may have died again before the relaunch had returned.
+      // The agent may have died again before the relaunch returned.
       inBackground(
         `relaunching ${tab.id}`,
         done.then(() => tab.live && check(tab)),
@@ -75,7 +75,7 @@ export class Relauncher {
     const deaths = (exit?.at ?? 0) - launchedAt < QUICK_MS ? restart.deaths + 1 : 1;
     const stillDead = () => tab.live && tab.record.launchedAt === launchedAt && willRelaunch(tab, this.ledger);
     if (deaths < MOST_QUICK_DEATHS) await this.clock.pause(FIRST_PAUSE_MS * 2 ** (deaths - 1), tab.closed);
-    // What was under way may have been answered just before the end, which only the conversation can tell.
+    // Waits for the conversation to be read, as a message may have been answered just before the agent died.
     while (stillDead() && this.ledger.open(tab.id).some(({ phase }) => ['typing', 'working'].includes(phase.is)))
       await this.clock.pause(SETTLING_POLL_MS, tab.closed);
     if (!stillDead()) return;

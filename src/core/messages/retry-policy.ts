@@ -1,4 +1,4 @@
-// When a message that has met trouble goes on instead of failing, and how. All of it is pure.
+// Whether a failed message is tried again, and how. Every function here is pure.
 import type { Work } from '../../agents/work.js';
 import { type Attempt, isOfAccount, type Message, receiptIdOf, type Setback } from './message.js';
 
@@ -23,12 +23,12 @@ const CAUSES: Record<Setback['reason'], string> = {
 
 const passes = (reason: string): reason is Setback['reason'] => Object.hasOwn(CAUSES, reason);
 
-/** One that has waited for a limit, or that its agent had promised to go on with, is seen through that limit too. */
+/** Whether a failure is retried: with `--persist`, or at a limit when the message has already waited for one. */
 export function persists({ persist, outlastsLimit, setback, attempt }: Message, reason = 'rate-limit'): boolean {
   return !!(persist || setback || (outlastsLimit && (isOfAccount(reason) || attempt?.stalled)));
 }
 
-/** Undefined when the message ends here. `progressed` says whether the model did anything in this try. */
+/** The setback to store for a retry, or undefined to give up. `progressed`: the model did something in this try. */
 export function setbackOf(message: Message, reason: string, at: number, progressed = false): Setback | undefined {
   const { setback: earlier, attempt, earlierAttempts } = message;
   if (!attempt || !passes(reason) || !persists(message, reason)) return undefined;
@@ -59,12 +59,16 @@ export interface Trace {
   work?: Work;
   /** That work is in the conversation that the agent is in now. */
   isCurrent: boolean;
-  /** The agent's conversation has other prompts, so it would have had this one. */
+  /** The conversation has other prompts, so the agent would have recorded this one too. */
   keepsRecords: boolean;
 }
 
-/** `trace` is absent for an agent whose conversation cannot be read. */
-export function wayOn(ofText: Attempt | undefined, { at }: Setback, trace?: Trace): 'text' | 'carry-on' | 'unsure' {
+/** Whether to type the text again or ask the agent to carry on. `trace` is absent if the conversation cannot be read. */
+export function howToRetry(
+  ofText: Attempt | undefined,
+  { at }: Setback,
+  trace?: Trace,
+): 'text' | 'carry-on' | 'unsure' {
   const { work, isCurrent, keepsRecords } = trace ?? {};
   if (work?.withdrawn) return 'text';
   if (work) return isCurrent ? 'carry-on' : work.begun ? 'unsure' : 'text';

@@ -1,10 +1,10 @@
-// Chooses what a tab is given next. Whether the tab can take it is the gate's to say.
+// Chooses what a tab is given next. The gate decides whether the tab can take it.
 import type { QueueHold } from '../../protocol/holds.js';
 import { kindOf, limitEnd } from '../tabs/limit.js';
 import type { TabRecord } from '../tabs/record.js';
 import { isForAgent, type Message } from './message.js';
 
-/** One under way stays first, so that nothing is typed into it. */
+/** A message that is being typed stays first, so that nothing is typed into the middle of it. */
 const rank = ({ phase, first, now, placed }: Message) =>
   phase.is === 'typing' ? -1 : first ? 1 : now && !placed ? 2 : 3;
 
@@ -15,8 +15,8 @@ export const inDeliveryOrder = (queued: Message[]): Message[] => queued.toSorted
 export const overdue = (queued: Message[], wallTime: number): Message[] =>
   queued.filter(({ phase, expiresAt }) => phase.is === 'waiting' && expiresAt !== undefined && expiresAt <= wallTime);
 
-/** A hold of its own, which keeps back nothing behind it. */
-export function heldAside(
+/** A hold on this message alone. Those behind it go first. */
+export function ownHoldOf(
   { looping, parked, notBefore = 0 }: Pick<Message, 'looping' | 'parked' | 'notBefore'>,
   wallTime: number,
 ): QueueHold | undefined {
@@ -27,30 +27,30 @@ export function heldAside(
 
 /** `queued` is in delivery order. */
 export const headOf = (queued: Message[], wallTime: number): Message | undefined =>
-  queued.find((message) => !heldAside(message, wallTime));
+  queued.find((message) => !ownHoldOf(message, wallTime));
 
-export interface Standing {
+export interface TabFacts {
   record: Pick<TabRecord, 'pausedAt' | 'limit' | 'launchedAt'>;
   status: { agent: string | null };
 }
 
-type InLine = Pick<Message, 'kind' | 'command' | 'queuedAt' | 'setback'>;
+type Queued = Pick<Message, 'kind' | 'command' | 'queuedAt' | 'setback'>;
 
 /** Keys and commands that are sent at a limit, such as `/model`, may be the way out of it. */
-export function waitsForLimit(message: InLine, { record, status }: Standing, wallTime: number): boolean {
+export function waitsForLimit(message: Queued, { record, status }: TabFacts, wallTime: number): boolean {
   const asksModel = isForAgent(message) && !message.command;
   return wallTime < limitEnd(record, status.agent) && (asksModel || message.queuedAt < (record.limit?.since ?? 0));
 }
 
-/** What keeps the head of a queue, and so all of it, from the gate. */
-export function heldInLine(head: InLine, tab: Standing, wallTime: number): QueueHold | undefined {
+/** A hold on the head of a queue, which keeps back the whole queue. */
+export function queueHoldOf(head: Queued, tab: TabFacts, wallTime: number): QueueHold | undefined {
   if (tab.record.pausedAt) return 'paused';
   if (waitsForLimit(head, tab, wallTime)) return kindOf(tab.record.limit);
   return (head.setback?.retryAt ?? 0) > wallTime ? 'scheduled' : undefined;
 }
 
-/** The times at which one of those holds may end by itself. */
-export const dueTimes = (queued: Message[], { record, status }: Standing): number[] => [
+/** The times at which a limit, a schedule or a pause between tries ends. */
+export const dueTimes = (queued: Message[], { record, status }: TabFacts): number[] => [
   limitEnd(record, status.agent),
   ...queued.flatMap(({ notBefore, setback }) => [notBefore ?? 0, setback?.retryAt ?? 0]),
 ];

@@ -14,12 +14,12 @@ function withEarlier({ setback, earlierAttempts }: Message, last: Usage | undefi
   );
 }
 
-const wishesOf = (message: Message, { persist, asked }: Urgency) => ({
+const flagsAskedFor = (message: Message, { persist, asked }: Urgency) => ({
   ...(persist && message.kind === 'poke' && { persist }),
   ...(asked && { asked }),
 });
 
-/** Back to the head of its queue, for the next of its turns. */
+/** Puts a message back at the head of its queue, for another try. */
 function waitingAgain(message: Message, progress: Partial<Attempt> = {}): Message {
   const tried = message.attempt ? { ...message.attempt, ...progress, stalled: undefined } : [];
   const earlierAttempts = message.earlierAttempts.concat(tried);
@@ -38,7 +38,7 @@ export function transition(message: Message, event: MessageEvent, at: number): M
     attempt: message.attempt && { ...message.attempt, ...progress },
   });
   const { phase } = message;
-  // It can be a whole screen, and is kept only for finding the text in the composer again.
+  // The echo can be a whole screen, so it is kept only while a copy remains in the composer.
   const echo = message.attempt?.copyRemains ? message.attempt.echo : undefined;
 
   const setBack = (reason: string, progress?: Partial<Attempt>, progressed?: boolean): Message | undefined => {
@@ -122,9 +122,9 @@ export function transition(message: Message, event: MessageEvent, at: number): M
       return carriedOn || to({ is: phase.is === 'typing' ? 'unconfirmed' : 'failed', at, reason });
     }
     case 'repeated': {
-      // The repeat's sender must be served as well as by a message of their own.
+      // The later expiry wins, as it would for a separate message.
       const expiresAt = event.expiresAt && message.expiresAt && Math.max(event.expiresAt, message.expiresAt);
-      return { ...message, ...wishesOf(message, event), repeated: true, now: event.now || message.now, expiresAt };
+      return { ...message, ...flagsAskedFor(message, event), repeated: true, now: event.now || message.now, expiresAt };
     }
     case 'hurried':
       return { ...message, now: true, placed: undefined };
@@ -134,10 +134,10 @@ export function transition(message: Message, event: MessageEvent, at: number): M
       const { seq, now, first, expiresAt, requestId = message.requestId } = event;
       const earlierAttempts = message.earlierAttempts.concat(message.attempt ?? []);
       const afresh = { phase: { is: 'waiting' }, attempt: undefined, repeated: undefined } as const;
-      // What is stuck in the composer goes on from there.
+      // A retry of text that is stuck in the composer keeps the message's progress.
       const past = first ? {} : { setback: undefined, clearedAt: undefined, outlastsLimit: undefined };
       const holds = { notBefore: event.notBefore, looping: event.looping, placed: undefined };
-      const kept = { ...message, ...wishesOf(message, event) };
+      const kept = { ...message, ...flagsAskedFor(message, event) };
       return { ...kept, ...afresh, ...past, ...holds, seq, now, first, expiresAt, requestId, earlierAttempts };
     }
   }

@@ -13,14 +13,14 @@ const variablesOf = ({ env, chosenEnv }: TabRecord) =>
     .filter(([name]) => OF_AN_ACCOUNT.test(name) || chosenEnv?.includes(name))
     .sort();
 
-/** The same for tabs that are sure to share a usage limit. A screen is too weak evidence to hold others on. */
-export function allowanceOf(record: TabRecord, profiles: Profile[]): string | undefined {
+/** A key that is equal for tabs which surely share a usage limit. A limit seen only on a screen has none. */
+export function limitKeyOf(record: TabRecord, profiles: Profile[]): string | undefined {
   const profile = profiles.find(({ name }) => name === agentOf(record));
   if (!profile || !driverOf(profile) || record.adopted) return undefined;
   return JSON.stringify([profile.name, record.command, record.conversation?.argv, variablesOf(record)]);
 }
 
-/** The same for tabs that one signing in would mend, whatever their flags. */
+/** A key that is equal for tabs which share a login, whatever their flags. */
 export function loginOf(record: TabRecord): string {
   const program = record.harness ? programsOf(record.command ?? '')[0] : agentOf(record);
   return JSON.stringify([agentOf(record), program, variablesOf(record).filter(([name]) => OF_AN_ACCOUNT.test(name))]);

@@ -7,7 +7,7 @@ import type { Params } from '../../protocol/methods/index.js';
 import { type BriefPane, findPane, listPanesBriefly, type Pane, serverOf } from '../../terminal/tmux/panes.js';
 import { claimPane } from '../../terminal/tmux/windows.js';
 import { type Lifecycle, newTabId } from './lifecycle.js';
-import type { Surroundings } from './observer.js';
+import type { SystemServices } from './observer.js';
 import { DEFAULT_GROUP, nameInUse, unusedName } from './plan.js';
 import type { TabRegistry } from './registry.js';
 import type { Tab } from './tab.js';
@@ -21,7 +21,7 @@ export class Adoption {
   constructor(
     private readonly registry: TabRegistry,
     private readonly lifecycle: Lifecycle,
-    private readonly surroundings: Surroundings,
+    private readonly system: SystemServices,
   ) {}
 
   adopt(request: Request, call: Origin): Promise<Tab[]> {
@@ -34,7 +34,7 @@ export class Adoption {
 
   /** The panes that run an agent and are no tabs. */
   async candidates(): Promise<{ pane: Pane; agent: string }[]> {
-    const { tmux } = this.surroundings;
+    const { tmux } = this.system;
     if (await this.hasOnlyTabs()) return [];
     // A window that is linked into two sessions is listed twice.
     const panes = new Map((await listPanesBriefly(tmux)).map((pane) => [pane.pane, pane]));
@@ -59,11 +59,11 @@ export class Adoption {
 
   private async agentIn({ pid }: Pick<BriefPane, 'pid'>): Promise<string | undefined> {
     const foreground = await foregroundProcesses(pid);
-    return identify(foreground, this.surroundings.config.read().profiles)?.profile.name ?? unprofiledAmong(foreground);
+    return identify(foreground, this.system.config.read().profiles)?.profile.name ?? unprofiledAmong(foreground);
   }
 
   private async panesFor(request: Request, { caller }: Origin): Promise<Pane[]> {
-    const { tmux } = this.surroundings;
+    const { tmux } = this.system;
     if (request.all) return (await this.candidates()).map(({ pane }) => pane);
     const target = request.pane || caller.pane;
     if (!target)
@@ -87,11 +87,11 @@ export class Adoption {
     }
 
     const name = request.name ?? unusedName((await this.agentIn(pane)) ?? (pane.command || 'pane'), taken);
-    const now = this.surroundings.clock.wall();
+    const now = this.system.clock.wall();
     const identity = { id: newTabId(), name, group: request.group ?? DEFAULT_GROUP, workspace, cwd: pane.cwd, env: {} };
     const place = { pane: pane.pane, server: serverOf(pane), launchedAt: now, logged: false, logStart: 0 };
     return this.registry.add({ ...identity, ...place, adopted: true, createdAt: now, requestId: id }, async (tab) => {
-      await claimPane(this.surroundings.tmux, tab.ref);
+      await claimPane(this.system.tmux, tab.ref);
       tab.note({ logged: await this.lifecycle.openSink(tab) });
     });
   }

@@ -1,4 +1,4 @@
-import type { Clues } from '../../agents/driver.js';
+import type { ConversationHints } from '../../agents/driver.js';
 import { afterGivingUp, type ConversationEvent, contextTokensAfter, NEXT_TRY_MS } from '../../agents/events.js';
 import { KeyedMutex, Topic } from '../../base/system/async.js';
 import { inBackground } from '../../base/system/diagnostics.js';
@@ -65,10 +65,10 @@ export class Conversations {
       const { launchedAt } = tab.record;
       const source = runningSource(snapshot.agent);
       let conversation = conversationOf(tab.record, snapshot.agent);
-      const clues = { ...this.cluesFor(tab, snapshot.agent), known: conversation.id };
+      const hints = { ...this.hintsFor(tab, snapshot.agent), known: conversation.id };
       this.lastRead.set(tab, { at: tab.clock.wall(), busy: tab.status.state === 'busy' });
       if (source && !snapshot.starting) {
-        const id = await source.driver.current(source.agent, clues);
+        const id = await source.driver.current(source.agent, hints);
         conversation = { ...movedTo(conversation, id), loadedBefore: undefined };
       }
       // A prompt of cs's own that was found meanwhile is better evidence.
@@ -123,7 +123,7 @@ export class Conversations {
     }
   }
 
-  private cluesFor(tab: Tab, { profile, reading }: SeenAgent): Omit<Clues, 'known'> {
+  private hintsFor(tab: Tab, { profile, reading }: SeenAgent): Omit<ConversationHints, 'known'> {
     const others = this.registry.live().filter((other) => other !== tab && other.status.agent);
     const dueAt = this.due.get(tab) ?? tab.clock.wall();
     return {

@@ -6,11 +6,11 @@ import { type } from '../../terminal/tmux/input.js';
 import { onScreen } from '../../terminal/tmux/on-screen.js';
 import { equals } from '../../terminal/tmux/script.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
-import { conversationOf, type Seen, type Showing, Showings } from './showings.js';
+import { DialogTracker, type OpenDialog, type Seen, textAbove } from './dialog-tracker.js';
 import { KEY_ROUNDING_MS } from './snapshot.js';
 import type { Tab } from './tab.js';
 
-export type { Showing };
+export type { OpenDialog };
 
 /** Takes the right to type into a tab, and returns what gives it back. Undefined while something else is typing. */
 export type TakeInput = (tab: Tab) => (() => void) | undefined;
@@ -44,7 +44,7 @@ const notChosen = (tab: Tab, why: string, remedy: string) =>
 
 /** The only place where `cs` answers a dialog. */
 export class Dialogs {
-  private readonly showings = new Showings();
+  private readonly tracker = new DialogTracker();
   private readonly answering = new KeyedMutex();
 
   constructor(
@@ -53,14 +53,14 @@ export class Dialogs {
   ) {}
 
   /** The dialog that the tab shows now. */
-  async read(tab: Tab): Promise<Showing | undefined> {
-    const seen = await this.showings.look(tab);
+  async read(tab: Tab): Promise<OpenDialog | undefined> {
+    const seen = await this.tracker.look(tab);
     return seen && { ...seen.dialog, id: seen.id };
   }
 
   /** Whether `id` is the showing that was last read in the tab. */
   isIn(tab: Tab, id: string): boolean {
-    return this.showings.idIn(tab) === id;
+    return this.tracker.idIn(tab) === id;
   }
 
   /** Chooses the option at `index` in the showing `id`, and returns its label once that has closed. Otherwise it throws. */
@@ -70,7 +70,7 @@ export class Dialogs {
       if (!giveBack) throw notChosen(tab, 'a message is being typed there', 'answer again');
       try {
         const chosenAt = await this.selectAndEnter(tab, id, index, signal);
-        await this.seeItClose(tab, chosenAt).finally(() => this.isIn(tab, id) && this.showings.retire(tab));
+        await this.seeItClose(tab, chosenAt).finally(() => this.isIn(tab, id) && this.tracker.retire(tab));
         return chosenAt.dialog.options[index] ?? '';
       } finally {
         giveBack();
@@ -106,7 +106,7 @@ export class Dialogs {
   }
 
   private async stillUp(tab: Tab, id: string): Promise<Seen> {
-    const seen = await this.showings.look(tab);
+    const seen = await this.tracker.look(tab);
     if (seen?.id === id) return seen;
     throw notChosen(tab, 'that dialog has closed', '`cs dialog list` shows those that are open');
   }
@@ -125,10 +125,10 @@ export class Dialogs {
   private async seeItClose(tab: Tab, chosenAt: Seen): Promise<void> {
     const enteredAt = tab.clock.wall();
     const closed = await until(tab, async () => {
-      const now = await this.showings.look(tab);
+      const now = await this.tracker.look(tab);
       if (now?.id !== chosenAt.id) return true;
       // Its twin may have been waiting behind it.
-      return now.snapshot.at > enteredAt + AFTER_KEY_MS && conversationOf(now) !== conversationOf(chosenAt);
+      return now.snapshot.at > enteredAt + AFTER_KEY_MS && textAbove(now) !== textAbove(chosenAt);
     });
     if (!closed)
       throw new CsError('failed', `Enter was pressed in "${tab.name}", but its dialog is still up; look at the tab`);

@@ -5,7 +5,7 @@ import type { Snapshot } from './snapshot.js';
 
 /** What a terminal sends when its window comes to the front. It is no key. */
 const FOCUS_IN = '\x1b[I';
-/** A search or a menu looks the same, and stays. */
+/** A search or a menu also has no caret, and lasts, so the focus is not sent more often than this. */
 const REPEAT_MS = 2000;
 
 /** Some agents draw no caret once a person has left their pane. Only telling them otherwise shows who has the keyboard. */

@@ -9,7 +9,7 @@ import { focusPane } from '../../terminal/tmux/windows.js';
 import type { Adoption } from './adoption.js';
 import { earlyEndOf } from './early-end.js';
 import type { Lifecycle } from './lifecycle.js';
-import type { Surroundings } from './observer.js';
+import type { SystemServices } from './observer.js';
 import { planTab, type TabPlan } from './plan.js';
 import type { TabRegistry } from './registry.js';
 import { withLoginOf } from './reopening.js';
@@ -26,7 +26,7 @@ import {
 import type { Tab } from './tab.js';
 import { workspaceOf } from './workspace.js';
 
-export interface TabServices extends Surroundings {
+export interface TabServices extends SystemServices {
   registry: TabRegistry;
   lifecycle: Lifecycle;
   adoption: Adoption;

@@ -36,7 +36,7 @@ export function installBinDir(stateDir: string): string {
   makePrivateDir(dir);
   const [node, script] = csCommand().map(quote);
   const wrapper = `#!/bin/sh\n[ -x ${node} ] && exec ${node} ${script} "$@"\nexec node ${script} "$@"\n`;
-  // Only when it differs, so that the daemon can start on a full disk.
+  // Written only when it differs, so that the daemon can start on a full disk.
   for (const file of [join(dir, 'cs'), join(dir, 'cs-tmux')])
     if (readText(file) !== wrapper) writeAtomically(file, wrapper, 0o700);
   return dir;
@@ -103,7 +103,7 @@ export interface LaunchSettings {
   tmuxSocket: string;
 }
 
-/** It gives up when the group should have been killed, as one that nobody has reaped still answers. */
+/** The wait is bounded, as a killed process that nobody has reaped still answers `kill -0`. */
 const awaitGroup = (group: number) =>
   `n=0; while [ $((n += 50)) -le ${HANG_UP_MS + 200} ] && kill -s 0 -- -${group} 2>/dev/null; do sleep 0.05; done; unset n`;
 

@@ -20,7 +20,7 @@ import { type ConversationSource, storedSource } from './conversation-source.js'
 import { Conversations, type OfCutShort } from './conversations.js';
 import { endingProcesses } from './hang-up.js';
 import { installBinDir, type Launch, writeLaunchScript } from './launch-script.js';
-import type { Surroundings } from './observer.js';
+import type { SystemServices } from './observer.js';
 import { checkAgentsShare, nameInUse, type TabPlan, unusedName } from './plan.js';
 import type { Conversation, TabRecord } from './record.js';
 import type { TabRegistry } from './registry.js';
@@ -45,7 +45,7 @@ export interface Restart {
 
 export interface Reopened {
   resumed: boolean;
-  /** Whatever did not come back as it was. */
+  /** Tells the person what could not be restored. */
   notes: string[];
 }
 
@@ -57,15 +57,15 @@ export class Lifecycle {
 
   constructor(
     private readonly registry: TabRegistry,
-    private readonly surroundings: Surroundings,
+    private readonly system: SystemServices,
     stateDir: string,
     ofCutShort: OfCutShort,
   ) {
     this.binDir = installBinDir(stateDir);
-    this.conversations = new Conversations(registry, surroundings.tmux, ofCutShort);
+    this.conversations = new Conversations(registry, system.tmux, ofCutShort);
   }
 
-  /** One at a time, so that two callers cannot take one name or each make a session. `panes` is every pane there is. */
+  /** Runs tasks one at a time, so that two callers cannot take one name or each make a session. `panes` is every pane. */
   naming<T>(task: (panes: BriefPane[]) => Promise<T>): Promise<T> {
     return this.mutex.run('names', async () => task(await this.reconcile()));
   }
@@ -73,7 +73,7 @@ export class Lifecycle {
   /** Brings the records in line with the panes that exist, and returns those. */
   async reconcile(): Promise<BriefPane[]> {
     const tabs = this.registry.all();
-    const panes = await listPanesBriefly(this.surroundings.tmux);
+    const panes = await listPanesBriefly(this.system.tmux);
     const byTab = new Map(panes.map((pane) => [pane.tabId, pane]));
     for (const tab of tabs) {
       const pane = byTab.get(tab.id);
@@ -81,11 +81,11 @@ export class Lifecycle {
       if (pane && (tab.record.gone || tab.record.pane !== pane.pane))
         tab.note({ pane: pane.pane, server: serverOf(pane), gone: undefined });
       if (!pane && !tab.record.pane) this.registry.remove(tab, 'vanished');
-      else if (!pane && tab.live) tab.note({ gone: { at: this.surroundings.clock.wall(), lost: false } });
+      else if (!pane && tab.live) tab.note({ gone: { at: this.system.clock.wall(), lost: false } });
     }
     const undecided = tabs.filter(({ record }) => record.gone && !record.gone.lost);
     if (undecided.length === 0) return panes;
-    const server = panes[0] ? serverOf(panes[0]) : await runningServer(this.surroundings.tmux);
+    const server = panes[0] ? serverOf(panes[0]) : await runningServer(this.system.tmux);
     for (const tab of undecided) {
       const { gone } = tab.record;
       if (gone && tab.record.server !== server) tab.note({ gone: { ...gone, lost: true } });
@@ -106,11 +106,11 @@ export class Lifecycle {
       if (name !== plan.name && !renameIfTaken) throw nameInUse(plan.name);
       if (plan.createdBy) checkAgentsShare(this.registry.live());
 
-      const now = this.surroundings.clock.wall();
+      const now = this.system.clock.wall();
       const origin = { id: newTabId(), name, adopted: false, createdAt: now, requestId: call.id };
       const place = { pane: '', server: '', launchedAt: now, logged: true, logStart: 0 };
       return this.registry.add({ ...fields, ...origin, ...place }, (tab) =>
-        this.openPane(tab, beginning(tab.record, this.surroundings.config.read().profiles), panes, call.caller.pane),
+        this.openPane(tab, beginning(tab.record, this.system.config.read().profiles), panes, call.caller.pane),
       );
     });
   }
@@ -121,7 +121,7 @@ export class Lifecycle {
       const { visit } = tab.record;
       if (visit && !isDirectory(visit.cwd)) tab.note({ visit: undefined });
       if (resume) await this.conversations.read(tab);
-      const { profiles } = this.surroundings.config.read();
+      const { profiles } = this.system.config.read();
       if (resume) await this.conversations.recall(tab, this.sourceOf(tab));
       const opening = resume ? resuming(tab, profiles, this.recordsBeside(tab)) : beginning(tab.record, profiles);
       if (opening.obstacle && resume !== 'if possible')
@@ -139,7 +139,7 @@ export class Lifecycle {
    */
   relocate(tab: Tab, visit: TabRecord['visit'], earlier?: Conversation): Promise<boolean> {
     return this.mutex.run(tab.id, async () => {
-      const { profiles } = this.surroundings.config.readOrLastGood();
+      const { profiles } = this.system.config.readOrLastGood();
       const before = tab.record;
       const cwd = visit?.cwd ?? (isDirectory(before.cwd) ? before.cwd : workingTreeOf(before.workspace));
       const record = { ...before, visit, conversation: earlier };
@@ -165,13 +165,13 @@ export class Lifecycle {
       const name = unusedName(tab.name, this.namesIn(before.workspace));
       tab.save({ name, requestId, adopted: false, logged: true, env: environmentAfterLoss(before, env) });
       try {
-        const config = this.surroundings.config.read();
+        const config = this.system.config.read();
         await this.conversations.recall(tab, this.sourceOf(tab));
         const opening = reopening(tab, config, this.recordsBeside(tab));
         await this.release(tab, opening);
         await this.openPane(tab, opening, panes, pane);
         const notes = [
-          ...this.surroundings.tmux.takeConfNotes(),
+          ...this.system.tmux.takeConfNotes(),
           name !== before.name && `"${before.name}" is now "${name}", as a newer tab has its name`,
           opening.obstacle && `"${name}" has begun a new conversation: ${opening.obstacle}`,
           opening.endsWith !== undefined && `"${name}" had exited, and was not run again`,
@@ -186,7 +186,7 @@ export class Lifecycle {
 
   /** An adopted pane is the user's, and is only let go of unless `kill` is set. */
   async close(tab: Tab, kill = false): Promise<void> {
-    const { tmux } = this.surroundings;
+    const { tmux } = this.system;
     if (tab.record.adopted && !kill) await releasePane(tmux, tab.ref, tab.record.logged);
     else await endingProcesses(tmux, tab, () => killPane(tmux, tab.ref));
     this.registry.remove(tab, 'closed');
@@ -194,11 +194,11 @@ export class Lifecycle {
 
   /** Starts the log, or takes it up again at its last offset. */
   openSink(tab: Tab): Promise<boolean> {
-    return openPipe(this.surroundings.tmux, tab.ref, this.sinkOf(tab));
+    return openPipe(this.system.tmux, tab.ref, this.sinkOf(tab));
   }
 
   private async respawn(tab: Tab, opening: Opening, changes: Partial<TabRecord>, keepQueue = false): Promise<void> {
-    const { tmux } = this.surroundings;
+    const { tmux } = this.system;
     // An agent may write to its conversation, or hold a lock on it, for as long as it takes to end.
     const afterGroup = opening.resumed ? tab.observer.last?.agent?.process.group : undefined;
     const launch = this.prepare({ record: { ...tab.record, ...changes }, dir: tab.dir }, opening, afterGroup);
@@ -214,7 +214,7 @@ export class Lifecycle {
   }
 
   private sinkOf(tab: Tab): string[] {
-    return tab.log.sinkArgv(this.surroundings.config.readOrLastGood().log_keep_mib);
+    return tab.log.sinkArgv(this.system.config.readOrLastGood().log_keep_mib);
   }
 
   private recordsBeside(tab: Tab): TabRecord[] {
@@ -222,7 +222,7 @@ export class Lifecycle {
   }
 
   private sourceOf({ record }: Tab): ConversationSource | undefined {
-    return storedSource(record, this.surroundings.config.readOrLastGood().profiles);
+    return storedSource(record, this.system.config.readOrLastGood().profiles);
   }
 
   private async release(tab: Tab, { conversation, resumed }: Opening): Promise<void> {
@@ -231,12 +231,12 @@ export class Lifecycle {
   }
 
   private prepare(tab: Pick<Tab, 'record' | 'dir'>, opening: Opening, afterGroup?: number): Launch {
-    const config = this.surroundings.config.read();
+    const config = this.system.config.read();
     const cwd = existingDirectory(opening.cwd ?? tab.record.cwd, '/');
     // A visit is to a worktree of the tab's own project, which is allowed if the tab is.
     if (tab.record.visit) checkAllowed(tab.record.cwd, config.allow_dirs);
     else for (const dir of [cwd, opening.byHand?.cwd ?? cwd]) checkAllowed(dir, config.allow_dirs);
-    const settings = { config, binDir: this.binDir, tmuxSocket: this.surroundings.tmux.socket };
+    const settings = { config, binDir: this.binDir, tmuxSocket: this.system.tmux.socket };
     return writeLaunchScript(tab, opening, settings, afterGroup);
   }
 
@@ -244,7 +244,7 @@ export class Lifecycle {
     const ended = opening.endsWith !== undefined;
     const { terminatedAt, restart } = tab.record;
     tab.note({
-      launchedAt: this.surroundings.clock.wall(),
+      launchedAt: this.system.clock.wall(),
       hookedShell,
       retriesStart,
       agent: undefined,
@@ -272,7 +272,7 @@ export class Lifecycle {
       argv: launch.argv,
       sink: this.sinkOf(tab),
     };
-    const place = await openWindow(this.surroundings.tmux, plan);
+    const place = await openWindow(this.system.tmux, plan);
     this.launched(tab, launch, { ...place, logStart });
   }
 
@@ -281,7 +281,7 @@ export class Lifecycle {
       panes.find(({ pane }) => pane === callerPane) ??
       panes.find(({ tabId }) => this.registry.get(tabId)?.record.workspace === workspace);
     if (beside) return { id: beside.session };
-    const taken = panes.length > 0 ? await sessionNames(this.surroundings.tmux) : [];
+    const taken = panes.length > 0 ? await sessionNames(this.system.tmux) : [];
     return { newName: unusedName(`cs-${basename(workspace).replace(/[^\w-]+/g, '_')}`, taken) };
   }
 }

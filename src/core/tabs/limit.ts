@@ -3,9 +3,9 @@ import type { ConversationEvent, LimitFacts } from '../../agents/events.js';
 import { resetInWords } from '../../agents/reset-words.js';
 import type { Limit, TabRecord } from './record.js';
 
-/** The vendor's clock is not ours. */
+/** Added to a reset time, as the vendor's clock may differ from ours. */
 const MARGIN_MS = 10_000;
-/** With no reset known, or one that has passed. */
+/** The pauses between tries when the reset is unknown or has passed. */
 const BACK_OFF_MINUTES = [1, 3, 9, 27, 30];
 /** The first try is at once, as another process may have renewed the token. */
 const SIGN_IN_BACK_OFF_SECONDS = [0, 30, 60, 120, 240];
@@ -17,7 +17,7 @@ export function limitMet(limit: Limit | undefined, facts: LimitFacts, at: number
   if (facts.needsPerson) return { since: at, times, agent, words: facts.words };
   const resetsAt = facts.resetsAt ?? resetInWords(facts.words ?? '', at) ?? 0;
   if (resetsAt > at) return { since: at, resumesAt: resetsAt + MARGIN_MS, times, agent };
-  // Met again before its time, as when its dialog is closed: that says nothing new.
+  // Meeting the same limit again before its reset, as when its dialog is closed, changes nothing.
   if (limit?.resumesAt && at < limit.resumesAt && !limit.signedOut) return { ...limit, since: at };
   return { since: at, resumesAt: at + 60_000 * (BACK_OFF_MINUTES[times] ?? 30), times: times + 1, began, agent };
 }
@@ -32,7 +32,7 @@ export function loginRefused(limit: Limit | undefined, words: string | undefined
 export const kindOf = (limit: Limit | undefined): 'signed-out' | 'rate-limit' =>
   limit?.signedOut ? 'signed-out' : 'rate-limit';
 
-/** When a limit will let the queue go on. The next try of a login is no such promise. */
+/** When a usage limit resets. A refused login has no reset. */
 export const resetOf = (limit: Limit | undefined): number | undefined =>
   limit?.signedOut ? undefined : limit?.resumesAt;
 
@@ -60,7 +60,7 @@ export function limitEnd(
   return (limit.resumesAt ?? Number.POSITIVE_INFINITY) + (continues ? CONTINUATION_MS : 0);
 }
 
-/** Someone wants it tried now. It is kept, so that the events that told of it are no news. */
+/** The limit after someone has asked for a try now. It stays stored, so that rereading its events does not bring it back. */
 export const lifted = (limit: Limit, at: number): Limit => ({
   ...limit,
   continues: undefined,

@@ -26,12 +26,12 @@ import type { Tmux } from '../../terminal/tmux/tmux.js';
 import { collectExitStatus } from '../../terminal/tmux/windows.js';
 import type { ConfigFile } from '../config/config.js';
 import { Focus } from './focus.js';
+import { isSuspended, readAgent, resumeIfAbandoned } from './keyboard.js';
 import { awaitsHistory, LONGEST_START_MS, Readiness } from './readiness.js';
 import { isParked, type TabRecord } from './record.js';
 import { QUIET_MS, type Snapshot, type Status, stateOf } from './snapshot.js';
-import { isSuspended, readAgent, resumeIfAbandoned } from './whereabouts.js';
 
-export interface Surroundings {
+export interface SystemServices {
   tmux: Tmux;
   config: ConfigFile;
   clock: Clock;
@@ -73,14 +73,14 @@ export class Observer {
 
   constructor(
     private readonly tab: Observed,
-    private readonly surroundings: Surroundings,
+    private readonly system: SystemServices,
   ) {
     this.signals = new OutputSignals(tab.log, tab.record.logStart);
   }
 
   /** Of the agent that runs in the tab, or that its command starts. */
   get profile(): Profile | undefined {
-    const { profiles } = this.surroundings.config.readOrLastGood();
+    const { profiles } = this.system.config.readOrLastGood();
     return this.last?.agent?.profile ?? profiles.find(({ name }) => name === this.tab.record.harness);
   }
 
@@ -175,7 +175,7 @@ export class Observer {
     if (!focus.isDue(first) && !lostComposer) return first;
     await this.tab.clock.pause(REDRAW_MS);
     const second = await this.see();
-    if (!second || !focus.isDue(second) || !(await focus.give(this.surroundings.tmux, tab.ref, second))) return second;
+    if (!second || !focus.isDue(second) || !(await focus.give(this.system.tmux, tab.ref, second))) return second;
     await this.tab.clock.pause(SLOW_REDRAW_MS, undefined, tab.log.grownPast(second.logEnd));
     await this.tab.clock.pause(REDRAW_MS);
     return this.see();
@@ -194,7 +194,7 @@ export class Observer {
   }
 
   private async capture(): Promise<Capture | undefined> {
-    const { tmux } = this.surroundings;
+    const { tmux } = this.system;
     const captured = await capture(tmux, this.tab.ref);
     if (!captured?.pane.dead) return captured;
     if (!this.tab.record.exit && exitCodeOf(captured.pane) === null) await collectExitStatus(tmux);
@@ -235,7 +235,7 @@ export class Observer {
     };
     const hasDrawn = screen.rows.some((row) => row.text);
 
-    const agent = identify(foreground, this.surroundings.config.readOrLastGood().profiles);
+    const agent = identify(foreground, this.system.config.readOrLastGood().profiles);
     if (agent) {
       const place = {
         pids: agent.pids,

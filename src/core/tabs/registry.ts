@@ -3,7 +3,7 @@ import { RecordFolder } from '../../base/store/folder.js';
 import { Topic } from '../../base/system/async.js';
 import { refusedBySystem, unless } from '../../base/system/expected.js';
 import { makePrivateDir } from '../../base/system/files.js';
-import type { Surroundings } from './observer.js';
+import type { SystemServices } from './observer.js';
 import { type TabRecord, tabRecord } from './record.js';
 import { Tab } from './tab.js';
 
@@ -24,11 +24,11 @@ export class TabRegistry {
 
   constructor(
     stateDir: string,
-    private readonly surroundings: Surroundings,
+    private readonly system: SystemServices,
   ) {
     this.folder = new RecordFolder(stateDir, 'tabs', tabRecord);
     const records = this.folder.loadAll().sort((a, b) => a.createdAt - b.createdAt);
-    for (const record of records) this.track(new Tab(record, this.folder, surroundings));
+    for (const record of records) this.track(new Tab(record, this.folder, system));
   }
 
   /** In the order they were made, with those whose pane is gone. */
@@ -46,7 +46,7 @@ export class TabRegistry {
 
   /** Stores a tab, and lists it once `connect` has given it a pane. If that fails, nothing is left. */
   async add(record: TabRecord, connect: (tab: Tab) => Promise<void>): Promise<Tab> {
-    const tab = new Tab(record, this.folder, this.surroundings);
+    const tab = new Tab(record, this.folder, this.system);
     try {
       makePrivateDir(tab.log.dir);
       tab.save();

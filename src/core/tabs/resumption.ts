@@ -20,7 +20,7 @@ export interface Opening {
   byHand?: { argv: string[]; cwd: string; env: Record<string, string> };
   conversation?: Conversation;
   resumed: boolean;
-  /** Why a conversation that was wanted is left behind. */
+  /** Why the conversation could not be resumed. */
   obstacle?: string;
   /** In place of the tab's own directory. */
   cwd?: string;

@@ -12,7 +12,7 @@ import { OutputLog } from '../../terminal/log/output-log.js';
 import type { PaneRef } from '../../terminal/tmux/panes.js';
 import { conversationOf, movedTo } from './conversation-source.js';
 import { limitAfter, limitEnd, resetOf } from './limit.js';
-import { Observer, type Surroundings } from './observer.js';
+import { Observer, type SystemServices } from './observer.js';
 import type { Conversation, TabRecord } from './record.js';
 import { type Snapshot, type Status, stateOf } from './snapshot.js';
 
@@ -37,9 +37,9 @@ export class Tab {
   constructor(
     public record: TabRecord,
     private readonly folder: RecordFolder<TabRecord>,
-    surroundings: Surroundings,
+    system: SystemServices,
   ) {
-    this.clock = surroundings.clock;
+    this.clock = system.clock;
     this.stateSince = this.clock.wall();
     this.dir = join(folder.dir, record.id);
     this.log = new OutputLog(join(this.dir, 'log'));
@@ -50,7 +50,7 @@ export class Tab {
       hold: null,
       queueDepth: 0,
     };
-    this.observer = new Observer(this, surroundings);
+    this.observer = new Observer(this, system);
   }
 
   get id(): string {

@@ -29,7 +29,7 @@ export class LimitWatch {
 
   constructor(private readonly input: InputTracker) {}
 
-  /** Returns false when that took so long that the look is no good any more. */
+  /** Returns false if it took so long that the snapshot is out of date. */
   async review(snapshot: Snapshot): Promise<boolean> {
     const { tab, services } = this.input;
     const { activity } = snapshot.agent?.reading ?? {};
@@ -58,7 +58,7 @@ export class LimitWatch {
     const { ledger, clock } = services;
     for (const message of ledger.queued(tab.id)) {
       const isDue = (message.notBefore ?? 0) <= clock.wall();
-      // The first try after a refused login is at once, and what is behind must not fail of it.
+      // The first try after a refused login is made at once, and must not fail the messages behind it.
       const triesLogin = tab.signedOut && isForAgent(message) && !message.asked;
       if (
         isDue &&

@@ -5,7 +5,7 @@ import { textOfBody } from '../messages/body.js';
 import type { Ledger } from '../messages/ledger.js';
 import { isQueued, isStalled, type Message, receiptIdOf } from '../messages/message.js';
 import { outlineOf } from '../messages/receipt.js';
-import { headOf, heldAside, heldInLine, waitsForLimit } from '../messages/scheduler.js';
+import { headOf, ownHoldOf, queueHoldOf, waitsForLimit } from '../messages/scheduler.js';
 import { kindOf, resetOf } from '../tabs/limit.js';
 import type { TabRegistry } from '../tabs/registry.js';
 import type { Tab } from '../tabs/tab.js';
@@ -31,7 +31,7 @@ export class Queues {
     this.ledger.changed.on(({ message }) => this.followMessage(message));
   }
 
-  /** Takes up whatever an earlier daemon left. */
+  /** Resumes the queues that an earlier daemon left. */
   start(): void {
     for (const message of this.ledger.open()) {
       if (!this.registry.get(message.tabId)) this.abandon([message], 'close');
@@ -100,12 +100,12 @@ export class Queues {
     const metIt = phase.is === 'failed' && phase.reason === 'rate-limit' && tab?.limited;
     if (!isQueued(message)) return { hold: null, behind: null, resumesAt: metIt ? resumesAt : undefined };
     const wallTime = this.services.clock.wall();
-    const aside = heldAside(message, wallTime);
+    const aside = ownHoldOf(message, wallTime);
     if (aside) return { hold: aside, behind: null };
     const head = headOf(this.ledger.queued(message.tabId), wallTime) ?? message;
     const behind = head.id === message.id ? null : receiptIdOf(head);
     if (!tab?.live) return { hold: 'no-agent', behind };
-    const inLine = head.phase.is === 'waiting' ? heldInLine(head, tab, wallTime) : undefined;
+    const inLine = head.phase.is === 'waiting' ? queueHoldOf(head, tab, wallTime) : undefined;
     // Behind one that is being typed, a message waits for the turn that will follow.
     const atGate = (tab.noAnswer && tab.shownHold()) ?? tab.status.hold ?? (behind ? 'busy' : null);
     const hold = inLine && !(inLine === 'rate-limit' && atGate === 'dialog') ? inLine : atGate;
@@ -130,7 +130,7 @@ export class Queues {
     tab?.setStatus(queueDepth > 0 ? { queueDepth } : { queueDepth, hold: null });
   }
 
-  /** What is merely waiting stays, for `cs restore`. The stamps went with the pane, so an attempt can never be settled. */
+  /** Waiting messages stay, for `cs restore`. The pane's stamps are gone, so an attempt under way can never be settled. */
   private paneIsGone(tab: Tab): void {
     this.abandon(this.ledger.open(tab.id), 'pane-gone', true);
     this.forgetTyping(tab, 'its pane is gone');

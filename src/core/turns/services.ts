@@ -6,13 +6,13 @@ import type { ConfigFile } from '../config/config.js';
 import type { Ledger } from '../messages/ledger.js';
 import type { Message } from '../messages/message.js';
 import type { Tab } from '../tabs/tab.js';
-import type { Placements } from './prompts/placements.js';
+import type { PromptFinder } from './prompts/prompt-finder.js';
 
-/** Whoever gives tabs larger jobs, each of which sends messages that are `partOf` it. */
+/** How a tab's queue asks about tasks, which core calls jobs. A job sends messages that are `partOf` it. */
 export interface Supervisor {
   /** There is a job that the tab could take, if it were free. */
   hasOffer(tab: Tab): boolean;
-  /** Nothing is queued. Gives the tab a job, or says why not. `gate` says what the pane would hold a prompt for. */
+  /** Called when nothing is queued. Gives the tab a job, or says why not. `gate` gives the pane's hold for a prompt. */
   offer(tab: Tab, gate: () => Hold | undefined): Hold | undefined;
   /** Why other messages must wait, while a job has the tab to itself. */
   reservation(tab: Tab): Hold | undefined;
@@ -22,12 +22,12 @@ export interface Supervisor {
   admit(tab: Tab, message: Message): Hold | undefined;
 }
 
-/** What the work in each tab shares. */
+/** What the workers of all tabs share. */
 export interface QueueServices {
   clock: Clock;
   config: Pick<ConfigFile, 'readOrLastGood'>;
   ledger: Ledger;
-  placements: Placements;
+  promptFinder: PromptFinder;
   supervisor: Supervisor;
   /** Brings the tab's record up to date with its conversation. */
   catchUp(tab: Tab): Promise<void>;

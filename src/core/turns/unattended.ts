@@ -21,7 +21,7 @@ const signedInAt = ({ agent }: Snapshot): number => {
 
 export class Unattended {
   private choseAt = Number.NEGATIVE_INFINITY;
-  /** The launch that could not be resumed. */
+  /** The time of a launch that could not be resumed, and is not tried again. */
   private unresumable: number | undefined;
 
   constructor(private readonly input: InputTracker) {}
@@ -54,7 +54,7 @@ export class Unattended {
     return services.ledger.working(tab.id).every((message) => persists(message, 'restart'));
   }
 
-  /** Only where nothing is lost by it: no draft, and no command that the agent has left running. */
+  /** Restarts the agent in its conversation, unless that would lose a draft or a command that it has left running. */
   private async resume({ agent, pane }: Snapshot): Promise<boolean> {
     const { tab, services } = this.input;
     const { adopted, harness, launchedAt } = tab.record;
@@ -78,7 +78,7 @@ export class Unattended {
     const { tab, services } = this.input;
     const { ledger, clock, supervisor } = services;
     const offers = agent?.reading.activity === 'dialog' ? driverOf(agent.profile)?.offers : undefined;
-    // In a turn, such words would be a question of the model's.
+    // During a turn, a dialog with such words would be a question from the model.
     if (!agent || !offers || ledger.working(tab.id).length > 0 || clock.now() - this.choseAt < CHOOSE_AGAIN_MS)
       return false;
     const isWanted =

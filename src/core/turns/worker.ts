@@ -6,7 +6,7 @@ import { HOLDS, type Hold, mayNeedPerson } from '../../protocol/holds.js';
 import { SHUTDOWN_GRACE_MS } from '../../protocol/limits.js';
 import type { Message } from '../messages/message.js';
 import { willRelaunch } from '../messages/relaunching.js';
-import { dueTimes, headOf, heldAside, heldInLine, nextInput } from '../messages/scheduler.js';
+import { dueTimes, headOf, nextInput, ownHoldOf, queueHoldOf } from '../messages/scheduler.js';
 import type { Snapshot } from '../tabs/snapshot.js';
 import type { Tab } from '../tabs/tab.js';
 import { Clearing } from './delivery/clearing.js';
@@ -21,9 +21,9 @@ import { Recovery } from './settling/recovery.js';
 import { Settler } from './settling/settler.js';
 import { Unattended } from './unattended.js';
 
-/** A look this young is as good as a new one. */
+/** A snapshot younger than this is used again. */
 const FRESH_MS = 25;
-/** While only time stands between the tab and its next message. */
+/** How often to look while the next message waits only for the screen to settle. */
 const SETTLE_POLL_MS = 50;
 const CLEARING_POLL_MS = 100;
 const AFTER_ERROR_MS = 1000;
@@ -33,7 +33,7 @@ export class TabWorker {
   readonly input: InputTracker;
   readonly lease: InputLease;
   readonly streams: Streams;
-  /** When it has run out of work. */
+  /** Emitted when the worker has run out of work. */
   readonly rested = new Topic();
   private readonly settler: Settler;
   private readonly clearing: Clearing;
@@ -66,7 +66,7 @@ export class TabWorker {
     return this.running !== undefined;
   }
 
-  /** Something changed that the pane's output would not show. */
+  /** Wakes the worker for a change that the pane's output would not show. */
   kick(): void {
     this.nudge.abort();
     this.running ??= Promise.resolve().then(() => this.run());
@@ -101,13 +101,13 @@ export class TabWorker {
     return headOf(allowed, clock.wall());
   }
 
-  /** What keeps `head` from the gate, or with no head, all that waits. A dialog at a limit is the more pressing. */
+  /** The queue's hold on `head`, or with no head, on all that waits. At a usage limit, an open dialog is reported first. */
   private holdInQueue(head: Message | undefined, snapshot: Snapshot): Hold | undefined {
     const wallTime = this.services.clock.wall();
     const reserved = head ? undefined : this.services.supervisor.reservation(this.tab);
     if (reserved) return snapshot.agent?.reading.activity === 'dialog' ? 'dialog' : reserved;
-    const aside = head ? [] : this.queued().map((message) => heldAside(message, wallTime));
-    const hold = head ? heldInLine(head, this.tab, wallTime) : aside.includes('loop') ? 'loop' : aside[0];
+    const aside = head ? [] : this.queued().map((message) => ownHoldOf(message, wallTime));
+    const hold = head ? queueHoldOf(head, this.tab, wallTime) : aside.includes('loop') ? 'loop' : aside[0];
     return hold === 'rate-limit' && snapshot.agent?.reading.activity === 'dialog' ? 'dialog' : hold;
   }
 
@@ -155,7 +155,7 @@ export class TabWorker {
     this.rested.emit();
   }
 
-  /** Quick to follow up a write, and slower the longer a tab prints without becoming free. */
+  /** Sleeps between looks: briefly after a write, and longer the longer a tab prints without becoming free. */
   private async rest(snapshot: Snapshot, wait: number, idleLooks: number, signal: AbortSignal): Promise<void> {
     const { clock } = this.services;
     const began = clock.now();
@@ -199,7 +199,7 @@ export class TabWorker {
     if (!next) return this.pauseFor(undefined, snapshot);
     const hold = this.input.holdFor(this.candidate(next), snapshot);
     if (hold) return this.pauseFor(hold, snapshot);
-    return 'stream' in next ? this.pour(next, snapshot) : this.begin(next, snapshot);
+    return 'stream' in next ? this.typeChunk(next, snapshot) : this.begin(next, snapshot);
   }
 
   private takeOffer(snapshot: Snapshot): Pause {
@@ -211,7 +211,7 @@ export class TabWorker {
   private async begin(message: Message, snapshot: Snapshot): Promise<Pause> {
     const hold = message.partOf && this.services.supervisor.admit(this.tab, message);
     if (hold) return this.pauseFor(hold, snapshot);
-    // Being admitted may have changed it.
+    // `admit` may have changed the message.
     if (this.services.ledger.get(message.id) !== message) return AT_ONCE;
     if (await this.unattended.renewLogin(message, snapshot)) return { wait: 0, hold: 'starting' };
     const words = this.recovery.wordsFor(message, snapshot);
@@ -221,7 +221,7 @@ export class TabWorker {
     return AT_ONCE;
   }
 
-  /** Returns whether the look is still good to type by. The next one then is, however slow reading may be. */
+  /** Reads outcomes, and returns whether the snapshot is still fresh enough to type by. After a slow read it skips one round. */
   private async settle(snapshot: Snapshot): Promise<boolean> {
     if (this.reviewWasSlow) {
       this.reviewWasSlow = false;
@@ -261,7 +261,7 @@ export class TabWorker {
     return { hold, wait: Math.min(timed ? SETTLE_POLL_MS : HOLDS[hold ?? 'busy'].pollMs, pollMs, ...untilDue) };
   }
 
-  /** For how long this has been next. */
+  /** How long `key` has been next in the queue. */
   private waitedMs(key: string | Chunk): number {
     const now = this.services.clock.now();
     if (this.head.key !== key) this.head = { key, since: now };
@@ -275,7 +275,7 @@ export class TabWorker {
     return { ...item, waitedMs, now: item.now && !item.fresh };
   }
 
-  private async pour(chunk: Chunk, snapshot: Snapshot): Promise<Pause> {
+  private async typeChunk(chunk: Chunk, snapshot: Snapshot): Promise<Pause> {
     const { bytes, stream } = chunk;
     if (await wouldTruncate(snapshot.pane.tty, bytes)) {
       const cause = `"${this.tab.name}" reads by lines and would cut one this long; send a file's path instead`;

@@ -1,4 +1,4 @@
-import type { Dialogs, Showing } from '../../core/tabs/dialog.js';
+import type { Dialogs, OpenDialog } from '../../core/tabs/dialog.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import { selectTabs, tabsOfWorkspace, visibleTabs } from '../../core/tabs/select.js';
 import type { Tab } from '../../core/tabs/tab.js';
@@ -10,7 +10,7 @@ import type { Params, Result } from '../../protocol/methods/index.js';
 
 const MOST_REMEMBERED = 1000;
 
-function viewOf(tab: Tab, { id, text, options, descriptions, cutOff }: Showing): DialogView {
+function viewOf(tab: Tab, { id, text, options, descriptions, cutOff }: OpenDialog): DialogView {
   const { workspace } = tab.record;
   return { id, tab: tab.name, workspace, text, options, descriptions, cut_off: cutOff, tab_id: tab.id };
 }

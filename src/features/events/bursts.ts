@@ -1,6 +1,6 @@
 import { startTimer } from '../../base/system/async.js';
 
-/** However busy it stays, a burst is over after this many of its quiet times. */
+/** A burst ends after this many times its quiet period, however many items keep coming. */
 const MOST_QUIET_TIMES = 5;
 
 interface Burst<Item> {
@@ -22,7 +22,7 @@ export class Bursts<Kind, Item> {
     return this.open.get(kind)?.items.get(key);
   }
 
-  /** It takes the place of an item with the same key. */
+  /** An item replaces an earlier one with the same key. */
   add(kind: Kind, key: string, item: Item): void {
     const [quietMs, now] = [this.quietMsOf(kind), performance.now()];
     const burst: Burst<Item> = this.open.get(kind) ?? { items: new Map(), endsBy: now + MOST_QUIET_TIMES * quietMs };

@@ -5,7 +5,7 @@ import { type Receipt, reasonOf, stateOf } from '../../work/queue/receipt.js';
 
 const INTERRUPTED_BY_KEY = 130;
 
-/** It came to nothing, and not because a person cancelled it or ended its tab. */
+/** Whether a message ended badly, other than by a person's cancelling it or closing its tab. */
 const isFailure = (state: MessageState, reason: Reason | null | undefined): boolean =>
   ['failed', 'unconfirmed', 'expired', 'dropped'].includes(state) && reason !== 'restart' && reason !== 'close';
 

@@ -9,7 +9,7 @@ import { isUnderWay, type Receipt } from '../../work/queue/receipt.js';
 import type { Receipts } from '../../work/queue/receipts.js';
 import { failedAt } from './failure.js';
 
-/** Keeps the question of who is looking out of the way of a reply, and of the next message. */
+/** A delay before asking tmux who is watching, so that a reply and the next message go first. */
 const AFTER_WORK_MS = 300;
 const POLL_MS = 700;
 /** A terminal that has had no key for longer than this may have been left on for the night. */
@@ -81,7 +81,7 @@ export class Marks {
       tab.note({ unseen: { failures: failures + 1, since: failures ? since : now, finished } });
       this.news.emit();
     } else if (earlier && failures && earlier >= since) {
-      // It has been retried or cancelled.
+      // The failed message has been retried or cancelled.
       tab.note({ unseen: failures > 1 || finished ? { failures: failures - 1, since, finished } : undefined });
     } else if (before && isUnderWay(before) && ['answered', 'delivered'].includes(message.phase.is)) this.finish(tab);
   }

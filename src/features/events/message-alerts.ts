@@ -10,14 +10,14 @@ import type { News, Notifier } from './notifier.js';
 import type { TabAlerts } from './tab-alerts.js';
 import { causeOfFailure, counted } from './wording.js';
 
-/** A long queue that fails one message at a time is a burst too, only slower. */
+/** Failures with one cause within this time are told once, as when a long queue fails one message at a time. */
 const SAME_CAUSE_MS = 10 * 60 * 1000;
 
 interface Progress {
   /** Ids of the failures that have yet to be told. */
   untold: Set<string>;
   lastTold?: { cause: string; at: number };
-  /** Since its queue was last empty. */
+  /** How many messages have succeeded since the tab's queue was last empty. */
   succeeded: number;
   failed: number;
 }
@@ -54,7 +54,7 @@ export class MessageAlerts {
 
   private failed(tab: Tab, message: Receipt, progress: Progress): void {
     const reason = reasonOf(message);
-    // Someone did that, and knows.
+    // A person interrupted the turn, and needs no notification of that.
     if (reason === 'interrupted') return;
     if (
       reason === 'exited' &&

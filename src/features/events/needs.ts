@@ -10,7 +10,7 @@ const LONG_HOLD_MS = 30_000;
 
 /** Knows which tabs cannot go on without a person. */
 export class Needs {
-  /** When a need has changed with no change in the tab: a hold has become a long one, or its pool has a loop. */
+  /** Emitted when a need changes with no change in the tab: a hold has lasted long, or the tab's pool has a loop. */
   readonly overdue = new Topic<Tab>();
   private readonly holds = new WeakMap<Tab, { timer: NodeJS.Timeout; long: boolean }>();
 

@@ -26,25 +26,25 @@ const ring = (tty: string) =>
 
 export interface News extends Wording {
   tab: Tab;
-  /** The tab as it was then, if that may be over by the time it is told. */
+  /** The tab as it was at the event, for a state that may be over when it is told. */
   view?: WatchedTab;
   /** Whom the sentence is about, if not the tab. */
   subject?: string;
-  /** A popup says it already. */
+  /** A popup already shows this news. */
   onScreen?: boolean;
 }
 
-/** Is asked when its burst ends, and gives nothing if there is no longer anything to tell. */
-export type Teller = () => News | undefined;
+/** Called when the burst ends. Returns nothing if there is no longer anything to tell. */
+export type NewsSource = () => News | undefined;
 
-/** Tells people, by every means, once for each burst. */
+/** Sends one notification for each burst, by every configured means. */
 export class Notifier {
-  private readonly bursts = new Bursts<NotifyReason, Teller>(
+  private readonly bursts = new Bursts<NotifyReason, NewsSource>(
     (reason) => (PRESSING.includes(reason) ? QUIET_MS.pressing : QUIET_MS.other),
-    (reason, tellers) =>
+    (reason, sources) =>
       this.announce(
         reason,
-        tellers.flatMap((teller) => teller() ?? []),
+        sources.flatMap((source) => source() ?? []),
       ),
   );
 
@@ -63,9 +63,9 @@ export class Notifier {
     return this.bursts.get(reason, key) !== undefined;
   }
 
-  /** It replaces what is pending under the same key. */
-  raise(reason: NotifyReason, key: string, teller: Teller): void {
-    this.bursts.add(reason, key, teller);
+  /** Replaces any pending news with the same key. */
+  raise(reason: NotifyReason, key: string, source: NewsSource): void {
+    this.bursts.add(reason, key, source);
   }
 
   private announce(reason: NotifyReason, burst: News[]): void {
@@ -111,7 +111,7 @@ export class Notifier {
       env: { CS_NOTIFICATION: notification.summary },
       stdout: 'ignore',
       timeout: COMMAND_PATIENCE_MS,
-      // It may be the last thing that a daemon does.
+      // The command must outlive a daemon that is about to exit.
       cleanup: false,
     });
   }

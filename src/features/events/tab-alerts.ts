@@ -13,11 +13,11 @@ import type { Feed } from './feed.js';
 import type { News, Notifier } from './notifier.js';
 import { counted, questionOf, wordingOf } from './wording.js';
 
-/** A death from before the daemon kept count of them is no news. */
+/** An agent's exit that is older than this is not announced. */
 const RECENT_MS = 10 * 60 * 1000;
 
-/** Something that lasts, and is told once. It is remembered for as long as its key stays. */
-interface Occasion {
+/** A lasting condition of a tab, which is announced once for each key. */
+interface Condition {
   reason: Exclude<Need, 'survey'>;
   key: string;
   due: boolean;
@@ -55,7 +55,7 @@ export class TabAlerts {
     this.review(tab);
   }
 
-  private occasionsIn(tab: Tab): Occasion[] {
+  private occasionsIn(tab: Tab): Condition[] {
     const { limit, restart, exit } = tab.record;
     const need = this.feed.needs.apartFromSurveys(tab);
     const queued = this.ledger.queued(tab.id);
@@ -65,7 +65,7 @@ export class TabAlerts {
     const diedLately = hasDied(tab.record) && Date.now() - (exit?.at ?? 0) < RECENT_MS;
     const ended = diedLately || this.leftWork.get(tab) === runOf(tab);
     const died = restart?.gaveUp || (ended && !willRelaunch(tab, this.ledger));
-    const occasions: (Occasion | false | undefined)[] = [
+    const occasions: (Condition | false | undefined)[] = [
       need === 'dialog' && { reason: 'dialog', key: 'dialog', due: true },
       (head || stalled || tab.fault || need === 'hold' || limit?.signedOut) && {
         reason: 'hold',
@@ -91,7 +91,7 @@ export class TabAlerts {
         this.raise(tab, occasion);
   }
 
-  private raise(tab: Tab, { reason, key }: Occasion): void {
+  private raise(tab: Tab, { reason, key }: Condition): void {
     const news = (): News => ({ tab, view: this.feed.view(tab), ...wordingOf(tab, reason) });
     const [atFirst, raisedAt] = [news(), tab.stateSince];
     // A loop is for the person to end, even among tabs that agents made.
@@ -101,12 +101,12 @@ export class TabAlerts {
       const now = this.occasionsIn(tab).find((occasion) => occasion.reason === reason && occasion.due);
       const repeats =
         (reason === 'loop' && this.isLoopTold(tab)) || (key === SIGNED_OUT && (!now || this.isLoginTold(tab)));
-      // Only now, so that a daemon that is killed meanwhile leaves it to the next.
+      // Remembered only after the telling, so that the next daemon tells it if this one is killed first.
       if (now) remember(tab, [...toldOf(tab), now.key]);
       // A limit's own dialog is told with the limit.
       const withLimit = this.notifier.isOn('rate-limit') && this.notifier.isPending('rate-limit', tab.id);
       if (repeats || (reason === 'dialog' && tab.limited && withLimit)) return undefined;
-      // One that closed with no key was for nobody. OpenCode 2 draws a dialog even where it approves by itself.
+      // A dialog that closed with no key needed nobody: OpenCode 2 draws one even where it approves by itself.
       const keyAt = Math.max(tab.scriptedKeysAt, (tab.observer.last?.keyAt ?? 0) + KEY_ROUNDING_MS);
       if (reason === 'dialog' && !now && (tab.limited || keyAt < raisedAt)) return undefined;
       // A shutdown ends the programs just before their panes.
@@ -142,7 +142,7 @@ export class TabAlerts {
     this.notifier.raise('survey', survey.id, () => news);
   }
 
-  /** Its status is still that of before its messages were dropped. */
+  /** A closed tab's status still counts the messages that were dropped with it. */
   private closed(tab: Tab): void {
     const { queueDepth } = tab.status;
     if (queueDepth === 0 || tab.record.gone?.lost || !this.feed.view(tab).notify) return;
@@ -151,8 +151,8 @@ export class TabAlerts {
   }
 }
 
-/** One limit may be met many times, and each try after a back-off is no news. */
+/** Identifies a limit, so that meeting it again after a back-off is not announced again. */
 const endOf = ({ resumesAt, times }: Limit) => (resumesAt && times > 0 ? 'unknown' : resumesAt);
 
-/** An agent may be started many times from one shell. */
+/** Identifies one run of an agent, which may be started many times from one shell. */
 const runOf = ({ record }: Tab) => `${record.launchedAt} ${record.agent?.pid}`;

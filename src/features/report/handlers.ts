@@ -10,7 +10,7 @@ import type { MessageView } from '../../protocol/views.js';
 import { deliveredAt, isTask, type Receipt, reasonOf, stateOf } from '../../work/queue/receipt.js';
 import { overviewOf, type Services } from './overview.js';
 
-/** A page keeps the queues waiting for a few milliseconds. */
+/** Small enough that reading a page delays the queues by only a few milliseconds. */
 const ENDINGS_A_PAGE = 1000;
 const RECEIPTS_A_PAGE = 200;
 const CHARACTERS_A_PAGE = 512 * 1024;

@@ -34,12 +34,12 @@ type Scope = Period & { workspace: string | undefined };
 const EXAMPLES = 3;
 const CLOSED = { state: 'closed' as const, hold: null, resumes_at: null, mark: null, problems: [] };
 
-/** Also for a tab that was closed, or a sender that gave up: whoever reads the report may not know of either. */
-const cameToNothing = (state: Tally['state'], reason: Tally['reason']) =>
+/** Counts a closed tab and a sender that gave up too, as the report's reader may know of neither. */
+const hasFailed = (state: Tally['state'], reason: Tally['reason']) =>
   state === 'cancelled' ? reason === 'withdrawn' : state !== 'answered' && state !== 'delivered';
 
-/** How a tab that is not closed stands now. */
-export function standingOf(
+/** The state, hold and problems of an open tab. */
+export function statusOfTab(
   tab: Tab,
   line: Timeline | undefined,
   near: boolean,
@@ -55,7 +55,7 @@ export function standingOf(
   return { state: gone ?? state, hold, resumes_at, mark: markOf(tab), problems };
 }
 
-function standingOfPool(pool: Place, { members }: Services) {
+function statusOfPool(pool: Place, { members }: Services) {
   const stall = members.stallOf(pool);
   const problems = stall ? [{ need: 'exited' as const, ...stall, since: null }] : [];
   return { ...CLOSED, state: 'pool' as const, problems };
@@ -67,15 +67,15 @@ function reported(known: Known, tallies: Tally[], line: Timeline | undefined, sc
   return {
     ...{ session_id: id, name, group, workspace, node: LOCAL, agent: tab?.status.agent ?? line?.agent ?? null },
     ...(tab
-      ? standingOf(tab, line, workspace === scope.workspace, services)
+      ? statusOfTab(tab, line, workspace === scope.workspace, services)
       : id === poolIdOf(known)
-        ? standingOfPool(known, services)
+        ? statusOfPool(known, services)
         : CLOSED),
     outcomes: tallies.map(({ state, reason, count }) => ({
       state,
       reason,
       count,
-      failed: cameToNothing(state, reason),
+      failed: hasFailed(state, reason),
     })),
     timeline: within(line?.spans ?? [], scope.since, scope.until).map(([from, to, state]) => ({
       state,
@@ -128,7 +128,7 @@ export async function overviewOf(
 
   const talliesOf = ({ id }: Known) => tallies.filter(({ tabId }) => tabId === id);
   const brief = (message: Receipt) => ({ ...receipts.view(message, true), tab_id: message.tabId });
-  const failures = chosen.flatMap(talliesOf).filter(({ state, reason }) => cameToNothing(state, reason));
+  const failures = chosen.flatMap(talliesOf).filter(({ state, reason }) => hasFailed(state, reason));
   const open = chosen.flatMap(({ id }) => [
     ...receipts.open(id).filter((one) => !isQueued(one)),
     ...receipts.queued(id),

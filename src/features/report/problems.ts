@@ -15,7 +15,7 @@ const PASSING_FAULT_MS = 10_000;
 type Problem = ReportedTab['problems'][number];
 type TabNeed = Exclude<Need, 'survey'>;
 
-/** How a tab stands, beyond what it says of itself. */
+/** What the report knows of a tab beyond its status. */
 export interface Facts {
   need: TabNeed | null;
   hold: Hold | null;

@@ -6,7 +6,7 @@ import type { Activity } from '../../protocol/report.js';
 export type Span = [from: number, to: number, activity: Activity];
 
 export const MOST_SPANS = 1000;
-/** Room is made for many at once, so that it is seldom made. */
+/** Well under the limit, so that thinning is seldom needed. */
 const SPANS_AFTER_THINNING = 750;
 const LONGEST_ABSORBED_MS = 60 * 60 * 1000;
 

@@ -16,7 +16,7 @@ const timeline = z.object({
   workspace: z.string(),
   agent: z.string().nullable(),
   spans: z.array(z.tuple([z.number(), z.number(), z.enum(ACTIVITIES)])),
-  /** Its last span was going on, and so lasted for as long as its daemon watched. */
+  /** The last span had not ended, so it lasts until the daemon's last heartbeat. */
   ongoing: z.boolean(),
 });
 
@@ -24,7 +24,7 @@ export type Timeline = z.infer<typeof timeline>;
 
 /** With no sweep for this long, the machine was asleep or tmux was hanging. */
 const LONGEST_SILENCE_MS = 60_000;
-/** While nothing changes. A killed daemon leaves a gap of at most this. */
+/** How often the heartbeat is written while nothing changes. A killed daemon leaves a gap of at most this. */
 const HEARTBEAT_MS = 30_000;
 const PRUNE_EVERY_MS = 60 * 60 * 1000;
 const MOST_CLOSED = 500;
@@ -33,7 +33,7 @@ const MOST_CLOSED = 500;
 export class Timelines {
   private readonly folder: RecordFolder<Timeline>;
   private readonly heartbeatFile: string;
-  /** Those of tabs that are not closed, and those that have yet to be stored. */
+  /** The timelines of open tabs, and those that have yet to be stored. */
   private readonly inMemory = new Map<string, Timeline>();
   private readonly unsaved = new Set<Timeline>();
   private watchedUntil: number;
@@ -75,7 +75,7 @@ export class Timelines {
         this.unsaved.delete(line);
         if (!this.registry.get(line.id)) this.inMemory.delete(line.id);
       }
-      // Only now, as it vouches for every stored span that is ongoing.
+      // Written last, since it extends every stored span that is ongoing.
       writeAtomically(this.heartbeatFile, String(now));
       this.heartbeatAt = now;
       if (now - this.prunedAt >= PRUNE_EVERY_MS) this.prune(now);

@@ -1,4 +1,4 @@
-import { heldAside } from '../../core/messages/scheduler.js';
+import { ownHoldOf } from '../../core/messages/scheduler.js';
 import type { Task } from '../tasks/task.js';
 
 export interface Taker {
@@ -53,7 +53,7 @@ export class Backlog {
     const { notBefore = 0, expiresAt = Number.POSITIVE_INFINITY } = task;
     this.dueAt = Math.min(this.dueAt, expiresAt, notBefore > wallTime ? notBefore : expiresAt);
     if (task.looping) this.looping.add(task.id);
-    if (heldAside(task, wallTime)) return;
+    if (ownHoldOf(task, wallTime)) return;
     const line = this.lineOf(task);
     line.splice(placeIn(line, task), 0, task);
     this.inLine.set(task.id, task);

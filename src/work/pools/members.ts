@@ -1,8 +1,8 @@
 import type { Clock } from '../../base/system/clock.js';
 import type { Message } from '../../core/messages/message.js';
 import { willRelaunch } from '../../core/messages/relaunching.js';
-import { heldInLine } from '../../core/messages/scheduler.js';
-import { allowanceOf } from '../../core/tabs/account.js';
+import { queueHoldOf } from '../../core/messages/scheduler.js';
+import { limitKeyOf } from '../../core/tabs/account.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { isWithin } from '../../core/tabs/workspace.js';
@@ -136,7 +136,7 @@ export class Members implements Workers, Supervisor {
     if (!task || tasks.open(tab.id).some((other) => isAtStage(other, 'work') && !other.prompt?.taken)) return 'busy';
     if (task.branch && this.isOccupied(tab)) return gate() ?? 'busy';
     this.shareLimit(tab);
-    return heldInLine(task, tab, clock.wall()) ?? this.faultyHold(tab, gate()) ?? dispatcher.give(task, worker);
+    return queueHoldOf(task, tab, clock.wall()) ?? this.faultyHold(tab, gate()) ?? dispatcher.give(task, worker);
   }
 
   reservation(tab: Tab): Hold | undefined {
@@ -188,8 +188,8 @@ export class Members implements Workers, Supervisor {
       .live()
       .filter((other) => other.limited && !other.signedOut && (other.record.limit?.since ?? 0) > since);
     const { profiles } = this.services.config.readOrLastGood();
-    const account = limited.length > 0 && allowanceOf(tab.record, profiles);
-    const { limit } = limited.find((other) => allowanceOf(other.record, profiles) === account)?.record ?? {};
+    const account = limited.length > 0 && limitKeyOf(tab.record, profiles);
+    const { limit } = limited.find((other) => limitKeyOf(other.record, profiles) === account)?.record ?? {};
     if (account && limit) tab.note({ limit: { ...limit, continues: undefined } });
   }
 

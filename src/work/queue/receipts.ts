@@ -4,7 +4,7 @@ import { textOfBody } from '../../core/messages/body.js';
 import type { Ledger } from '../../core/messages/ledger.js';
 import { isOpen, type Message } from '../../core/messages/message.js';
 import type { Outline } from '../../core/messages/receipt.js';
-import { heldAside } from '../../core/messages/scheduler.js';
+import { ownHoldOf } from '../../core/messages/scheduler.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import { EXCERPT_BYTES, type Queues } from '../../core/turns/queues.js';
 import { CsError } from '../../protocol/errors.js';
@@ -134,7 +134,7 @@ export class Receipts {
     if (message) return queues.waitOf(message);
     if (!isOpen(task)) return { hold: null, behind: null };
     if (isInPool(task) && task.phase.is === 'waiting')
-      return { hold: heldAside(task, clock.wall()) ?? 'pool', behind: null };
+      return { hold: ownHoldOf(task, clock.wall()) ?? 'pool', behind: null };
     return { hold: task.round.interruptedAt ? 'interrupted' : isQueued(task) ? 'busy' : null, behind: null };
   }
 }

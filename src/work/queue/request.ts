@@ -23,7 +23,7 @@ export function requestOf(
     from: call.guest ?? request.from ?? callerTab(registry, call)?.name ?? call.caller.user,
     now: request.now,
     byPerson: request.byPerson,
-    first: (request.byPerson && !pool && queues.workerOf(tabs[0]).input.attendance.waitsAfterInterrupt) || undefined,
+    first: (request.byPerson && !pool && queues.workerOf(tabs[0]).input.human.waitsAfterInterrupt) || undefined,
     dedupeKey: request.dedupeKey,
     expiresAt: request.ttlMs === undefined ? undefined : (notBefore ?? Date.now()) + request.ttlMs,
     persist: (kind === 'poke' && (request.persist ?? (!!pool || settings.persist))) || undefined,

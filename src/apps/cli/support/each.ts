@@ -7,7 +7,7 @@ import { selectorOf, selects } from './naming.js';
 import { note } from './output.js';
 import { type ProseOptions, withPanesAdopted } from './prose.js';
 import { report } from './result.js';
-import { mannerOf, waitAndReport } from './sending.js';
+import { sendOptionsOf, waitAndReport } from './sending.js';
 import { termsOf } from './terms.js';
 
 /** `cs poke --each`. `words` may hold only the tab's name. */
@@ -33,7 +33,7 @@ export async function sendEach(
   };
   const { ids, messages, repeated, warnings } = await client.call('queue.sendEach', {
     ...request,
-    ...mannerOf(options),
+    ...sendOptionsOf(options),
   });
   report(options, { messages }, ids);
   if (repeated > 0)

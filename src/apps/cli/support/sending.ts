@@ -68,7 +68,7 @@ export function noteHold(message: MessageView): void {
     );
 }
 
-export function mannerOf(options: MessageOptions) {
+export function sendOptionsOf(options: MessageOptions) {
   const { from, now, ttl: ttlMs, coalesce, dedupeKey, persist, fresh, in: delayMs, at: notBefore } = options;
   return {
     from,
@@ -89,7 +89,7 @@ export async function queue(
   request: Pick<Send, 'selector' | 'content' | 'awaits' | 'asks'> & Terms,
   options: MessageOptions,
 ): Promise<Sent> {
-  const sent = await client.call('queue.send', { ...request, ...mannerOf(options) });
+  const sent = await client.call('queue.send', { ...request, ...sendOptionsOf(options) });
   if (sent.skipped.length > 0) note(`skipped, as no agent runs there: ${sent.skipped.join(', ')}`);
   for (const warning of sent.warnings) note(`warning: ${warning}`);
   report(options, { messages: sent.messages }, []);

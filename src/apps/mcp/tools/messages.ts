@@ -31,7 +31,7 @@ async function queueInPool(group: string, request: Omit<Send, 'selector'>, { cli
   throw new CsError('failed', `nothing was queued for "${group}"; try again`);
 }
 
-const standing = ({ id, state, hold }: MessageView) => ({
+const progressOf = ({ id, state, hold }: MessageView) => ({
   messageId: id,
   state,
   hold,
@@ -61,12 +61,12 @@ async function waitFor(
 }
 
 async function receipt({ message, nodeId }: Queued, context: Context): Promise<unknown> {
-  if (message.hold) return { ok: true, ...standing(message) };
+  if (message.hold) return { ok: true, ...progressOf(message) };
   // A wait that would close a circle is refused, and the message is queued all the same.
   const { message: now } = await waitFor(message.id, nodeId, 'delivery', DELIVERY_WAIT_MS, context);
   const problem = now.state === 'queued' ? undefined : shortfall(now, 'delivery');
   if (problem) throw problem;
-  return { ok: true, ...standing(now) };
+  return { ok: true, ...progressOf(now) };
 }
 
 async function awaitReply([nodeId = '', id = '']: string[], ms: number, context: Context, withdraws = false) {
@@ -82,7 +82,7 @@ async function awaitReply([nodeId = '', id = '']: string[], ms: number, context:
       ...(shared && { shared, note: doubtAbout(message) }),
     };
   if (state !== 'queued' && (state !== 'delivered' || finished_at || message.reason)) throw shortfall(message, 'reply');
-  return { status: 'timed_out', handle: handleOf('ask', nodeId, id), ...standing(message) };
+  return { status: 'timed_out', handle: handleOf('ask', nodeId, id), ...progressOf(message) };
 }
 
 export const messageResumes: Record<string, Resume> = { ask: awaitReply };

@@ -1,5 +1,5 @@
 import type { ReactElement } from 'react';
-import { linesOf, outcomeOf, type Standing, standingsOf } from '../../../client/branches.js';
+import { type BranchState, branchStatesOf, linesOf, outcomeOf } from '../../../client/branches.js';
 import type { WatchedTab } from '../../../protocol/events.js';
 import type { BranchView } from '../../../protocol/methods/branches.js';
 import type { Viewport } from '../kit/editor/state.js';
@@ -25,7 +25,7 @@ const LIST_HINTS: Hint[] = [['enter', 'diff'], ...SHARED_HINTS, ['r', 'refresh']
 const DIFF_HINTS: Hint[] = [...SHARED_HINTS, ['↑↓ pgup/pgdn', 'scroll']];
 const STEPS: Record<string, number> = { Up: -1, k: -1, Down: 1, j: 1, PageUp: -10, PageDown: 10 };
 const AS_IN_A_PAGER: Record<string, string> = { Up: 'k', Down: 'j', ' ': 'PageDown', g: 'Home', G: 'End' };
-const STYLES: Record<Standing, Style> = {
+const STYLES: Record<BranchState, Style> = {
   ready: 'good',
   unmerged: 'warning',
   merged: 'muted',
@@ -35,10 +35,10 @@ const STYLES: Record<Standing, Style> = {
 };
 
 function cellsOf(branch: BranchView): Line[] {
-  const standings = standingsOf(branch);
+  const states = branchStatesOf(branch);
   return [
     text(branch.name),
-    text(standings.join(', '), STYLES[standings.at(-1) ?? 'ready']),
+    text(states.join(', '), STYLES[states.at(-1) ?? 'ready']),
     text(outcomeOf(branch), branch.reason ? 'bad' : 'muted'),
     text(linesOf(branch)),
     text(branch.tab ?? '-', 'muted'),

@@ -115,7 +115,7 @@ export class SqliteStore implements MessageStore {
 
   scan({ tabId, home, withParts, states, since, beforeSeq = Number.MAX_SAFE_INTEGER, count }: Scan): Heading[] {
     const noneArrived = states?.every((state) => !['queued', 'delivered', 'answered'].includes(state));
-    // Written as in its index, which SQLite would otherwise pass over.
+    // Must match the partial index word for word, or SQLite does not use the index.
     const indexed = tabId && noneArrived ? "and state not in ('queued', 'delivered', 'answered')" : '';
     return this.database.all<Heading>(
       `select id, seq, tab_id as tabId, tab, tab_group as "group", workspace from messages

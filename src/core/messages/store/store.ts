@@ -2,11 +2,11 @@ import type { Reason } from '../../../protocol/reasons.js';
 import type { MessageState } from '../../../protocol/views.js';
 import type { Message } from '../message.js';
 
-/** Enough of a receipt to choose among very many. */
+/** The few fields by which a listing chooses among very many receipts. */
 export type Heading = Pick<Message, 'id' | 'seq' | 'tabId' | 'tab' | 'group' | 'workspace'>;
 
 export interface Scan {
-  /** Also the messages that are part of something else. */
+  /** Include the messages that tasks have sent. */
   withParts?: boolean;
   tabId?: string;
   /** The tab or the pool that it was sent to. */
@@ -66,7 +66,7 @@ export interface MessageStore {
   /** All or none. */
   updateAll(messages: Message[]): void;
   replace(message: Message, body: Buffer): void;
-  /** All or none, leaving alone those that are there already. They are on disk when it returns. */
+  /** Adds all or none, skipping messages that are there already. They are on disk when it returns. */
   import(messages: Iterable<Imported>): void;
   /** Resolves once everything written so far would survive a power cut. */
   flush(): Promise<void>;
@@ -78,9 +78,9 @@ export interface MessageStore {
   open(): Message[];
   byRequest(tabId: string, requestId: string): Message | undefined;
   byKey(tabId: string, dedupeKey: string): Message | undefined;
-  /** Those whose prompt an agent recorded at that time. */
+  /** The messages whose prompt an agent recorded at that time. */
   byPromptTime(at: number): Message[];
-  /** The messages that a job has sent, oldest first. */
+  /** The messages that a task has sent, oldest first. */
   partsOf(id: string): Message[];
   lastTyped(tabId: string): Message | undefined;
   lastSeq(): number;

@@ -1,4 +1,4 @@
-// Reading very many receipts at once. Each value that leaves SQLite costs more than its bytes, so a page leaves as one.
+// Reads very many receipts at once. Fetching a value from SQLite is slow, so each page is fetched as one value.
 import type { Database } from '../../../base/store/database.js';
 import type { Brief, Period, Summaries, Tally } from './store.js';
 
@@ -7,7 +7,7 @@ const ENDED = 'touched_at between $since and $until and not open and part_of is 
 /** More than the widest report shows. It has an index, so that a long reply is not read for its start. */
 export const REPLY_START = 'substr(cast(bytes as text), 1, 300)';
 
-/** No text can hold the NUL that parts it from the next, as `substr` stops at one. */
+/** NUL is a safe separator, as `substr` stops at one. */
 const startOf = (text: string, from: string) =>
   `coalesce((select substr(${text}, 1, $characters) from ${from} where id = page.id), '')`;
 

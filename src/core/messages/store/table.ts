@@ -18,7 +18,7 @@ export interface Columns {
   typedAt?: number;
   promptAt?: number;
   partOf?: string;
-  /** It is not forgotten for its age alone. */
+  /** Kept however old it gets. */
   kept?: boolean;
 }
 

@@ -22,7 +22,7 @@ function isRemnant(shown: string, wholes: string[]): boolean {
 
 /** Takes `cs`'s own last message back out of a composer, a line at each look, and never anything else. */
 export class Clearing {
-  /** It is to be cleared even though no message is waiting behind it. */
+  /** Clear the composer even though no message is waiting. */
   owed = false;
   private underWay: { wholes: string[]; shown: string; pressedAt: number; seenAt: number } | undefined;
 
@@ -37,7 +37,7 @@ export class Clearing {
     this.owed = false;
   }
 
-  /** Returns whether it is at work. A message whose fate is unknown stays until its sender decides. */
+  /** Returns whether it is still clearing. An unconfirmed message is left until its sender retries or cancels it. */
   async step(snapshot: Snapshot, head: Message | undefined): Promise<boolean> {
     const { input } = this;
     const { tick } = snapshot;
@@ -51,7 +51,7 @@ export class Clearing {
       this.giveUp();
       return false;
     }
-    if (input.attendance.holds(head ?? {}, snapshot, target)) return false;
+    if (input.human.holds(head ?? {}, snapshot, target)) return false;
     const { x, y } = snapshot.observation.screen.cursor;
     const shown = [x, y, composer.text].join();
     if (shown === underWay?.shown && tick - underWay.pressedAt < REPEAT_MS) {

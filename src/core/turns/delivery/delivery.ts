@@ -21,12 +21,12 @@ export interface Pause {
 }
 
 export const AT_ONCE: Pause = { wait: 0 };
-/** The pane was not as it had been seen. */
+/** The pane changed after the gate's check. */
 export const PANE_CHANGED: Pause = { wait: 20 };
 const AWAITING_ECHO: Pause = { wait: 50 };
 
 const ENTER = '\r';
-/** It moves nothing, and keeps two pastes from being taken for one. */
+/** The right arrow moves nothing at the end of the text, and keeps two pastes from being taken for one. */
 const RIGHT = '\x1b[C';
 const BACKSPACE = '\x7f';
 const SHORT_SLASH_COMMAND = /^\s*\/[^\n]{0,1000}$/;
@@ -43,10 +43,10 @@ export class Delivery {
   private otherKey: string | undefined;
 
   constructor(
-    /** As it was when it last changed by this delivery's doing. */
+    /** The message as this delivery last changed it. */
     public message: Message,
     private readonly input: InputTracker,
-    /** What the conversation says of it, where there is one to read. */
+    /** Finds the message in the agent's conversation, if that can be read. */
     private readonly lookUp: (message: Message, snapshot: Snapshot) => Promise<Finding | undefined>,
   ) {
     const { said } = message.attempt ?? {};
@@ -68,7 +68,7 @@ export class Delivery {
     if (!target && (await wouldTruncate(snapshot.pane.tty, body)))
       return this.note({ type: 'failed', reason: 'line-too-long' });
 
-    // It was edited or moved meanwhile, or the program was replaced.
+    // The message was edited or moved meanwhile, or the program was replaced.
     if (input.services.ledger.get(message.id) !== message || snapshot.tick < input.typedAt) return PANE_CHANGED;
     const memory = input.memory();
     const content = target?.reading.composer && contentOf(target.reading.composer, target, memory);
@@ -114,7 +114,7 @@ export class Delivery {
       reacted,
       occupied: chords > 0 && (await isAnyOccupied(snapshot.foreground)),
       submitKey: input.submitKey,
-      keyPressed: input.attendance.isTyping(message, snapshot),
+      keyPressed: input.human.isTyping(message, snapshot),
     };
 
     const move = this.submission.next(pasted, snapshot, target);
@@ -137,7 +137,7 @@ export class Delivery {
     const { input } = this;
     const { chord, key = input.submitKey ?? target.profile.submit, erase } = move;
     if (chord === 1) {
-      if (input.services.placements.mustWait(this.message, snapshot))
+      if (input.services.promptFinder.mustWait(this.message, snapshot))
         return { ...AWAITING_ECHO, hold: 'busy' } as const;
       this.note({ type: 'submitted', logOffset: snapshot.logEnd, echo: target.reading.composer?.text });
     }

@@ -3,7 +3,7 @@ import { HOLDS, type Hold } from '../../../protocol/holds.js';
 import { squeeze } from '../../../protocol/text.js';
 import { isForAgent, type Message, type OwnText } from '../../messages/message.js';
 import { QUIET_MS, type Snapshot } from '../../tabs/snapshot.js';
-import type { Waiter } from './attendance.js';
+import type { Waiter } from './human-activity.js';
 import type { Target } from './target.js';
 
 /** A program that is no agent and never goes quiet holds a message for this long. */
@@ -19,7 +19,7 @@ export interface Candidate extends Pick<Message, 'kind' | 'now'>, Waiter {
   continuing?: boolean;
 }
 
-/** What the queue remembers of its own doing in the tab. */
+/** What the queue remembers of its own typing in the tab. */
 export interface Memory {
   own: OwnText;
   /** A write has not yet shown its effect, or the turn that it started has not been seen to end. */
@@ -30,7 +30,7 @@ export interface Memory {
   takingUntil?: number;
   dialogClosedAt?: number;
   /** A person at the pane has the keyboard. */
-  attended?: boolean;
+  humanGoesFirst?: boolean;
   /** When a message was pasted that the agent has never shown. */
   unshownAt?: number;
   /** The last message typed, if it may still be in the composer. */
@@ -54,11 +54,11 @@ function agentHolds(candidate: Candidate, target: Target, memory: Memory): Hold[
 
   const content = composer ? contentOf(composer, target, memory) : 'empty';
   // A prompt that their interrupt handed back is the person's to edit.
-  if (content === 'leftover' && memory.leftover?.id !== candidate.id && !memory.attended) holds.push('stuck');
+  if (content === 'leftover' && memory.leftover?.id !== candidate.id && !memory.humanGoesFirst) holds.push('stuck');
   const ownInTheWay = candidate.kind === 'poke' && (content === 'own' || memory.echoPending);
   if ((content === 'draft' && !adding) || ownInTheWay) holds.push('draft');
   if (target.reading.mayHoldDraft && candidate.kind !== 'raw' && !memory.own.text) holds.push('draft');
-  if (memory.attended) holds.push('typing');
+  if (memory.humanGoesFirst) holds.push('typing');
   return holds;
 }
 

@@ -5,8 +5,8 @@ import { isForAgent, lastAttempt, type Message, receiptIdOf } from '../../messag
 import type { Snapshot } from '../../tabs/snapshot.js';
 import type { Tab } from '../../tabs/tab.js';
 import type { QueueServices } from '../services.js';
-import { Attendance } from './attendance.js';
 import { type Candidate, contentOf, holdFor, type Memory } from './gate.js';
+import { HumanActivity } from './human-activity.js';
 import { lastTurn } from './last-turn.js';
 import { afterTyping, NOTHING } from './own-text.js';
 import { type Target, targetIn } from './target.js';
@@ -20,9 +20,9 @@ function mayRemain(message: Message): boolean {
 
 /** What the queue has typed into one tab, and whether the tab has reacted: the memory that the gate decides with. */
 export class InputTracker {
-  readonly attendance: Attendance;
+  readonly human: HumanActivity;
   own = NOTHING;
-  /** A look that began before this tick shows the pane as it no longer is. */
+  /** A snapshot that began before this tick is out of date. */
   typedAt = Number.NEGATIVE_INFINITY;
   /** Where the log stood at the last write, and whether that went to a shell's marked prompt. */
   lastWrite: { logOffset: number; atPrompt: boolean } | undefined;
@@ -37,9 +37,9 @@ export class InputTracker {
     readonly tab: Tab,
     readonly services: QueueServices,
     /** Whether the agent may still be working on a message, whatever its screen shows. */
-    private readonly workGoesOn: () => boolean,
+    private readonly mayStillBeWorking: () => boolean,
   ) {
-    this.attendance = new Attendance({
+    this.human = new HumanActivity({
       tab,
       clock: services.clock,
       queued: () => services.ledger.queued(tab.id),
@@ -56,10 +56,10 @@ export class InputTracker {
   }
 
   get unsettled(): boolean {
-    return this.awaitsEffect || this.workGoesOn();
+    return this.awaitsEffect || this.mayStillBeWorking();
   }
 
-  /** The last one typed into the program that runs now. */
+  /** The last message that was typed into the program that runs now. */
   get lastMessage(): Message | undefined {
     const last = this.services.ledger.lastTyped(this.tab.id);
     return last && (lastAttempt(last)?.beganAt ?? 0) >= this.tab.record.launchedAt ? last : undefined;
@@ -73,7 +73,7 @@ export class InputTracker {
     return targetIn(snapshot, this.tab.record, this.services.config.readOrLastGood().profiles, named);
   }
 
-  /** A message that is not for an agent goes to a program that cannot be told, unless its screen is plainly an agent's. */
+  /** Raw and shell writes have an agent as their target only if its process or its screen is plainly an agent's. */
   targetFor(candidate: Pick<Message, 'kind' | 'agent'>, snapshot: Snapshot): Target | undefined {
     const target = this.targetIn(snapshot, candidate.agent);
     const plain = target?.identified || target?.reading.composer || target?.reading.activity === 'dialog';
@@ -82,13 +82,13 @@ export class InputTracker {
 
   holdFor(candidate: Candidate & Pick<Message, 'agent'>, snapshot: Snapshot): Hold | undefined {
     const target = this.targetFor(candidate, snapshot);
-    const attended = !!target && !candidate.continuing && this.attendance.holds(candidate, snapshot, target);
-    return holdFor(candidate, snapshot, target, { ...this.memory(), attended });
+    const humanGoesFirst = !!target && !candidate.continuing && this.human.holds(candidate, snapshot, target);
+    return holdFor(candidate, snapshot, target, { ...this.memory(), humanGoesFirst });
   }
 
-  /** Lets the messages go that wait for a person to speak first. */
+  /** Releases the messages that were held after a person's interrupt. */
   endWaitAfterInterrupt(): void {
-    this.attendance.endWaitAfterInterrupt();
+    this.human.endWaitAfterInterrupt();
   }
 
   memory(): Memory {
@@ -158,7 +158,7 @@ export class InputTracker {
         this.takeLineAsItIs(snapshot, target);
       this.write = undefined;
     }
-    this.attendance.observe(snapshot, target, this.unsettled);
+    this.human.observe(snapshot, target, this.unsettled);
   }
 
   /** After a restart, nothing that was typed is there any more. */

@@ -14,7 +14,7 @@ const DRAWN_MS = 300;
  */
 export class OtherKeys {
   private readonly keys: string[];
-  /** By the number that the pane's stamp has once it is sent. */
+  /** Keyed by the number that the pane's stamp has once that input is sent. */
   private readonly inputs = new Map<number, Input>();
 
   constructor(
@@ -31,7 +31,7 @@ export class OtherKeys {
     if (newlines > 0) return erased ? { afterMs: stallMs } : this.send(stamp, DRAWN_MS, { erase: newlines });
     const tried = [...this.inputs].filter(([number, input]) => number <= stamp && 'key' in input).length;
     const key = this.keys[tried];
-    // A key that shows no effect may be the one, and still on its way.
+    // A key that shows no effect yet may still be the right one.
     const afterMs = erased ? DRAWN_MS : stallMs / 3;
     return key === undefined ? { afterMs } : this.send(stamp, afterMs, { key });
   }

@@ -1,6 +1,6 @@
 const isSpace = (byte = 0) => byte <= 0x20;
 const isInsideCharacter = (byte = 0) => byte >> 6 === 0b10;
-/** How far back a better place to part is looked for. */
+/** How far back to look for a better place to split. */
 const REACH = 200;
 
 /** Parts of about one size, and none over `most` bytes. None ends or starts with a space if that can be helped, as an agent may trim each. */

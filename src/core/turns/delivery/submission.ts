@@ -11,7 +11,7 @@ import type { Target } from './target.js';
 /** What to do next with a message that has been pasted into an agent. */
 export type Move =
   | { wait: number; hold?: Hold }
-  /** Without a `key` it is the usual one. With `erase` it only takes back that many new lines. */
+  /** Without `key`, press the usual submit key. With `erase`, only delete that many new lines. */
   | { chord: number; key?: string; erase?: number }
   | { taken: true }
   | { giveUp: 'unconfirmed'; reason: UnconfirmedReason }
@@ -27,7 +27,7 @@ export interface Pasted {
   turnStarted: boolean;
   /** The agent has drawn something since the first chord. */
   reacted: boolean;
-  /** It is not waiting for input, so the last chord may be unread. */
+  /** The agent is not waiting for input, so it may not have read the last chord. */
   occupied?: boolean;
   /** A person has pressed a key that the screen may not show yet. */
   keyPressed: boolean;
@@ -40,9 +40,9 @@ const STEADY_MS = 2000;
 const CHORD_PATIENCE_MS = 1000;
 /** An agent that has not moved for this long is said to be busy, so that the receipt gives a reason for waiting. */
 const SLOW_MS = 300;
-/** For an agent that has drawn nothing since the chord. */
+/** How long to wait for an agent that has drawn nothing since the chord. */
 const SILENT_PATIENCE_MS = 2500;
-/** Time for one that has just caught up to show it. */
+/** Time for an agent that has just read its input to draw the result. */
 const CALM_MS = 250;
 const LONGEST_OCCUPIED_MS = 120_000;
 const MOST_CHORDS = 3;
@@ -90,7 +90,7 @@ export class Submission {
       return after(this.sawDialog ? STEADY_MS : profile.stallMs, { giveUp: 'unconfirmed', reason: 'no-echo' });
     }
 
-    // An agent that is known to be busy only by its moving has moved for the paste too.
+    // Where only a changing screen shows that an agent is busy, the paste itself may be that change.
     const mayBeUntaken = shown === 'ours' && (blocked || profile.stillMs > 0 || newlines > 0 || this.otherKeys);
     if (!profile.screen || shown === 'empty') return { taken: true };
     // Codex also says that it is busy while its MCP servers start, so the chord is given time to show what it did.

@@ -18,9 +18,9 @@ export interface Write {
   /** When the agent took a prompt, or was last seen unable to start its turn. */
   watchedFrom: number;
   sawBusy?: boolean;
-  /** It went into a running turn, so the first turn that ends may not be its own. */
+  /** The prompt went into a running turn, so the first turn that ends may not be its own. */
   intoTurn?: boolean;
-  /** Not `cs`'s own: a person's draft has left the screen. */
+  /** The write was not `cs`'s: a person's draft has left the screen. */
   ofDraft?: boolean;
 }
 
@@ -42,7 +42,7 @@ export function turnHasStarted(
   });
 }
 
-/** Takes in a look at the agent. Its grace runs only while it could have shown the write's turn. */
+/** Updates `write` from a snapshot. The grace period runs only while the agent could have shown a turn. */
 export function followInAgent(write: Write, snapshot: Snapshot, target: Target, announcements: Announcement[]): void {
   if (write.expects === 'text') return;
   write.sawBusy = turnHasStarted(write, snapshot, target, announcements);

@@ -4,7 +4,7 @@ import { type Work, worksOf } from '../../../agents/work.js';
 
 /** What the conversations that an agent may be in say of one message. */
 export interface Finding {
-  /** Absent while none has its prompt. */
+  /** Absent until a conversation has the message's prompt. */
   work?: Work;
   conversation?: string;
   /** Its prompt was merged with another, or may be another tab's. */
@@ -14,7 +14,7 @@ export interface Finding {
   /** A turn has been interrupted, or has failed, since it was typed. */
   turnCutShort: boolean;
   contextTokens?: number | null;
-  /** Of the conversation that has its prompt. */
+  /** The events of the conversation that has the prompt. */
   events?: ConversationEvent[];
 }
 
@@ -22,7 +22,7 @@ export interface Candidate {
   id: string;
   events: ConversationEvent[];
   /** `own` is this tab's. `contested` may be that of a tab that was sent the same text. */
-  standing: 'own' | 'free' | 'contested';
+  ownership: 'own' | 'free' | 'contested';
 }
 
 export interface Sought {
@@ -54,14 +54,14 @@ export function findIn(candidates: Candidate[], { text, beganAt, promptAt, mayBe
     ({ candidate, work, print }) => print === wanted && !isClaimed(candidate.id, work.startedAt),
   );
   const merged = prompts.find(
-    ({ candidate, print }) => candidate.standing === 'own' && print !== wanted && print.includes(wanted),
+    ({ candidate, print }) => candidate.ownership === 'own' && print !== wanted && print.includes(wanted),
   );
   const found = exact ?? (mayBeMerged && wanted ? merged : undefined);
-  const own = candidates.filter(({ standing }) => standing === 'own').flatMap(({ events }) => events);
+  const own = candidates.filter(({ ownership }) => ownership === 'own').flatMap(({ events }) => events);
   return {
     work: found?.work,
     conversation: found?.candidate.id,
-    mixed: found !== exact || found?.candidate.standing === 'contested',
+    mixed: found !== exact || found?.candidate.ownership === 'contested',
     isLatest: found?.isLatest ?? false,
     contextTokens: found && contextTokensAfter(found.candidate.events),
     events: found?.candidate.events,

@@ -1,12 +1,12 @@
 import { isOver } from '../../../agents/work.js';
 import type { Attempt, Message, Setback } from '../../messages/message.js';
-import { requestToCarryOn, triesOf, wayOn } from '../../messages/retry-policy.js';
+import { howToRetry, requestToCarryOn, triesOf } from '../../messages/retry-policy.js';
 import { readBack, runningSource } from '../../tabs/conversation-source.js';
 import type { Snapshot } from '../../tabs/snapshot.js';
 import type { InputTracker } from '../delivery/input-tracker.js';
 import { outcomeOf } from './verdict.js';
 
-/** Finds out how a message goes on after a setback, from the conversation that its agent is in by then. */
+/** Reads the agent's conversation to decide how a failed message is tried again. */
 export class Recovery {
   private decided: { message: Message; pid?: number; said?: string } | undefined;
 
@@ -19,13 +19,13 @@ export class Recovery {
     return decided?.message === message && decided.pid === agent?.process.pid ? decided : undefined;
   }
 
-  /** It may end the message instead. */
+  /** Ends the message instead if it turns out to be answered, or if a retry might repeat its work. */
   async decide(message: Message, setback: Setback, { agent, at }: Snapshot): Promise<void> {
     const { tab, services } = this.input;
     await services.catchUp(tab);
     const source = agent && runningSource(agent);
     const current = tab.record.conversation?.id;
-    const find = async (attempt?: Attempt) => source && services.placements.find({ ...message, attempt }, source);
+    const find = async (attempt?: Attempt) => source && services.promptFinder.find({ ...message, attempt }, source);
     const { ofText, last } = triesOf(message);
     const first = await find(ofText);
     const latest = last === ofText ? first : await find(last);
@@ -39,7 +39,7 @@ export class Recovery {
     const earlier =
       source && current && !first?.work ? await readBack(source, current, at, (read) => read.length > 0) : [];
     const trace = { work: first?.work, isCurrent: first?.conversation === current, keepsRecords: earlier.length > 0 };
-    const way = wayOn(ofText, setback, source && trace);
+    const way = howToRetry(ofText, setback, source && trace);
     if (way === 'unsure') services.ledger.record(message, { type: 'lost-track', reason: 'not-carried-on' });
     const said = way === 'carry-on' ? requestToCarryOn(message, setback) : undefined;
     this.decided = { message, pid: agent?.process.pid, said };

@@ -61,7 +61,7 @@ function isStillClearing({ attempt }: Message, { target, snapshot }: Look): bool
   );
 }
 
-/** Anything else may be a limit, which the next message must not be typed into, and only the transcript can tell. */
+/** Any other ending may be a usage limit, which only the transcript shows, and which must hold the next message. */
 function endedWell(rest: Rest): boolean {
   const shown = rest.onScreen();
   return !!shown && 'reply' in shown && !/limit|credit|quota|\blogin\b|\b40[13]\b/i.test(shown.reply.slice(-600));
@@ -109,7 +109,7 @@ export class Settler {
     const { tab, services } = this.input;
     const source = this.sourceAt(snapshot);
     if (!source || isCommand(message, this.input.textOf(message))) return undefined;
-    const finding = await services.placements.find(message, source);
+    const finding = await services.promptFinder.find(message, source);
     const { work, conversation, events } = finding ?? {};
     if (events) tab.noteLimit(events);
     if (!work || !conversation || message.attempt?.prompt?.conversation === conversation) return finding;
@@ -158,7 +158,7 @@ export class Settler {
 
     const { work } = finding ?? {};
     if (work?.begun || work?.failure) input.sawTurnOf(message);
-    // A look from before the newest event says nothing of what followed that.
+    // A snapshot from before the newest event cannot show that the agent has stopped since.
     if (work && work.lastAt !== watch.lastEventAt && work.lastAt > (watch.rest?.latest.snapshot.at ?? 0))
       watch.rest = undefined;
     else if (work && watch.rest && work.lastAt !== watch.lastEventAt) watch.rest.since = clock.now();
@@ -200,7 +200,7 @@ export class Settler {
       (target.reading.activity !== 'busy' && !(work.subagents.size > 0 && target.reading.activity === 'idle'))
     )
       return;
-    // The agent may try again for longer than the limit holds, with no record of that.
+    // The agent may keep retrying after the tab's limit has run out, and records none of that.
     const at = trouble?.type === 'limit' && trouble.needsPerson ? work.lastAt : now;
     if (until === 'retrying' && trouble && !tab.limited) tab.noteLimit([{ ...trouble, at }]);
     const waited = `its agent has waited for one answer of its model for over ${spokenDuration(noAnswerMs)}`;

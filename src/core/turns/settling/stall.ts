@@ -1,4 +1,4 @@
-// Whether a work stands still, although its agent has not given it up.
+// Detects work that has stopped although its agent has not given it up.
 import { isOver, type Work } from '../../../agents/work.js';
 import type { Attempt } from '../../messages/message.js';
 import type { MessageEvent } from '../../messages/message-events.js';
@@ -13,7 +13,7 @@ export interface Timer {
   agentGone: boolean;
 }
 
-/** `events` are to be recorded. While `waits`, the work has no outcome. */
+/** Returns the events to record. While `waits` is set, the work has no outcome yet. */
 export function stallOf(
   stalled: Attempt['stalled'],
   { continuation, failure, lastAt, begun }: Work,
@@ -22,7 +22,7 @@ export function stallOf(
   if (continuation === 'undecided' && !agentGone && wallTime - lastAt < UNDECIDED_MS)
     return { waits: true, events: [] };
   if (continuation === 'armed') {
-    // A timer that has not gone off in its time never will, and then the message is carried on instead.
+    // If the agent's own timer has not fired in time it never will, so `cs` retries the message instead.
     const events = stalled ? [] : [{ type: 'stalled', until: 'timer', progressed: begun } as const];
     return { waits: !agentGone && wallTime < limitEnd, events };
   }

@@ -13,11 +13,11 @@ const LONGEST_LAG_MS = 12_000;
 /** A prompt that was handed back may yet prove to have started a turn of its own. */
 const HANDED_BACK_MS = 1000;
 
-/** The agent has stopped, or gone, since the last thing that its conversation shows for the message. */
+/** The agent has been idle, or gone, since the message's last event in the conversation. */
 export interface Rest {
   forMs: number;
   agentGone: boolean;
-  /** By the agent's own word, not even a subagent is running. */
+  /** The agent itself reports that not even a subagent is running. */
   total: boolean;
   backInComposer: boolean;
   /** How long this agent may show nothing between recording a prompt and starting on it. */
@@ -54,8 +54,8 @@ export function outcomeOf(work: Work, { mixed }: Finding): MessageEvent {
 
 function ofRecorded(work: Work, finding: Finding, { intoTurn, agentBusy, rest }: Evidence): MessageEvent | undefined {
   // An agent that was free before this prompt, and has had no other, can be busy only with this one.
-  const goesOn = agentBusy && finding.isLatest && !intoTurn && (work.failure ?? 'incomplete') === 'incomplete';
-  if (isOver(work)) return goesOn ? undefined : outcomeOf(work, finding);
+  const isStillWorking = agentBusy && finding.isLatest && !intoTurn && (work.failure ?? 'incomplete') === 'incomplete';
+  if (isOver(work)) return isStillWorking ? undefined : outcomeOf(work, finding);
   if (!rest) return undefined;
   const delegated = work.subagents.size > 0;
   if (work.turn === 'replied' && !delegated) {

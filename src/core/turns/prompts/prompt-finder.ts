@@ -17,7 +17,7 @@ const LONGEST_TURN_TAKING_MS = 10_000;
 const ENDS_AGENT: (string | undefined)[] = ['exited', 'pane-gone'];
 
 /** Finds each message's prompt in its agent's conversation, and keeps two tabs from taking each other's. */
-export class Placements {
+export class PromptFinder {
   /** For each open message, a reader of each conversation that it may be in. */
   private readonly readers = new Map<string, Map<string, Reader>>();
 
@@ -48,10 +48,10 @@ export class Placements {
     this.readers.set(message.id, readers);
 
     const candidates: Candidate[] = [];
-    for (const { id, standing } of await this.conversationsFor(message, source, overdue)) {
+    for (const { id, ownership } of await this.conversationsFor(message, source, overdue)) {
       const read = readers.get(id) ?? source.driver.read(source.agent, id, beganAt);
       readers.set(id, read);
-      candidates.push({ id, standing, events: await read() });
+      candidates.push({ id, ownership, events: await read() });
     }
     const finding = findIn(candidates, {
       text: this.textOf(message),
@@ -84,7 +84,7 @@ export class Placements {
   ): Promise<Omit<Candidate, 'events'>[]> {
     const { beganAt = 0, intoTurn, prompt } = message.attempt ?? {};
     const own = (...ids: (string | undefined)[]) =>
-      [...new Set(ids)].flatMap((id) => (id ? { id, standing: 'own' as const } : []));
+      [...new Set(ids)].flatMap((id) => (id ? { id, ownership: 'own' as const } : []));
     const bound = this.registry.get(message.tabId)?.record.conversation?.id;
     if (driver.anonymous && prompt) return own(prompt.conversation);
     const ids = await driver.candidates(agent, beganAt);
@@ -97,16 +97,16 @@ export class Placements {
     const excluding = others.filter(({ id }) => intoTurn || !overdue || rivals.includes(id));
     const taken = excluding.map(({ record }) => record.conversation?.id);
     const contested = rivals.some((id) => !this.registry.get(id)?.record.conversation?.id);
-    // One that waits in its agent's own queue is recorded late, so what turns up elsewhere is the rival's.
+    // A prompt sent into a running turn is recorded late, so a match in another conversation is the other tab's.
     if (contested && intoTurn && bound) return own(bound);
-    const standing = contested ? 'contested' : 'free';
+    const ownership = contested ? 'contested' : 'free';
     return [
       ...own(bound),
-      ...ids.filter((id) => id !== bound && !taken.includes(id)).map((id) => ({ id, standing }) as const),
+      ...ids.filter((id) => id !== bound && !taken.includes(id)).map((id) => ({ id, ownership }) as const),
     ];
   }
 
-  /** The same text, submitted to the same kind of agent in another tab, and not yet found. */
+  /** Messages with the same text, sent to the same kind of agent in other tabs, whose prompts are not found yet. */
   private rivalsOf(message: Message): Message[] {
     const agentOf = ({ tabId }: Message) => this.registry.get(tabId)?.status.agent;
     const unplaced = this.registry

@@ -9,21 +9,21 @@ import type { Snapshot } from './snapshot.js';
 import type { Tab } from './tab.js';
 
 /** One showing of a dialog. Its id is kept only in memory, so none outlives the daemon. */
-export interface Showing extends Dialog {
+export interface OpenDialog extends Dialog {
   id: string;
 }
 
-interface Sight {
+interface Look {
   dialog: Dialog;
   snapshot: Snapshot;
   profile: Profile;
   blockedSince: number;
 }
 
-export interface Seen extends Sight {
+export interface Seen extends Look {
   id: string;
   /** The last sight of its question, while a preview of an option covers that. */
-  covered?: Sight;
+  covered?: Look;
 }
 
 /** The screen, the log and an agent's reports each tell of a new dialog at their own time. */
@@ -37,18 +37,18 @@ const CARET_SHOWN = '\x1b[?25h';
 const TITLE = /\x1b\][02];([^\x07\x1b]*)/g;
 const STATE = /\x1b\]7501;(?:[^\x07\x1b]*:)?state=(\w+)/g;
 
-const contentOf = ({ dialog: { text, options, descriptions } }: Sight) =>
+const contentOf = ({ dialog: { text, options, descriptions } }: Look) =>
   squeeze([text, ...options, ...descriptions].join(''));
 
-const ownWordOf = ({ snapshot: { agent } }: Sight) =>
+const reportsOf = ({ snapshot: { agent } }: Look) =>
   [agent?.process.pid, ...(agent?.reading.reports ?? []).map(({ at }) => at ?? '')].join('');
 
 /** Its words and frames, without timers and spinners. A command that has begun may gain only a frame. */
-export const conversationOf = ({ dialog, snapshot }: Sight): string =>
+export const textAbove = ({ dialog, snapshot }: Look): string =>
   textOf(snapshot.observation.screen.rows.slice(0, dialog.top)).replace(/[^\p{L}\n│┃]/gu, '');
 
 /** A dialog can close, and its twin open, between two looks. The output in between then has the composer or a turn. */
-function outputShowsGap(tab: Tab, before: Sight, { snapshot, profile }: Sight): boolean {
+function outputShowsGap(tab: Tab, before: Look, { snapshot, profile }: Look): boolean {
   const from = before.snapshot.logEnd;
   if (snapshot.logEnd - from > LONGEST_SEARCH) return true;
   const output = tab.log.read(from, snapshot.logEnd - from).bytes.toString();
@@ -61,24 +61,24 @@ function outputShowsGap(tab: Tab, before: Sight, { snapshot, profile }: Sight): 
 }
 
 /** The agent may not have drawn what the last key did by the time of the earlier look. */
-const hadKey = (tab: Tab, { snapshot: before }: Sight, { snapshot: now }: Sight) =>
+const hadKey = (tab: Tab, { snapshot: before }: Look, { snapshot: now }: Look) =>
   now.pane.keyed !== before.pane.keyed ||
   now.keyAt !== before.keyAt ||
   before.at < Math.max(before.keyAt ?? 0, tab.scriptedKeysAt) + SLOWEST_REDRAW_MS;
 
 /** Twins that wait in line follow each other with no gap. Only the conversation over them shows that one was answered. */
-const mayHaveBeenAnswered = (tab: Tab, before: Sight, now: Sight) =>
-  hadKey(tab, before, now) && conversationOf(now) !== conversationOf(before);
+const mayHaveBeenAnswered = (tab: Tab, before: Look, now: Look) =>
+  hadKey(tab, before, now) && textAbove(now) !== textAbove(before);
 
-const continues = (tab: Tab, before: Sight, now: Sight) =>
+const continues = (tab: Tab, before: Look, now: Look) =>
   now.blockedSince === before.blockedSince &&
   contentOf(now) === contentOf(before) &&
-  ownWordOf(now) === ownWordOf(before) &&
+  reportsOf(now) === reportsOf(before) &&
   !mayHaveBeenAnswered(tab, before, now) &&
   !outputShowsGap(tab, before, now);
 
 /** With no key of anyone else's since, only the arrow that `cs` pressed in that same dialog can have brought it up. */
-const isPreviewOf = (tab: Tab, before: Sight, now: Sight) =>
+const isPreviewOf = (tab: Tab, before: Look, now: Look) =>
   !!driverOf(now.profile)?.optionPreview?.test(now.dialog.text) &&
   now.blockedSince === before.blockedSince &&
   now.snapshot.pane.keyed === before.snapshot.pane.keyed &&
@@ -86,7 +86,7 @@ const isPreviewOf = (tab: Tab, before: Sight, now: Sight) =>
   Math.max(before.snapshot.keyAt ?? 0, tab.scriptedKeysAt) < before.snapshot.at &&
   !outputShowsGap(tab, before, now);
 
-async function sightOf(tab: Tab): Promise<Sight | undefined> {
+async function lookAtDialog(tab: Tab): Promise<Look | undefined> {
   const snapshot = await tab.observer.look();
   if (snapshot?.agent?.reading.activity !== 'dialog') return undefined;
   const { profile } = snapshot.agent;
@@ -95,7 +95,7 @@ async function sightOf(tab: Tab): Promise<Sight | undefined> {
 }
 
 /** Tells each showing of a dialog from the next. In doubt it gives a new id, which makes an answer to the old one fail. */
-export class Showings {
+export class DialogTracker {
   private readonly seen = new WeakMap<Tab, Seen>();
   private readonly looking = new KeyedMutex();
 
@@ -119,8 +119,8 @@ export class Showings {
   }
 
   private async settled(tab: Tab, known: Seen | undefined): Promise<Seen | undefined> {
-    for (let looks = 1, earlier: Sight | undefined; ; looks++) {
-      const now = await sightOf(tab);
+    for (let looks = 1, earlier: Look | undefined; ; looks++) {
+      const now = await lookAtDialog(tab);
       if (!now) return undefined;
       const asking = known?.covered ?? known;
       if (known && asking && continues(tab, asking, now)) return { ...now, id: known.id };

@@ -10,7 +10,7 @@ const TOUCH_MS = 60_000;
 const inodeOf = (file: string) => unless(outOfReach, () => lstatSync(file).ino);
 
 /** Watches the two things that can be deleted under a daemon: its socket and its state folder. */
-export class Footing {
+export class DeletionWatch {
   /** Nobody can reach this daemon any more. */
   readonly socketLost = new Topic();
   readonly stateLost = new Topic<CsError>();
@@ -28,13 +28,13 @@ export class Footing {
     setInterval(() => this.state.touch(), TOUCH_MS);
   }
 
-  /** It lasts until the daemon is stopped, so that whoever comes next is told too. */
+  /** The error for a deleted state folder. It stays until the daemon stops, so that every later caller gets it. */
   stateFault(): CsError | undefined {
     if (this.fault) return this.fault;
-    const standing = this.state.standing();
-    if (standing === 'held') return undefined;
-    // Even a goodbye would write there.
-    if (standing === 'taken') process.exit(0);
+    const status = this.state.status();
+    if (status === 'held') return undefined;
+    // Another daemon has the folder, and even an orderly shutdown would write there.
+    if (status === 'taken') process.exit(0);
     this.fault = new CsError(
       'failed',
       `the state folder ${this.state.dir} was deleted under the daemon, with its tabs' records and queues; run \`cs daemon stop\`, and then \`cs terminal adopt\` takes the panes back`,

@@ -8,12 +8,12 @@ import type { Target } from './target.js';
 
 /** Someone whose last key is older than this has left. */
 const PRESENT_MS = 10 * 60_000;
-/** Their time to begin, or to go on. */
+/** How long a person gets to start typing after a turn, or to press the next key. */
 const PAUSE_MS = 1500;
 const AFTER_INTERRUPT_MS = 30_000;
 /** tmux gives the time of a key in whole seconds, so it may have come this much later. */
 const RESOLUTION_MS = 1000;
-/** How long a prompt from one of `cs`'s own screens is one that was just sent. */
+/** For this long after a person sends from one of `cs`'s own screens, their keys do not hold that message. */
 const JUST_SENT_MS = 3000;
 /** A conversation is written a moment after the screen, so it is read again for a while. */
 const READ_EVERY_MS = 700;
@@ -23,17 +23,17 @@ const STOPPING_MS = 5000;
 
 export type Waiter = Partial<Pick<Message, 'id' | 'queuedAt' | 'byPerson'>>;
 
-/** The time since a turn ended. */
+/** The idle time since a turn ended. */
 interface Rest {
   since: number;
-  /** The messages that were waiting then. */
+  /** The messages that were queued when it ended. */
   waiting: Set<string>;
   readAt?: number;
   known?: boolean;
 }
 
 interface Interrupt {
-  /** Which turn it cut short. */
+  /** When the interrupted turn began. */
   turn: number;
   waiting: Set<string>;
   over: boolean;
@@ -46,8 +46,8 @@ interface Sources {
   lastTurn(snapshot: Snapshot, target: Target): Promise<Ending>;
 }
 
-/** Whether a person at the pane has the keyboard, so that an agent that is free must still be left to them. */
-export class Attendance {
+/** Decides from the time of a person's last key whether they go first, even though the agent is free. */
+export class HumanActivity {
   private rest: Rest | undefined;
   private workEndedAt = 0;
   private wasWorking = false;
@@ -102,7 +102,7 @@ export class Attendance {
     return (rest.waiting.has(waiter.id) && !rest.known) || (!!interrupt?.waiting.has(waiter.id) && !interrupt.over);
   }
 
-  /** The tab's state also follows the turns that end while the queue is not looking. */
+  /** The current idle time. `stateSince` covers the turns that ended while the queue was not looking. */
   private restAt(): Rest {
     const since = Math.max(this.sources.tab.stateSince, this.workEndedAt);
     if (this.rest?.since === since) return this.rest;
@@ -125,7 +125,7 @@ export class Attendance {
   }
 }
 
-/** The least time that can have passed. */
+/** The least time that can have passed since a person's last key. */
 const sinceKey = ({ at, keyAt }: Snapshot): number =>
   keyAt === undefined ? Number.POSITIVE_INFINITY : at - keyAt - RESOLUTION_MS;
 

@@ -1,18 +1,18 @@
 import { expect, test } from 'vitest';
 import { systemClock } from '../../src/base/system/clock.js';
-import { Showings } from '../../src/core/tabs/showings.js';
+import { DialogTracker } from '../../src/core/tabs/dialog-tracker.js';
 import { profileOf, recordedScreen } from '../support/snapshots.mjs';
 
 /** Returns a look at opencode's dialog at a time, whose twin follows it with no sign but the conversation. */
 function watched() {
-  const showings = new Showings();
+  const tracker = new DialogTracker();
   const log = { read: () => ({ bytes: Buffer.alloc(0) }) };
   const tab = { id: 't', stateSince: 0, scriptedKeysAt: 0, log, observer: {}, clock: systemClock };
   const agent = { profile: profileOf('opencode'), process: { pid: 1 }, reading: { activity: 'dialog' } };
   return async (at, keyAt, edit = undefined) => {
     const observation = recordedScreen('opencode', 'permission', edit);
     tab.observer.look = async () => ({ at, keyAt, agent, observation, logEnd: 0, pane: { title: '', keyed: '' } });
-    return (await showings.look(tab)).id;
+    return (await tracker.look(tab)).id;
   };
 }
 
