@@ -1,7 +1,7 @@
 // Finds a dialog's list of options. The rows have had their frame blanked out.
 import { backgroundAt, type Row } from './screen.js';
 
-export interface Choices {
+interface Choices {
   options: string[];
   descriptions: string[];
   selected?: number;

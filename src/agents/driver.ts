@@ -18,7 +18,7 @@ export interface ConversationHints {
 }
 
 /** The dialog that an agent opens at a usage limit. */
-export interface LimitDialog {
+interface LimitDialog {
   /** The one option that `cs` may choose, which spends nothing and keeps the model. */
   stops: RegExp;
   /** Tells the limit's dialog from others that have such an option. */
@@ -28,7 +28,7 @@ export interface LimitDialog {
 }
 
 /** A dialog that an agent opens by itself between turns, to offer an update, another model or a summary. */
-export interface Offer {
+interface Offer {
   says: RegExp;
   /** The option that leaves everything as it is. */
   declines: RegExp;

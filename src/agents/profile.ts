@@ -26,21 +26,12 @@ export const duration = z
 
 // docs/configuration.md says what each rule means.
 const TITLE_RULES = ['idle', 'busy', 'dialog', 'elsewhere'] as const;
+// biome-ignore format: a list of words
 const SCREEN_RULES = [
-  ...[
-    'top',
-    'scrolled',
-    'prompt',
-    'plain_prompt',
-    'continuation',
-    'bottom',
-    'margin',
-    'mode',
-    'placeholder',
-    'paste_label',
-  ],
-  ...['empty_below', 'starting_below', 'busy_above', 'busy_below', 'mode_below', 'dialog', 'dialog_above', 'elsewhere'],
-  ...['faint_below', 'signature', 'reply', 'chrome', 'error', 'cut_off', 'cleared', 'retrying', 'interrupted'],
+  'top', 'scrolled', 'prompt', 'plain_prompt', 'continuation', 'bottom', 'margin', 'mode', 'placeholder',
+  'paste_label', 'empty_below', 'starting_below', 'busy_above', 'busy_below', 'mode_below', 'dialog', 'dialog_above',
+  'elsewhere', 'faint_below', 'signature', 'reply', 'chrome', 'error', 'cut_off', 'cleared', 'retrying',
+  'interrupted',
 ] as const;
 
 const ruleShape = <Name extends string>(names: readonly Name[]) =>

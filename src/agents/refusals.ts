@@ -2,7 +2,26 @@
 import { parseJson } from '../base/system/expected.js';
 import { oneLine } from '../protocol/text.js';
 import type { Happening, LimitFacts, Refusal } from './events.js';
-import { resetInWords } from './reset-words.js';
+
+const UNIT_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+const AMOUNT = /(\d+(?:\.\d+)?) ?(ms|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z])/g;
+const SPAN = new RegExp(`(?:resets?|retry|try again) (?:after|in) ~?((?:${AMOUNT.source},? ?(?:and )?)+)`);
+
+const lengthOf = ([, count, unit = '']: RegExpMatchArray) =>
+  Number(count) * UNIT_MS[(unit === 'ms' ? unit : unit[0]) as keyof typeof UNIT_MS];
+
+/** When a limit resets, from words such as "reset after 19h14m47s" or "resets at 2:55 PM" that were written at `at`. */
+export function resetInWords(words: string, at: number): number | undefined {
+  const span = words.toLowerCase().match(SPAN)?.[1];
+  if (span) return [...span.matchAll(AMOUNT)].reduce((sum, amount) => sum + lengthOf(amount), at);
+  const [, hour, minute, half] = words.match(/resets at (\d{1,2}):(\d\d)\s*([ap]m)?/i) ?? [];
+  if (!hour) return undefined;
+  // The agent shows its own local time, and the seconds are left out.
+  const time = new Date(at);
+  time.setHours(half ? (Number(hour) % 12) + (/p/i.test(half) ? 12 : 0) : Number(hour), Number(minute), 59, 0);
+  if (time.getTime() < at) time.setDate(time.getDate() + 1);
+  return time.getTime();
+}
 
 const LONGEST_WORDS = 400;
 
@@ -28,7 +47,7 @@ const SAYS_SIGNED_OUT =
 const STATUS_IN_WORDS = /(?:^|\berror:? |\bstatus:? |\bHTTP |"code": ?)([45]\d\d)\b/i;
 
 /** An error as an agent records it. `kind` is the agent's own name for it. */
-export interface RecordedError {
+interface RecordedError {
   words?: string;
   status?: number;
   kind?: string;

@@ -12,7 +12,7 @@ const TAIL_BYTES = 256 * 1024;
 /** File times are coarse on some systems. */
 const SLACK_MS = 2000;
 
-export interface SessionFiles<Line> {
+interface SessionFiles<Line> {
   /** Each conversation of the agent's directory, by its id. */
   list(agent: AgentProcess): Map<string, string>;
   newParser(): LineParser<Line>;

@@ -9,7 +9,7 @@ import { currentCaller } from './caller.js';
 import { type CallOptions, Connection } from './connection.js';
 import { dial } from './dial.js';
 
-export interface ClientOptions {
+interface ClientOptions {
   tmuxSocket?: string;
   /** From `-C`. */
   workspace?: string;

@@ -1,4 +1,6 @@
 import { homedir } from 'node:os';
+import { KeyedMutex } from '../base/system/async.js';
+import { stoppable } from '../base/system/stoppable.js';
 import { describeProblem } from '../base/toml.js';
 import type { Router } from '../features/nodes/router.js';
 import type { Guard } from '../features/sharing/guard.js';
@@ -7,7 +9,26 @@ import type { Caller, Peer } from '../protocol/frames.js';
 import type { Call, Dispatch, Handlers } from '../protocol/handlers.js';
 import { type MethodName, methods } from '../protocol/methods/index.js';
 import { PROTOCOL, VERSION } from '../protocol/version.js';
-import { Resends } from './takeover.js';
+
+/**
+ * A link can die unnoticed at this end, so a resend may arrive while the first try still runs.
+ * The first is then cancelled, and the resend starts once it has ended.
+ */
+class Resends {
+  private readonly mutex = new KeyedMutex();
+  private readonly newest = new Map<string, AbortController>();
+
+  async run(key: string, outer: Call<unknown>, task: (call: Call<unknown>) => Promise<unknown>): Promise<unknown> {
+    const { call, stop } = stoppable(outer);
+    this.newest.get(key)?.abort(new CsError('interrupted', 'the caller went away'));
+    this.newest.set(key, stop);
+    try {
+      return await this.mutex.run(key, () => task(call));
+    } finally {
+      if (this.newest.get(key) === stop) this.newest.delete(key);
+    }
+  }
+}
 
 type AnyHandler = (params: unknown, call: Call<unknown>) => unknown;
 

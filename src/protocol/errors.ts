@@ -16,7 +16,7 @@ export const EXIT_CODES = {
   'link-lost': 255,
 } as const;
 
-export type ErrorKind = keyof typeof EXIT_CODES;
+type ErrorKind = keyof typeof EXIT_CODES;
 
 /** The next step, where it differs for an agent that has the MCP tools and cannot run commands. */
 export interface Remedy {

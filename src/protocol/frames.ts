@@ -52,7 +52,7 @@ export interface GuestLogin {
   key: string;
 }
 
-export type ClientFrame =
+type ClientFrame =
   | Request
   | { cancel: string }
   /** Written by `cs link` before it lets the other machine speak, and valid only as a connection's first frame. */

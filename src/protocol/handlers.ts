@@ -19,13 +19,13 @@ export interface Call<Progress = never> {
   emit(event: Progress): Promise<void>;
 }
 
-export type Handler<M extends MethodName> = (params: Params<M>, call: Call<Event<M>>) => Result<M> | Promise<Result<M>>;
+type Handler<M extends MethodName> = (params: Params<M>, call: Call<Event<M>>) => Result<M> | Promise<Result<M>>;
 
 /** `Handlers<typeof someMethods>` is the code behind one table of methods. */
 export type Handlers<Table> = { [M in keyof Table & MethodName]: Handler<M> };
 
 /** The connection's side of one request. */
-export interface Channel extends Pick<Call<unknown>, 'signal' | 'connection' | 'emit'> {
+interface Channel extends Pick<Call<unknown>, 'signal' | 'connection' | 'emit'> {
   /** Set when the connection is a link from another machine. */
   peer?: Peer;
 }

@@ -1,5 +1,5 @@
 /** What the gate sees in the pane. */
-export type GateHold =
+type GateHold =
   | 'starting'
   | 'busy'
   | 'dialog'

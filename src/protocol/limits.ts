@@ -19,3 +19,9 @@ export const LONGEST_DELAY_MS = 366 * 24 * 60 * 60 * 1000;
 export const RETENTION_MS = 7 * 24 * 60 * 60 * 1000;
 /** A shutdown kills panes before the tmux server, so a pane's end counts only once the server has outlived it by this. */
 export const SHUTDOWN_GRACE_MS = 10_000;
+export const DEFAULT_READ_BYTES = 64 * 1024;
+/** Of one read of a log or a file, and of an exec's output. */
+export const MAX_READ_BYTES = 256 * 1024;
+export const MAX_FILE_BYTES = 8 * MIB;
+export const MAX_LISTED_FILES = 1000;
+export const MAX_MATCHES = 200;

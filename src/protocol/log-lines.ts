@@ -1,6 +1,6 @@
 import type { LogText } from './methods/log.js';
 
-export interface LogLines extends Omit<LogText, 'text'> {
+interface LogLines extends Omit<LogText, 'text'> {
   lines: string[];
   /** The last of `lines` is part of a longer one, which goes on in the next read. */
   continues: boolean;

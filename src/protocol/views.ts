@@ -38,9 +38,9 @@ export interface AgentPane {
   cwd: string;
 }
 
+// biome-ignore format: a list of words
 export const MESSAGE_STATES = [
-  ...['queued', 'delivered', 'answered', 'failed'],
-  ...['unconfirmed', 'cancelled', 'expired', 'dropped'],
+  'queued', 'delivered', 'answered', 'failed', 'unconfirmed', 'cancelled', 'expired', 'dropped',
 ] as const;
 
 export type MessageState = (typeof MESSAGE_STATES)[number];

@@ -10,7 +10,7 @@ import { newParser as gemini } from '../../src/agents/gemini/transcript.js';
 import { followLines } from '../../src/agents/json-lines.js';
 import { eventsOf } from '../../src/agents/opencode/transcript.js';
 import { isOver, replyOf, worksOf } from '../../src/agents/work.js';
-import { turnsOf } from '../../src/features/history/turns.js';
+import { turnsOf } from '../../src/features/history/handlers.js';
 import { ROOT, readJsonLines } from '../support/index.js';
 
 const PARSERS = { claude, codex, gemini };

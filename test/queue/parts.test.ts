@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { inParts } from '../../src/core/turns/delivery/parts.js';
+import { inParts } from '../../src/core/turns/delivery/delivery.js';
 
 test('a long text is parted between characters, within the size, and nothing is lost', () => {
   const texts = fc.tuple(fc.string({ unit: 'grapheme', minLength: 1 }), fc.nat(900));

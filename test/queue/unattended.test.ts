@@ -1,7 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { afterGivingUp } from '../../src/agents/events.js';
-import { refusalOf } from '../../src/agents/refusals.js';
-import { resetInWords } from '../../src/agents/reset-words.js';
+import { refusalOf, resetInWords } from '../../src/agents/refusals.js';
 import { worksOf } from '../../src/agents/work.js';
 import { progressLine } from '../../src/apps/cli/queue/progress.js';
 import { timeToCome } from '../../src/apps/cli/support/schedule.js';

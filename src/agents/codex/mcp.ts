@@ -7,9 +7,10 @@ import { type Argv, MCP_ARGV, type McpSupport, runMcpCommand, SERVER_NAME } from
 import { agentDir } from '../process.js';
 
 /** How `cs mcp` finds its tab and its daemon. Codex passes a server only the variables that are listed. */
+// biome-ignore format: a list of words
 const NEEDED_VARIABLES = [
-  ...['CHAN_SESSION_ID', 'CHAN_WORKSPACE_PATH', 'CS_TMUX_SOCKET'],
-  ...['TMUX', 'TMUX_PANE', 'TMUX_TMPDIR', 'XDG_CONFIG_HOME', 'XDG_STATE_HOME'],
+  'CHAN_SESSION_ID', 'CHAN_WORKSPACE_PATH', 'CS_TMUX_SOCKET', 'TMUX', 'TMUX_PANE', 'TMUX_TMPDIR', 'XDG_CONFIG_HOME',
+  'XDG_STATE_HOME',
 ];
 
 const settings = ([command, ...args]: Argv) => ({

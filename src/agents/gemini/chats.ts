@@ -83,7 +83,11 @@ export function readChat(file: string): Chat | undefined {
   if (kind === 'subagent') return undefined;
   const prompt = lines.map(typedIn).findLast(Boolean);
   const chat = {
-    ...{ file, stamp, id: sessionId ?? roughId, headless: !sessionId, startedAt: Date.parse(startTime) },
+    file,
+    stamp,
+    id: sessionId ?? roughId,
+    headless: !sessionId,
+    startedAt: Date.parse(startTime),
     timesLoaded: lines.filter((line) => line.$set?.sessionId).length,
     lastPrompt: prompt && promptStart(prompt),
     resumable: keepsAnything(lines),

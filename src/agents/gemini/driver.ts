@@ -1,13 +1,24 @@
-import { join } from 'node:path';
-import { modifiedAt } from '../../base/system/files.js';
+import { dirname, join } from 'node:path';
+import { parseJson } from '../../base/system/expected.js';
+import { modifiedAt, readText } from '../../base/system/files.js';
+import { canonical } from '../../protocol/paths.js';
 import type { ConversationHints, Driver } from '../driver.js';
 import { fingerprint, shownLast } from '../fingerprint.js';
 import { followLines } from '../json-lines.js';
 import { MCP_ARGV, mcpServers, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
-import { type AgentProcess, agentDir } from '../process.js';
+import { type AgentProcess, agentDir, environmentOf } from '../process.js';
 import { type Chat, chatFiles, idOfChat, isChatOf, protectChat, readChat, usedChat } from './chats.js';
 import { newParser } from './transcript.js';
-import { trustsFolder } from './trust.js';
+
+/** Of the rules that cover a folder, gemini follows the one with the longest path. `home` is its own folder. */
+function trustsFolder(agent: AgentProcess, home: string, dir: string): boolean {
+  const file = environmentOf(agent).GEMINI_CLI_TRUSTED_FOLDERS_PATH || join(home, 'trustedFolders.json');
+  const rules = Object.entries(parseJson<Record<string, string>>(readText(file) ?? '') ?? {});
+  const covers = ([path, level]: [string, string]) =>
+    `${dir}/`.startsWith(join(canonical(level === 'TRUST_PARENT' ? dirname(path) : path), '/'));
+  const [[, level = ''] = []] = rules.filter(covers).sort(([a], [b]) => b.length - a.length);
+  return level.startsWith('TRUST_');
+}
 
 const MOST_CANDIDATES = 40;
 /** Gemini writes a chat's file a little after it has drawn the change. */

@@ -45,7 +45,7 @@ async function readSession(name: string, agent: AgentProcess, id: string, since:
 const settings = (command: Argv) => ({ mcp: { [SERVER_NAME]: { type: 'local', command, enabled: true } } });
 
 /** What differs in a fork. Its folders and variables go by its `name`. */
-export interface Fork {
+interface Fork {
   name: string;
   /** Finds a session's title in the terminal's. */
   topic: RegExp;

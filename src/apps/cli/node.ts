@@ -13,7 +13,10 @@ interface AddOptions extends CommonOptions {
 
 function listing(nodes: NodeView[]): string {
   const rowOf = ({ name, status, ssh, version, guest, problem }: NodeView) => [
-    ...[name, status, ssh ?? '-', version ?? '-'],
+    name,
+    status,
+    ssh ?? '-',
+    version ?? '-',
     problem ?? (guest ? `as guest "${guest}"` : ''),
   ];
   return table([['NODE', 'STATUS', 'SSH', 'VERSION', ''], ...nodes.map(rowOf)]);

@@ -36,7 +36,7 @@ export function projectOf(path: string): string {
   return hidden ? dirname(path) : path;
 }
 
-export interface Checkout {
+interface Checkout {
   root: string;
   /** The same for all the worktrees of one repository. */
   project: string;

@@ -6,14 +6,14 @@ import { listDir } from '../system/files.js';
 import { bootedAt, hostName, type Machine } from '../system/machine.js';
 import { type Owner, ownerOf } from './owner.js';
 
-export interface StateFolder {
+interface StateFolder {
   dir: string;
   /** A cs of format 1 left none. */
   owner: Owner | undefined;
   tabIds(): string[];
 }
 
-export interface ThisServer {
+interface ThisServer {
   machine: Machine;
   hostName: string;
   bootedAt: number;

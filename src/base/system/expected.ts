@@ -1,7 +1,7 @@
 import { errorCode } from '../../protocol/errors.js';
 
 /** Tells the errors that a caller expects. */
-export type Expected = (error: unknown) => boolean;
+type Expected = (error: unknown) => boolean;
 
 const withCode =
   (...codes: string[]): Expected =>

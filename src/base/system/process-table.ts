@@ -74,8 +74,13 @@ async function readPs(): Promise<Table> {
   const entries = new Map<number, Entry>();
   for (const [, pid, parent, group, terminalGroup, state = '', command = ''] of stdout.matchAll(PS_ROW)) {
     entries.set(Number(pid), {
-      ...{ pid: Number(pid), parent: Number(parent), group: Number(group), terminalGroup: Number(terminalGroup) },
-      ...{ ...stateOf(state), argv: command.split(' '), children: [] },
+      pid: Number(pid),
+      parent: Number(parent),
+      group: Number(group),
+      terminalGroup: Number(terminalGroup),
+      ...stateOf(state),
+      argv: command.split(' '),
+      children: [],
     });
   }
   for (const { pid, parent } of entries.values()) if (pid !== parent) entries.get(parent)?.children.push(pid);

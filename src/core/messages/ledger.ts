@@ -14,10 +14,9 @@ import {
   type MessageRequest,
   wasTurnedAway,
 } from './message.js';
-import type { MessageEvent } from './message-events.js';
 import { inDeliveryOrder, overdue } from './scheduler.js';
 import type { MessageStore } from './store/store.js';
-import { transition } from './transition.js';
+import { type MessageEvent, transition } from './transition.js';
 
 type Requeue = Omit<MessageEvent & { type: 'requeued' }, 'type' | 'seq'>;
 
@@ -34,7 +33,7 @@ const goesAlike = (waiting: Message, { kind, fresh, notBefore }: MessageRequest)
 
 export const newMessageId = (): string => `m${randomId(9)}`;
 
-export interface NewMessage {
+interface NewMessage {
   id: string;
   request: MessageRequest;
   body: Buffer;

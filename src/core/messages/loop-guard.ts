@@ -5,7 +5,7 @@ import type { Message } from './message.js';
 const WINDOW_MS = 5 * 60_000;
 
 /** One agent's message to another. `sender` is its tab's id, or its name on another machine. */
-export interface Exchange {
+interface Exchange {
   sender: string;
   tabId: string;
   workspace: string;

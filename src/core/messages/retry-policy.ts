@@ -55,7 +55,7 @@ export const requestToCarryOn = (message: Message, { reason }: Setback): string 
   'Carry on from where it stopped, and repeat no work that is done. Then give your final reply to that task, whole and from its start. ';
 
 /** What the agent's conversations show of a message's text. */
-export interface Trace {
+interface Trace {
   work?: Work;
   /** That work is in the conversation that the agent is in now. */
   isCurrent: boolean;

@@ -8,7 +8,7 @@ import { isForAgent, type Message } from './message.js';
 const rank = ({ phase, first, now, placed }: Message) =>
   phase.is === 'typing' ? -1 : first ? 1 : now && !placed ? 2 : 3;
 
-export const byDeliveryOrder = (a: Message, b: Message): number => rank(a) - rank(b) || a.seq - b.seq;
+const byDeliveryOrder = (a: Message, b: Message): number => rank(a) - rank(b) || a.seq - b.seq;
 
 export const inDeliveryOrder = (queued: Message[]): Message[] => queued.toSorted(byDeliveryOrder);
 
@@ -29,7 +29,7 @@ export function ownHoldOf(
 export const headOf = (queued: Message[], wallTime: number): Message | undefined =>
   queued.find((message) => !ownHoldOf(message, wallTime));
 
-export interface TabFacts {
+interface TabFacts {
   record: Pick<TabRecord, 'pausedAt' | 'limit' | 'launchedAt'>;
   status: { agent: string | null };
 }

@@ -3,8 +3,7 @@ import { KeyedMutex } from '../../base/system/async.js';
 import { CsError } from '../../protocol/errors.js';
 import { HOLDS } from '../../protocol/holds.js';
 import { type } from '../../terminal/tmux/input.js';
-import { onScreen } from '../../terminal/tmux/on-screen.js';
-import { equals } from '../../terminal/tmux/script.js';
+import { equals, onScreen } from '../../terminal/tmux/script.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
 import { DialogTracker, type OpenDialog, type Seen, textAbove } from './dialog-tracker.js';
 import { KEY_ROUNDING_MS } from './snapshot.js';
@@ -13,7 +12,7 @@ import type { Tab } from './tab.js';
 export type { OpenDialog };
 
 /** Takes the right to type into a tab, and returns what gives it back. Undefined while something else is typing. */
-export type TakeInput = (tab: Tab) => (() => void) | undefined;
+type TakeInput = (tab: Tab) => (() => void) | undefined;
 
 const POLL_MS = 25;
 /** For an agent to react to a key, for a person to stop typing, or for a delivery to end. */

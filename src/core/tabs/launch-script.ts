@@ -1,5 +1,5 @@
 import { copyFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, delimiter, join } from 'node:path';
 import { quote, join as shellJoin } from 'shlex';
 import { unattendedLaunch } from '../../agents/permissions.js';
 import { notRunning } from '../../agents/process.js';
@@ -10,12 +10,26 @@ import { csCommand, templatePath } from '../../base/system/installation.js';
 import { markingLine } from '../../base/system/process-marks.js';
 import type { Config } from '../config/config.js';
 import { bareShell, withArguments } from './command-line.js';
-import { tabEnvironment } from './environment.js';
 import { HANG_UP_MS } from './hang-up.js';
 import { mcpWiring } from './mcp-wiring.js';
-import { isParked } from './record.js';
+import { isParked, type TabRecord } from './record.js';
 import { type Opening, visitArgs } from './resumption.js';
 import type { Tab } from './tab.js';
+
+function tabEnvironment(record: TabRecord, binDir: string, tmuxSocket: string): Record<string, string> {
+  const { env } = record.visit ?? record;
+  const path = (env.PATH ?? '/usr/bin:/bin').split(delimiter).filter((dir) => dir !== binDir);
+  return {
+    ...env,
+    // The caller's may have been relative.
+    ...(record.env.CS_TMUX_SOCKET && { CS_TMUX_SOCKET: tmuxSocket }),
+    PATH: [binDir, ...path].join(delimiter),
+    CHAN_TAB_NAME: record.name,
+    CHAN_TAB_GROUP: record.group,
+    CHAN_SESSION_ID: record.id,
+    CHAN_WORKSPACE_PATH: record.workspace,
+  };
+}
 
 export interface Launch {
   argv: string[];
@@ -97,7 +111,7 @@ function programOf(
   return { argv: tab.record.harness ? argv : ['/bin/sh', templatePath('last-lines.sh'), ...argv] };
 }
 
-export interface LaunchSettings {
+interface LaunchSettings {
   config: Config;
   binDir: string;
   tmuxSocket: string;

@@ -5,8 +5,7 @@ import { isDirectory } from '../../base/system/files.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
 import { randomId } from '../../protocol/text.js';
-import { type BriefPane, listPanesBriefly, serverOf } from '../../terminal/tmux/panes.js';
-import { runningServer } from '../../terminal/tmux/server.js';
+import { type BriefPane, listPanesBriefly, runningServer, serverOf } from '../../terminal/tmux/panes.js';
 import {
   killPane,
   openPipe,
@@ -31,7 +30,7 @@ import { checkAllowed, existingDirectory } from './workspace.js';
 
 export const newTabId = (): string => `t${randomId(9)}`;
 
-export interface Reopener {
+interface Reopener {
   requestId: string;
   /** The caller's pane, in whose session the tab opens. */
   pane?: string;
@@ -43,7 +42,7 @@ export interface Restart {
   keepQueue?: boolean;
 }
 
-export interface Reopened {
+interface Reopened {
   resumed: boolean;
   /** Tells the person what could not be restored. */
   notes: string[];

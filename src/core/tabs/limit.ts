@@ -1,6 +1,6 @@
 // A tab's usage limit or lost login, as a pure function of what its conversation shows.
 import type { ConversationEvent, LimitFacts } from '../../agents/events.js';
-import { resetInWords } from '../../agents/reset-words.js';
+import { resetInWords } from '../../agents/refusals.js';
 import type { Limit, TabRecord } from './record.js';
 
 /** Added to a reset time, as the vendor's clock may differ from ours. */
@@ -10,7 +10,7 @@ const BACK_OFF_MINUTES = [1, 3, 9, 27, 30];
 /** The first try is at once, as another process may have renewed the token. */
 const SIGN_IN_BACK_OFF_SECONDS = [0, 30, 60, 120, 240];
 /** Claude goes on by itself up to 100 s after the reset. */
-export const CONTINUATION_MS = 180_000;
+const CONTINUATION_MS = 180_000;
 
 export function limitMet(limit: Limit | undefined, facts: LimitFacts, at: number, agent?: string): Limit {
   const { times = 0, began = at } = (!limit?.signedOut && limit) || {};

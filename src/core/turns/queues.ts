@@ -76,8 +76,16 @@ export class Queues {
     const text = textOfBody(message, ledger.body(message, brief ? EXCERPT_BYTES : undefined)?.toString() ?? '');
     const hasReply = phase.is === 'answered' && !brief;
     return {
-      ...{ id, tab: tab?.name ?? storedName, from, text, state, hold, behind },
-      ...{ reason, queued_at, delivered_at },
+      id,
+      tab: tab?.name ?? storedName,
+      from,
+      text,
+      state,
+      hold,
+      behind,
+      reason,
+      queued_at,
+      delivered_at,
       reply: (hasReply ? ledger.store.reply(id) : undefined) ?? null,
       reply_source: phase.is === 'answered' ? phase.source : null,
       ...rest,

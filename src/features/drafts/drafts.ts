@@ -1,13 +1,15 @@
-import { accessSync, constants, readFileSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, extname, join } from 'node:path';
 import { workingTreeOf } from '../../base/git/layout.js';
 import { RecordFolder } from '../../base/store/folder.js';
 import { report } from '../../base/system/diagnostics.js';
 import { refusedBySystem, unless } from '../../base/system/expected.js';
+import { listDir, makePrivateDir } from '../../base/system/files.js';
 import type { Ending, TabRegistry } from '../../core/tabs/registry.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { imageType } from '../../protocol/attachments.js';
 import { CsError } from '../../protocol/errors.js';
+import { RETENTION_MS } from '../../protocol/limits.js';
 import { canonical } from '../../protocol/paths.js';
 import { randomId } from '../../protocol/text.js';
 import { asFileName, numberedNames } from './file-names.js';
@@ -22,7 +24,25 @@ import {
   isDirectoryOrAbsent,
   prepare,
 } from './folder.js';
-import { keepUnsent, pruneUnsent } from './unsent.js';
+
+const unsentDir = (stateDir: string) => join(stateDir, 'unsent-drafts');
+
+/** Copies a draft that holds text, and its media, into the state folder. */
+function keepUnsent(stateDir: string, { id, name, dir, files }: DraftFolder): void {
+  const isFile = (file: string) => entryAt(join(dir, file))?.isFile();
+  if (!isDirect(dir) || !isFile(DRAFT_FILE) || !readFileSync(join(dir, DRAFT_FILE), 'utf8').trim()) return;
+  const kept = join(unsentDir(stateDir), `${asFileName(name)}-${id}`);
+  makePrivateDir(kept);
+  for (const file of [...new Set([DRAFT_FILE, ...files])].filter(isFile))
+    copyFileSync(join(dir, file), join(kept, file));
+}
+
+function pruneUnsent(stateDir: string): void {
+  for (const name of listDir(unsentDir(stateDir))) {
+    const kept = join(unsentDir(stateDir), name);
+    if (Date.now() - (entryAt(kept)?.mtimeMs ?? 0) > RETENTION_MS) rmSync(kept, { recursive: true, force: true });
+  }
+}
 
 const PRUNE_EVERY_MS = 60 * 60 * 1000;
 

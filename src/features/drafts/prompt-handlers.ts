@@ -15,7 +15,7 @@ import type { Drafts } from './drafts.js';
 import type { PromptHistory } from './history.js';
 import type { PromptPopups } from './prompt-popups.js';
 
-export interface PromptServices {
+interface PromptServices {
   tmux: Tmux;
   registry: TabRegistry;
   adoption: Adoption;

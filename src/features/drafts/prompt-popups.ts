@@ -10,7 +10,7 @@ import type { Tmux } from '../../terminal/tmux/tmux.js';
 const NARROWEST = 50;
 const [FEWEST_ROWS, MOST_ROWS, SHARE_OF_ROWS] = [10, 24, 0.45];
 
-export interface PromptPopup {
+interface PromptPopup {
   client: string;
   tab: Tab;
 }

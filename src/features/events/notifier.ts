@@ -35,7 +35,7 @@ export interface News extends Wording {
 }
 
 /** Called when the burst ends. Returns nothing if there is no longer anything to tell. */
-export type NewsSource = () => News | undefined;
+type NewsSource = () => News | undefined;
 
 /** Sends one notification for each burst, by every configured means. */
 export class Notifier {

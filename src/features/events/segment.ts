@@ -36,7 +36,7 @@ const counted = (counts: Record<string, number>) =>
   Object.entries(counts).flatMap(([label, count]) => (count > 0 ? `${count} ${label}` : []));
 
 /** What is urgent comes first, as tmux cuts the end off. Marks are counted on top of the states. */
-export function segmentOf(tabs: WatchedTab[], inPools = 0): string {
+function segmentOf(tabs: WatchedTab[], inPools = 0): string {
   const count = (test: (tab: WatchedTab) => boolean) => tabs.filter(test).length;
   const inState = (...states: string[]) => count((tab) => !tab.needs && !isLimited(tab) && states.includes(tab.state));
   const urgent = [

@@ -1,17 +1,38 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
-import { chmodSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { dirname, join, relative } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { outOfReach, unless } from '../../base/system/expected.js';
 import { isDirectory } from '../../base/system/files.js';
-import { rootOf } from '../../core/tabs/workspace.js';
+import { isWithin, rootOf } from '../../core/tabs/workspace.js';
 import { CsError, isCsError } from '../../protocol/errors.js';
 import type { Call, Handlers } from '../../protocol/handlers.js';
+import { MAX_FILE_BYTES, MAX_LISTED_FILES, MAX_MATCHES } from '../../protocol/limits.js';
 import type { FileEntry, fileMethods } from '../../protocol/methods/files.js';
-import { MAX_FILE_BYTES, MAX_LISTED_FILES, MAX_MATCHES } from '../../protocol/shell-limits.js';
+import { canonical } from '../../protocol/paths.js';
 import { randomId } from '../../protocol/text.js';
-import { confine } from './confine.js';
+
+/** Where `path` really leads, which must be inside `root`. It need not exist. */
+export function confine(root: string, path: string): string {
+  const refuse = (cause: string) =>
+    new CsError('forbidden', `"${path}" ${cause}; name a path inside the workspace ${root}`);
+  if (path.split('/').includes('..')) throw refuse('has ".." in it');
+  const wanted = resolve(root, path);
+  const real = canonical(wanted);
+  if (!isWithin(real, root)) throw refuse(isWithin(wanted, root) ? 'leads out by a symlink' : 'is outside');
+  // A link that is left after resolving leads nowhere yet, and writing through it could create a file anywhere.
+  for (let part = real; part !== root; part = dirname(part)) {
+    const stats = unless(outOfReach, () => lstatSync(part));
+    if (stats?.isSymbolicLink()) throw refuse('is behind a broken symlink');
+    if (stats && part !== real && !stats.isDirectory())
+      throw new CsError(
+        'failed',
+        `${relative(root, part)} is not a directory; name a path that does not go through it`,
+      );
+  }
+  return real;
+}
 
 const NOT_ENTERED = ['.git', 'node_modules'];
 const SHOWN_CHARACTERS = 300;

@@ -1,4 +1,4 @@
-import { type Work, worksOf } from '../../agents/work.js';
+import { failedBy, isOver, replyOf, type Work, worksOf } from '../../agents/work.js';
 import type { Ledger } from '../../core/messages/ledger.js';
 import { isForAgent, type Message, receiptIdOf } from '../../core/messages/message.js';
 import { outlineOf } from '../../core/messages/receipt.js';
@@ -10,10 +10,33 @@ import { workspaceOf } from '../../core/tabs/workspace.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Handlers } from '../../protocol/handlers.js';
 import type { historyMethods } from '../../protocol/methods/history.js';
-import type { TurnView } from '../../protocol/views.js';
+import { isoTime, type TurnView } from '../../protocol/views.js';
 import { type TaskCommandServices, taskNamed } from '../../work/queue/task-handlers.js';
 import { currentAttempt, type Task } from '../../work/tasks/task.js';
-import { turnsOf } from './turns.js';
+
+function outcomeOfWork(work: Work, agentAtWork: boolean): TurnView['outcome'] {
+  if (work.failure && (work.turn === 'ended' || !agentAtWork)) return work.failure;
+  if (isOver(work)) return 'answered';
+  if (agentAtWork) return 'running';
+  if (work.trouble) return failedBy(work.trouble).failure;
+  return work.turn === 'running' || work.subagents.size > 0 ? 'interrupted' : 'answered';
+}
+
+/** The prompts of a conversation with what came of each. `messageOf` names the receipt of one that `cs` sent. */
+export function turnsOf(works: Work[], agentAtWork: boolean, messageOf: (work: Work) => string | null): TurnView[] {
+  return works.flatMap((work) => {
+    if (work.prompt === undefined) return [];
+    const outcome = outcomeOfWork(work, agentAtWork);
+    return {
+      prompt: work.prompt.trim(),
+      reply: outcome === 'answered' ? replyOf(work) : null,
+      outcome,
+      started_at: isoTime(work.startedAt),
+      finished_at: outcome === 'running' ? null : isoTime(work.lastAt),
+      message: messageOf(work),
+    };
+  });
+}
 
 type Services = TaskCommandServices & { lifecycle: Lifecycle };
 

@@ -4,8 +4,8 @@ import { selectTab } from '../../core/tabs/select.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Handlers } from '../../protocol/handlers.js';
+import { MAX_READ_BYTES } from '../../protocol/limits.js';
 import type { LogText, logMethods } from '../../protocol/methods/log.js';
-import { MAX_READ_BYTES } from '../../protocol/shell-limits.js';
 import { readTail, readText } from '../../terminal/log/plain-text.js';
 
 const TAIL_LINES = 200;

@@ -20,8 +20,14 @@ type NodeHandlers = Pick<Handlers<typeof nodeMethods>, Extract<MethodName, `node
 const REREAD_CONFIG_MS = 2000;
 
 const THIS_MACHINE: NodeView = {
-  ...{ id: LOCAL, name: LOCAL, status: 'online', ssh: null, ssh_args: [] },
-  ...{ version: VERSION, guest: null, problem: null },
+  id: LOCAL,
+  name: LOCAL,
+  status: 'online',
+  ssh: null,
+  ssh_args: [],
+  version: VERSION,
+  guest: null,
+  problem: null,
 };
 
 /** Adding a node again is how it is upgraded, so flags that are left out keep their values. */

@@ -16,7 +16,9 @@ const options = (...settings: string[]) => settings.flatMap((setting) => ['-o', 
 
 // ssh keeps the first value that it is given, so these overrule ssh_args and the config. None touches host keys.
 const UNATTENDED = [
-  ...['-T', '-a', '-x'],
+  '-T',
+  '-a',
+  '-x',
   ...options('BatchMode=yes', 'RemoteCommand=none', 'ClearAllForwardings=yes', 'PermitLocalCommand=no'),
   // A master that the user has opened is used, but ending a link must not end the user's own sessions.
   ...options('ControlMaster=no'),

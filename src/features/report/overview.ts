@@ -65,7 +65,12 @@ function reported(known: Known, tallies: Tally[], line: Timeline | undefined, sc
   const { id, name, group, workspace } = known;
   const tab = services.registry.get(id);
   return {
-    ...{ session_id: id, name, group, workspace, node: LOCAL, agent: tab?.status.agent ?? line?.agent ?? null },
+    session_id: id,
+    name,
+    group,
+    workspace,
+    node: LOCAL,
+    agent: tab?.status.agent ?? line?.agent ?? null,
     ...(tab
       ? statusOfTab(tab, line, workspace === scope.workspace, services)
       : id === poolIdOf(known)

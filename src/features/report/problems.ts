@@ -16,7 +16,7 @@ type Problem = ReportedTab['problems'][number];
 type TabNeed = Exclude<Need, 'survey'>;
 
 /** What the report knows of a tab beyond its status. */
-export interface Facts {
+interface Facts {
   need: TabNeed | null;
   hold: Hold | null;
   surveys: SurveyView[];

@@ -3,7 +3,7 @@ import { join as shellJoin } from 'shlex';
 import { csCommand } from '../../base/system/installation.js';
 import { CsError } from '../../protocol/errors.js';
 
-export interface PublicKey {
+interface PublicKey {
   type: string;
   base64: string;
   fingerprint: string;

@@ -13,7 +13,7 @@ import type { Presenter } from './presenter.js';
 import { type Survey, viewOf } from './record.js';
 import type { Surveys } from './surveys.js';
 
-export interface SurveyServices {
+interface SurveyServices {
   registry: TabRegistry;
   surveys: Surveys;
   presenter: Presenter;
@@ -46,7 +46,12 @@ export function surveyHandlers(services: SurveyServices): Handlers<typeof survey
       throw noMatch(`no client is attached to the session of "${to}"; attach with \`cs attach\`, or wait with --park`);
     const nameOf = ({ id, name }: Tab) => ({ id, name });
     return surveys.add({
-      ...{ requestId: call.id, body: request.body, options: request.options, to, followupDir, parked },
+      requestId: call.id,
+      body: request.body,
+      options: request.options,
+      to,
+      followupDir,
+      parked,
       title: request.title?.trim() ? request.title : null,
       from: call.guest ?? request.from ?? callerTab(registry, call)?.name ?? call.caller.user,
       tabs: [nameOf(first), ...others.map(nameOf)],

@@ -36,7 +36,11 @@ export const tabIdsOf = ({ tabs }: Survey): string[] => tabs.map(({ id }) => id)
 export function viewOf(survey: Survey): SurveyView {
   const { id, title, body, options, from, tabs, parked } = survey;
   return {
-    ...{ id, title, body, options, from },
+    id,
+    title,
+    body,
+    options,
+    from,
     tab: tabs[0].name,
     tab_id: tabs[0].id,
     followup: survey.followupDir !== undefined,

@@ -126,7 +126,7 @@ function* conflicts({ host_handle, members }: Team): Generator<Problem> {
 
 const cellOf = ({ position }: Member) => position && [position.row, position.col];
 
-export interface TeamFile {
+interface TeamFile {
   team: Team;
   warnings: string[];
 }

@@ -1,17 +1,33 @@
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { writeAtomically } from '../../base/store/folder.js';
 import { KeyedMutex } from '../../base/system/async.js';
 import { inBackground } from '../../base/system/diagnostics.js';
 import type { Tab } from '../../core/tabs/tab.js';
-import { toWireError } from '../../protocol/errors.js';
+import { CsError, toWireError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
 import type { Result } from '../../protocol/methods/index.js';
 import type { SeatReport, TeamReport } from '../../protocol/methods/team.js';
-import { writeFolder } from './folder.js';
 import { Grids } from './grids.js';
 import { Identities } from './identities.js';
-import { checkIsTeam, type TeamPlan } from './plan.js';
+import { checkIsTeam, checkUnwritten, FOLDERS, type TeamPlan } from './plan.js';
 import { type Seating, type TeamServices, takeSeat } from './seating.js';
 import { startFailure } from './start-up.js';
 import { lackOfMcp } from './status.js';
+
+/** `resent` means that a daemon which died may have written some of it already. */
+function writeFolder(plan: TeamPlan, resent: boolean): void {
+  const files = Object.entries(plan.files).map(([name, text]) => ({ path: join(plan.dir, name), text }));
+  const missing = files.filter(({ path }) => !existsSync(path));
+  const isOurs = () => files.every((file) => missing.includes(file) || readFileSync(file.path, 'utf8') === file.text);
+  if (plan.isNew && !(resent && isOurs())) checkUnwritten(plan);
+  try {
+    for (const name of FOLDERS) mkdirSync(join(plan.dir, name), { recursive: true });
+    for (const { path, text } of missing) writeAtomically(path, text, 0o666);
+  } catch (error) {
+    throw new CsError('failed', `cannot write the team's folder (${toWireError(error).message}); name another`);
+  }
+}
 
 const failure = (handle: string, error: string, tab?: Tab): SeatReport => ({
   handle,

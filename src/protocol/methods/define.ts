@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { MAX_MESSAGE_BYTES, MAX_NAME_LENGTH } from '../limits.js';
-import { DEFAULT_READ_BYTES, MAX_READ_BYTES } from '../shell-limits.js';
+import { DEFAULT_READ_BYTES, MAX_MESSAGE_BYTES, MAX_NAME_LENGTH, MAX_READ_BYTES } from '../limits.js';
 
 /** How a request is treated on its way to another machine. */
 export interface Routing {
@@ -15,7 +14,7 @@ export interface Routing {
 export const namesNoTab = (): Routing => ({ namesNoTab: true });
 export const continuesCommand = (): Routing => ({ continuesCommand: true });
 
-export interface Method<Params extends z.ZodType, Result, Event> {
+interface Method<Params extends z.ZodType, Result, Event> {
   params: Params;
   routing?(params: z.output<Params>): Routing;
   /** Never set: it only carries the types. */

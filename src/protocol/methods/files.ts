@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { MAX_FILE_BYTES } from '../shell-limits.js';
+import { MAX_FILE_BYTES } from '../limits.js';
 import { byteOffset, method, readLimit, textUpTo, withoutNul } from './define.js';
 
 export interface FileEntry {

@@ -4,7 +4,7 @@ import { outOfReach, refusedBySystem, unless } from '../../base/system/expected.
 import { listDir, readRange } from '../../base/system/files.js';
 import { templatePath } from '../../base/system/installation.js';
 
-export interface Extent {
+interface Extent {
   /** The offset of the oldest byte still kept. */
   start: number;
   /** The offset of the next byte to come. */

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
+import { MAX_READ_BYTES } from '../../protocol/limits.js';
 import type { LogText } from '../../protocol/methods/log.js';
-import { MAX_READ_BYTES } from '../../protocol/shell-limits.js';
 import type { OutputLog } from './output-log.js';
 import { type Row, rowsOf } from './rows.js';
 

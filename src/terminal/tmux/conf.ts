@@ -4,7 +4,7 @@ import { literal } from './script.js';
 
 export const DEFAULT_KEYS = { prompt: 'P', team: 'T', dash: 'A' };
 
-export interface ConfPlan {
+interface ConfPlan {
   /** Runs this `cs`. */
   argv: readonly string[];
   /** Each follows the prefix. */

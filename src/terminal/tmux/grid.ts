@@ -6,7 +6,7 @@ import type { Tmux } from './tmux.js';
 /** Of one pane, with its border. Below this no agent can draw its composer. */
 const SMALLEST = { width: 20, height: 6 };
 
-export interface Cell extends PaneRef {
+interface Cell extends PaneRef {
   label: string;
 }
 

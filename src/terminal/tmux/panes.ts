@@ -148,3 +148,13 @@ export async function runIfOurs(tmux: Tmux, ref: PaneRef, commands: Command[], g
   const guarded = when(ref.pane, all(isOurs(ref), ...conditions), [...commands, ['display-message', '-p', 'ran']]);
   return (await query(tmux, ...before, guarded, ...after)).endsWith('ran\n');
 }
+
+/** As `serverOf`, for a server that may have no pane to ask. Undefined when none answers. */
+export async function runningServer(tmux: Tmux): Promise<string | undefined> {
+  try {
+    return (await tmux.run(['display-message', '-p', '#{pid}@#{start_time}'])).trim();
+  } catch (error) {
+    if (error instanceof NoServerError) return undefined;
+    throw error;
+  }
+}

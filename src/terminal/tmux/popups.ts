@@ -3,7 +3,7 @@ import type { AttachedClient } from './clients.js';
 import { toScript, unaliased } from './script.js';
 import type { Tmux } from './tmux.js';
 
-export interface PopupPlan {
+interface PopupPlan {
   client: AttachedClient;
   /** With the border. Cut down to the client's, as tmux refuses a popup that does not fit. */
   size: { columns: number; rows: number };
@@ -22,10 +22,19 @@ const HUNG_UP = 129;
 export async function showPopup(tmux: Tmux, { client, size, above, argv }: PopupPlan): Promise<string | undefined> {
   // No title, border or style: tmux 3.6 would apply those to a popup that is already open.
   const command = [
-    ...['display-popup', '-E', '-c', client.name, '-d', '/'],
-    ...['-w', String(Math.min(size.columns, client.columns)), '-h', String(Math.min(size.rows, client.rows))],
+    'display-popup',
+    '-E',
+    '-c',
+    client.name,
+    '-d',
+    '/',
+    '-w',
+    String(Math.min(size.columns, client.columns)),
+    '-h',
+    String(Math.min(size.rows, client.rows)),
     ...(above ? ['-t', above, '-x', 'P', '-y', 'P'] : ['-t', client.pane]),
-    ...['--', ...argv],
+    '--',
+    ...argv,
   ];
   // Not `tmux.run`, which shares its process with other commands and gives up on a slow one.
   const { exitCode, stderr } = await execa(tmux.program.path, [...tmux.flags, unaliased('source-file'), '-'], {

@@ -38,8 +38,15 @@ export const all = (...conditions: string[]): string => conditions.reduce((left,
 
 export const print = (format: string): Command => ['display-message', '-p', format];
 
-export const when = (pane: string, condition: string, then: Command[], otherwise?: Command[]): Command => [
-  ...['if-shell', '-F', '-t', pane, condition],
-  then,
-  ...(otherwise ? [otherwise] : []),
-];
+export function when(pane: string, condition: string, then: Command[], otherwise?: Command[]): Command {
+  return ['if-shell', '-F', '-t', pane, condition, then, ...(otherwise ? [otherwise] : [])];
+}
+
+/** Each is a search of the whole screen. */
+const MOST_ROWS = 40;
+
+/** A condition for tmux: the pane still shows each of these rows. What a format or a pattern would read is a wildcard. */
+export function onScreen(rows: string[]): string {
+  const patterns = rows.slice(-MOST_ROWS).map((row) => row.replace(/[\s#,{}*?[\]\\%]+/gu, '*'));
+  return `#{==:${patterns.map((pattern) => `#{?#{C:${pattern}*},,missing}`).join('')},}`;
+}

@@ -42,7 +42,9 @@ const PLACEHOLDER = ['sleep', '30'];
 const OPENED = /^opened (%\d+) (\S+)$/m;
 
 const either = (condition: string, then: Command[], otherwise: Command[]): Command => [
-  ...['if-shell', '-F', condition],
+  'if-shell',
+  '-F',
+  condition,
   then,
   otherwise,
 ];

@@ -19,7 +19,12 @@ export function requestOf(
   const limits = { ...settings, loop_limit: settings.loop_limit * tabs.length };
   const notBefore = request.delayMs ? Date.now() + request.delayMs : request.notBefore;
   return {
-    ...{ ...address, guest: call.guest, requestId: call.id, kind, sender, notBefore },
+    ...address,
+    guest: call.guest,
+    requestId: call.id,
+    kind,
+    sender,
+    notBefore,
     from: call.guest ?? request.from ?? callerTab(registry, call)?.name ?? call.caller.user,
     now: request.now,
     byPerson: request.byPerson,

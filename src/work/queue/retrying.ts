@@ -1,6 +1,6 @@
 import { isOpen } from '../../core/messages/message.js';
-import { canHappen } from '../../core/messages/message-events.js';
 import { willRelaunch } from '../../core/messages/relaunching.js';
+import { canHappen } from '../../core/messages/transition.js';
 import { noMatch, type Seen } from '../../core/tabs/select.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';

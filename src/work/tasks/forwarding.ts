@@ -4,7 +4,7 @@ import type { Config } from '../../core/config/config.js';
 import { bodyOf } from '../../core/messages/body.js';
 import { type Ledger, newMessageId } from '../../core/messages/ledger.js';
 import type { LoopGuard } from '../../core/messages/loop-guard.js';
-import { canHappen } from '../../core/messages/message-events.js';
+import { canHappen } from '../../core/messages/transition.js';
 import { branchOf, isInPool, stateOfTask, type Task } from './task.js';
 
 /** Characters of one reply, and bytes of a turn that has several. */

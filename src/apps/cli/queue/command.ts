@@ -28,7 +28,9 @@ function describe(message: MessageView): string[] {
   });
   const { check } = message;
   return [
-    ...[table(facts), '', harmless(text)],
+    table(facts),
+    '',
+    harmless(text),
     ...(reply === null ? [] : ['', 'Reply:', harmless(reply)]),
     ...(check ? ['', `Check (exit ${check.exit_code}):`, harmless(check.output)] : []),
   ];

@@ -33,7 +33,9 @@ export function markdownTop(overview: Overview): string[] {
   const labelWidth = Math.min(WIDEST_LABEL, Math.max(0, ...[...labelsOf(overview).values()].map(columnsOf)));
   const timeline = timelineOf(overview, labelWidth, WIDTH);
   return [
-    ...[`# ${literal(titleOf(overview))}`, '', `${verdictOf(overview)}.`],
+    `# ${literal(titleOf(overview))}`,
+    '',
+    `${verdictOf(overview)}.`,
     ...sectionsOf(overview).flatMap(({ title, entries, remedy }) => [
       '',
       `## ${title}`,
@@ -59,8 +61,12 @@ export function markdownOf(message: MessageView): string[] {
     usage && `${tokensOf(usage)} tokens`,
   ];
   return [
-    ...['', `### ${literal(tab ?? poolLabel(message.group))}, ${dayOf(at)} ${hourAndMinute(at)}, \`${id}\``],
-    ...['', `${facts.filter(Boolean).join(', ')}.`, '', fenced(printable(text))],
+    '',
+    `### ${literal(tab ?? poolLabel(message.group))}, ${dayOf(at)} ${hourAndMinute(at)}, \`${id}\``,
+    '',
+    `${facts.filter(Boolean).join(', ')}.`,
+    '',
+    fenced(printable(text)),
     ...(reply ? ['', printable(reply).replace(/^/gm, '> ')] : []),
   ];
 }

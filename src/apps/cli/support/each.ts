@@ -23,12 +23,10 @@ export async function sendEach(
   const request = {
     ...(await termsOf(options)),
     text: await readTextFile(file, MAX_BATCH_BYTES, 'split it'),
-    ...{
-      selector: await withPanesAdopted(selectorOf(options, words), client),
-      source: sourceOf(file),
-      receipts: json,
-      awaits: wait,
-    },
+    selector: await withPanesAdopted(selectorOf(options, words), client),
+    source: sourceOf(file),
+    receipts: json,
+    awaits: wait,
     jsonl: options.jsonl ?? /\.jsonl$/i.test(file),
   };
   const { ids, messages, repeated, warnings } = await client.call('queue.sendEach', {

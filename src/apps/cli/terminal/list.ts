@@ -22,13 +22,11 @@ function inColour(cell: string, row: number, column: number): string {
 
 export function listing(tabs: TabView[], withWorkspace: boolean): string {
   const row = ({ name, agent, state, exit_code, queue_depth, hold, workspace }: TabView) => [
-    ...[
-      `  ${name}`,
-      agent ?? '-',
-      exit_code === null ? state : `${state} (${exit_code})`,
-      String(queue_depth),
-      hold ?? '-',
-    ],
+    `  ${name}`,
+    agent ?? '-',
+    exit_code === null ? state : `${state} (${exit_code})`,
+    String(queue_depth),
+    hold ?? '-',
     ...(withWorkspace ? [workspace] : []),
   ];
   const byAgentsLast = tabs.toSorted((a, b) => Number(a.created_by !== null) - Number(b.created_by !== null));

@@ -139,7 +139,12 @@ export const messageTools: Tool[] = [
       if ((id === undefined) === (group === undefined))
         throw new CsError('usage', 'name whom to ask: give id or group, and not both');
       const request = {
-        ...{ content: { as: 'poke', text } as const, awaits: wait, asks: wait, forward, fresh, now },
+        content: { as: 'poke', text } as const,
+        awaits: wait,
+        asks: wait,
+        forward,
+        fresh,
+        now,
         after: after === undefined ? undefined : [after].flat(),
         choices: typeof choice === 'string' ? choice.split(',').map((one) => one.trim()) : choice,
         schema: typeof schema === 'object' ? JSON.stringify(schema) : schema,

@@ -5,12 +5,11 @@ import { randomId } from '../../../protocol/text.js';
 import type { Piece } from '../../../terminal/tmux/input.js';
 import { isCommand } from '../../messages/body.js';
 import { type Attempt, isForAgent, type Message } from '../../messages/message.js';
-import type { MessageEvent } from '../../messages/message-events.js';
+import type { MessageEvent } from '../../messages/transition.js';
 import type { Snapshot } from '../../tabs/snapshot.js';
 import type { Finding } from '../prompts/finding.js';
 import { contentOf } from './gate.js';
 import type { InputTracker } from './input-tracker.js';
-import { inParts } from './parts.js';
 import { type Move, Submission } from './submission.js';
 import type { Target } from './target.js';
 
@@ -74,7 +73,8 @@ export class Delivery {
     const content = target?.reading.composer && contentOf(target.reading.composer, target, memory);
     if (content === 'leftover' && memory.leftover?.body !== body.toString()) return { wait: 500, hold: 'stuck' };
     const attempt = {
-      ...{ said, clears: clears || undefined },
+      said,
+      clears: clears || undefined,
       // Kept across a crash, as the dead daemon's tmux process may yet paste under that id.
       id: message.attempt?.id ?? randomId(),
       precededBy: content === 'own' ? input.own.text : '',
@@ -183,4 +183,18 @@ export class Delivery {
     this.message = this.input.services.ledger.record(this.message, event);
     return AT_ONCE;
   }
+}
+
+const isSpace = (byte = 0) => byte <= 0x20;
+const isInsideCharacter = (byte = 0) => byte >> 6 === 0b10;
+/** How far back to look for a better place to split. */
+const REACH = 200;
+
+/** Parts of about one size, and none over `most` bytes. None ends or starts with a space if that can be helped, as an agent may trim each. */
+export function inParts(bytes: Buffer, most: number): Buffer[] {
+  if (bytes.length <= most) return bytes.length > 0 ? [bytes] : [];
+  const ideal = Math.ceil(bytes.length / Math.ceil(bytes.length / (most - REACH)));
+  const ends = Array.from({ length: REACH }, (_, back) => ideal - back).filter((at) => !isInsideCharacter(bytes[at]));
+  const end = ends.find((at) => !isSpace(bytes[at]) && !isSpace(bytes[at - 1])) ?? ends[0] ?? ideal;
+  return [bytes.subarray(0, end), ...inParts(bytes.subarray(end), most)];
 }

@@ -1,16 +1,35 @@
+import stripAnsi from 'strip-ansi';
 import type { Hold } from '../../../protocol/holds.js';
 import type { Piece, Typing } from '../../../terminal/tmux/input.js';
 import { isCommand } from '../../messages/body.js';
-import { isForAgent, lastAttempt, type Message, receiptIdOf } from '../../messages/message.js';
+import { isForAgent, lastAttempt, type Message, type OwnText, receiptIdOf } from '../../messages/message.js';
 import type { Snapshot } from '../../tabs/snapshot.js';
 import type { Tab } from '../../tabs/tab.js';
 import type { QueueServices } from '../services.js';
 import { type Candidate, contentOf, holdFor, type Memory } from './gate.js';
 import { HumanActivity } from './human-activity.js';
 import { lastTurn } from './last-turn.js';
-import { afterTyping, NOTHING } from './own-text.js';
 import { type Target, targetIn } from './target.js';
 import { followInAgent, hasSettled, takingUntil, turnHasStarted, type Write } from './write-watch.js';
+
+const NOTHING: OwnText = { text: '', exact: true };
+
+const KEPT_CHARACTERS = 4096;
+/** Enter, Ctrl-C and Ctrl-U each leave an empty line. */
+const UP_TO_FRESH_LINE = /^.*[\r\x03\x15]/s;
+
+/**
+ * What is left unsent after a raw write. It is `exact` unless keys such as arrows or Tab were among the bytes.
+ * A newline runs a shell's line, but only breaks a composer's.
+ */
+function afterTyping(before: OwnText, bytes: Buffer, intoComposer: boolean): OwnText {
+  const recent = bytes.subarray(-4 * KEPT_CHARACTERS).toString();
+  const keys = intoComposer ? recent : recent.replaceAll('\n', '\r');
+  const rest = keys.replace(UP_TO_FRESH_LINE, '');
+  const base = rest === keys ? before : NOTHING;
+  const text = (base.text + stripAnsi(rest).replace(/[^\P{Cc}\n]/gu, '')).slice(-KEPT_CHARACTERS);
+  return { text, continues: keys.endsWith('\r'), exact: base.exact && !/[^\P{Cc}\n]/u.test(rest) };
+}
 
 function mayRemain(message: Message): boolean {
   const { phase, attempt } = message;

@@ -25,7 +25,7 @@ export interface Candidate {
   ownership: 'own' | 'free' | 'contested';
 }
 
-export interface Sought {
+interface Sought {
   /** All that the composer held. */
   text: string;
   beganAt: number;

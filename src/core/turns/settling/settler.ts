@@ -8,7 +8,7 @@ import type { Work } from '../../../agents/work.js';
 import { squeeze } from '../../../protocol/text.js';
 import { isCommand } from '../../messages/body.js';
 import { isOfAccount, type Message } from '../../messages/message.js';
-import type { MessageEvent } from '../../messages/message-events.js';
+import type { MessageEvent } from '../../messages/transition.js';
 import { type ConversationSource, runningSource, storedSource } from '../../tabs/conversation-source.js';
 import { limitEnd, limitMet, loginRefused } from '../../tabs/limit.js';
 import type { Snapshot } from '../../tabs/snapshot.js';

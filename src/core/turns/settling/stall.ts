@@ -1,12 +1,12 @@
 // Detects work that has stopped although its agent has not given it up.
 import { isOver, type Work } from '../../../agents/work.js';
 import type { Attempt } from '../../messages/message.js';
-import type { MessageEvent } from '../../messages/message-events.js';
+import type { MessageEvent } from '../../messages/transition.js';
 
 /** Claude says that it will go on within a few milliseconds of the limit, but may write that down apart. */
 const UNDECIDED_MS = 1000;
 
-export interface Timer {
+interface Timer {
   wallTime: number;
   /** When the tab's limit stops holding it, which allows for the agent's own timer. */
   limitEnd: number;

@@ -1,7 +1,7 @@
 import { NEXT_TRY_MS } from '../../../agents/events.js';
 import type { Outcome } from '../../../agents/screen-outcome.js';
 import { failedBy, isOver, replyOf, type Work } from '../../../agents/work.js';
-import type { MessageEvent } from '../../messages/message-events.js';
+import type { MessageEvent } from '../../messages/transition.js';
 import type { Finding } from '../prompts/finding.js';
 
 /** Agents write their transcripts a moment after their screens. */
