@@ -35,17 +35,18 @@ const limit = z.object({
   agent: z.string().optional(),
   /** What the vendor refuses is the login. */
   signedOut: z.boolean().optional(),
-  /** The vendor's own. */
+  /** The vendor's message. */
   words: z.string().optional(),
   /** The agent will go on by itself after the reset. */
   continues: z.boolean().optional(),
-  /** By a person, before its time. */
+  /** A person ended it before its reset. */
   lifted: z.boolean().optional(),
 });
 
 export type Limit = z.infer<typeof limit>;
 
-export const tabRecord = z.object({
+/** What the tab is and runs. Set when it is opened or adopted. */
+const identity = {
   id: z.string().regex(/^\w+$/),
   name: z.string(),
   group: z.string(),
@@ -65,7 +66,10 @@ export const tabRecord = z.object({
   createdAt: z.number(),
   /** The request that last opened or restarted it, so that a resend does neither again. */
   requestId: z.string(),
+};
 
+/** Its pane and its last launch, kept by `lifecycle.ts`. */
+const launch = {
   pane: z.string(),
   server: z.string(),
   launchedAt: z.number(),
@@ -75,13 +79,43 @@ export const tabRecord = z.object({
   logStart: z.number(),
   /** The shell that was started with prompt hooks. */
   hookedShell: z.string().optional(),
+  /** Its agent is started again if it fails before it is ready. */
+  retriesStart: z.boolean().optional(),
+};
+
+/** What has been seen in its pane, by `observer.ts`, `monitor.ts` and `conversations.ts`. */
+const observed = {
   /** The last agent seen here; `ready` once it is past its start-up dialogs. */
   agent: z.object({ pid: z.number(), group: z.number(), ready: z.boolean() }).optional(),
-
   conversation: conversation.optional(),
   /** Where a shell was last seen, when that is not `cwd`. */
   lastCwd: z.string().optional(),
-  /** Its agent has been started in another directory, for one job. Every process that it starts carries the job's id. */
+  /** `settled` means that the tmux server outlived the exit, so no shutdown caused it. */
+  exit: z.object({ code: z.number().nullable(), at: z.number(), settled: z.boolean().optional() }).optional(),
+  /** When the pane was first missed. `lost` means that its server went too, and `cs restore` can reopen it. */
+  gone: z.object({ at: z.number(), lost: z.boolean() }).optional(),
+};
+
+/** What holds its queue or keeps it going, for `core/messages/` and `core/turns/`. */
+const queue = {
+  /** When a person paused its queue. */
+  pausedAt: z.number().optional(),
+  /** The usage limit or the refused login that its agent last met, until a turn succeeds. With no `resumesAt`, only a person can lift it. */
+  limit: limit.optional(),
+  /** Its agent is started again when it dies. `deaths` counts the quick ones in a row. */
+  restart: z
+    .object({
+      deaths: z.number(),
+      gaveUp: z.boolean().optional(),
+      /** `--restart` was not given, so only a message that persists restarts it. */
+      forPersisting: z.boolean().optional(),
+    })
+    .optional(),
+};
+
+/** Owned by `work/`. */
+const work = {
+  /** Its agent is in a task's worktree. `job` is the task's id, which the agent's processes carry. */
   visit: z
     .object({ job: z.string(), cwd: z.string(), env: z.record(z.string(), z.string()), trusted: z.boolean() })
     .optional(),
@@ -91,6 +125,14 @@ export const tabRecord = z.object({
     .optional(),
   /** `setUp` is its team's command, in place of the config's. */
   worktree: z.object({ path: z.string(), branch: z.string(), setUp: z.string().optional() }).optional(),
+  /** Messages whose `ask` left at a limit while the work went on, and whose reply nobody has fetched. */
+  unclaimed: z.array(z.string()).optional(),
+  /** The dedupe keys under which such messages were asked again. */
+  laterKeys: z.array(z.object({ key: z.string(), id: z.string() })).optional(),
+};
+
+/** Owned by `features/`: teams, events and shell. */
+const features = {
   /** `dir` is the team's folder. `identity` is the member's first message, until that has been queued. */
   team: z
     .object({
@@ -108,35 +150,12 @@ export const tabRecord = z.object({
   announced: z.string().optional(),
   /** What has happened here since a person last looked: how many messages failed, the first at `since`, and whether work finished. */
   unseen: z.object({ failures: z.number(), since: z.number(), finished: z.boolean() }).optional(),
-
-  /** When a person paused its queue. */
-  pausedAt: z.number().optional(),
-  /** The usage limit or the refused login that its agent last met, until a turn succeeds. With no `resumesAt`, only a person can lift it. */
-  limit: limit.optional(),
-  /** Messages whose `ask` left at a limit while the work went on, and whose reply nobody has fetched. */
-  unclaimed: z.array(z.string()).optional(),
-  /** The dedupe keys under which such messages were asked again. */
-  laterKeys: z.array(z.object({ key: z.string(), id: z.string() })).optional(),
-  /** Its agent is started again when it dies. `deaths` counts the quick ones in a row. */
-  restart: z
-    .object({
-      deaths: z.number(),
-      gaveUp: z.boolean().optional(),
-      /** Nobody asked for that, so it is done only for a message that persists. */
-      forPersisting: z.boolean().optional(),
-    })
-    .optional(),
-
-  /** Its agent is started again if it fails before it is ready. */
-  retriesStart: z.boolean().optional(),
-
   /** It was stopped over MCP, as opposed to ending by itself. */
   terminatedAt: z.number().optional(),
-  /** `settled` means that the tmux server outlived the exit, so no shutdown caused it. */
-  exit: z.object({ code: z.number().nullable(), at: z.number(), settled: z.boolean().optional() }).optional(),
-  /** When the pane was first missed. `lost` means that its server went too, and `cs restore` can reopen it. */
-  gone: z.object({ at: z.number(), lost: z.boolean() }).optional(),
-});
+};
+
+/** Stored as one flat object. */
+export const tabRecord = z.object({ ...identity, ...launch, ...observed, ...queue, ...work, ...features });
 
 export type TabRecord = z.infer<typeof tabRecord>;
 
