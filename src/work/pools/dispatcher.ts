@@ -28,7 +28,7 @@ export class Dispatcher {
   nextFor(worker: Worker, place: Place): Task | undefined {
     const pool = this.services.pools.of(place);
     const next = pool && !this.suspended.has(pool.id) && !this.holderOf(worker) ? pool.backlog.next(worker) : undefined;
-    // A run hands out its own.
+    // A run's supervisor hands out its tasks.
     return next?.run ? undefined : next;
   }
 

@@ -17,7 +17,7 @@ export type Place = Pick<Task, 'workspace' | 'group'>;
 /** The wall clock can jump, as it does when a laptop wakes. */
 const LONGEST_SLEEP_MS = 2000;
 
-/** Where a pool's tasks have a tab's id. */
+/** A pool's id, which its waiting tasks have as their `tabId`. */
 export const poolIdOf = ({ workspace, group }: Place): string =>
   `p${createHash('sha1').update(`${workspace}\0${group}`).digest('hex').slice(0, 12)}`;
 
@@ -26,7 +26,7 @@ export interface Pool extends Place {
   backlog: Backlog;
   /** The ids of its open tasks, whether or not a worker has them. */
   open: Set<string>;
-  /** When it last ceased to be empty. */
+  /** When it last went from empty to having a task. */
   since: number;
 }
 

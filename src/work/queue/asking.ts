@@ -19,7 +19,7 @@ export const isAtLimit = (message: Message, tab: Tab): boolean =>
   ((isStalled(message) && message.attempt?.stalled !== 'no-answer') ||
     (message.phase.is === 'waiting' && waitsForLimit(message, tab, Date.now())));
 
-/** One that was never typed fails. One that will go on is remembered, for when it is asked again. */
+/** A message that was never typed fails. One that will go on is remembered, for when it is asked again. */
 export function leaveAtLimit(receipt: Receipt, message: Message, tab: Tab, { ledger }: WorkServices): void {
   const id = receiptIdOf(message);
   const { unclaimed = [] } = tab.record;

@@ -8,7 +8,7 @@ import type { WorkServices } from './services.js';
 /** For how long a cancel waits for a task's agent to stop and its work to be committed. */
 const LONGEST_CLOSING_MS = 30_000;
 
-/** Whatever cannot be cancelled comes back as it is. */
+/** Returns unchanged whatever cannot be cancelled. */
 export function cancel(
   receipt: Receipt,
   { control, ledger, prompts, tasks }: WorkServices,

@@ -16,7 +16,7 @@ export type Sender = Omit<Call, 'emit'>;
 
 export interface Destination {
   address: Address & { pool?: string };
-  /** Those that may come to have it. */
+  /** The tabs that may get the message. */
   tabs: [Tab, ...Tab[]];
   kind: Message['kind'];
 }
@@ -39,7 +39,7 @@ function kindOf(content: Content, hasAgent: boolean): Message['kind'] {
   return content.as === 'verbatim' && content.submit === 'shell' ? 'shell' : content.as;
 }
 
-/** Runs one, or is launching one. */
+/** Whether the tab runs an agent, or is launching one. */
 export function hasAgent({ tab, snapshot }: Seen, { queues, config }: WorkServices): boolean {
   const { command = '', agent } = tab.record;
   if (willRelaunch(tab, queues.ledger) && tab.record.conversation) return true;

@@ -25,7 +25,7 @@ async function touchedSince(
   return [...new Set(headings.sort((a, b) => a.seq - b.seq).map(({ id }) => id))];
 }
 
-/** Call it when a wait begins, and what it returns when that ends: for the ids of what has failed of the work in hand. */
+/** Call it when a wait begins. The function that it returns gives the ids of what has failed since. */
 export function watchFailures(services: WorkServices, selection: Selection): () => Promise<string[]> {
   const { ledger, pools, receipts } = services;
   const lastIn = (tabId: string) => receipts.get(ledger.lastTyped(tabId)?.id ?? '') ?? [];

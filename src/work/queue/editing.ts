@@ -31,7 +31,7 @@ export function editingHandlers(services: WorkServices): Handlers<typeof steerin
     ),
   });
 
-  /** Its place and its text are still the person's to change. */
+  /** Whether a person may still change its place and its text. */
   function isUntouched(receipt: Receipt): boolean {
     const message = receipts.promptOf(receipt);
     const hasBegun = isTask(receipt) && (receipt.round.deliveredAt || receipt.says);
@@ -164,7 +164,7 @@ export function editingHandlers(services: WorkServices): Handlers<typeof steerin
       const { id: poolId = '' } = selection.pool ?? {};
       dispatcher.suspended.add(poolId);
       try {
-        // Each before those that it comes after, or it would fail on their account.
+        // Dependents first, or they would fail when their dependency is cancelled.
         await mapWithBreaks(dependentsFirst(waiting), take);
       } finally {
         dispatcher.suspended.delete(poolId);

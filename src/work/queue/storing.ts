@@ -28,7 +28,7 @@ export function checkRoom(place: Place, count: number, services: WorkServices): 
 const termsOf = ({ kind, fresh, notBefore, after, check, form, branch, replyTo, timeLimitMs }: TaskRequest) =>
   JSON.stringify([kind, !fresh, notBefore, after, check, form, branch?.name, replyTo?.tabId, timeLimitMs]);
 
-/** The repeat's sender must be served as well as by a task of their own. */
+/** Merges a repeated request into the earlier task, so that its sender loses nothing by it. */
 function repeat(earlier: Task, request: TaskRequest, services: WorkServices): Task {
   const { tasks, ledger, control, receipts } = services;
   const { now, expiresAt, notBefore, looping, guest } = request;
@@ -45,7 +45,7 @@ function repeat(earlier: Task, request: TaskRequest, services: WorkServices): Ta
   return tasks.commit(earlier.id, { ...wishes, repeated: true, now: now || earlier.now, expiresAt: latest });
 }
 
-/** What has the request's key. One that never arrived gives the key up to another text, so its own is never sent in its place. */
+/** The receipt with the request's key. One that never arrived gives the key up to a different text. */
 export function repeatedByKey(
   request: TaskRequest,
   body: Buffer,

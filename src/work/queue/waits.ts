@@ -104,12 +104,12 @@ export class Waits {
     }
   }
 
-  /** Any one of them can end the wait. */
+  /** The tabs of which any one can end the wait. */
   private tabsOf(target: Awaited): Tab[] {
     return target instanceof Tab ? [target] : target === FINISHING ? [] : this.members.agentsOf(target);
   }
 
-  /** How it waits on a person, if it does. */
+  /** Why the target is waiting on a person, if it is. */
   private holdOf(target: Awaited): string | undefined {
     const stall = target instanceof Tab || target === FINISHING ? undefined : this.members.stallOf(target);
     if (stall) return `its pool ${stall.text}; ${stall.remedy}`;

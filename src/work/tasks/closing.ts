@@ -15,9 +15,9 @@ import { inAttempt, inWork, withOutcomeOf } from './transitions.js';
 
 /** A paste is followed by its Enter well within this. */
 const LONGEST_TYPING_MS = 5000;
-/** Someone may be waiting for a cancel. */
+/** Short, since a `cs queue cancel` may be waiting. */
 const LONGEST_HOOK_MS = 60_000;
-/** The commit stage has had its say on these. */
+/** Failures in which the commit stage has already been tried. */
 const COMMITTED_IF_IT_COULD_BE = ['no-change', 'flagged', 'unfinished', 'commit', 'commit-hook'];
 
 async function stopPrompt(job: Job): Promise<void> {
@@ -77,8 +77,8 @@ export async function close(job: Job, next: Ending | { is: 'waiting' }): Promise
   const { id, branch } = job.task;
   await stopPrompt(job);
   // Its turn is over, so whatever goes on in the tab is a person's, unless the task is being stopped.
-  const hasHadItsSay = next.is === 'answered' || (next.is === 'failed' && JUDGED_REASONS.includes(next.reason));
-  if (branch && hasHadItsSay) await worker?.untilAtRest(job.signal);
+  const turnIsOver = next.is === 'answered' || (next.is === 'failed' && JUDGED_REASONS.includes(next.reason));
+  if (branch && turnIsOver) await worker?.untilAtRest(job.signal);
   const attempt = currentAttempt(job.task);
   if (attempt?.knowsTask) {
     const conversation = await worker?.conversation(branch && id);

@@ -16,7 +16,7 @@ import {
   withOutcomeOf,
 } from './transitions.js';
 
-/** Its agent had finished, so a retry first sees whether the work passes now. */
+/** Failures after the agent had finished. A retry first checks whether the work passes now. */
 const REFUSED_AFTER_ITS_TURN = ['check', 'commit', 'commit-hook', 'unfinished', 'flagged', 'review'];
 
 const reasonOf = ({ phase }: Task) => ('reason' in phase && phase.reason) || '';
@@ -55,7 +55,7 @@ export class TaskControl {
   retry(task: Task, ...updates: Update[]): Task {
     const skipsTurn = !!task.branch && !!task.answer && REFUSED_AFTER_ITS_TURN.includes(reasonOf(task));
     const round = { skipsTurn, changesFrom: task.round.changesFrom, renewsBase: !!task.work?.base };
-    // A person's reply that was cut short is still what the agent is to hear.
+    // A person's reply that was cut short is sent again.
     const says = task.says?.from === 'cs' ? undefined : task.says;
     return this.tasks.commit(task.id, reopened(task, this.ledger.nextSeq()), { round, says }, ...updates);
   }

@@ -13,7 +13,7 @@ type Followed = { id: string; phase: { is: string } };
 
 const MOST_CACHED = 20_000;
 
-/** Each comes before all that it waits for. */
+/** Orders tasks so that each comes before those that it depends on. */
 export function dependentsFirst<T extends { id: string; after?: string[] }>(receipts: T[]): T[] {
   const byId = new Map(receipts.map((one) => [one.id, one]));
   const waiters = new Map<string, number>();
@@ -25,7 +25,7 @@ export function dependentsFirst<T extends { id: string; after?: string[] }>(rece
   return ordered;
 }
 
-/** Lets a task go when those that it comes after have succeeded, and fails it for as long as one has not. */
+/** Releases a task when its dependencies have succeeded, and fails it for as long as one has failed. */
 export class Dependencies {
   /** For each parked task, the ids that have yet to succeed. */
   private readonly unmet = new Map<string, Set<string>>();
@@ -53,7 +53,7 @@ export class Dependencies {
     this.later(tasks.store.failedAfter(), (id) => this.revive(id));
   }
 
-  /** The first of those that a task comes after which has come to nothing. One that has begun needs none of them now. */
+  /** The first dependency of a task that has failed. A task that has begun no longer needs any. */
   broken({ after = [], attempts }: Task): string | undefined {
     if (attempts.length > 0) return undefined;
     return after.find((id) => {

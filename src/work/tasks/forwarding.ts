@@ -52,7 +52,7 @@ export function forward(ended: Task, { ledger, loops, config }: Services): void 
     ledger.edit(last, Buffer.from(joined), { type: 'joined', carries, from: 'cs' });
     return;
   }
-  const manner = { kind: 'poke', persist: true, sender: exchange.sender, looping, guest: ended.guest } as const;
-  const request = { ...replyTo, ...manner, from, requestId: carries, carries: [carries] };
+  const options = { kind: 'poke', persist: true, sender: exchange.sender, looping, guest: ended.guest } as const;
+  const request = { ...replyTo, ...options, from, requestId: carries, carries: [carries] };
   ledger.addAll([{ id: newMessageId(), request, body: Buffer.from(body) }]);
 }

@@ -10,7 +10,7 @@ const LONGEST_PAUSE_MS = 5 * 60_000;
 
 export interface Fault {
   cause: string;
-  /** The stage that it was met in. Passing that stage ends it. */
+  /** The stage in which the fault was met. Passing that stage clears it. */
   stage: string;
   since: number;
   times: number;

@@ -34,7 +34,7 @@ function instructionInRun(task: Task): string {
   return [task.round.moved, background, HOW_TO_SIGN_OFF].filter(Boolean).join('\n\n');
 }
 
-/** What ends a task that no worker has. It goes through `closing` only if there is something to put away or send on. */
+/** Ends a task that no worker has. It goes through `closing` only if there is work to save or a reply to forward. */
 export function endOfWaiting(task: Task, ending: Ending, at: number): Changes {
   return task.replyTo || task.work?.worktree ? closing(ending) : ended(task, ending, at);
 }
@@ -144,8 +144,8 @@ export class Prompts {
     const { now, first, byPerson, expiresAt, notBefore, command, looping, parked } = task;
     // A task with a branch has a new agent, and so a new conversation already.
     const fresh = (task.fresh && !branch && !says) || undefined;
-    const manner = { now, first, byPerson, expiresAt, notBefore, command, looping, parked, fresh, exclusive };
-    return { ...common, ...manner, kind: says ? 'poke' : kind };
+    const options = { now, first, byPerson, expiresAt, notBefore, command, looping, parked, fresh, exclusive };
+    return { ...common, ...options, kind: says ? 'poke' : kind };
   }
 
   private followTask(id: string): void {

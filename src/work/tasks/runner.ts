@@ -18,7 +18,7 @@ import {
   reopenedForReplies,
 } from './transitions.js';
 
-/** After these, an error that is not known to pass is taken for the task's own. */
+/** After this many, an error that is not known to be temporary fails the task. */
 const MOST_UNKNOWN_ERRORS = 3;
 
 const isUnderWay = (task: Task | undefined): task is Task =>
@@ -40,7 +40,7 @@ export class Runner {
 
   constructor(
     private readonly services: TaskServices,
-    /** Sends on how a task has ended. It may be called twice. */
+    /** Forwards a task's outcome to its `--reply-to` tab. It may be called twice. */
     private readonly forward: (ended: Task) => void,
   ) {}
 
@@ -156,10 +156,10 @@ export class Runner {
     const at = clock.wall();
     const changes = next.is === 'waiting' ? backInPool(job.task, at) : ended(job.task, next, at);
     // A reply that came while it was under way is the next thing that it does.
-    const goesOn = next.is !== 'waiting' && hasUnheardReplies(job.task);
-    if (next.is !== 'waiting' && !goesOn) this.forward({ ...job.task, ...changes });
+    const reopens = next.is !== 'waiting' && hasUnheardReplies(job.task);
+    if (next.is !== 'waiting' && !reopens) this.forward({ ...job.task, ...changes });
     job.worker?.setBusy(false);
-    job.save(changes, (task) => (goesOn ? reopenedForReplies(task, ledger.nextSeq()) : {}));
+    job.save(changes, (task) => (reopens ? reopenedForReplies(task, ledger.nextSeq()) : {}));
     callerEnvs.delete(job.task.id);
   }
 }

@@ -60,7 +60,7 @@ const phase = z.discriminatedUnion('is', [
   ...endings,
 ]);
 
-/** One worker's time with a task. */
+/** One worker's try at a task. */
 const attempt = z.object({
   tabId: z.string(),
   /** Which of its run's agents that was. */
@@ -106,9 +106,9 @@ export const taskRecord = taskRequest.extend({
   attempts: z.array(attempt),
   work: work.optional(),
 
-  /** The message that it has sent, until the outcome of that has been taken in. */
+  /** The message that it has sent, until that message's outcome is stored here. */
   prompt: z.object({ id: z.string(), taken: z.boolean().optional() }).optional(),
-  /** What its messages before that one came to. */
+  /** Totals of its earlier messages. */
   sent: z.object({ turns: z.number(), seen: z.boolean().nullable(), last: z.string().optional() }),
   /** What its agent is told next, in place of its text. */
   says: z.object({ text: z.string(), from: z.string() }).optional(),
@@ -120,9 +120,9 @@ export const taskRecord = taskRequest.extend({
   /** The grave flags that a person has overruled, and `no-change`. */
   accepted: z.array(z.string()).optional(),
 
-  /** All since it was last queued. */
+  /** What has happened since it was last queued. */
   round: z.object({
-    /** Its work so far is moved on to what it would start from now. */
+    /** Its work so far is to be rebased on the current base. */
     renewsBase: z.boolean().optional(),
     /** Its work so far is judged before its agent is asked for anything. */
     skipsTurn: z.boolean().optional(),
@@ -159,9 +159,9 @@ export const taskRecord = taskRequest.extend({
   checked: z.object({ exit_code: z.number(), output: z.string() }).optional(),
   flags: z.array(z.object({ kind: z.enum(FLAG_KINDS), detail: z.string() })).optional(),
   detail: z.string().optional(),
-  /** The id that it comes after, and has failed on account of. */
+  /** The id of the dependency that made it fail. */
   blames: z.string().optional(),
-  /** What it is waiting out, which is not its own fault. */
+  /** A fault of the machine or the worker that it is waiting out. */
   fault: z.string().optional(),
 });
 

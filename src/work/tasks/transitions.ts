@@ -31,7 +31,7 @@ export function started(task: Task, worker: { id: string; name: string; agent?: 
 const sum = (a: Usage | undefined, b: Usage | null): Usage | undefined =>
   a && b ? { input: a.input + b.input, output: a.output + b.output } : (a ?? b ?? undefined);
 
-/** Takes in what its message has come to, and lets go of that. */
+/** Stores the outcome of the task's message, and forgets the message. */
 export function withOutcomeOf(task: Task, message: Message | undefined): Changes {
   if (!message) return { prompt: undefined };
   const { turns, seen_by_model, usage } = outlineOf(message);
@@ -101,7 +101,7 @@ export function reopenedForReplies(task: Task, seq: number): Changes {
 
 export const hasUnheardReplies = ({ replies = [], heardReplies = 0 }: Task): boolean => replies.length > heardReplies;
 
-/** Says the replies that its agent has not had. */
+/** Makes the next prompt the replies that the agent has not had. */
 export function tellingReplies({ replies = [], heardReplies = 0 }: Task): Changes {
   const unheard = replies.slice(heardReplies);
   const says = { text: unheard.map(({ text }) => text).join('\n\n'), from: unheard.at(-1)?.from ?? 'cs' };

@@ -109,7 +109,7 @@ const nestedRepositories = (folders: string[]): Obstacle => ({
   remedy: 'Remove that .git if the files belong to the work, or else remove the folder.',
 });
 
-/** Moves the agent's own change from the commit that it wandered to, on to its branch. */
+/** Moves the agent's own change from whatever commit it has checked out on to the task's branch. */
 async function returnToBranch(worktree: TaskWorktree, base: string, reflog: Reflog): Promise<Obstacle | undefined> {
   const { git, ref, branch } = worktree;
   const [on, head, stored] = await Promise.all([

@@ -8,7 +8,7 @@ import { BRANCH_PREFIX } from './branch-store.js';
 import { applyChange, hasChange } from './merging.js';
 import { checkedOutIn } from './project.js';
 import { foundInFiles, sharedTree, stashedMeanwhile, stashOf, storeInStash, untrackedIn } from './stash-history.js';
-import type { StashEntry, Surroundings, TaskWorktree } from './task-worktree.js';
+import type { StashEntry, CheckoutState, TaskWorktree } from './task-worktree.js';
 import { changesBetween, treeOfFiles, writeFiles } from './trees.js';
 
 /** In the reflog, for the moves that `cs` itself makes. */
@@ -16,7 +16,7 @@ export const MERGE_ACTION = 'cs branch merge';
 
 const RESCUED = new RegExp(`^${BRANCH_PREFIX}.*-left-\\w{7}$`);
 
-export async function surroundingsOf({ project, branch }: TaskWorktree): Promise<Surroundings> {
+export async function checkoutStateOf({ project, branch }: TaskWorktree): Promise<CheckoutState> {
   const main = project.git;
   const isOfOtherTask = (on: string) => on !== branch && on.startsWith(BRANCH_PREFIX);
   // A branch that `cs` removes meanwhile is still in git's list.
@@ -115,11 +115,11 @@ async function takenFromPerson(worktree: TaskWorktree): Promise<StashEntry[]> {
  * Says what has changed outside since it was last asked, and puts back the person's stash entries.
  * git does not record who made a change, so the person's own show too.
  */
-export async function reviewOutside(worktree: TaskWorktree): Promise<{ details: string[]; now?: Surroundings }> {
+export async function reviewOutside(worktree: TaskWorktree): Promise<{ details: string[]; now?: CheckoutState }> {
   const main = worktree.project.git;
   const before = worktree.baseline.surroundings;
   if (!before) return { details: [] };
-  const now = await surroundingsOf(worktree);
+  const now = await checkoutStateOf(worktree);
   const details: string[] = [];
 
   const files = differing(before.files, now.files);
@@ -132,7 +132,7 @@ export async function reviewOutside(worktree: TaskWorktree): Promise<{ details: 
     if (!(await wasMovedByMerges(main, branch, before.branches[branch]))) moved.push(branch);
   if (moved.length > 0) details.push(`the branch ${named(moved)} was made, moved or deleted while it worked`);
 
-  const has = ({ stash }: Surroundings, commit: string) => stash.some((entry) => entry.commit === commit);
+  const has = ({ stash }: CheckoutState, commit: string) => stash.some((entry) => entry.commit === commit);
   if (now.stash.some(({ commit }) => !has(before, commit))) details.push('the stash gained an entry while it worked');
   const older = before.stash.filter(({ commit }) => worktree.baseline.othersStash?.includes(commit));
   for (const entry of [...(await takenFromPerson(worktree)), ...older].reverse()) {

@@ -36,8 +36,8 @@ export interface StashEntry {
   on: string;
 }
 
-/** How the person's side of the repository stood. */
-export interface Surroundings {
+/** The state of the person's checkout, branches and stash. */
+export interface CheckoutState {
   branches: Record<string, string>;
   /** The branches that `cs` has notes on, and git does not have. */
   gone?: string[];
@@ -60,7 +60,7 @@ export interface Baseline {
   emptyFolders?: string[];
   /** The ignored files that came from the main checkout. */
   copied: string[];
-  surroundings?: Surroundings;
+  surroundings?: CheckoutState;
   /** The stash entries that were there when the agent began, other than the task's own. */
   othersStash?: string[];
   /** Those of them that the agent took, and whose changes have yet to be taken out of its files. */
@@ -207,7 +207,7 @@ export class TaskWorktree {
     return withoutChanges(this.git, tree, this.notWork(await changesBetween(this.git, since, tree)));
   }
 
-  /** Whatever it holds. What lies beside it stays, unless that is asked for too. */
+  /** Removes the worktree, whatever it holds. What lies beside it stays, unless that is asked for too. */
   async remove({ withNeighbours = false } = {}): Promise<void> {
     const { project, folder, path } = this;
     // One step, so that a crash cannot leave half of the files, which would look like an agent's deletions.

@@ -21,8 +21,8 @@ export function signOffIn(reply: string, wraps = false): SignOff | undefined {
   if (!text) return undefined;
   if (last.word === 'BLOCKED') return { is: 'blocked', question: text };
   // Whatever follows the line may take it back, and so may a BLOCKED before it.
-  const goesOn = text.includes(wraps ? '\n\n' : '\n');
-  if (goesOn || marked.some(({ word }) => word === 'BLOCKED')) return undefined;
+  const hasMoreText = text.includes(wraps ? '\n\n' : '\n');
+  if (hasMoreText || marked.some(({ word }) => word === 'BLOCKED')) return undefined;
   return { is: 'done', subject: text.replace(/\s+/g, ' ') };
 }
 

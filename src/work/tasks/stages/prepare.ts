@@ -8,7 +8,7 @@ import { endProcesses, markedProcesses } from '../../../base/system/process-mark
 import { endCheck } from '../../worktrees/checking.js';
 import { gather, type Move, moveToBase } from '../../worktrees/gathering.js';
 import { checkSigning, combine, hasWorkOf } from '../../worktrees/merging.js';
-import { surroundingsOf } from '../../worktrees/outside.js';
+import { checkoutStateOf } from '../../worktrees/outside.js';
 import { SetUpFailure } from '../../worktrees/set-up.js';
 import { stashOf } from '../../worktrees/stash-history.js';
 import type { TaskWorktree } from '../../worktrees/task-worktree.js';
@@ -133,15 +133,15 @@ export const prepare: Stage = {
     mkdirSync(place.cwd, { recursive: true });
     const setUp = job.home.setUp ?? job.task.work?.setUp;
     await setUpWorktree(job, worktree, setUp ?? services.config.readOrLastGood().worktree_setup);
-    const surroundings = await surroundingsOf(worktree);
+    const surroundings = await checkoutStateOf(worktree);
     const others = surroundings.stash.filter(({ on }) => on !== worktree.branch);
     const topOfStash = (await stashOf(worktree.project.git)).slice(0, MOST_POPPED);
     worktree.remember({ surroundings, othersStash: others.map(({ commit }) => commit), topOfStash });
     await worker?.untilAtRest(signal);
     signal.throwIfAborted();
 
-    const goesOn = says || round.skipsTurn || round.deliveredAt;
-    const last = goesOn ? attempts.findLast(({ knowsTask }) => knowsTask) : undefined;
+    const isResumed = says || round.skipsTurn || round.deliveredAt;
+    const last = isResumed ? attempts.findLast(({ knowsTask }) => knowsTask) : undefined;
     const earlier = last?.agent === worker?.agent ? last?.conversation : undefined;
     job.save((task) => inWork(task, { setUp, directory: relative(worktree.path, place.cwd) }));
     const knowsTask = await worker?.enter(id, place, earlier);

@@ -66,7 +66,7 @@ function outcomeOfEnded(job: Job, worker: Worker | undefined, message: Message, 
     return undefined;
   }
 
-  // Nothing says how far its agent got, but the worktree shows that to the next one.
+  // How far the agent got is unknown, but the next one can see that in the worktree.
   const { restarts = 0 } = task.round;
   if (task.run && ending.is === 'unconfirmed' && restarts < MOST_RESTARTS)
     return { ...MOVES, updates: [taken, (now) => inRound(now, { restarts: restarts + 1 })] };
@@ -107,7 +107,7 @@ function handOver(
     const patience = Math.max(PATIENCE_MS[hold] ?? USUAL_PATIENCE_MS, task.branch ? LEAST_PATIENCE_IN_WORKTREE_MS : 0);
     if (clock.now() - held.since < patience) return undefined;
     if (!task.branch) return MOVES;
-    // With nobody else to have it, it stays where a person can see what holds it.
+    // With no other worker to take it, the task stays where a person can see its hold.
     const cause =
       HOLDS[hold].needsPerson === 'never' || hold === 'signed-out'
         ? undefined
