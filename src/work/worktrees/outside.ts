@@ -8,7 +8,7 @@ import { BRANCH_PREFIX } from './branch-store.js';
 import { applyChange, hasChange } from './merging.js';
 import { checkedOutIn } from './project.js';
 import { foundInFiles, sharedTree, stashedMeanwhile, stashOf, storeInStash, untrackedIn } from './stash-history.js';
-import type { StashEntry, CheckoutState, TaskWorktree } from './task-worktree.js';
+import type { CheckoutState, StashEntry, TaskWorktree } from './task-worktree.js';
 import { changesBetween, treeOfFiles, writeFiles } from './trees.js';
 
 /** In the reflog, for the moves that `cs` itself makes. */
