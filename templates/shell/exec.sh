@@ -79,8 +79,8 @@ set +e
 
 for __cs_word in {{pagers}}; do
   command eval "__cs_was_$__cs_word=\${$__cs_word+=\$$__cs_word}"
-  command export "$__cs_word=cat" 2>/dev/null
-done
+  command export "$__cs_word=cat"
+done 2>/dev/null
 
 # That of a tab's own shell only waits for tmux, which this one does too.
 if ! __cs_has_trap '*EXIT' || case $__cs_word in *__cs_last_lines*) ;; *) false ;; esac; then
