@@ -116,7 +116,7 @@ export function shortfall(message: MessageView, wanted: Stage): CsError | undefi
   );
 }
 
-/** What `ask` prints. A reply that has not passed its form or its check is none. */
+/** What `ask` prints. Nothing for a reply that has not passed its form or its check. */
 export const answerOf = ({ state, value_text, reply }: MessageView): string | null =>
   state === 'answered' ? (value_text ?? reply) : null;
 

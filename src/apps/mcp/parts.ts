@@ -5,9 +5,9 @@ import { largestFitting, sizeOf } from './room.js';
 import { handleOf, type Resume } from './tool.js';
 
 const KEPT_RESTS = 50;
-/** For the keys that say how to go on. */
+/** Room for the keys that say how to get the next part. */
 const RESERVED_BYTES = 200;
-/** A value is not begun in less. */
+/** With less room than this, a value waits for the next part. */
 const LEAST_ROOM = 200;
 
 /** `continues` says that the last item of a list was cut. */

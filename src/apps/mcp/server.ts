@@ -53,7 +53,7 @@ function refuseMisspelt({ input: { shape }, refuses }: Tool, input: object): voi
   }
 }
 
-/** An agent that `cs` did not launch has not been given those rules. */
+/** Refuses a tool that would get round an agent's rule to ask before commands, as in one that `cs` did not launch. */
 function refuseUnasked({ name }: Tool, clientName = ''): void {
   const agent = Object.keys(DRIVERS).find((known) => clientName.startsWith(known));
   const rules = DRIVERS[agent ?? '']?.mcp.missingRules?.(notRunning()) ?? {};

@@ -48,7 +48,7 @@ function projectOfLinked(tree: string, common: string): string {
   return isMadeByCs(tree) && gitDirOf(holder) === common ? holder : projectOf(common);
 }
 
-/** The innermost one around a directory. */
+/** The innermost checkout around a directory. */
 export function checkoutAround(directory: string): Checkout | undefined {
   for (let root = canonical(directory); ; root = dirname(root)) {
     const gitDir = gitDirOf(root);

@@ -62,7 +62,7 @@ export class Database {
       this.statements.set(sql, statement);
       return rows as Row[];
     } catch (error) {
-      // One that has failed would report that again at its next use, as finalizing it does.
+      // A statement that has failed would report the error again at its next use, and when it is finalized.
       unless(
         (again) => again instanceof sqlite.SQLite3Error,
         () => statement.finalize(),

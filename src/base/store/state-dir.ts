@@ -8,7 +8,7 @@ import { type Owner, ownerOf } from './owner.js';
 
 interface StateFolder {
   dir: string;
-  /** A cs of format 1 left none. */
+  /** Undefined for a folder of format 1. */
   owner: Owner | undefined;
   tabIds(): string[];
 }

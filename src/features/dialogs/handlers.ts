@@ -22,7 +22,7 @@ const mayShowDialog = ({ status: { agent, state }, observer, log, record }: Tab)
 
 export function dialogHandlers(services: { registry: TabRegistry; dialogs: Dialogs }): Handlers<typeof dialogMethods> {
   const { registry, dialogs } = services;
-  /** By request, for a caller whose link broke before the result came. */
+  /** Answers by request id, for a caller whose link broke before the result came. */
   const answers = new Map<string, Promise<Result<'dialogs.answer'>>>();
 
   async function answer({ id, number }: Params<'dialogs.answer'>, call: Call): Promise<Result<'dialogs.answer'>> {
@@ -55,7 +55,7 @@ export function dialogHandlers(services: { registry: TabRegistry; dialogs: Dialo
     },
 
     'dialogs.answer'(request, call) {
-      // After a failure its id is either spent, or as good as before.
+      // A failed answer is safe to try again: its dialog is either gone or unchanged.
       const again = () => answer(request, call);
       const result = answers.get(call.id)?.catch(again) ?? again();
       if (answers.size >= MOST_REMEMBERED) answers.clear();

@@ -46,7 +46,7 @@ function pruneUnsent(stateDir: string): void {
 
 const PRUNE_EVERY_MS = 60 * 60 * 1000;
 
-/** One that needs no quoting in a shell or in markdown, and whose extension tells an agent that it is an image. */
+/** A name that needs no quoting in a shell or in markdown, and whose extension shows that it is an image. */
 function attachmentName(fileName: string | undefined, image: string | undefined): string {
   const given = basename(fileName ?? (image ? 'image' : 'attachment')).replace(/[^\p{L}\p{N}\p{M}._-]+/gu, '-');
   const extension = extname(given).slice(0, 16);

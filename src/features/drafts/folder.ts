@@ -16,7 +16,7 @@ export const draftFolder = z.object({
   /** A tab's id, or a new one for a group's folder. */
   id: z.string().regex(/^\w+$/),
   name: z.string(),
-  /** It goes when the last of these does. */
+  /** The folder is removed when the last of these tabs ends. */
   tabs: z.array(z.string()),
   dir: z.string(),
   /** What cs created, which is all that it ever deletes: the folder, `Drafts/` above it, and files in it. */

@@ -36,7 +36,7 @@ export class PromptPopups {
     return [...this.popups].findLast((popup) => popup.client === client);
   }
 
-  /** Returns the function that says it has gone. */
+  /** Returns the function that unregisters the popup. */
   register(popup: PromptPopup): () => void {
     this.popups.add(popup);
     this.changed.emit();

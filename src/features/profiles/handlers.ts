@@ -25,7 +25,7 @@ interface Services {
 
 const DURATIONS = ['submit_delay', 'settle', 'quiet', 'still', 'stall', 'blank'];
 
-/** Whole, so that it needs neither `extends` nor `replace`. */
+/** The complete profile, which needs neither `extends` nor `replace`. */
 function asWritten({ settings: { extends: _, replace: __, ...settings } }: Profile): object {
   const written = Object.entries(settings).map(([key, value]) => [key, DURATIONS.includes(key) ? `${value}ms` : value]);
   return Object.fromEntries(written.filter(([, value]) => typeof value !== 'object' || Object.keys(value).length > 0));

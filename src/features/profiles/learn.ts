@@ -1,4 +1,4 @@
-// Learns a profile by trying an idle agent, and gives one only if every look is read rightly by it.
+// Learns a profile by trying an idle agent. The profile must read every screen of the trial correctly.
 import { basename, dirname } from 'node:path';
 import { beforeCaret, endsAtCaret } from '../../agents/caret.js';
 import { looksLikeDialog } from '../../agents/classify.js';
@@ -26,7 +26,7 @@ const NAMELESS = /^(index|main|cli|app|run|__main__)\.\w+$/;
 const refusal = (why: string) =>
   new CsError('failed', `cs cannot make this agent safe, as ${why}; nothing was added to the config`);
 
-/** The pattern for its path. */
+/** A pattern for the path of the agent's program. */
 function programIn({ foreground, shell }: Snapshot): string {
   const paths = foreground.flatMap((one) => (isShell(one) ? [] : (programOf(one.argv).at(-1) ?? [])));
   const path = paths.find((one) => !LAUNCHERS.test(basename(one)));

@@ -19,7 +19,7 @@ const BETWEEN_KEYS_MS = 40;
 const AT_THE_KEYBOARD_MS = 2000;
 
 export class Prober {
-  /** How many characters of its own are in the composer. */
+  /** How many characters the probe has left in the composer. */
   private typed = 0;
 
   private constructor(

@@ -29,7 +29,7 @@ export function restoreHandlers({
   registry: TabRegistry;
   lifecycle: Lifecycle;
 }): Handlers<typeof restoreMethods> {
-  /** Once it is settled which tabs are lost. */
+  /** The selected tabs, once it is known which are lost. */
   const selected = ({ selector, all }: Request, { caller, canSee }: Asker) =>
     lifecycle.naming(async () => {
       const workspace = all || caller.everywhere ? undefined : workspaceOf(caller);

@@ -52,7 +52,7 @@ export class Presenter {
   }
 
   private async presentUntil(stop: AbortSignal): Promise<void> {
-    // Whoever opens a survey has just looked.
+    // Whoever opens a survey has just looked at the clients.
     this.surveys.opened.on(() => this.present());
     this.surveys.changed.on(() => this.changed.emit());
     while (!stop.aborted) {

@@ -126,7 +126,7 @@ async function seatMember(services: TeamServices, seating: Seating, call: Call):
   let tab = present;
   let warning: string | undefined;
   if (tab && !tab.record.adopted && worktree === (tab.record.worktree !== undefined)) {
-    // In place, so that its log and draft stay; and as the file has it now, which may have been put right.
+    // Restarts in place, keeping the log and draft, with the team file's present settings.
     tab.save({
       group,
       command: plan.command,

@@ -5,7 +5,7 @@ import { name, variables, withoutNul } from '../../protocol/methods/define.js';
 import { position } from '../../protocol/methods/team.js';
 import { MAX_MEMBERS, MAX_ROLE_LENGTH } from './limits.js';
 
-/** Composed, as a name is when someone types it. */
+/** Normalised to NFC, as a typed name is. */
 const label = z.string().trim().normalize().pipe(name);
 const unlessBlank = withoutNul.trim().transform((text) => text || undefined);
 
@@ -103,7 +103,7 @@ function withPrefixes(parsed: Team): Team {
   return { ...parsed, host_handle: prefixed(parsed.host_handle), members };
 }
 
-/** What is wrong between keys that are each right. */
+/** Problems between keys that are each valid alone. */
 function* conflicts({ host_handle, members }: Team): Generator<Problem> {
   const tooLong = 'is too long once it has its @@; shorten it';
   if (!name.safeParse(host_handle).success) yield { path: ['host_handle'], cause: tooLong };

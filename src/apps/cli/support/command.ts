@@ -71,7 +71,7 @@ export function wholeNumber(text: string): number {
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-/** For a flag of which the last would silently win. */
+/** Refuses a repeated flag, of which the last would silently win. */
 export const once =
   (remedy: string) =>
   (value: string, earlier: string | undefined): string => {

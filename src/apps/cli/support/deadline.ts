@@ -41,7 +41,7 @@ const timeLeft = () => limit && Math.max(0, limit.at - Date.now());
 /** By when the daemon should say how far it has got, so that some of the grace is left. */
 export const answerWithinMs = (): number | undefined => limit && (timeLeft() ?? 0) + GRACE_MS / 2;
 
-/** For a request made now. One that tidies up has none, as it is still wanted however late. */
+/** When a request made now expires. One that tidies up after the timeout never does. */
 export const requestExpiry = (): number | undefined => (limit && timeLeft() ? limit.at + GRACE_MS : undefined);
 
 /** For tidying up that takes `ms` of its own. */

@@ -17,7 +17,7 @@ function writeAll(descriptor: number, data: string | Uint8Array): void {
   }
 }
 
-/** Setting up a stream is slow, so only a device is asked. */
+/** Checks for a device first, as setting up a stream is slow. */
 export const isTerminal = (descriptor: 1 | 2): boolean =>
   fstatSync(descriptor).isCharacterDevice() && !!(descriptor === 1 ? process.stdout : process.stderr).isTTY;
 

@@ -28,7 +28,7 @@ export function besideMessages(value: object): void {
   result = { value };
 }
 
-/** Sets the exit code, unless an earlier failure has. */
+/** Reports an error, and sets the exit code unless an earlier failure has. */
 export function fail(error: unknown, { quietly = false } = {}): void {
   const { kind, message } = toWireError(error);
   if (!quietly && kind !== 'interrupted') note(message);
