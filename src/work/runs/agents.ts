@@ -1,6 +1,8 @@
 // A run's agents: what `--agent` means, and the tabs in which they work.
+
 import { basename, join, resolve } from 'node:path';
 import { DRIVERS } from '../../agents/drivers.js';
+import { recognises } from '../../agents/identify.js';
 import { obstacleToPermissions } from '../../agents/permissions.js';
 import { findProgram } from '../../base/system/files.js';
 import { freePortRange } from '../../base/system/ports.js';
@@ -11,7 +13,7 @@ import type { Tab } from '../../core/tabs/tab.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Permissions } from '../../protocol/runs.js';
 import { randomId, slugOf } from '../../protocol/text.js';
-import { placeOfRun, type Run, type RunAgent } from './run.js';
+import { cwdOfRun, placeOfRun, type Run, type RunAgent } from './run.js';
 import type { RunServices } from './services.js';
 
 type Env = Record<string, string>;
@@ -33,7 +35,9 @@ export function agentNamed(word: string, { presets, profiles }: Config, env: Env
   if (!command || preset?.node)
     throw new CsError('usage', `the preset "${word}" is a shell, or is for another machine; name an agent`);
   const harness = profileStartedBy(command, profiles)?.name;
-  const name = preset ? word : (harness ?? slugOf(basename(programsOf(command)[0] ?? 'agent')));
+  // An interpreter may come before the agent's own name.
+  const named = harness ?? profiles.find((one) => recognises(one, argumentValues(command).slice(0, 1)))?.name;
+  const name = preset ? word : (named ?? slugOf(basename(programsOf(command)[0] ?? 'agent')));
   return { name, command, harness, env: preset?.env ?? {} };
 }
 
@@ -50,7 +54,7 @@ export function agentsNamed(words: string[] | undefined, config: Config, env: En
 
 /** Throws unless the agent is installed, and can work here under the run's permissions. */
 export async function checkAgent({ name, command, harness, env: own }: RunAgent, run: Run, { profiles }: Config) {
-  const [env, cwd] = [{ ...run.env, ...own }, join(run.checkout, run.directory)];
+  const [env, cwd] = [{ ...run.env, ...own }, cwdOfRun(run)];
   const [program] = programsOf(command);
   const path = program?.includes('/') ? resolve(cwd, program) : undefined;
   if (program && !(path ? findProgram(basename(path), join(path, '..')) : findProgram(program, env.PATH)))
@@ -76,7 +80,7 @@ export const freePortsBeside = ({ registry }: RunServices): Promise<string> =>
 /** It has no agent until it is sent to a worktree. One with a `purpose` is for that alone, and takes no tasks. */
 export async function openTab(run: Run, agent: RunAgent, { lifecycle }: RunServices, purpose?: string): Promise<Tab> {
   const { name, command, harness, env, home } = agent;
-  const cwd = join(run.checkout, run.directory);
+  const cwd = cwdOfRun(run);
   const plan = {
     ...placeOfRun(run),
     name: [run.name, purpose ?? name].map(slugOf).join('-'),

@@ -8,6 +8,7 @@ import type { Handlers } from '../../protocol/handlers.js';
 import type { runMethods, WhichRun } from '../../protocol/methods/runs.js';
 import type { RunView } from '../../protocol/runs.js';
 import { hasWorkOf } from '../worktrees/merging.js';
+import { mergeTargetOf } from './branch.js';
 import { tasksOfRun } from './planning.js';
 import { type Run, refOfRun } from './run.js';
 import type { RunEngine } from './runs.js';
@@ -33,7 +34,7 @@ async function wholeView(stored: Run, services: Services): Promise<RunView> {
     const setAside = await Promise.all((run.setAside ?? []).map((branch) => git.commitOf(`refs/heads/${branch}`)));
     const left = { ...run, setAside: run.setAside?.filter((_, at) => setAside[at]) };
     const work = tip ?? (await git.commitOf(run.head));
-    const unmerged = !!work && work !== run.base && !(await hasWorkOf(git, 'HEAD', work));
+    const unmerged = !!work && work !== run.base && !(await hasWorkOf(git, await mergeTargetOf(run, git), work));
     const { problems } = viewOfRun(left, tasks, true, services);
     if (unmerged && !tip && view.state !== 'working')
       problems.push({
@@ -47,14 +48,16 @@ async function wholeView(stored: Run, services: Services): Promise<RunView> {
   }
 }
 
-/** Those that have work, a branch that is not merged, or a change since then. */
+/** Those that have work, a task that needs the person, a branch that is not merged, or a change since then. */
 export async function listRuns(workspace: string | undefined, since: number, services: Services): Promise<RunView[]> {
-  const runs = services.runStore
-    .all(workspace)
-    .filter((run) => run.tasks.length > 0 && (run.head || run.touchedAt >= since));
+  const runs = services.runStore.all(workspace).filter((run) => run.tasks.length > 0);
   const views = await Promise.all(runs.map((run) => wholeView(run, services)));
   return views.filter(
-    ({ state, unmerged }, at) => state !== 'at-rest' || unmerged || (runs[at]?.touchedAt ?? 0) >= since,
+    ({ state, unmerged, tasks }, at) =>
+      state !== 'at-rest' ||
+      unmerged ||
+      tasks.some((task) => task.state === 'needs-you') ||
+      (runs[at]?.touchedAt ?? 0) >= since,
   );
 }
 
