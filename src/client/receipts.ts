@@ -75,13 +75,12 @@ const REASONS: Record<Reason, [cause: string, remedy?: string | Remedy]> = {
   'no-reply-seen': ['the turn ended with no reply that cs could read', SEE_THE_TAB],
 };
 
-/** A newer node may know more reasons. */
-export const causeOf = (reason: Reason): string => REASONS[reason]?.[0] ?? reason;
+export const causeOf = (reason: Reason): string => REASONS[reason][0];
 
 const localTime = (iso: string) =>
   new Date(iso).toLocaleString('en-GB', { weekday: 'short', hour: '2-digit', minute: '2-digit' });
 
-function goesOnLater(message: MessageView): CsError {
+function heldAtLimit(message: MessageView): CsError {
   const { id, resumes_at } = message;
   const when = resumes_at ? `after ${localTime(resumes_at)}` : 'when that is lifted';
   return new CsError(
@@ -103,9 +102,8 @@ export function shortfall(message: MessageView, wanted: Stage): CsError | undefi
       command: `sign it in as \`cs status\` says; do not send it again, as \`cs queue wait ${id} --reply\` waits for it`,
       tool: 'tell the user, and then ask with the same text, which gets its reply and sends nothing',
     });
-  if (hold === 'rate-limit' || (state === 'queued' && message.resumes_at)) return goesOnLater(message);
-  // A newer node may know more reasons.
-  const [cause, given] = reason ? (REASONS[reason] ?? [reason]) : [];
+  if (hold === 'rate-limit' || (state === 'queued' && message.resumes_at)) return heldAtLimit(message);
+  const [cause, given] = reason ? REASONS[reason] : [];
   const what =
     state === 'delivered' ? 'got no reply' : state === 'failed' || state === 'expired' ? state : `is ${state}`;
   const retry = `\`cs queue retry ${id}\` sends it again${seen_by_model ? ', though the model has had it once' : ''}`;
@@ -118,7 +116,7 @@ export function shortfall(message: MessageView, wanted: Stage): CsError | undefi
   );
 }
 
-/** What `ask` prints. A reply that has not passed its form or its check is none. */
+/** What `ask` prints. Nothing for a reply that has not passed its form or its check. */
 export const answerOf = ({ state, value_text, reply }: MessageView): string | null =>
   state === 'answered' ? (value_text ?? reply) : null;
 

@@ -1,4 +1,4 @@
-import { linesOf, outcomeOf, standingsOf } from '../../client/branches.js';
+import { branchStatesOf, linesOf, outcomeOf } from '../../client/branches.js';
 import { CsError } from '../../protocol/errors.js';
 import type { BranchChange, BranchView } from '../../protocol/methods/branches.js';
 import { type Command, type CommonOptions, clientOf, group, leaf, type Register } from './support/command.js';
@@ -15,7 +15,15 @@ function rowOf(branch: BranchView): string[] {
   const subject = [...(conflicts.length > 0 ? `in ${conflicts.join(', ')}` : (branch.subject ?? ''))];
   const shown =
     subject.length > LONGEST_SUBJECT ? `${subject.slice(0, LONGEST_SUBJECT - 1).join('')}…` : subject.join('');
-  return [name, tab ?? '-', outcomeOf(branch), String(ahead), linesOf(branch), standingsOf(branch).join(', '), shown];
+  return [
+    name,
+    tab ?? '-',
+    outcomeOf(branch),
+    String(ahead),
+    linesOf(branch),
+    branchStatesOf(branch).join(', '),
+    shown,
+  ];
 }
 
 function reportChanges(options: CommonOptions, branches: BranchChange[], verb: 'merged' | 'removed'): void {
@@ -54,7 +62,7 @@ export const branch: Register = (parent) => {
       const { branches } = await clientOf(command).call('branches.list', { callerEnv });
       const heading = ['NAME', 'TAB', 'OUTCOME', 'AHEAD', 'LINES', 'STATE', 'ABOUT'];
       const shown = branches.filter((one) => one.message || one.subject !== null || one.dirty);
-      const flags = shown.flatMap(({ name, flags = [] }) =>
+      const flags = shown.flatMap(({ name, flags }) =>
         flags.map(({ kind, detail }) => harmless(`${name}: ${kind}: ${detail}`)),
       );
       report(

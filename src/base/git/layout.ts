@@ -2,7 +2,7 @@
 
 import { basename, dirname, join, resolve } from 'node:path';
 import { canonical } from '../../protocol/paths.js';
-import { isDirectory, listDir, readText } from '../system/files.js';
+import { isDirectory, listDir, readText, statOf } from '../system/files.js';
 
 /** Inside the main checkout, so that whatever trusts or allows that directory covers these too. */
 export const WORKTREES_DIR = '.cs-worktrees';
@@ -14,8 +14,10 @@ const isGitDir = (dir: string) => isDirectory(join(dir, 'objects')) && firstLine
 /** The `.git` of a submodule or a linked worktree is a file that says where the real one is. */
 function gitDirOf(root: string): string | undefined {
   const entry = join(root, '.git');
+  const stats = statOf(entry);
+  if (!stats) return undefined;
   // Git passes over an empty one, such as codex's sandbox makes in the temporary folder.
-  if (isDirectory(entry)) return isGitDir(entry) ? entry : undefined;
+  if (stats.isDirectory()) return isGitDir(entry) ? entry : undefined;
   const pointer = firstLine(entry);
   return !pointer?.startsWith('gitdir:') ? undefined : canonical(resolve(root, pointer.replace('gitdir:', '').trim()));
 }
@@ -34,7 +36,7 @@ export function projectOf(path: string): string {
   return hidden ? dirname(path) : path;
 }
 
-export interface Checkout {
+interface Checkout {
   root: string;
   /** The same for all the worktrees of one repository. */
   project: string;
@@ -46,7 +48,7 @@ function projectOfLinked(tree: string, common: string): string {
   return isMadeByCs(tree) && gitDirOf(holder) === common ? holder : projectOf(common);
 }
 
-/** The innermost one around a directory. */
+/** The innermost checkout around a directory. */
 export function checkoutAround(directory: string): Checkout | undefined {
   for (let root = canonical(directory); ; root = dirname(root)) {
     const gitDir = gitDirOf(root);

@@ -6,14 +6,14 @@ import { listDir } from '../system/files.js';
 import { bootedAt, hostName, type Machine } from '../system/machine.js';
 import { type Owner, ownerOf } from './owner.js';
 
-export interface StateFolder {
+interface StateFolder {
   dir: string;
-  /** A cs of format 1 left none. */
+  /** Undefined for a folder of format 1. */
   owner: Owner | undefined;
   tabIds(): string[];
 }
 
-export interface Whereabouts {
+interface ThisServer {
   machine: Machine;
   hostName: string;
   bootedAt: number;
@@ -31,7 +31,7 @@ export function stateFolders(tmuxSocket: string): StateFolder[] {
 }
 
 /** Takes the surest sign first. Undefined when none is this machine's. */
-export async function ownFolder(folders: StateFolder[], here: Whereabouts): Promise<StateFolder | undefined> {
+export async function ownFolder(folders: StateFolder[], here: ThisServer): Promise<StateFolder | undefined> {
   const { id, host, boot } = here.machine;
   const hadThisName = ({ owner, dir }: StateFolder) =>
     owner ? owner.host === host : basename(dir).replace(/-\w+$/, '') === here.hostName;
@@ -52,7 +52,7 @@ export async function ownFolder(folders: StateFolder[], here: Whereabouts): Prom
 export async function findStateDir(
   tmuxSocket: string,
   machine: Machine,
-  openTabIds: Whereabouts['openTabIds'],
+  openTabIds: ThisServer['openTabIds'],
 ): Promise<string> {
   const folders = stateFolders(tmuxSocket);
   const own = await ownFolder(folders, { machine, hostName: hostName(), bootedAt: bootedAt(), openTabIds });

@@ -1,7 +1,110 @@
+import type { CancelledReason, DroppedReason, TurnReason, UnconfirmedReason } from '../../protocol/reasons.js';
 import type { Usage } from '../../protocol/views.js';
-import type { Attempt, Message, Phase } from './message.js';
-import { canHappen, type MessageEvent, type Urgency } from './message-events.js';
+import { type Attempt, type Message, type OwnText, type Phase, wasDelivered } from './message.js';
 import { mayPasteAgain, setbackOf } from './retry-policy.js';
+
+type Urgency = Pick<Message, 'now' | 'expiresAt' | 'persist' | 'asked'>;
+
+type OwnHolds = Pick<Message, 'notBefore' | 'looping'>;
+
+export type MessageEvent =
+  /** The gate has let the message through. */
+  | { type: 'began'; attempt: Omit<Attempt, 'beganAt' | 'seenByModel'> }
+  /** The pane changed after the gate's check, so nothing was typed. */
+  | { type: 'backed-out' }
+  | { type: 'submitted'; logOffset: number; echo?: string }
+  /** The text has reached a program that is no agent. */
+  | { type: 'written'; leaves: OwnText }
+  | { type: 'taken' }
+  /** The agent took the prompt and also kept it in its composer, as codex can at the end of a turn. */
+  | { type: 'copy-seen' }
+  /** Its prompt was found in a conversation. */
+  | { type: 'recorded'; prompt: NonNullable<Attempt['prompt']> }
+  | {
+      type: 'answered';
+      reply: string;
+      source: 'transcript' | 'screen';
+      shared: boolean;
+      isLoose?: boolean;
+      usage?: Usage;
+    }
+  /** Its turn is over with no reply, as a command's is. */
+  | { type: 'ended'; reason?: 'no-reply-seen' }
+  | {
+      type: 'failed';
+      reason: TurnReason;
+      seenByModel?: boolean | null;
+      usage?: Usage;
+      progressed?: boolean;
+      detail?: string;
+    }
+  | { type: 'parked'; parked: boolean }
+  /** Another message's reply has been appended to this one's text. */
+  | { type: 'joined'; carries: string; from: string }
+  /** The agent's work is stopped by a limit, or by a model that does not answer. */
+  | { type: 'stalled'; until: NonNullable<Attempt['stalled']>; progressed?: boolean; detail?: string }
+  /** `calledOff`: someone cancelled the agent's plan to continue. */
+  | { type: 'unstalled'; calledOff?: boolean }
+  /** A usage limit holds the message back. */
+  | { type: 'limited' }
+  /** A person lets it past the loop guard, or sends it before its time. */
+  | { type: 'released'; from: 'loop' | 'schedule' }
+  | { type: 'edited'; command?: boolean }
+  | { type: 'moved'; seq: number }
+  | { type: 'lost-track'; reason: UnconfirmedReason }
+  | { type: 'cancelled'; reason?: CancelledReason }
+  /** The sender has interrupted the turn, so no outcome is awaited. */
+  | { type: 'stopped' }
+  | { type: 'expired' }
+  /** Its tab's program is gone. */
+  | { type: 'abandoned'; reason: DroppedReason; keepsQueue?: boolean }
+  /** Another request asked for the same. */
+  | ({ type: 'repeated' } & Urgency)
+  | { type: 'hurried' }
+  /** It is asked again, this time with `--persist`. */
+  | { type: 'persisted' }
+  | ({ type: 'requeued'; seq: number; first?: boolean; requestId?: string } & Urgency & OwnHolds);
+
+/** The phases in which each event can happen. */
+const POSSIBLE_IN: Record<MessageEvent['type'], Phase['is'][]> = {
+  // A daemon that died before the paste leaves an attempt to be begun again.
+  began: ['waiting', 'typing'],
+  'backed-out': ['typing'],
+  submitted: ['typing'],
+  written: ['typing'],
+  taken: ['typing'],
+  'copy-seen': ['working'],
+  recorded: ['typing', 'working'],
+  // While a message waits for a retry, the conversation may show that it was answered, or leave that unknown.
+  answered: ['working', 'waiting'],
+  ended: ['working'],
+  failed: ['waiting', 'typing', 'working'],
+  'lost-track': ['typing', 'waiting'],
+  parked: ['waiting'],
+  joined: ['waiting'],
+  stalled: ['working'],
+  unstalled: ['working'],
+  limited: ['waiting'],
+  released: ['waiting'],
+  edited: ['waiting'],
+  moved: ['waiting'],
+  cancelled: ['waiting', 'unconfirmed'],
+  stopped: ['waiting', 'typing', 'working'],
+  expired: ['waiting'],
+  abandoned: ['waiting', 'typing', 'working'],
+  repeated: ['waiting', 'typing'],
+  hurried: ['waiting', 'typing'],
+  persisted: ['waiting', 'typing', 'working'],
+  requeued: ['failed', 'unconfirmed', 'cancelled', 'expired', 'dropped'],
+};
+
+export function canHappen(message: Message, type: MessageEvent['type']): boolean {
+  const { phase, setback } = message;
+  if (phase.is === 'waiting' && (type === 'answered' || type === 'lost-track')) return setback !== undefined;
+  if ((type === 'edited' || type === 'joined') && (setback || message.first)) return false;
+  if (type === 'expired' && setback && wasDelivered(message)) return false;
+  return POSSIBLE_IN[type].includes(phase.is);
+}
 
 function withEarlier({ setback, earlierAttempts }: Message, last: Usage | undefined): Usage | undefined {
   const earlier = setback ? earlierAttempts.slice(setback.firstTry).flatMap(({ usage }) => usage ?? []) : [];
@@ -14,12 +117,12 @@ function withEarlier({ setback, earlierAttempts }: Message, last: Usage | undefi
   );
 }
 
-const wishesOf = (message: Message, { persist, asked }: Urgency) => ({
+const flagsAskedFor = (message: Message, { persist, asked }: Urgency) => ({
   ...(persist && message.kind === 'poke' && { persist }),
   ...(asked && { asked }),
 });
 
-/** Back to the head of its queue, for the next of its turns. */
+/** Puts a message back at the head of its queue, for another try. */
 function waitingAgain(message: Message, progress: Partial<Attempt> = {}): Message {
   const tried = message.attempt ? { ...message.attempt, ...progress, stalled: undefined } : [];
   const earlierAttempts = message.earlierAttempts.concat(tried);
@@ -38,7 +141,7 @@ export function transition(message: Message, event: MessageEvent, at: number): M
     attempt: message.attempt && { ...message.attempt, ...progress },
   });
   const { phase } = message;
-  // It can be a whole screen, and is kept only for finding the text in the composer again.
+  // The echo can be a whole screen, so it is kept only while a copy remains in the composer.
   const echo = message.attempt?.copyRemains ? message.attempt.echo : undefined;
 
   const setBack = (reason: string, progress?: Partial<Attempt>, progressed?: boolean): Message | undefined => {
@@ -122,9 +225,9 @@ export function transition(message: Message, event: MessageEvent, at: number): M
       return carriedOn || to({ is: phase.is === 'typing' ? 'unconfirmed' : 'failed', at, reason });
     }
     case 'repeated': {
-      // The repeat's sender must be served as well as by a message of their own.
+      // The later expiry wins, as it would for a separate message.
       const expiresAt = event.expiresAt && message.expiresAt && Math.max(event.expiresAt, message.expiresAt);
-      return { ...message, ...wishesOf(message, event), repeated: true, now: event.now || message.now, expiresAt };
+      return { ...message, ...flagsAskedFor(message, event), repeated: true, now: event.now || message.now, expiresAt };
     }
     case 'hurried':
       return { ...message, now: true, placed: undefined };
@@ -134,10 +237,10 @@ export function transition(message: Message, event: MessageEvent, at: number): M
       const { seq, now, first, expiresAt, requestId = message.requestId } = event;
       const earlierAttempts = message.earlierAttempts.concat(message.attempt ?? []);
       const afresh = { phase: { is: 'waiting' }, attempt: undefined, repeated: undefined } as const;
-      // What is stuck in the composer goes on from there.
+      // A retry of text that is stuck in the composer keeps the message's progress.
       const past = first ? {} : { setback: undefined, clearedAt: undefined, outlastsLimit: undefined };
       const holds = { notBefore: event.notBefore, looping: event.looping, placed: undefined };
-      const kept = { ...message, ...wishesOf(message, event) };
+      const kept = { ...message, ...flagsAskedFor(message, event) };
       return { ...kept, ...afresh, ...past, ...holds, seq, now, first, expiresAt, requestId, earlierAttempts };
     }
   }

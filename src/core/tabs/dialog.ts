@@ -1,19 +1,18 @@
 import { type Dialog, whyNotChosen } from '../../agents/dialog.js';
-import { KeyedMutex, pause } from '../../base/system/async.js';
+import { KeyedMutex } from '../../base/system/async.js';
 import { CsError } from '../../protocol/errors.js';
 import { HOLDS } from '../../protocol/holds.js';
 import { type } from '../../terminal/tmux/input.js';
-import { onScreen } from '../../terminal/tmux/on-screen.js';
-import { equals } from '../../terminal/tmux/script.js';
+import { equals, onScreen } from '../../terminal/tmux/script.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
-import { conversationOf, type Seen, type Showing, Showings } from './showings.js';
+import { DialogTracker, type OpenDialog, type Seen, textAbove } from './dialog-tracker.js';
 import { KEY_ROUNDING_MS } from './snapshot.js';
 import type { Tab } from './tab.js';
 
-export type { Showing };
+export type { OpenDialog };
 
 /** Takes the right to type into a tab, and returns what gives it back. Undefined while something else is typing. */
-export type TakeInput = (tab: Tab) => (() => void) | undefined;
+type TakeInput = (tab: Tab) => (() => void) | undefined;
 
 const POLL_MS = 25;
 /** For an agent to react to a key, for a person to stop typing, or for a delivery to end. */
@@ -31,8 +30,8 @@ const othersAreTyping = (tab: Tab, { snapshot: { at, keyAt = 0 } }: Seen) =>
   at < Math.max(keyAt + KEY_ROUNDING_MS, tab.scriptedKeysAt) + AFTER_KEY_MS;
 
 /** The first value that `check` gives, or undefined when patience has run out. */
-async function until<T>(check: () => T | Promise<T>): Promise<T | undefined> {
-  for (const end = performance.now() + PATIENCE_MS; performance.now() < end; await pause(POLL_MS)) {
+async function until<T>({ clock }: Tab, check: () => T | Promise<T>): Promise<T | undefined> {
+  for (const end = clock.now() + PATIENCE_MS; clock.now() < end; await clock.pause(POLL_MS)) {
     const value = await check();
     if (value) return value;
   }
@@ -44,7 +43,7 @@ const notChosen = (tab: Tab, why: string, remedy: string) =>
 
 /** The only place where `cs` answers a dialog. */
 export class Dialogs {
-  private readonly showings = new Showings();
+  private readonly tracker = new DialogTracker();
   private readonly answering = new KeyedMutex();
 
   constructor(
@@ -53,24 +52,24 @@ export class Dialogs {
   ) {}
 
   /** The dialog that the tab shows now. */
-  async read(tab: Tab): Promise<Showing | undefined> {
-    const seen = await this.showings.look(tab);
+  async read(tab: Tab): Promise<OpenDialog | undefined> {
+    const seen = await this.tracker.look(tab);
     return seen && { ...seen.dialog, id: seen.id };
   }
 
   /** Whether `id` is the showing that was last read in the tab. */
   isIn(tab: Tab, id: string): boolean {
-    return this.showings.idIn(tab) === id;
+    return this.tracker.idIn(tab) === id;
   }
 
   /** Chooses the option at `index` in the showing `id`, and returns its label once that has closed. Otherwise it throws. */
   choose(tab: Tab, id: string, index: number, signal?: AbortSignal): Promise<string> {
     return this.answering.run(tab.id, async () => {
-      const giveBack = await until(() => this.takeInput(tab));
+      const giveBack = await until(tab, () => this.takeInput(tab));
       if (!giveBack) throw notChosen(tab, 'a message is being typed there', 'answer again');
       try {
         const chosenAt = await this.selectAndEnter(tab, id, index, signal);
-        await this.seeItClose(tab, chosenAt).finally(() => this.isIn(tab, id) && this.showings.retire(tab));
+        await this.seeItClose(tab, chosenAt).finally(() => this.isIn(tab, id) && this.tracker.retire(tab));
         return chosenAt.dialog.options[index] ?? '';
       } finally {
         giveBack();
@@ -85,14 +84,14 @@ export class Dialogs {
       const seen = await this.pressTowards(tab, id, index, signal);
       const { selected, options } = seen.dialog;
       if (selected === index) return seen;
-      const moved = await until(async () => (await this.stillUp(tab, id)).dialog.selected !== selected);
+      const moved = await until(tab, async () => (await this.stillUp(tab, id)).dialog.selected !== selected);
       if (!moved || keys > 2 * options.length) throw deaf;
     }
   }
 
   /** Returns the look by which it pressed. */
   private async pressTowards(tab: Tab, id: string, index: number, signal?: AbortSignal): Promise<Seen> {
-    const pressedAt = await until(async () => {
+    const pressedAt = await until(tab, async () => {
       const seen = await this.stillUp(tab, id);
       signal?.throwIfAborted();
       const obstacle = whyNotChosen(seen.dialog, index);
@@ -106,7 +105,7 @@ export class Dialogs {
   }
 
   private async stillUp(tab: Tab, id: string): Promise<Seen> {
-    const seen = await this.showings.look(tab);
+    const seen = await this.tracker.look(tab);
     if (seen?.id === id) return seen;
     throw notChosen(tab, 'that dialog has closed', '`cs dialog list` shows those that are open');
   }
@@ -123,12 +122,12 @@ export class Dialogs {
   }
 
   private async seeItClose(tab: Tab, chosenAt: Seen): Promise<void> {
-    const enteredAt = Date.now();
-    const closed = await until(async () => {
-      const now = await this.showings.look(tab);
+    const enteredAt = tab.clock.wall();
+    const closed = await until(tab, async () => {
+      const now = await this.tracker.look(tab);
       if (now?.id !== chosenAt.id) return true;
       // Its twin may have been waiting behind it.
-      return now.snapshot.at > enteredAt + AFTER_KEY_MS && conversationOf(now) !== conversationOf(chosenAt);
+      return now.snapshot.at > enteredAt + AFTER_KEY_MS && textAbove(now) !== textAbove(chosenAt);
     });
     if (!closed)
       throw new CsError('failed', `Enter was pressed in "${tab.name}", but its dialog is still up; look at the tab`);

@@ -9,7 +9,7 @@ import { focusPane } from '../../terminal/tmux/windows.js';
 import type { Adoption } from './adoption.js';
 import { earlyEndOf } from './early-end.js';
 import type { Lifecycle } from './lifecycle.js';
-import type { Surroundings } from './observer.js';
+import type { SystemServices } from './observer.js';
 import { planTab, type TabPlan } from './plan.js';
 import type { TabRegistry } from './registry.js';
 import { withLoginOf } from './reopening.js';
@@ -26,7 +26,7 @@ import {
 import type { Tab } from './tab.js';
 import { workspaceOf } from './workspace.js';
 
-export interface TabServices extends Surroundings {
+export interface TabServices extends SystemServices {
   registry: TabRegistry;
   lifecycle: Lifecycle;
   adoption: Adoption;
@@ -125,7 +125,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
     async 'tabs.keys'({ selector, keys }, call) {
       checkKeys(keys);
       const tabs = (await selectAndLook(registry, call, selector)).map(({ tab }) => tab);
-      for (const tab of tabs) tab.scriptedKeysAt = Date.now();
+      for (const tab of tabs) tab.scriptedKeysAt = tab.clock.wall();
       const pressed = await Promise.all(tabs.map((tab) => pressKeys(tmux, tab.ref, keys, call.id)));
       const deaf = tabs.filter((_, index) => !pressed[index]).map((tab) => `"${tab.name}"`);
       if (deaf.length > 0)

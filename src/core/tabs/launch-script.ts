@@ -1,5 +1,5 @@
 import { copyFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, delimiter, join } from 'node:path';
 import { quote, join as shellJoin } from 'shlex';
 import { unattendedLaunch } from '../../agents/permissions.js';
 import { notRunning } from '../../agents/process.js';
@@ -10,12 +10,26 @@ import { csCommand, templatePath } from '../../base/system/installation.js';
 import { markingLine } from '../../base/system/process-marks.js';
 import type { Config } from '../config/config.js';
 import { bareShell, withArguments } from './command-line.js';
-import { tabEnvironment } from './environment.js';
 import { HANG_UP_MS } from './hang-up.js';
 import { mcpWiring } from './mcp-wiring.js';
-import { isParked } from './record.js';
+import { isParked, type TabRecord } from './record.js';
 import { type Opening, visitArgs } from './resumption.js';
 import type { Tab } from './tab.js';
+
+function tabEnvironment(record: TabRecord, binDir: string, tmuxSocket: string): Record<string, string> {
+  const { env } = record.visit ?? record;
+  const path = (env.PATH ?? '/usr/bin:/bin').split(delimiter).filter((dir) => dir !== binDir);
+  return {
+    ...env,
+    // The caller's may have been relative.
+    ...(record.env.CS_TMUX_SOCKET && { CS_TMUX_SOCKET: tmuxSocket }),
+    PATH: [binDir, ...path].join(delimiter),
+    CHAN_TAB_NAME: record.name,
+    CHAN_TAB_GROUP: record.group,
+    CHAN_SESSION_ID: record.id,
+    CHAN_WORKSPACE_PATH: record.workspace,
+  };
+}
 
 export interface Launch {
   argv: string[];
@@ -36,7 +50,7 @@ export function installBinDir(stateDir: string): string {
   makePrivateDir(dir);
   const [node, script] = csCommand().map(quote);
   const wrapper = `#!/bin/sh\n[ -x ${node} ] && exec ${node} ${script} "$@"\nexec node ${script} "$@"\n`;
-  // Only when it differs, so that the daemon can start on a full disk.
+  // Written only when it differs, so that the daemon can start on a full disk.
   for (const file of [join(dir, 'cs'), join(dir, 'cs-tmux')])
     if (readText(file) !== wrapper) writeAtomically(file, wrapper, 0o700);
   return dir;
@@ -97,13 +111,13 @@ function programOf(
   return { argv: tab.record.harness ? argv : ['/bin/sh', templatePath('last-lines.sh'), ...argv] };
 }
 
-export interface LaunchSettings {
+interface LaunchSettings {
   config: Config;
   binDir: string;
   tmuxSocket: string;
 }
 
-/** It gives up when the group should have been killed, as one that nobody has reaped still answers. */
+/** The wait is bounded, as a killed process that nobody has reaped still answers `kill -0`. */
 const awaitGroup = (group: number) =>
   `n=0; while [ $((n += 50)) -le ${HANG_UP_MS + 200} ] && kill -s 0 -- -${group} 2>/dev/null; do sleep 0.05; done; unset n`;
 

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ConversationEvent } from '../../agents/events.js';
 import type { RecordFolder } from '../../base/store/folder.js';
 import { Topic } from '../../base/system/async.js';
+import type { Clock } from '../../base/system/clock.js';
 import { report } from '../../base/system/diagnostics.js';
 import type { Hold } from '../../protocol/holds.js';
 import type { TabView } from '../../protocol/views.js';
@@ -11,7 +12,7 @@ import { OutputLog } from '../../terminal/log/output-log.js';
 import type { PaneRef } from '../../terminal/tmux/panes.js';
 import { conversationOf, movedTo } from './conversation-source.js';
 import { limitAfter, limitEnd, resetOf } from './limit.js';
-import { Observer, type Surroundings } from './observer.js';
+import { Observer, type SystemServices } from './observer.js';
 import type { Conversation, TabRecord } from './record.js';
 import { type Snapshot, type Status, stateOf } from './snapshot.js';
 
@@ -20,9 +21,10 @@ export class Tab {
   readonly dir: string;
   readonly log: OutputLog;
   readonly observer: Observer;
+  readonly clock: Clock;
   readonly changed = new Topic();
   status: Status;
-  stateSince = Date.now();
+  stateSince: number;
   /** Why it is held as `faulty`. */
   fault: { cause: string; since: number } | undefined;
   /** Its agent has waited too long for its model, in the turn of that message. */
@@ -35,8 +37,10 @@ export class Tab {
   constructor(
     public record: TabRecord,
     private readonly folder: RecordFolder<TabRecord>,
-    surroundings: Surroundings,
+    system: SystemServices,
   ) {
+    this.clock = system.clock;
+    this.stateSince = this.clock.wall();
     this.dir = join(folder.dir, record.id);
     this.log = new OutputLog(join(this.dir, 'log'));
     this.status = {
@@ -46,7 +50,7 @@ export class Tab {
       hold: null,
       queueDepth: 0,
     };
-    this.observer = new Observer(this, surroundings);
+    this.observer = new Observer(this, system);
   }
 
   get id(): string {
@@ -115,7 +119,7 @@ export class Tab {
 
   /** A usage limit holds it now. */
   get limited(): boolean {
-    return Date.now() < limitEnd(this.record, this.status.agent);
+    return this.clock.wall() < limitEnd(this.record, this.status.agent);
   }
 
   /** Its login has been refused, and no turn has succeeded since, whether or not a try is due. */
@@ -152,7 +156,7 @@ export class Tab {
   setStatus(changes: Partial<Status>): void {
     const keys = Object.keys(changes) as (keyof Status)[];
     if (keys.every((key) => changes[key] === this.status[key])) return;
-    if (changes.state && changes.state !== this.status.state) this.stateSince = Date.now();
+    if (changes.state && changes.state !== this.status.state) this.stateSince = this.clock.wall();
     this.status = { ...this.status, ...changes };
     this.changed.emit();
   }

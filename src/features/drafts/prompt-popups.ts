@@ -10,7 +10,7 @@ import type { Tmux } from '../../terminal/tmux/tmux.js';
 const NARROWEST = 50;
 const [FEWEST_ROWS, MOST_ROWS, SHARE_OF_ROWS] = [10, 24, 0.45];
 
-export interface PromptPopup {
+interface PromptPopup {
   client: string;
   tab: Tab;
 }
@@ -36,7 +36,7 @@ export class PromptPopups {
     return [...this.popups].findLast((popup) => popup.client === client);
   }
 
-  /** Returns the function that says it has gone. */
+  /** Returns the function that unregisters the popup. */
   register(popup: PromptPopup): () => void {
     this.popups.add(popup);
     this.changed.emit();

@@ -15,8 +15,8 @@ const PASSING_FAULT_MS = 10_000;
 type Problem = ReportedTab['problems'][number];
 type TabNeed = Exclude<Need, 'survey'>;
 
-/** How a tab stands, beyond what it says of itself. */
-export interface Facts {
+/** What the report knows of a tab beyond its status. */
+interface Facts {
   need: TabNeed | null;
   hold: Hold | null;
   surveys: SurveyView[];

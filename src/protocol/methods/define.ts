@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { MAX_MESSAGE_BYTES, MAX_NAME_LENGTH } from '../limits.js';
-import { DEFAULT_READ_BYTES, MAX_READ_BYTES } from '../shell-limits.js';
+import { DEFAULT_READ_BYTES, MAX_MESSAGE_BYTES, MAX_NAME_LENGTH, MAX_READ_BYTES } from '../limits.js';
 
 /** How a request is treated on its way to another machine. */
 export interface Routing {
@@ -8,19 +7,14 @@ export interface Routing {
   namesNoTab?: boolean;
   /** It is a later step of a command, which a break in the link may have fallen just before. */
   continuesCommand?: boolean;
-  /** The flag for which it needs a node that has the queue's newer holds, as an older one would ignore it. */
-  newerFlag?: string;
   /** With no node named, every machine answers, or the one that has this survey. */
   spans?: 'surveys' | 'watched surveys' | 'subshells' | { survey: string };
 }
 
 export const namesNoTab = (): Routing => ({ namesNoTab: true });
-export const newerFlag = (flags: Record<string, unknown>): Routing => ({
-  newerFlag: Object.keys(flags).find((flag) => flags[flag]),
-});
 export const continuesCommand = (): Routing => ({ continuesCommand: true });
 
-export interface Method<Params extends z.ZodType, Result, Event> {
+interface Method<Params extends z.ZodType, Result, Event> {
   params: Params;
   routing?(params: z.output<Params>): Routing;
   /** Never set: it only carries the types. */

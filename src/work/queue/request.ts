@@ -19,11 +19,16 @@ export function requestOf(
   const limits = { ...settings, loop_limit: settings.loop_limit * tabs.length };
   const notBefore = request.delayMs ? Date.now() + request.delayMs : request.notBefore;
   return {
-    ...{ ...address, guest: call.guest, requestId: call.id, kind, sender, notBefore },
+    ...address,
+    guest: call.guest,
+    requestId: call.id,
+    kind,
+    sender,
+    notBefore,
     from: call.guest ?? request.from ?? callerTab(registry, call)?.name ?? call.caller.user,
     now: request.now,
     byPerson: request.byPerson,
-    first: (request.byPerson && !pool && queues.workerOf(tabs[0]).input.attendance.waitsAfterInterrupt) || undefined,
+    first: (request.byPerson && !pool && queues.workerOf(tabs[0]).input.human.waitsAfterInterrupt) || undefined,
     dedupeKey: request.dedupeKey,
     expiresAt: request.ttlMs === undefined ? undefined : (notBefore ?? Date.now()) + request.ttlMs,
     persist: (kind === 'poke' && (request.persist ?? (!!pool || settings.persist))) || undefined,

@@ -4,7 +4,7 @@ import type { Config } from '../../core/config/config.js';
 import { bodyOf } from '../../core/messages/body.js';
 import { type Ledger, newMessageId } from '../../core/messages/ledger.js';
 import type { LoopGuard } from '../../core/messages/loop-guard.js';
-import { canHappen } from '../../core/messages/message-events.js';
+import { canHappen } from '../../core/messages/transition.js';
 import { branchOf, isInPool, stateOfTask, type Task } from './task.js';
 
 /** Characters of one reply, and bytes of a turn that has several. */
@@ -52,7 +52,7 @@ export function forward(ended: Task, { ledger, loops, config }: Services): void 
     ledger.edit(last, Buffer.from(joined), { type: 'joined', carries, from: 'cs' });
     return;
   }
-  const manner = { kind: 'poke', persist: true, sender: exchange.sender, looping, guest: ended.guest } as const;
-  const request = { ...replyTo, ...manner, from, requestId: carries, carries: [carries] };
+  const options = { kind: 'poke', persist: true, sender: exchange.sender, looping, guest: ended.guest } as const;
+  const request = { ...replyTo, ...options, from, requestId: carries, carries: [carries] };
   ledger.addAll([{ id: newMessageId(), request, body: Buffer.from(body) }]);
 }

@@ -7,7 +7,7 @@ import { selectorOf, selects } from './naming.js';
 import { note } from './output.js';
 import { type ProseOptions, withPanesAdopted } from './prose.js';
 import { report } from './result.js';
-import { mannerOf, waitAndReport } from './sending.js';
+import { sendOptionsOf, waitAndReport } from './sending.js';
 import { termsOf } from './terms.js';
 
 /** `cs poke --each`. `words` may hold only the tab's name. */
@@ -23,17 +23,15 @@ export async function sendEach(
   const request = {
     ...(await termsOf(options)),
     text: await readTextFile(file, MAX_BATCH_BYTES, 'split it'),
-    ...{
-      selector: await withPanesAdopted(selectorOf(options, words), client),
-      source: sourceOf(file),
-      receipts: json,
-      awaits: wait,
-    },
+    selector: await withPanesAdopted(selectorOf(options, words), client),
+    source: sourceOf(file),
+    receipts: json,
+    awaits: wait,
     jsonl: options.jsonl ?? /\.jsonl$/i.test(file),
   };
   const { ids, messages, repeated, warnings } = await client.call('queue.sendEach', {
     ...request,
-    ...mannerOf(options),
+    ...sendOptionsOf(options),
   });
   report(options, { messages }, ids);
   if (repeated > 0)

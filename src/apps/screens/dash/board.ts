@@ -136,7 +136,7 @@ export class Board {
       await pause(COUNT_GAP_MS, signal);
       isDue = false;
       const [request, options] = [{ all: this.all }, { ...on(machine.name), signal }];
-      // A node of an earlier release has neither.
+      // `follow` reports a machine that has gone offline.
       const [counted, listed] = await Promise.all([
         this.client.call('queue.pools', request, options).catch(() => {}),
         this.client.call('runs.list', request, options).catch(() => {}),

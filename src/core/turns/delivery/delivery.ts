@@ -5,12 +5,11 @@ import { randomId } from '../../../protocol/text.js';
 import type { Piece } from '../../../terminal/tmux/input.js';
 import { isCommand } from '../../messages/body.js';
 import { type Attempt, isForAgent, type Message } from '../../messages/message.js';
-import type { MessageEvent } from '../../messages/message-events.js';
+import type { MessageEvent } from '../../messages/transition.js';
 import type { Snapshot } from '../../tabs/snapshot.js';
 import type { Finding } from '../prompts/finding.js';
 import { contentOf } from './gate.js';
 import type { InputTracker } from './input-tracker.js';
-import { inParts } from './parts.js';
 import { type Move, Submission } from './submission.js';
 import type { Target } from './target.js';
 
@@ -21,12 +20,12 @@ export interface Pause {
 }
 
 export const AT_ONCE: Pause = { wait: 0 };
-/** The pane was not as it had been seen. */
+/** The pane changed after the gate's check. */
 export const PANE_CHANGED: Pause = { wait: 20 };
 const AWAITING_ECHO: Pause = { wait: 50 };
 
 const ENTER = '\r';
-/** It moves nothing, and keeps two pastes from being taken for one. */
+/** The right arrow moves nothing at the end of the text, and keeps two pastes from being taken for one. */
 const RIGHT = '\x1b[C';
 const BACKSPACE = '\x7f';
 const SHORT_SLASH_COMMAND = /^\s*\/[^\n]{0,1000}$/;
@@ -43,10 +42,10 @@ export class Delivery {
   private otherKey: string | undefined;
 
   constructor(
-    /** As it was when it last changed by this delivery's doing. */
+    /** The message as this delivery last changed it. */
     public message: Message,
     private readonly input: InputTracker,
-    /** What the conversation says of it, where there is one to read. */
+    /** Finds the message in the agent's conversation, if that can be read. */
     private readonly lookUp: (message: Message, snapshot: Snapshot) => Promise<Finding | undefined>,
   ) {
     const { said } = message.attempt ?? {};
@@ -68,13 +67,14 @@ export class Delivery {
     if (!target && (await wouldTruncate(snapshot.pane.tty, body)))
       return this.note({ type: 'failed', reason: 'line-too-long' });
 
-    // It was edited or moved meanwhile, or the program was replaced.
+    // The message was edited or moved meanwhile, or the program was replaced.
     if (input.services.ledger.get(message.id) !== message || snapshot.tick < input.typedAt) return PANE_CHANGED;
     const memory = input.memory();
     const content = target?.reading.composer && contentOf(target.reading.composer, target, memory);
     if (content === 'leftover' && memory.leftover?.body !== body.toString()) return { wait: 500, hold: 'stuck' };
     const attempt = {
-      ...{ said, clears: clears || undefined },
+      said,
+      clears: clears || undefined,
       // Kept across a crash, as the dead daemon's tmux process may yet paste under that id.
       id: message.attempt?.id ?? randomId(),
       precededBy: content === 'own' ? input.own.text : '',
@@ -114,7 +114,7 @@ export class Delivery {
       reacted,
       occupied: chords > 0 && (await isAnyOccupied(snapshot.foreground)),
       submitKey: input.submitKey,
-      keyPressed: input.attendance.isTyping(message, snapshot),
+      keyPressed: input.human.isTyping(message, snapshot),
     };
 
     const move = this.submission.next(pasted, snapshot, target);
@@ -137,7 +137,7 @@ export class Delivery {
     const { input } = this;
     const { chord, key = input.submitKey ?? target.profile.submit, erase } = move;
     if (chord === 1) {
-      if (input.services.placements.mustWait(this.message, snapshot))
+      if (input.services.promptFinder.mustWait(this.message, snapshot))
         return { ...AWAITING_ECHO, hold: 'busy' } as const;
       this.note({ type: 'submitted', logOffset: snapshot.logEnd, echo: target.reading.composer?.text });
     }
@@ -183,4 +183,18 @@ export class Delivery {
     this.message = this.input.services.ledger.record(this.message, event);
     return AT_ONCE;
   }
+}
+
+const isSpace = (byte = 0) => byte <= 0x20;
+const isInsideCharacter = (byte = 0) => byte >> 6 === 0b10;
+/** How far back to look for a better place to split. */
+const REACH = 200;
+
+/** Parts of about one size, and none over `most` bytes. None ends or starts with a space if that can be helped, as an agent may trim each. */
+export function inParts(bytes: Buffer, most: number): Buffer[] {
+  if (bytes.length <= most) return bytes.length > 0 ? [bytes] : [];
+  const ideal = Math.ceil(bytes.length / Math.ceil(bytes.length / (most - REACH)));
+  const ends = Array.from({ length: REACH }, (_, back) => ideal - back).filter((at) => !isInsideCharacter(bytes[at]));
+  const end = ends.find((at) => !isSpace(bytes[at]) && !isSpace(bytes[at - 1])) ?? ends[0] ?? ideal;
+  return [bytes.subarray(0, end), ...inParts(bytes.subarray(end), most)];
 }
