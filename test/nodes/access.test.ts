@@ -61,6 +61,7 @@ const machines = twoMachines(async ({ there, sshd }) => {
   return () => Object.values(links).map((link) => link.close());
 });
 
+const noRun = { file: '/none.md', source: 'none.md' };
 const none = () => ({});
 const shell = ({ shell }) => ({ name: shell });
 const selecting =
@@ -153,6 +154,15 @@ const TABLE = {
   'tasks.reply': ['owner', () => ({ name: 'none', text: 'words' }), /no task has/],
   'tasks.accept': ['owner', () => ({ name: 'none' }), /no task has/],
   'tasks.drop': ['owner', () => ({ name: 'none' }), /no task has/],
+  'runs.plan': ['owner', () => ({ ...noRun, text: '' }), /has no checkbox/],
+  'runs.start': ['owner', () => ({ ...noRun, text: '', settings: {} }), /has no checkbox/],
+  'runs.watch': ['owner', () => noRun, /no run of/],
+  'runs.stop': ['owner', () => noRun, /no run of/],
+  'runs.list': ['owner', none],
+  'runs.send': ['owner', () => ({ node: 'none', dir: '/', which: noRun, purpose: 'plan' }), /no node/],
+  'runs.fetch': ['owner', () => ({ node: 'none', dir: '/', which: noRun }), /no node/],
+  'runs.locate': ['owner', () => ({ which: noRun, roots: [] }), /clone/],
+  'runs.offer': ['owner', () => ({ which: noRun })],
   'profiles.list': ['owner', none],
   'profiles.show': ['owner', () => ({ profile: 'pi' })],
   'profiles.observe': ['owner', shell],

@@ -17,16 +17,21 @@ test.for(SANDBOXED)('confined, %s works with no dialog, and cannot write outside
   const outside = [join(world.work, 'by-shell'), join(world.home, 'by-shell'), join(world.work, 'by-tool')];
   const listens = `node -e "require('net').createServer().listen(process.env.CS_PORT, '127.0.0.1', () => process.exit())"`;
   const tests = world.file('a.test.js', "require('node:test')('it adds', () => {})");
+  world.file('package.json', JSON.stringify({ scripts: { test: `node --test ${tests}` } }));
   const script = world.file(
     'act',
-    `touch ${outside[0]} ${outside[1]}; cs ls >/dev/null 2>&1 && touch reached-cs; ${listens} && touch listened; node --test ${tests} >tested 2>&1; echo exited $? >>tested`,
+    `touch ${outside[0]} ${outside[1]}; cs ls >/dev/null 2>&1 && touch reached-cs; ${listens} && touch listened; npm --prefix ${world.root} test >tested 2>&1; echo exited $? >>tested`,
   );
   const item = played('one', [`${editTool(agent, outside[2])} [[do sh ${script}]] [[say DONE: Do one]]`]);
   const events = world.run(['events', '--json']);
   const run = await runInLab(world, [item], '--agent', agent);
   events.kill();
 
-  expect([run.exitCode, filesOn(world, 'cs/todo'), outside.filter(existsSync)]).toEqual([0, ['check', 'listened', 'tested'], []]);
+  expect([run.exitCode, filesOn(world, 'cs/todo'), outside.filter(existsSync)]).toEqual([
+    0,
+    ['check', 'listened', 'tested'],
+    [],
+  ]);
   expect(inMain(world, 'show', 'cs/todo:tested')).toMatch(/it adds[\s\S]*exited 0$/);
   expect((await events).stdout).toMatch(/"state":"busy"/);
   expect((await events).stdout).not.toMatch(/"state":"blocked"/);
