@@ -104,7 +104,8 @@ export function headlineOf(task: RunTaskView, run: RunView): string {
   const unmet = after
     .map((key) => run.tasks.find((one) => one.key === key))
     .find((one) => one && one.state !== 'landed');
-  if (unmet) return `waits for ${unmet.key}${unmet.state === 'dropped' ? ', which was dropped' : ''}`;
+  if (unmet)
+    return `waits for ${unmet.key}${unmet.state === 'dropped' ? ', which was dropped: drop this too, or take out its `after:`' : ''}`;
   return task.worktree ? 'is begun, and waits' : 'waits';
 }
 

@@ -53,6 +53,8 @@ export interface RunTaskView {
   edited: boolean;
   /** What its reviews have asked for. */
   reviews: string[];
+  /** What `cs task accept` has overruled: `review`, `no-change`, or a flag's `detail`. */
+  overruled: string[];
 }
 
 export interface RunProblem {

@@ -97,7 +97,7 @@ export interface MessageView {
   worktree: string | null;
 }
 
-export const FLAG_KINDS = ['secret', 'large-file', 'tests', 'outside', 'strays'] as const;
+export const FLAG_KINDS = ['secret', 'large-file', 'tests', 'outside', 'strays', 'undoes'] as const;
 
 export interface Flag {
   kind: (typeof FLAG_KINDS)[number];

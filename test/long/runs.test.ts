@@ -18,7 +18,7 @@ import {
 } from '../runs/support.js';
 import { newWorld, until } from '../support/index.js';
 import { filesOn, gate, hook, inMain, release, textIn } from '../tasks/support.js';
-import { commit } from '../teams/support.js';
+import { commit, git } from '../teams/support.js';
 
 const untilBegun = (world, count) => until(() => begun(world).length >= count, `${count} tasks to begin`);
 
@@ -365,6 +365,36 @@ describe('an agent with no sandbox', () => {
     ]);
   });
 
+  test("cannot tick other items, pass the person's commits off as its work, or take out what has landed", async () => {
+    const world = project({ 'TODO.md': '' });
+    const list = [
+      item(world, 'a', `${gate(world, 'go')}; echo a >a.txt; echo ticked >>TODO.md`),
+      item(world, 'pulls', 'git merge --no-edit main'),
+      item(world, 'pulls-too', 'git merge --no-edit main; touch own'),
+      item(world, 'wipes', 'rm a.txt; touch wipes'),
+    ];
+    const running = runOf(world, world.file('work/TODO.md', list.join('\n')), '-j', '1', '--tries', '1');
+    await untilBegun(world, 1);
+    world.file('work/mine', 'mine');
+    inMain(world, 'add', 'mine');
+    inMain(world, 'commit', '-m', 'Mine');
+    release(world, 'go');
+    const run = await running;
+    expect(statesOf(run)).toEqual({
+      a: 'landed',
+      pulls: 'needs-you (no-change)',
+      'pulls-too': 'landed',
+      wipes: 'needs-you (flagged)',
+    });
+    expect([filesOn(world, 'cs/todo'), inMain(world, 'show', 'cs/todo:TODO.md')]).toEqual([
+      ['TODO.md', 'a.txt', 'check', 'own'],
+      '',
+    ]);
+    expect(run.tasks[3].flags).toEqual([
+      { kind: 'undoes', detail: 'it takes out what another task has landed in a.txt' },
+    ]);
+  });
+
   test('cannot go around a hook by committing itself', async () => {
     const world = project();
     hook(
@@ -377,17 +407,39 @@ describe('an agent with no sandbox', () => {
   });
 });
 
-test('the branch does not move under a person who has it checked out, and their commit on it stays', async () => {
+test.for(['the main checkout', 'a worktree'])(
+  'the branch does not move under a person who has it in %s, and their commit on it stays',
+  async (where) => {
+    const world = project();
+    const running = runOf(world, listOf(world, item(world, 'a', `${gate(world, 'go')}; touch a`)));
+    await untilBegun(world, 1);
+    const dir = where === 'a worktree' ? join(world.root, 'look') : world.work;
+    inMain(world, ...(dir === world.work ? ['switch'] : ['worktree', 'add', dir]), 'cs/todo');
+    commit(world, dir, 'mine', '');
+    release(world, 'go');
+    await untilRun(world, ({ problems }) => /^Nothing can land: cs\/todo is checked out in/.test(problems[0]?.text));
+    expect(git(world, dir, 'status', '--porcelain')).toBe('');
+    git(world, dir, 'switch', '--detach', 'main');
+    expect([(await running).exitCode, filesOn(world, 'cs/todo')]).toEqual([0, ['a', 'check', 'mine']]);
+  },
+);
+
+test("commits that the repository has lost are not called merged, and another checkout's list is another run", async () => {
   const world = project();
-  const running = runOf(world, listOf(world, item(world, 'a', `${gate(world, 'go')}; touch a`)));
-  await untilBegun(world, 1);
-  inMain(world, 'switch', 'cs/todo');
-  commit(world, world.work, 'mine', '');
-  release(world, 'go');
-  await untilRun(world, ({ tasks }) => /cs\/todo is checked out in/.test(tasks[0].detail));
-  expect(inMain(world, 'status', '--porcelain')).toBe('');
-  inMain(world, 'switch', 'main');
-  expect([(await running).exitCode, filesOn(world, 'cs/todo')]).toEqual([0, ['a', 'check', 'mine']]);
+  const file = world.file('work/TODO.md', item(world, 'a'));
+  await runOf(world, file);
+  const other = join(world.root, 'other');
+  inMain(world, 'worktree', 'add', '--detach', other);
+  const refused = await world.run(
+    ['run', world.file('other/TODO.md', item(world, 'x')), '--no-check', ...onStandIns(world)],
+    { cwd: other },
+  );
+  expect(refused.stderr).toContain(`in use by the run of ${file}`);
+
+  inMain(world, 'branch', '-D', 'cs/todo');
+  inMain(world, 'gc', '--quiet', '--prune=now');
+  expect(await world.cs('report')).toMatch(/^Run todo: 1 waiting, 0 landed[\s\S]*no longer in this repository/);
+  expect([statesOf(await runOf(world, file)), landedOn(world)]).toEqual([{ a: 'landed' }, ['Do a']]);
 });
 
 test('the machine is kept awake for as long as a run has work', async () => {

@@ -52,6 +52,17 @@ test.for(SANDBOXED)('%s is waited for while its tests run in the background', as
   ]);
 });
 
+test('DONE while a background command is still at work goes back once, and DONE after a plan counts', async () => {
+  const world = await trust(labProject(), 'claude');
+  const early = played('early', [
+    '[[background touch half; sleep 600]] [[say DONE: Do early]]',
+    '[[do touch rest]] [[say DONE: Do early]]',
+  ]);
+  const plans = played('plans', ['[[tool ExitPlanMode {"plan":"do it"}]] [[do touch planned]] [[say DONE: Do plans]]']);
+  const run = await runInLab(world, [early, plans], '--agent', 'claude');
+  expect([run.exitCode, filesOn(world, 'cs/todo')]).toEqual([0, ['check', 'half', 'planned', 'rest']]);
+});
+
 describe('the preflight refuses', () => {
   test.for([...SANDBOXED, 'gemini'])('a project that %s does not trust', async (agent) => {
     const world = labProject();

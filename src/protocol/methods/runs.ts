@@ -12,7 +12,7 @@ export const runSettings = terms.pick({ checkTimeoutMs: true, tries: true, timeL
   check: z.union([terms.shape.check.unwrap(), z.literal(false)]).optional(),
   setUp: command.optional(),
   agents: z.array(command.min(1)).min(1).max(MAX_JOBS).optional(),
-  review: command.min(1).optional(),
+  review: z.union([command.min(1), z.literal(false)]).optional(),
   jobs: z.int().min(1).max(MAX_JOBS).optional(),
   permissions: z.enum(PERMISSIONS).optional(),
   until: z.number().optional(),

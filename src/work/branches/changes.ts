@@ -9,6 +9,7 @@ import { freePortRange } from '../../base/system/ports.js';
 import { hasSucceeded } from '../../core/messages/message.js';
 import { CsError, toWireError } from '../../protocol/errors.js';
 import type { BranchChange } from '../../protocol/methods/branches.js';
+import { mergeTargetOf } from '../runs/branch.js';
 import { tasksOfRun } from '../runs/planning.js';
 import { stateOfTask, type Task } from '../tasks/task.js';
 import { inWork } from '../tasks/transitions.js';
@@ -204,7 +205,9 @@ export async function remove(one: Branch, force: boolean, repository: Repository
   const { branch, tip, notes, worktree: path } = one;
   const use = useOf(one, repository);
   if (use) return { error: use };
-  const isMerged = await hasWorkOf(main, 'HEAD', tip, notes.fork);
+  const run = repository.runStore.get(notes.run);
+  const target = run ? await mergeTargetOf(run, main) : 'HEAD';
+  const isMerged = await hasWorkOf(main, target, tip, notes.fork);
   const toForce = '`cs branch remove --force` gives that up';
   if (!force && !isMerged) return { error: `it has commits that are not merged into ${main.dir}; ${toForce}` };
   const inTaskFolder = path && isTaskWorktree(path) ? worktreeOf(one, main.in(path), repository) : undefined;
@@ -221,11 +224,11 @@ export async function remove(one: Branch, force: boolean, repository: Repository
     repository.tasks.record(task.id, inWork(task, { worktree: undefined, made: undefined, borrowedFrom: undefined }));
   // An agent or a person may have committed since it was looked at.
   if ((await main.commitOf(`refs/heads/${branch}`)) !== tip) return { error: 'it has just changed; look at it again' };
-  const run = repository.runStore.get(notes.run);
   await deleteBranch(branch, { ...project, git: main });
   if (run && isMerged && tip !== notes.fork) {
-    const commit = (await main.isAncestor(tip, 'HEAD')) ? tip : await main.run('rev-parse', 'HEAD');
+    const commit = (await main.isAncestor(tip, target)) ? tip : await main.run('rev-parse', target);
     repository.runs.branchMerged(run, commit, await main.ask('symbolic-ref', '--quiet', 'HEAD'));
-  } else if (run && force) repository.runs.branchGivenUp(run, (await main.run('rev-list', tip, '^HEAD')).split('\n'));
+  } else if (run && force)
+    repository.runs.branchGivenUp(run, (await main.run('rev-list', tip, `^${target}`)).split('\n'));
   return { removed: true, merged: isMerged, note: isMerged ? null : `its last commit was ${tip}` };
 }

@@ -224,7 +224,7 @@ export class TabAsWorker implements Worker {
     const id = source && (await this.conversation())?.id;
     const last =
       source && id ? worksOf(await source.driver.read(source.agent, id, since - CLOCK_SLACK_MS)()).at(-1) : undefined;
-    return last && hasAnswer(last) ? { text: replyOf(last), usedTools: last.usedTools } : undefined;
+    return last && hasAnswer(last) ? { text: last.said ?? '', usedTools: last.usedTools } : undefined;
   }
 
   setBusy(isBusy: boolean): void {

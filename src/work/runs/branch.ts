@@ -1,5 +1,7 @@
 // A run's branch: where it starts, and keeping git's ref where the run's record says that it is.
+
 import { Git } from '../../base/git/git.js';
+import { isTaskWorktree } from '../../base/git/layout.js';
 import { KeyedMutex } from '../../base/system/async.js';
 import { CsError } from '../../protocol/errors.js';
 import { canonical, dataRoot } from '../../protocol/paths.js';
@@ -7,7 +9,7 @@ import { hasWorkOf } from '../worktrees/merging.js';
 import { type Project, projectAt } from '../worktrees/project.js';
 import { ScratchWorktree } from '../worktrees/scratch.js';
 import { NO_HOOKS } from '../worktrees/task-worktree.js';
-import { asMerged, branchOfRun, type Run, refOfRun, withoutPastUntil } from './run.js';
+import { asMerged, branchOfRun, type Landing, type Run, refOfRun, withoutPastUntil } from './run.js';
 import type { RunServices } from './services.js';
 
 /** Where a person's command says that the run should start. */
@@ -18,6 +20,8 @@ export interface Origin {
 
 export class RunBranches {
   private readonly mutex = new KeyedMutex();
+  /** The runs whose branch a person has had checked out since it last moved, so that a new commit there is theirs. */
+  private readonly seenWithPerson = new Set<string>();
 
   constructor(private readonly services: RunServices) {}
 
@@ -46,6 +50,7 @@ export class RunBranches {
   async obstacleToMoving(run: Run): Promise<string | undefined> {
     const { git } = await this.projectOf(run);
     const path = await git.run('for-each-ref', '--format=%(worktreepath)', refOfRun(run));
+    if (path.trim() && !isTaskWorktree(path)) this.seenWithPerson.add(run.id);
     return path.trim() ? `${branchOfRun(run)} is checked out in ${path}; switch to another branch there` : undefined;
   }
 
@@ -71,6 +76,21 @@ export class RunBranches {
       replaces: tip,
       landings: asMerged(run.landings),
     };
+  }
+
+  /** What had landed and not been merged, if the repository no longer has it, as in a clone that was made anew. */
+  async lostLandings(run: Run): Promise<Landing[]> {
+    const { git } = await this.projectOf(run);
+    if (!run.head || (await git.commitOf(run.head)) || (await git.commitOf(refOfRun(run)))) return [];
+    const messages = await git.run(
+      'log',
+      '--no-show-signature',
+      '--format=%B',
+      '--grep=Cs-Message: ',
+      await mergeTargetOf(run, git),
+      '--',
+    );
+    return run.landings.filter(({ task, isMerged }) => !isMerged && !messages.includes(`Cs-Message: ${task}`));
   }
 
   /** Makes the run active. Returns at once if it is, so that a task's start never waits for another's landing. */
@@ -109,9 +129,13 @@ export class RunBranches {
     const tip = await git.commitOf(ref);
     if (!head || tip === head) return run;
     const isForeign = tip && tip !== run.replaces && !(await git.isAncestor(tip, head));
-    if (isForeign && (await git.isAncestor(head, tip)) && (await wasCheckedOut(git, tip)))
-      return runStore.save(run, { head: tip });
     const obstacle = await this.obstacleToMoving(run);
+    if (
+      isForeign &&
+      (await git.isAncestor(head, tip)) &&
+      (this.seenWithPerson.has(run.id) || (await wasCheckedOut(git, tip)))
+    )
+      return runStore.save(run, { head: tip });
     if (obstacle && mayWait) return run;
     if (obstacle) throw new CsError('failed', obstacle);
     if (isForeign) {
@@ -119,6 +143,7 @@ export class RunBranches {
       await git.run('branch', '--force', '--no-track', aside, tip);
       runStore.save(run, { setAside: [...new Set([...(run.setAside ?? []), aside])] });
     }
+    this.seenWithPerson.delete(run.id);
     branches.put(dir, branch, { run: run.id, source, fork: base });
     // After a power cut, git must not be ahead of the record.
     await runStore.flush();

@@ -44,7 +44,16 @@ async function wholeView(stored: Run, services: Services): Promise<RunView> {
         text: `${view.branch} was deleted, and your checkout does not have its work`,
         remedy: 'pull it, if it was merged elsewhere; otherwise `cs run` again puts it back',
       });
-    return { ...view, problems, head: tip ?? null, unmerged };
+    const lost = new Set((work ? [] : await runs.branches.lostLandings(run)).map(({ task }) => task));
+    if (lost.size > 0)
+      problems.push({
+        text: `The commits of ${view.branch} are no longer in this repository`,
+        remedy: '`cs run` again does their tasks anew',
+      });
+    const shown = tasks.map((task) =>
+      lost.has(task.id ?? '') ? { ...task, state: 'waiting' as const, commit: null } : task,
+    );
+    return { ...view, tasks: shown, problems, head: tip ?? null, unmerged };
   } catch {
     // Its repository is gone.
     return { ...view, unmerged: false };

@@ -1,17 +1,20 @@
 // Puts a task's work on its run's branch as one commit, once exactly that commit has passed the check.
+
 import { rm } from 'node:fs/promises';
-import { basename, join, relative } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Git } from '../../base/git/git.js';
 import { changesIn, named } from '../../base/git/status.js';
 import { unlessAborted } from '../../base/system/async.js';
 import { freePortRange } from '../../base/system/ports.js';
+import type { Flag } from '../../protocol/views.js';
+import { sendBackFlagged } from '../tasks/flags/grave.js';
 import { failure, type Job, type Outcome, PASS } from '../tasks/job.js';
 import { endOfReply, type Task } from '../tasks/task.js';
 import type { Update } from '../tasks/task-ledger.js';
 import { inAttempt, inRound, inWork } from '../tasks/transitions.js';
 import { applyChange, commitTree } from '../worktrees/merging.js';
 import type { Checked, ScratchWorktree } from '../worktrees/scratch.js';
-import { changesBetween, linesChangedBetween } from '../worktrees/trees.js';
+import { type Change, changesBetween, linesChangedBetween } from '../worktrees/trees.js';
 import type { RunBranches } from './branch.js';
 import { branchOfRun, checksOfRun, type Run } from './run.js';
 import type { RunServices } from './services.js';
@@ -89,10 +92,16 @@ export class Lander {
     const { tree, conflicts } =
       head === base ? { tree: from, conflicts: [] } : await applyChange(git, base, from, head);
     if (conflicts.length > 0) return this.onNewerBase(job, conflictIn(conflicts, task));
-    const paths = (await changesBetween(git, head, tree)).map(({ path }) => path);
-    const nothing = !task.accepted?.includes('no-change') && whyNoChange(job, run, paths);
-    if (nothing) return failure('no-change', nothing);
-    const commit = paths.length === 0 ? head : head === base ? from : await commitLike(git, from, tree, head);
+    const changes = await changesBetween(git, head, tree);
+    if (changes.length === 0 && !task.accepted?.includes('no-change'))
+      return failure(
+        'no-change',
+        `the branch has its change already; it said: ${endOfReply(job.services.tasks.reply(task))}`,
+      );
+    job.addFlags(await flagsOfUndoing(job, run, git, changes));
+    const flagged = sendBackFlagged(job.task);
+    if (flagged) return flagged;
+    const commit = changes.length === 0 ? head : head === base ? from : await commitLike(git, from, tree, head);
 
     const env = { CS_BASE: head, CS_PORT: await freePortRange() };
     const scratch = await this.branches.scratchFor(run, `${run.id}land`, env);
@@ -133,11 +142,21 @@ function conflictIn(files: string[], { round: { conflicts = 0 } }: Task): Outcom
   };
 }
 
-function whyNoChange({ task, services }: Job, run: Run, paths: string[]): string | undefined {
-  const said = `it said: ${endOfReply(services.tasks.reply(task))}`;
-  if (paths.length === 0) return `the branch has its change already; ${said}`;
-  const onlyTicked = paths.join() === relative(run.checkout, run.file) && !task.run?.own.includes(basename(run.file));
-  return onlyTicked ? `it changed only ${paths[0]}; ${said}` : undefined;
+/** For the files that other tasks have changed, and that this one puts back as they were before the run. */
+async function flagsOfUndoing({ task, services }: Job, run: Run, git: Git, changes: Change[]): Promise<Flag[]> {
+  // A reply may have asked it to undo its own.
+  if (!run.base || !run.head || run.landings.some((one) => one.task === task.id)) return [];
+  const original = new Map((await changesBetween(git, run.base, run.head)).map(({ path, oldBlob }) => [path, oldBlob]));
+  const text = services.prompts.textOf(task);
+  const undone = changes.filter(
+    ({ path, blob, oldBlob }) => blob !== oldBlob && original.get(path) === blob && !text.includes(basename(path)),
+  );
+  const kept = new Set(changes.map(({ blob }) => blob));
+  // A file that was moved is still there.
+  const files = undone.filter(({ oldBlob }) => !kept.has(oldBlob)).map(({ path }) => path);
+  return files.length > 0
+    ? [{ kind: 'undoes', detail: `it takes out what another task has landed in ${named(files)}` }]
+    : [];
 }
 
 /** A commit of `tree` on `parent`, with the message and the author of `original`. */

@@ -12,7 +12,7 @@ import type { BranchNames } from '../queue/branch-names.js';
 import { reasonOf } from '../queue/receipt.js';
 import { atLine } from '../queue/task-file.js';
 import type { NewTask } from '../tasks/store.js';
-import type { Task } from '../tasks/task.js';
+import { type Task, timeLimitOf } from '../tasks/task.js';
 import type { RunItem } from './items.js';
 import { asksForMore, matchItems } from './matching.js';
 import { checkOfRun, placeOfRun, type Run, refOfRun } from './run.js';
@@ -89,23 +89,20 @@ export function planOf(run: Run, items: RunItem[], source: string, services: Run
   };
 }
 
-/** It was the machine, a tab or its reviewer's silence that ended it, or it was ticked and is open again. */
-function goesAgain(task: Task): boolean {
+/** It was the machine, a tab or its reviewer's silence that ended it; or it has more time now, or is no longer ticked. */
+function goesAgain(task: Task, run: Run): boolean {
   const reason = reasonOf(task);
+  if (reason === 'time-limit') return timeLimitOf({ ...task, ...termsOf(run) }) > (task.round.workedMs ?? 0);
   if (task.phase.is === 'cancelled') return reason === 'withdrawn';
-  if (reason === 'review') return !!task.detail?.includes(NO_VERDICT);
-  return (
-    !isOpen(task) &&
-    !hasSucceeded(task) &&
-    ![...JUDGED_REASONS, 'time-limit', 'dependency', 'conflict'].includes(reason ?? '')
-  );
+  if (reason === 'review') return !run.settings.review || !!task.detail?.includes(NO_VERDICT);
+  return !isOpen(task) && !hasSucceeded(task) && ![...JUDGED_REASONS, 'dependency', 'conflict'].includes(reason ?? '');
 }
 
 /** Whether an agent or a check would have anything to do. */
 export const hasWorkIn = ({ items }: Plan, run: Run): boolean =>
   items.some(({ item, task, isEdited, after, resembles }) => {
     if (item.ticked || resembles) return false;
-    if (!task || isOpen(task) || goesAgain(task)) return true;
+    if (!task || isOpen(task) || goesAgain(task, run)) return true;
     if (task.phase.is === 'cancelled' || hasLanded(task, run)) return false;
     return isEdited || item.check !== task.run?.check || (!hasBegun(task) && `${after}` !== `${task.after ?? []}`);
   });
@@ -177,11 +174,11 @@ function update(
   const isReordered = !hasBegun(task) && `${after}` !== `${task.after ?? []}`;
   if (!hasBegun(task)) tasks.store.putText('bodies', id, Buffer.from(bodyOf('poke', item.text, task.from)));
   let now = tasks.commit(id, termsOf(run), order, { run: itemOf(planned, run) });
-  if (task.phase.is === 'cancelled' && !goesAgain(task)) return;
+  if (task.phase.is === 'cancelled' && !goesAgain(task, run)) return;
   if (isEdited && hasBegun(task))
     now = control.reply(now, { text: `The task has been edited, and now reads:\n\n${item.own}`, from });
   const hasNewCheck = item.check !== task.run?.check;
-  if (!isOpen(now) && (goesAgain(now) || isReordered || hasNewCheck)) control.retry(now);
+  if (!isOpen(now) && (goesAgain(now, run) || isReordered || hasNewCheck)) control.retry(now);
   else if (isReordered && now.phase.is === 'waiting') dependencies.reconsider(id);
 }
 

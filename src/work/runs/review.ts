@@ -62,7 +62,7 @@ export class Reviewer {
     if (result.is === 'none') return failure('review', `${run.reviewer.name} ${NO_VERDICT}: ${result.cause}`);
     const asked = result.asked.slice(0, LONGEST_REVIEW);
     const updates = [{ reviews: [...reviews, asked] }, (task: Task) => inRound(task, { wasReviewed: true })];
-    const detail = `${run.reviewer.name} still asks for changes`;
+    const detail = `${run.reviewer.name} ${round.wasReviewed ? 'still asks' : 'asks'} for changes`;
     if (round.wasReviewed) return { ...failure('review', detail), updates };
     const says = `A reviewer asks for these changes to your work:\n\n${asked}`;
     return { is: 'send-back', reason: 'review', detail, says, isFree: true, updates };

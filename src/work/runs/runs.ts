@@ -1,4 +1,5 @@
 // The runs of one daemon, as the tasks and the commands reach them.
+import { relative } from 'node:path';
 import { KeyedMutex } from '../../base/system/async.js';
 import { inBackground } from '../../base/system/diagnostics.js';
 import { isOpen } from '../../core/messages/message.js';
@@ -54,6 +55,11 @@ export class RunEngine implements Runs {
 
   async headOf(task: Task): Promise<string> {
     return (await this.branches.activate(this.runOf(task))).head ?? '';
+  }
+
+  originOf(task: Task): { list: string; source?: string } {
+    const { checkout, file, source } = this.runOf(task);
+    return { list: relative(checkout, file), source };
   }
 
   review(job: Job): Promise<Outcome> {

@@ -125,10 +125,30 @@ async function configured(run: Run, request: StartRun, caller: Caller, git: Git,
   const config = services.config.read();
   const env = { ...git.env, ...(await noPushVariable(git)) } as Record<string, string>;
   const { agents, review } = run.settings;
-  const reviewer = review === undefined ? undefined : agentNamed(review, config, env);
+  const reviewer = review ? agentNamed(review, config, env) : undefined;
   const sent = request.sent && { directory: request.sent.directory };
   const place = run.isActive ? {} : { ...placeOf(caller), ...sent, file: canonical(request.file) };
   return { ...run, ...place, env, agents: agentsNamed(agents, config, env), reviewer };
+}
+
+async function runToGoOnWith(
+  request: StartRun,
+  caller: Caller,
+  engine: RunEngine,
+  services: RunServices,
+): Promise<Run | undefined> {
+  const run = findRun(request, caller, services);
+  if (!run) return undefined;
+  // Another checkout, or another machine's, may have a list of its own under the same name.
+  const isElsewhere = (request.sent?.checkout ?? placeOf(caller).checkout) !== (run.sent?.checkout ?? run.checkout);
+  if (isElsewhere && !(await planFor(run, request, services)).items.some(({ task }) => task)) return undefined;
+  const lost = await engine.branches.lostLandings({ ...run, sent: request.sent });
+  if (lost.length > 0)
+    engine.branchGivenUp(
+      run,
+      lost.map(({ commit }) => commit),
+    );
+  return services.runStore.current(run);
 }
 
 export async function startRun(
@@ -140,7 +160,7 @@ export async function startRun(
 ): Promise<Run> {
   const { runStore, config, tasks } = services;
   const { branches, supervisor } = engine;
-  const earlier = findRun(request, caller, services);
+  const earlier = await runToGoOnWith(request, caller, engine, services);
   const given = Object.fromEntries(Object.entries(request.settings).filter(([, value]) => value !== undefined));
   let run = earlier ?? newRun(request, caller);
   run = { ...run, sent: request.sent, settings: { ...withoutPastUntil(run), ...given } };

@@ -66,7 +66,7 @@ export class TaskViews {
   ofPlanned({ item, key, after, task, isEdited }: Planned): RunTaskView {
     const fromFile = { text: item.own, check: item.check ?? null, after: this.keysOf(after) };
     if (task) return { ...this.of(task), ...fromFile, edited: !!isEdited && hasSucceeded(task) };
-    return { id: null, key, ...fromFile, ...NOT_BEGUN, flags: [], reviews: [], handle: key };
+    return { id: null, key, ...fromFile, ...NOT_BEGUN, flags: [], reviews: [], overruled: [], handle: key };
   }
 
   of(task: Task): RunTaskView {
@@ -105,7 +105,7 @@ export class TaskViews {
           : (task.detail ?? task.fault ?? ((state === 'working' && round.sentBackFor) || null)),
       output: reason === 'check' ? (checked?.output ?? null) : null,
       stage: phase.is === 'running' ? phase.stage : null,
-      hold: (state === 'working' && worker?.tab.shownHold()) || null,
+      hold: (state === 'working' && (task.fault ? 'faulty' : worker?.tab.shownHold())) || null,
       started_at: attempt ? isoTime(attempt.startedAt) : null,
       subject: landings.at(-1)?.subject ?? null,
       added: sum('added'),
@@ -113,6 +113,7 @@ export class TaskViews {
       branch: (hasBranch && branchOf(task)) || null,
       worktree: work?.worktree ?? null,
       merged: landings.length > 0 && landings.every(({ isMerged }) => isMerged),
+      overruled: task.accepted ?? [],
       edited: isEdited && state === 'landed',
       reviews: task.reviews ?? [],
     };
@@ -123,7 +124,10 @@ export class TaskViews {
   }
 }
 
-function problemsOf(run: Run, tabs: Tab[], services: Viewing): RunProblem[] {
+function problemsOf(run: Run, tasks: RunTaskView[], tabs: Tab[], services: Viewing): RunProblem[] {
+  const faults = new Set(
+    tasks.flatMap(({ stage, hold, detail }) => (stage === 'land' && hold === 'faulty' && detail) || []),
+  );
   const lost = tabs.some(({ record }) => record.gone?.lost);
   const ofTabs = tabs.flatMap((tab) =>
     // A task's dialog is told with the task.
@@ -145,10 +149,11 @@ function problemsOf(run: Run, tabs: Tab[], services: Viewing): RunProblem[] {
         ]
       : []),
     ...(lost ? [{ text: 'Its agents were lost with the tmux server', remedy: '`cs run` again brings them back' }] : []),
-    ...ofTabs,
+    ...[...faults].map((fault) => ({ text: `Nothing can land: ${fault}`, remedy: 'it then goes on by itself' })),
+    ...ofTabs.filter(({ text }) => ![...faults].some((fault) => text.includes(fault))),
     ...(run.setAside ?? []).map((branch) => ({
       text: `Something else committed on ${branchOfRun(run)}; that was not checked, and has been moved to ${branch}`,
-      remedy: `look at it with \`git log -p ${branch}\`, and delete that branch`,
+      remedy: `look at it with \`git log -p ${branch}\`; merge that branch if you want it, and delete it`,
     })),
   ];
 }
@@ -172,7 +177,7 @@ export function viewOfRun(run: Run, tasks: RunTaskView[], isAtRest: boolean, ser
     check: run.settings.check || null,
     head: run.head ?? null,
     unmerged: run.head !== run.base,
-    problems: problemsOf(run, tabs, services),
+    problems: problemsOf(run, tasks, tabs, services),
     limited: [...new Map(limits)].map(([agent, resumes_at]) => ({ agent, resumes_at })),
   };
 }

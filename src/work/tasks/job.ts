@@ -33,6 +33,8 @@ export interface Runs {
   homeOf(task: Task): (Worker['home'] & { directory: string }) | undefined;
   /** The commit that the run's branch is at now. */
   headOf(task: Task): Promise<string>;
+  /** The path of the run's file in a worktree, and the person's branch that the run started from. */
+  originOf(task: Task): { list: string; source?: string };
   /** The `review` stage. */
   review(job: Job): Promise<Outcome>;
   /** The `land` stage. */

@@ -148,7 +148,7 @@ export const taskRecord = taskRequest.extend({
     sentBackFor: z.string().optional(),
     /** A review has sent it back. */
     wasReviewed: z.boolean().optional(),
-    /** The tree that a review approved, or that a person took without one. */
+    /** The tree that a review approved. */
     approved: z.string().optional(),
     /** The commit that had succeeded when a person asked for changes. */
     changesFrom: z.string().optional(),

@@ -95,7 +95,7 @@ export const reopened = (task: Task, seq: number): Changes => ({
 /** An ended task goes on with what a person has said. Work that had succeeded has to change again. */
 export function reopenedForReplies(task: Task, seq: number): Changes {
   const changesFrom = hasSucceeded(task) ? task.work?.commit : task.round.changesFrom;
-  const accepted = task.accepted?.filter((overruled) => overruled !== 'no-change' && overruled !== 'review');
+  const accepted = task.accepted?.filter((overruled) => overruled !== 'no-change');
   return { ...reopened(task, seq), ...tellingReplies(task), round: { changesFrom }, accepted };
 }
 

@@ -48,7 +48,7 @@ export interface Worker {
   stopTurn(message: Message): Promise<void>;
   /** The reply to the first turn that anyone completes after `since`. Undefined if `signal` is aborted first. */
   nextReply(since: number, signal: AbortSignal): Promise<{ text: string; source: 'transcript' | 'screen' } | undefined>;
-  /** What the agent said last, if its conversation shows that it has finished a turn since then. */
+  /** What the agent said last, without any plan, if its conversation shows that it has finished a turn since then. */
   lastReply(since: number): Promise<{ text: string; usedTools: boolean } | undefined>;
   /** Shows that a task is at work there, whatever its agent shows. */
   setBusy(isBusy: boolean): void;

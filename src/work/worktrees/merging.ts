@@ -129,3 +129,24 @@ export async function checkSigning(git: Git): Promise<void> {
     throw new CsError('failed', `commits cannot be signed; unlock the key (${toWireError(error).message})`);
   });
 }
+
+/** One commit with `start` and all that `commit` has taken in from the branch that it started from, or from upstream. */
+export async function withOthersWork(git: Git, start: string, commit: string, source = ''): Promise<string> {
+  const patterns = ['HEAD', 'main', 'master', source.replace('refs/heads/', '')].map(
+    (name) => `refs/remotes/*/${name}`,
+  );
+  const listed = await git.run(
+    'for-each-ref',
+    '--format=%(refname) %(upstream)',
+    ...(source ? [source] : []),
+    ...patterns,
+  );
+  let all = start;
+  for (const ref of new Set(listed.split(/\s+/).filter(Boolean))) {
+    const common = await git.ask('merge-base', ref, commit);
+    if (!common || (await git.isAncestor(common, all))) continue;
+    const { tree, conflicts } = await mergeTrees(git, all, common);
+    if (conflicts.length === 0) all = await scratchCommit(git, tree, all, common);
+  }
+  return all;
+}

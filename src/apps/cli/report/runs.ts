@@ -39,11 +39,12 @@ function newlyLanded(run: RunView): RunTaskView[] {
 /** What is worth knowing of work that has landed, each thing once. */
 function remarksOn(run: RunView): { keys: string[]; text: string }[] {
   const keysByText = new Map<string, string[]>();
-  for (const { key, flags, reviews, edited, worktree, detail } of newlyLanded(run)) {
+  for (const { key, flags, reviews, overruled, edited, worktree, detail } of newlyLanded(run)) {
     const texts = [
       edited && 'its item was edited after it landed, and that was not done; `cs task reply` asks for it',
       ...flags.map(({ kind, detail }) => `${kind}: ${detail}`),
       ...reviews.map((asked) => `its review asked for: ${asked}`),
+      overruled.includes('review') && 'it was accepted without the approval of its review',
       worktree && `not all that it left is in its commit${detail ? `, as ${detail}` : ''}; see ${worktree}`,
     ];
     for (const text of texts) if (text) keysByText.set(text, [...(keysByText.get(text) ?? []), key]);
@@ -153,6 +154,7 @@ export function runMarkdown(run: RunView): string[] {
   const explained = (task: RunTaskView) => [item(task), ...explanationOf(task).flatMap(block)];
   const landed = newlyLanded(run).flatMap((task) => [
     `${item(task)} (${sizeOf(task)}${task.commit ? `, ${task.commit.slice(0, 7)}` : ''})`,
+    ...(task.overruled.includes('review') ? ['  - It was accepted without the approval of its review.'] : []),
     ...(task.edited ? ['  - Its item was edited after it landed, and that was not done.'] : []),
     ...task.flags.flatMap(({ kind, detail }) =>
       kind === 'outside' || kind === 'strays' ? [] : `  - ${kind}: ${literal(detail)}`,

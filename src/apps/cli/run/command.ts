@@ -32,7 +32,7 @@ interface Options extends CommonOptions {
   check?: string | false;
   setup?: string;
   agent?: string[];
-  review?: string;
+  review?: string | false;
   jobs?: number;
   name?: string;
   permissions?: Permissions;
@@ -93,6 +93,8 @@ async function watch(client: Client, which: WhichRun, started: RunView, signal: 
 
 async function carryOut(file: string, options: Options, command: Command): Promise<void> {
   const given = { file: file === '-' ? file : resolve(file), source: sourceOf(file), name: options.name };
+  if (options.check !== false && options.check?.trim() === '')
+    throw new CsError('usage', '--check is empty; give a command, or pass --no-check');
   if (file === '-' && !options.name) throw new CsError('usage', 'a run of standard input needs a name; pass --name');
   const text = options.stop ? '' : await readTextFile(file, MAX_BATCH_BYTES, 'split it');
   const purpose = options.stop ? 'stop' : options.dryRun ? 'plan' : 'start';
@@ -147,6 +149,7 @@ export const run: Register = (parent) =>
       collect,
     )
     .option('--review <agent>', 'have that agent review each task before it lands', once('Give one agent.'))
+    .option('--no-review', 'go on without the reviewer that the run had')
     .option('-j, --jobs <count>', 'tasks at once, dealt among the agents (default: 3)', jobs)
     .option('--name <name>', "of the run and its branch (default: the file's, in lower case)")
     .addOption(

@@ -7,6 +7,7 @@ const REMEDIES: Record<string, string> = {
   secret:
     'Take credentials out of the files, and keep ignored what was ignored. A commit that had one has been undone.',
   'large-file': 'Remove a large file, or have git ignore it. A commit that had one has been undone.',
+  undoes: "That is other tasks' finished work, so put it back: `git show HEAD^:PATH` prints it.",
   tests: 'Put the tests and the check back as they were, and make them pass by mending the code.',
 };
 

@@ -1,7 +1,7 @@
 // Commits all of the work, and nothing else. What may not be on a branch stays in the worktree.
 
 import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { pause } from '../../../base/system/async.js';
 import { runBounded } from '../../../base/system/bounded-run.js';
 import { textOfBody } from '../../../core/messages/body.js';
@@ -10,9 +10,9 @@ import { oneLine } from '../../../protocol/text.js';
 import type { Flag } from '../../../protocol/views.js';
 import { type Gathered, gather } from '../../worktrees/gathering.js';
 import { outlastLocks } from '../../worktrees/locks.js';
-import { withIdentity } from '../../worktrees/merging.js';
+import { applyChange, withIdentity, withOthersWork } from '../../worktrees/merging.js';
 import type { TaskWorktree } from '../../worktrees/task-worktree.js';
-import { changesOfCommits } from '../../worktrees/trees.js';
+import { changesOfCommits, withoutChanges, writeFiles } from '../../worktrees/trees.js';
 import { isDiskFull } from '../faults.js';
 import { flagsOfContents } from '../flags/contents.js';
 import { sendBackFlagged } from '../flags/grave.js';
@@ -132,6 +132,31 @@ const refusedByHook = (words: string): Outcome => ({
   says: `A git hook refused to commit your work:\n${words}\n\nMend the cause, and do not go around the hook. If it refused the commit's message, end your reply with a line "DONE: " and a subject that it accepts.`,
 });
 
+/**
+ * A run's task is one commit, which the hooks see whole, so the agent's own commits are undone, keeping the files.
+ * What is no work of the task's is taken out: the person's commits that the agent has merged in, and ticks in the
+ * run's list, which would withdraw other tasks once merged. Returns whether that changed the files.
+ */
+async function leaveOnlyOwnWork(
+  job: Job,
+  worktree: TaskWorktree,
+  { start, tree, changes }: Gathered,
+): Promise<boolean> {
+  const { git } = worktree;
+  const { list, source } = job.services.runs.originOf(job.task);
+  const isListNamed = [job.task.run?.own, ...(job.task.replies ?? []).map(({ text }) => text)].some((text) =>
+    text?.includes(basename(list)),
+  );
+  const head = await git.run('rev-parse', 'HEAD');
+  const given = head === start ? start : await withOthersWork(git, start, head, source);
+  const alone = given === start ? undefined : await applyChange(git, given, tree, start);
+  const ticks = isListNamed ? [] : changes.filter(({ path }) => path === list);
+  const own = await withoutChanges(git, alone?.conflicts.length === 0 ? alone.tree : tree, ticks);
+  if (own !== tree) await writeFiles(git, own);
+  if (head !== start || own !== tree) await worktree.attach(start);
+  return own !== tree;
+}
+
 export async function commitWork(job: Job, worktree: TaskWorktree, hookMs = LONGEST_HOOK_MS): Promise<Outcome> {
   const { git } = worktree;
   const base = await job.base(worktree);
@@ -151,8 +176,7 @@ export async function commitWork(job: Job, worktree: TaskWorktree, hookMs = LONG
     }
     const { tree } = gathered;
     if (refused?.tree === tree) return refusedByHook(refused.words);
-    // A run's task is one commit, which the hooks see whole, whatever its agent has committed itself.
-    if (job.task.run && round === 0) await worktree.attach(gathered.start);
+    if (job.task.run && round === 0 && (await leaveOnlyOwnWork(job, worktree, gathered))) continue;
     const headTree = () => git.run('rev-parse', 'HEAD^{tree}');
     const flags = await screen(job, worktree, gathered);
     job.save(({ flags: earlier = [] }) => ({ flags: [...earlier.filter((flag) => !isGrave(flag)), ...flags] }));
@@ -193,8 +217,8 @@ export const commit: Stage = {
     const hadBackgroundCommand = await job.flagStrays();
     if (lockFault) throw lockFault;
     const { toldOfStrays, answers = 0 } = job.task.round;
-    // An agent may end its turn to wait for such a command. That of a run has said that it is done.
-    if (hadBackgroundCommand && !toldOfStrays && answers > 0 && !job.task.run) {
+    // An agent may end its turn to wait for such a command.
+    if (hadBackgroundCommand && !toldOfStrays && answers > 0) {
       const updates = [(task: Task) => inRound(task, { toldOfStrays: true })];
       const says =
         'What you had running in the background was ended with your turn. If the work needs its result, run it again in the foreground and finish. Then end with your final reply to the task.';

@@ -1,33 +1,12 @@
 // Looks at what was committed: that there is something, and that it has not weakened the tests.
 import type { Git } from '../../../base/git/git.js';
 import { startOfWork } from '../../worktrees/gathering.js';
-import { mergeTrees, scratchCommit } from '../../worktrees/merging.js';
+import { mergeTrees, withOthersWork } from '../../worktrees/merging.js';
 import { sendBackFlagged } from '../flags/grave.js';
 import { flagsOfTests } from '../flags/tests.js';
 import { failure, PASS, type Stage } from '../job.js';
 import { endOfReply, type Task } from '../task.js';
 import { check } from './check.js';
-
-/** One commit with `start` and all that `commit` has taken in from the branch that it started from, or from upstream. */
-async function withOthersWork(git: Git, start: string, commit: string, source = ''): Promise<string> {
-  const patterns = ['HEAD', 'main', 'master', source.replace('refs/heads/', '')].map(
-    (name) => `refs/remotes/*/${name}`,
-  );
-  const listed = await git.run(
-    'for-each-ref',
-    '--format=%(refname) %(upstream)',
-    ...(source ? [source] : []),
-    ...patterns,
-  );
-  let all = start;
-  for (const ref of new Set(listed.split(/\s+/).filter(Boolean))) {
-    const common = await git.ask('merge-base', ref, commit);
-    if (!common || (await git.isAncestor(common, all))) continue;
-    const { tree, conflicts } = await mergeTrees(git, all, common);
-    if (conflicts.length === 0) all = await scratchCommit(git, tree, all, common);
-  }
-  return all;
-}
 
 /** Whether `commit` has no more than the agent was `given`, and the work that had succeeded before a reply. */
 async function isUnchanged(git: Git, { round }: Task, given: string, commit: string): Promise<boolean> {

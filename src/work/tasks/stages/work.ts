@@ -40,7 +40,9 @@ function answered(job: Job, reply: string, answer: Task['answer']): Update[] {
   job.services.tasks.store.putText('replies', job.task.id, Buffer.from(reply));
   const counted = (task: Task) =>
     inRound(task, { answers: (task.round.answers ?? 0) + 1, interruptedAt: undefined, moved: undefined });
-  return [{ answer, says: undefined }, counted];
+  // To overrule a review is to take the work as it was then.
+  const accepted = job.task.accepted?.filter((overruled) => overruled !== 'review');
+  return [{ answer, says: undefined, accepted }, counted];
 }
 
 /** Undefined when the task goes on in this stage. */
