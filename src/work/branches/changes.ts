@@ -228,7 +228,11 @@ export async function remove(one: Branch, force: boolean, repository: Repository
   if (run && isMerged && tip !== notes.fork) {
     const commit = (await main.isAncestor(tip, target)) ? tip : await main.run('rev-parse', target);
     repository.runs.branchMerged(run, commit, await main.ask('symbolic-ref', '--quiet', 'HEAD'));
-  } else if (run && force)
-    repository.runs.branchGivenUp(run, (await main.run('rev-list', tip, `^${target}`)).split('\n'));
+  } else if (run && force) {
+    // By the ids under which they landed, as the person may have rebased the branch.
+    const landed = run.landings.flatMap(({ commit, isMerged }) => (isMerged ? [] : commit));
+    const lost = await main.run('rev-list', '--ignore-missing', tip, ...landed, `^${target}`);
+    repository.runs.branchGivenUp(run, lost.split('\n'));
+  }
   return { removed: true, merged: isMerged, note: isMerged ? null : `its last commit was ${tip}` };
 }
