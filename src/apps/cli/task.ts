@@ -45,6 +45,7 @@ export const task: Register = (parent) => {
   }).action(async (name: string, options: CommonOptions, command: Command) => {
     const receipt = await clientOf(command).call('tasks.drop', { name });
     report(options, receipt, receipt.id);
+    if (receipt.detail?.includes('taken out')) note(receipt.detail);
     if (receipt.branch && receipt.turns > 0)
       note(`its work stays on ${receipt.branch}; \`cs branch remove --force ${quote(receipt.branch)}\` deletes that`);
     if (command.optsWithGlobals().node)

@@ -185,7 +185,9 @@ export async function merge(
   const unlanded =
     left.length > 0 &&
     `${left.length} of its tasks ${left.length === 1 ? 'has' : 'have'} not landed; see \`cs report\``;
-  return { merged: true, removed, note: error ? `kept, as ${error}` : unlanded || null };
+  const mayLag =
+    notes.fetched && `it was a copy from node "${notes.fetched.node}"; \`cs run\` again fetches what has landed since`;
+  return { merged: true, removed, note: error ? `kept, as ${error}` : unlanded || mayLag || null };
 }
 
 function useOf(one: Branch, repository: Repository): string | undefined {

@@ -81,6 +81,9 @@ export async function takeOut(
     one.task === task.id ? [] : { ...one, commit: remade.get(one.commit) ?? one.commit },
   );
   const saved = runStore.save(run, { head, replaces: tip, landings, isActive: true });
-  tasks.commit(task.id, { phase: { is: 'cancelled', at: Date.now() } });
+  tasks.commit(task.id, {
+    phase: { is: 'cancelled', at: Date.now() },
+    detail: `what it had landed was taken out of ${branch}`,
+  });
   await branches.publish(saved);
 }

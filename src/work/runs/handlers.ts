@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { anyOf } from '../../base/system/async.js';
 import { inBackground } from '../../base/system/diagnostics.js';
 import { workspaceOf } from '../../core/tabs/workspace.js';
@@ -55,14 +56,16 @@ async function wholeView(stored: Run, services: Services): Promise<RunView> {
     );
     return { ...view, tasks: shown, problems, head: tip ?? null, unmerged };
   } catch {
-    // Its repository is gone.
-    return { ...view, unmerged: false };
+    const problem = { text: `Its repository cannot be read at ${run.workspace}`, remedy: 'put it back there' };
+    return { ...view, problems: [...view.problems, problem] };
   }
 }
 
 /** Those that have work, a task that needs the person, a branch that is not merged, or a change since then. */
 export async function listRuns(workspace: string | undefined, since: number, services: Services): Promise<RunView[]> {
-  const runs = services.runStore.all(workspace).filter((run) => run.tasks.length > 0);
+  const runs = services.runStore
+    .all(workspace)
+    .filter((run) => run.tasks.length > 0 && (run.touchedAt >= since || existsSync(run.workspace)));
   const views = await Promise.all(runs.map((run) => wholeView(run, services)));
   return views.filter(
     ({ state, unmerged, tasks }, at) =>

@@ -1,5 +1,6 @@
 // Has another agent judge a task's change, in a new conversation and a worktree that is thrown away.
 
+import type { Git } from '../../base/git/git.js';
 import { causeOf } from '../../client/receipts.js';
 import type { Message } from '../../core/messages/message.js';
 import { NO_VERDICT } from '../../protocol/runs.js';
@@ -9,6 +10,7 @@ import { endOfReply, type Task, timeLimitOf } from '../tasks/task.js';
 import { inRound } from '../tasks/transitions.js';
 import { beginCheck, endCheck } from '../worktrees/checking.js';
 import type { ScratchWorktree } from '../worktrees/scratch.js';
+import { changesBetween, treeOfFiles, withoutChanges, writeFiles } from '../worktrees/trees.js';
 import { freePortsBeside, markOfReview } from './agents.js';
 import type { RunBranches } from './branch.js';
 import { consult } from './consultation.js';
@@ -23,6 +25,16 @@ const LONGEST_REVIEW = 20_000;
 const MOST_CONVERSATIONS = 2;
 
 type Result = Verdict | { is: 'none'; cause: string };
+
+/** What agents read from a project as their own instructions and settings. */
+const INSTRUCTS_AN_AGENT =
+  /(^|\/)((CLAUDE|AGENTS?|GEMINI|QWEN)(\.\w+)?\.md|copilot-instructions\.md|\.mcp\.json|(opencode|kilo)\.jsonc?)$|(^|\/)\.(claude|codex|agents|gemini|qwen|opencode|kilo(code)?|kimi|pi|github\/instructions)\//i;
+
+/** The author must not instruct its reviewer. The prompt still shows its changes to those files. */
+async function restoreInstructions(git: Git, base: string, commit: string): Promise<void> {
+  const changes = (await changesBetween(git, base, commit)).filter(({ path }) => INSTRUCTS_AN_AGENT.test(path));
+  if (changes.length > 0) await writeFiles(git, await withoutChanges(git, await treeOfFiles(git), changes));
+}
 
 export class Reviewer {
   constructor(
@@ -50,6 +62,7 @@ export class Reviewer {
     try {
       const judged = await this.lander.judge(job, run, scratch, base, commit);
       if (judged.is !== 'pass') return judged;
+      await restoreInstructions(scratch.worktree.git, base, commit);
       // A reviewer with no sandbox can reach the author's files, which are put back afterwards.
       await beginCheck(worktree, job.placeIn(worktree).cwd);
       result = await this.verdictOn(job, run, run.reviewer, scratch);
@@ -75,7 +88,7 @@ export class Reviewer {
     const { base = '', commit = '' } = task.work ?? {};
     // Not in the scratch worktree, where the change's own .gitattributes could hide it.
     const diff = await scratch.worktree.project.git.firstOf(
-      ['diff-tree', '-r', '--patch', '--find-renames', base, commit],
+      ['diff-tree', '-r', '--stat', '--patch', '--find-renames', base, commit],
       LONGEST_DIFF,
     );
     const text = prompts.textOf(task);

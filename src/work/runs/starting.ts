@@ -128,7 +128,9 @@ async function configured(run: Run, request: StartRun, caller: Caller, git: Git,
   const reviewer = review ? agentNamed(review, config, env) : undefined;
   const sent = request.sent && { directory: request.sent.directory };
   const place = run.isActive ? {} : { ...placeOf(caller), ...sent, file: canonical(request.file) };
-  return { ...run, ...place, env, agents: agentsNamed(agents, config, env), reviewer };
+  // A check that is kept is kept with the folder that it runs in.
+  const directory = request.settings.check === undefined ? { directory: run.directory } : {};
+  return { ...run, ...place, ...directory, env, agents: agentsNamed(agents, config, env), reviewer };
 }
 
 async function runToGoOnWith(

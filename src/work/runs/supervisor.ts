@@ -87,7 +87,6 @@ export class RunSupervisor {
     return this.openTasks(run).filter(({ phase }) => phase.is !== 'waiting');
   }
 
-  /** What has begun goes first, as its base only gets older. */
   private nextTask(run: Run): Task | undefined {
     const { stoppedSeq, hold } = run;
     const hasBegun = ({ attempts, replies }: Task) => attempts.length > 0 || !!replies;
@@ -95,7 +94,9 @@ export class RunSupervisor {
       task.phase.is === 'waiting' &&
       !task.parked &&
       (stoppedSeq === undefined || (task.seq > stoppedSeq && hasBegun(task)));
-    return hold ? undefined : this.openTasks(run).filter(mayGo).sort(byPoolOrder)[0];
+    // With one job, each task builds on the one before, so not even one that keeps meeting faults lets another by.
+    const order = run.settings.jobs === 1 ? (a: Task, b: Task) => a.seq - b.seq : byPoolOrder;
+    return hold ? undefined : this.openTasks(run).filter(mayGo).sort(order)[0];
   }
 
   private hasWork(run: Run): boolean {
@@ -166,8 +167,10 @@ export class RunSupervisor {
 
   private async handOut(run: Run): Promise<void> {
     const { runStore, members, dispatcher } = this.services;
-    const isOutdated = (tab: Tab) => tab.record.createdAt < run.preparedAt;
-    for (const tab of this.workers(run)) if (this.isFree(tab) && isOutdated(tab)) await closeTab(tab, this.services);
+    // It has other settings than the run has now, or could not be brought back from its last task.
+    const isUseless = ({ record }: Tab) => record.createdAt < run.preparedAt || !isParked(record);
+    for (const tab of this.workers(run))
+      if (tab.live && !dispatcher.holderOf(tab) && isUseless(tab)) await closeTab(tab, this.services);
     // The machine may be shutting down. `cs run` and `cs restore` bring them back.
     if (this.workers(run).some((tab) => !tab.live)) return;
     // With a tab for each agent, a task that meets a limit can see that there is another to move to.

@@ -49,6 +49,7 @@ export class TaskControl {
   /** Its branch and its worktree stay, until they are removed. */
   drop(task: Task): Task {
     if (isOpen(task)) return this.cancel(task);
+    if (task.run && task.phase.is === 'cancelled' && !task.phase.reason) return task;
     return this.tasks.commit(task.id, { phase: { is: 'cancelled', at: this.clock.wall() }, detail: 'it was dropped' });
   }
 
@@ -84,7 +85,7 @@ export class TaskControl {
       const how = reason ? `${stateOfTask(task)} (${reason})` : stateOfTask(task);
       throw new CsError(
         'failed',
-        `${task.run?.key ?? id} is ${task.run && isOpen(task) ? 'not finished' : how}, and only flagged, no-change or review can be overruled; see \`cs task reply\``,
+        `${task.run?.key ?? id} is ${task.run && isOpen(task) ? 'not finished' : how}, and only flagged${task.run ? ', review' : ''} or no-change can be overruled; see \`cs task reply\``,
       );
     }
     const overruled = reason === 'flagged' ? flags.filter(isGrave).map(({ detail }) => detail) : [reason];

@@ -47,7 +47,7 @@ function remarksOn(run: RunView): { keys: string[]; text: string }[] {
       overruled.includes('review') && 'it was accepted without the approval of its review',
       worktree && `not all that it left is in its commit${detail ? `, as ${detail}` : ''}; see ${worktree}`,
     ];
-    for (const text of texts) if (text) keysByText.set(text, [...(keysByText.get(text) ?? []), key]);
+    for (const text of new Set(texts)) if (text) keysByText.set(text, [...(keysByText.get(text) ?? []), key]);
   }
   return [...keysByText].map(([text, keys]) => ({ keys, text }));
 }
