@@ -11,10 +11,12 @@ const CHECK = 'test ! -e red';
 const git = (world, dir, ...args) => execFileSync('git', args, { cwd: dir, env: world.env, encoding: 'utf8' }).trim();
 
 function makeRepository(world, dir) {
-  world.file(join(world.home, '.gitconfig'), '[user]\nname = Tester\nemail = tester@example.com\n');
   world.file(join(dir, 'README.md'), 'A project.\n');
   for (const args of [
     ['init', '-q', '-b', 'main'],
+    // The lab's agents have homes of their own, so the author is named in the repository.
+    ['config', 'user.name', 'Tester'],
+    ['config', 'user.email', 'tester@example.com'],
     ['add', '.'],
     ['commit', '-qm', 'Begin'],
   ])
@@ -92,7 +94,7 @@ function nightOnNode(there) {
 }
 
 async function nightOnRalphy(world) {
-  const tasks = twelveTasks(newMark(), ' && git add . && git commit -qm work');
+  const tasks = twelveTasks(newMark(), ' && git add f* && git commit -qm work');
   const yaml = tasks.map((title) => `  - title: ${JSON.stringify(title)}\n    parallel_group: 1\n`).join('');
   makeRepository(world, join(world.root, 'project'));
   world.file(join(world.work, 'tasks.yaml'), `tasks:\n${yaml}`);
@@ -102,7 +104,7 @@ async function nightOnRalphy(world) {
   // It starts claude with a flag that claude refuses to root.
   const asUser = process.getuid() === 0 ? ['unshare', '--map-user=1000', '--map-group=1000'] : [];
   const [program, ...args] = [...asUser, ...ralphy, '--yaml', 'tasks.yaml', '--parallel', '--max-parallel', '3'];
-  const ms = await timed(() => execFileSync(program, args, { cwd: world.work, env: world.env, stdio: 'ignore' }));
+  const ms = await timed(() => execFileSync(program, args, { cwd: world.work, env: world.env }));
   expectTwelve(world, 'main');
   return ms;
 }
