@@ -37,6 +37,7 @@ export const claude: Driver = {
   },
 
   skills: (agent) => join(configDir(agent), 'skills'),
+  asksBeforeComposer: true,
   limitDialog: { stops: /^Stop and wait/, says: ({ text }) => /^What do you want to do\?/m.test(text) },
   offers: [{ says: /^Resuming the full session/m, declines: /^Resume full session/ }],
   loginFile: (agent) => join(configDir(agent), '.credentials.json'),

@@ -1,10 +1,19 @@
-import { execa } from 'execa';
+import { resolve } from 'node:path';
+import { quote, join as shellJoin } from 'shlex';
 import { CsError } from '../../protocol/errors.js';
 import { oneLine } from '../../protocol/text.js';
+import { exportsOf, type Finished, Launcher } from '../system/launcher.js';
 
 const MOST_OUTPUT = 100_000_000;
 /** Enough to check out a very large repository. A filter or a passphrase prompt could otherwise hang for ever. */
 const LONGEST_MS = 10 * 60_000;
+
+/** From here up, an exit code is the shell's, for a program that could not start or was killed, apart from git's own. */
+const CANNOT_RUN = 126;
+const GITS_OWN_EXITS = [128, 129, 255];
+
+/** On SIGTERM git removes its lock files. */
+const launcher = new Launcher({}, 'SIGTERM');
 
 /** Runs git in one directory, with a tab's environment, so that its PATH and hooks are the user's. */
 export class Git {
@@ -27,9 +36,11 @@ export class Git {
 
   /** As `run`, with `input` on standard input. */
   async feed(input: string, ...args: string[]): Promise<string> {
-    const result = await this.start(args, input);
-    if (!result.failed) return result.stdout;
-    const cause = oneLine(result.stderr?.trim() || result.shortMessage || '');
+    const { exitCode, stdout, stderr, stoppedFor } = await this.start(args, input);
+    if (exitCode === 0) return stdout;
+    const cause = stoppedFor
+      ? `it went past the limit on its ${stoppedFor}`
+      : oneLine(stderr.trim()) || 'it did not say why';
     throw new CsError(
       'failed',
       `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && arg[0] !== '-')} failed in ${this.dir}: ${cause}`,
@@ -38,8 +49,8 @@ export class Git {
 
   /** For a question to which git says no by failing. */
   async ask(...args: string[]): Promise<string | undefined> {
-    const { exitCode, stdout, timedOut } = await this.start(args);
-    if (timedOut) throw new CsError('failed', `git ${args[0]} did not end in ${this.dir}; see what it waits for`);
+    const { exitCode, stdout, stoppedFor } = await this.start(args);
+    if (stoppedFor) throw new CsError('failed', `git ${args[0]} did not end in ${this.dir}; see what it waits for`);
     if (exitCode === undefined)
       throw new CsError('failed', `cannot run git in ${this.dir}; worktrees need it on the PATH`);
     return exitCode === 0 ? stdout : undefined;
@@ -52,8 +63,8 @@ export class Git {
 
   /** No more of its output than `characters`, however much it would print. */
   async firstOf(args: string[], characters: number): Promise<{ text: string; isCut: boolean }> {
-    const { stdout, isMaxBuffer } = await this.start(args, '', characters);
-    return { text: stdout, isCut: isMaxBuffer };
+    const { stdout } = await this.start(args, '', 2 * characters);
+    return { text: stdout.slice(0, characters), isCut: stdout.length > characters };
   }
 
   /** Undefined when there is no such commit. */
@@ -65,9 +76,17 @@ export class Git {
     return (await this.ask('merge-base', '--is-ancestor', older, newer)) !== undefined;
   }
 
-  /** Detached, so that the end of a daemon does not leave a checkout half changed. */
-  start(args: string[], input = '', maxBuffer = MOST_OUTPUT) {
-    const place = { cwd: this.dir, env: this.env, extendEnv: false };
-    return execa('git', args, { ...place, input, maxBuffer, timeout: LONGEST_MS, reject: false, detached: true });
+  async start(args: string[], input = '', mostOutput = MOST_OUTPUT): Promise<Finished> {
+    const escaped = input.replaceAll('\\', '\\\\').replaceAll('\0', '\\0000');
+    const lines = [
+      ...exportsOf(this.env),
+      `cd -P ${quote(resolve(this.dir))} || exit ${CANNOT_RUN}`,
+      `exec ${shellJoin(['git', ...args])}`,
+    ];
+    const git = `(${lines.join('\n')})`;
+    const script = input ? `printf %b ${quote(escaped)} | ${git}` : `${git} </dev/null`;
+    const { exitCode, stdout, ...rest } = await launcher.run(script, LONGEST_MS, mostOutput);
+    const isGits = exitCode !== undefined && (exitCode < CANNOT_RUN || GITS_OWN_EXITS.includes(exitCode));
+    return { ...rest, exitCode: isGits ? exitCode : undefined, stdout: stdout.replace(/\r?\n$/, '') };
   }
 }

@@ -7,6 +7,7 @@ import { writeAtomically } from '../../base/store/folder.js';
 import { shellFor } from '../../base/system/bounded-run.js';
 import { makePrivateDir, readText } from '../../base/system/files.js';
 import { csCommand, templatePath } from '../../base/system/installation.js';
+import { exportsOf } from '../../base/system/launcher.js';
 import { markingLine } from '../../base/system/process-marks.js';
 import type { Config } from '../config/config.js';
 import { bareShell, withArguments } from './command-line.js';
@@ -72,10 +73,6 @@ function interactiveShell(shell: string, tab: Launched): Program {
     env: { ...env, ZDOTDIR: tab.dir, ...(ZDOTDIR !== undefined && { CS_ZDOTDIR: ZDOTDIR }) },
   };
 }
-
-/** `command` keeps a name that this sh holds read-only from ending the script. */
-const exportsOf = (env: Record<string, string> = {}) =>
-  Object.entries(env).map(([name, value]) => `command export ${name}=${quote(value)} 2>/dev/null`);
 
 /** The agent gets what the shell's rc files set, as it had before, and the shell's prompt follows it. */
 function shellAfterAgent(shell: Program, agent: NonNullable<Opening['byHand']>, tab: Launched): Program {

@@ -247,7 +247,7 @@ export class Observer {
       observation.reports = this.reportsOf(agent, place);
       snapshot.agent = { ...agent, place, reading: await readAgent(agent, place, foreground, observation) };
       snapshot.starting =
-        readiness.update(snapshot.agent.reading, agent.profile, hasDrawn, this.tab.clock.wall()) ||
+        readiness.update(snapshot.agent.reading, agent.profile, record, hasDrawn, this.tab.clock.wall()) ||
         awaitsHistory(record, snapshot);
       const { pid, group } = agent.process;
       if (record.agent?.pid !== pid || record.agent.ready !== readiness.ready)

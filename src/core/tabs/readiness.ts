@@ -21,14 +21,16 @@ export class Readiness {
   ) {}
 
   /** Returns whether the agent is still starting. */
-  update(reading: Reading, profile: Profile, hasDrawn: boolean, now: number): boolean {
+  update(reading: Reading, profile: Profile, record: TabRecord, hasDrawn: boolean, now: number): boolean {
     if (this.ready) return false;
     const age = now - this.seenAt;
     const usable = profile.screen
       ? reading.composer && reading.activity !== 'dialog' && !(reading.loading && age < LONGEST_LOADING_MS)
       : hasDrawn || age > LONGEST_LOADING_MS;
     this.composerSince = usable ? (this.composerSince ?? now) : undefined;
-    this.ready = this.composerSince !== undefined && now - this.composerSince >= profile.settleMs;
+    const beginsTask = record.visit && !record.conversation?.id;
+    const settleMs = beginsTask && driverOf(profile)?.asksBeforeComposer ? 0 : profile.settleMs;
+    this.ready = this.composerSince !== undefined && now - this.composerSince >= settleMs;
     if (this.foundRunning && reading.activity !== 'idle') return false;
     return !this.ready && (this.composerSince !== undefined || age < LONGEST_START_MS);
   }

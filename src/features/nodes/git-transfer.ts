@@ -25,13 +25,9 @@ async function transfer(git: Git, remote: Remote, service: 'receive-pack' | 'upl
   // git would take a login script's output for its protocol. The `:` takes the arguments that git adds.
   const pastBanner = `while read -r line && test "$line" != ${quote(GIT_FOLLOWS)}; do :; done; exec cat`;
   const env = { ...sshVariables(agent), GIT_SSH_VARIANT: 'simple', GIT_SSH_COMMAND: `${ssh} | { ${pastBanner}; }; :` };
-  const { failed, timedOut, stderr } = await git.with(env).start([...NO_HOOKS, ...args]);
-  if (timedOut) return 'it took too long';
-  return failed
-    ? oneLine((stderr ?? '').replace(GIT_BOILERPLATE, ''))
-        .trim()
-        .slice(0, 400) || 'git failed'
-    : undefined;
+  const { exitCode, stoppedFor, stderr } = await git.with(env).start([...NO_HOOKS, ...args]);
+  if (stoppedFor) return 'it took too long';
+  return exitCode !== 0 ? oneLine(stderr.replace(GIT_BOILERPLATE, '')).trim().slice(0, 400) || 'git failed' : undefined;
 }
 
 export async function pushCommit(git: Git, remote: Remote, commit: string, ref: string): Promise<void> {

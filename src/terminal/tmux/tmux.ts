@@ -1,7 +1,8 @@
+import { join as shellJoin } from 'shlex';
+import { type Finished, Launcher } from '../../base/system/launcher.js';
 import { CsError } from '../../protocol/errors.js';
 import { oneLine, randomId } from '../../protocol/text.js';
 import { unlessHooked, withoutHooks } from './hooks.js';
-import { type Finished, Launcher } from './launcher.js';
 import type { TmuxProgram } from './program.js';
 import { type Command, print, unaliased } from './script.js';
 
@@ -19,14 +20,14 @@ interface Job {
 
 const NO_SERVER =
   /no server running|error connecting to .*\((No such file|Connection refused)|server exited|lost server/;
-const IDLE_LAUNCHERS = 4;
+const UNRESPONSIVE_MS = 30_000;
 const SOURCE = unaliased('source-file');
 const CONF_FAULT = /^.+:\d+: /;
 
 /** Runs commands on one tmux server. Calls made in the same instant share a process, and still fail separately. */
 export class Tmux {
   private batch: Job[] = [];
-  private idle: Launcher[] = [];
+  private readonly launcher = new Launcher(process.env, 'SIGKILL');
   private readonly confFaults: string[] = [];
 
   constructor(
@@ -84,12 +85,9 @@ export class Tmux {
     });
   }
 
-  private async source(script: string, first: string[] = []): Promise<Finished> {
-    this.idle = this.idle.filter(({ usable }) => usable);
-    const launcher = this.idle.pop() ?? new Launcher();
-    const finished = await launcher.run([this.program.path, ...this.flags, ...first, SOURCE, '-'], script);
-    if (this.idle.length < IDLE_LAUNCHERS) this.idle.push(launcher);
-    else launcher.close();
-    return finished;
+  /** `script` is ASCII that ends in a newline. */
+  private source(script: string, first: string[] = []): Promise<Finished> {
+    const [argv, end] = [[this.program.path, ...this.flags, ...first, SOURCE, '-'], randomId(20)];
+    return this.launcher.run(`${shellJoin(argv)} <<'${end}'\n${script}${end}`, UNRESPONSIVE_MS);
   }
 }

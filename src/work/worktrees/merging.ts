@@ -12,7 +12,8 @@ const asOurselves = (role: string) =>
 /** git as it is, or under the name `cs` where the user has given it none. */
 export async function withIdentity(git: Git): Promise<Git> {
   const missing = async (role: string) => ((await git.ask('var', `GIT_${role}_IDENT`)) ? {} : asOurselves(role));
-  return git.with({ ...(await missing('AUTHOR')), ...(await missing('COMMITTER')) });
+  const [author, committer] = await Promise.all([missing('AUTHOR'), missing('COMMITTER')]);
+  return git.with({ ...author, ...committer });
 }
 
 const parentsOf = (commits: string[]) => commits.flatMap((commit) => ['-p', commit]);

@@ -8,7 +8,7 @@ import { isDirectory } from '../../base/system/files.js';
 import { endProcesses, markedProcesses } from '../../base/system/process-marks.js';
 import { environmentFor } from './environment.js';
 import type { Project } from './project.js';
-import { SetUpFailure } from './set-up.js';
+import { copyIncluded, runSetUp } from './set-up.js';
 import { TaskWorktree } from './task-worktree.js';
 
 export interface ScratchPlan {
@@ -56,16 +56,14 @@ export class ScratchWorktree {
   /** Checks `commit` out, sets it up and runs the checks. The worktree stays until `remove`. */
   async check(commit: string, checks: Check[], signal: AbortSignal): Promise<Checked> {
     const { worktree } = this;
-    const { mark: task, setUp = '' } = this.plan;
+    const { project, mark: task, setUp = '' } = this.plan;
     await this.remove();
     await worktree.make(commit);
-    let checked: Checked = { exitCode: 0, output: '', command: '' };
-    try {
-      await worktree.setUp(setUp, { signal, task });
-    } catch (error) {
-      if (!(error instanceof SetUpFailure)) throw error;
-      checked = { ...error.ran, command: setUp, isSetUp: true };
-    }
+    await copyIncluded(project.git, worktree.path);
+    const failure = await runSetUp(setUp, worktree.git, project.git, { signal, task });
+    let checked: Checked = failure
+      ? { ...failure.ran, command: setUp, isSetUp: true }
+      : { exitCode: 0, output: '', command: '' };
     for (const { command, timeoutMs } of checks)
       if (checked.exitCode === 0)
         checked = {

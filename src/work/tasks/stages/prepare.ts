@@ -62,7 +62,7 @@ const newsOfMove = ({ marked, unmarked, before }: Move): string =>
 async function setUpWorktree(job: Job, worktree: TaskWorktree, command: string | undefined): Promise<void> {
   const { id, run, sent } = job.task;
   // Files that cannot be read as a tree stay as they are, for the agent to mend.
-  const files = await worktree.workTree().catch(() => undefined);
+  const files = worktree.baseline.beforeSetUp?.tree ?? (await worktree.workTree().catch(() => undefined));
   if (!files) return;
   try {
     await worktree.setUp(command, { signal: job.signal, task: id });
@@ -97,6 +97,9 @@ async function checkOut(job: Job, worktree: TaskWorktree): Promise<Outcome | und
     });
     await worktree.make(tip ?? base);
     await worktree.attach(tip ?? base);
+    // A first checkout has just its commit's files, so set-up need not read them all to know that.
+    const tree = !earlier && (await project.git.run('rev-parse', `${base}^{tree}`));
+    if (tree) worktree.remember({ beforeSetUp: { tree, ownIgnored: [] } });
     job.save((task) => inWork(task, { made: true }));
   }
   await endCheck(worktree);
