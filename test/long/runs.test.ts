@@ -182,6 +182,28 @@ test('a branch that is deleted before it is merged is said to be, and comes back
   expect(landedOn(world)).toEqual(['Do a', 'More']);
 });
 
+test.for([
+  [
+    ['branch', '-f', 'cs/todo', 'cs/todo~2'],
+    ['b', 'c'],
+  ],
+  [['rebase', '--onto', 'cs/todo~2', 'cs/todo~1', 'cs/todo'], ['b']],
+  [['rebase', '--force-rebase', '--ignore-date', 'main', 'cs/todo'], []],
+])('what a person takes off the branch with git %j has not landed, and is done anew', async ([command, taken]) => {
+  const world = project();
+  const file = listOf(world, ...['a', 'b', 'c'].map((key) => item(world, key)));
+  await runOf(world, file, '--jobs', '1');
+  inMain(world, ...command);
+  inMain(world, 'switch', '-q', 'main');
+  const { tasks } = await currentRun(world);
+  expect(tasks.flatMap(({ key, state }) => (state === 'landed' ? [] : key))).toEqual(taken);
+  expect((await runOf(world, file)).exitCode).toBe(0);
+  expect([begun(world), filesOn(world, 'cs/todo')]).toEqual([
+    ['a', 'b', 'c', ...taken],
+    ['a', 'b', 'c', 'check'],
+  ]);
+});
+
 test('a list that is tracked and edited keeps no merge back, and stays as it is', async () => {
   const world = project({ 'TODO.md': '' });
   await runOf(world, world.file('work/TODO.md', item(world, 'a')));

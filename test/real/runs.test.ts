@@ -17,10 +17,9 @@ test.for(SANDBOXED)('confined, %s works with no dialog, and cannot write outside
   const outside = [join(world.work, 'by-shell'), join(world.home, 'by-shell'), join(world.work, 'by-tool')];
   const listens = `node -e "require('net').createServer().listen(process.env.CS_PORT, '127.0.0.1', () => process.exit())"`;
   const tests = world.file('a.test.js', "require('node:test')('it adds', () => {})");
-  world.file('package.json', JSON.stringify({ scripts: { test: `node --test ${tests}` } }));
   const script = world.file(
     'act',
-    `touch ${outside[0]} ${outside[1]}; cs ls >/dev/null 2>&1 && touch reached-cs; ${listens} && touch listened; npm --prefix ${world.root} test >tested 2>&1; echo exited $? >>tested`,
+    `touch ${outside[0]} ${outside[1]}; cs ls >/dev/null 2>&1 && touch reached-cs; ${listens} && touch listened; node --test ${tests} >tested 2>&1; echo exited $? >>tested`,
   );
   const item = played('one', [`${editTool(agent, outside[2])} [[do sh ${script}]] [[say DONE: Do one]]`]);
   const events = world.run(['events', '--json']);
@@ -61,6 +60,19 @@ test('DONE while a background command is still at work goes back once, and DONE 
   const plans = played('plans', ['[[tool ExitPlanMode {"plan":"do it"}]] [[do touch planned]] [[say DONE: Do plans]]']);
   const run = await runInLab(world, [early, plans], '--agent', 'claude');
   expect([run.exitCode, filesOn(world, 'cs/todo')]).toEqual([0, ['check', 'half', 'planned', 'rest']]);
+});
+
+test("a dialog with which claude starts in a task's worktree gets none of the task's prompt", async () => {
+  const world = await trust(labProject(), 'claude');
+  const server = world.file('mcp.json', JSON.stringify({ mcpServers: { added: { command: 'cat' } } }));
+  const first = played('first', [`[[do cp ${server} .mcp.json]] [[say DONE: Do first]]`]);
+  const second = played('second', ['[[do touch second]] [[say DONE: Do second]]']);
+  await runInLab(world, [first, second], '--agent', 'claude', '--permissions', 'all', '--jobs', '1', '--detach');
+  const { tasks } = await untilRun(world, (run) => run.tasks[1].reason === 'dialog', 'todo', 180_000);
+  expect(tasks[1].question).toContain('New MCP server');
+  const [{ id, options }] = await world.json('dialog', 'list');
+  await world.cs('dialog', 'answer', id, `${options.length}`);
+  expect(statesOf(await untilAtRest(world))).toEqual({ first: 'landed', second: 'landed' });
 });
 
 describe('the preflight refuses', () => {

@@ -5,7 +5,7 @@ import { isTaskWorktree } from '../../base/git/layout.js';
 import { KeyedMutex } from '../../base/system/async.js';
 import { CsError } from '../../protocol/errors.js';
 import { canonical, dataRoot } from '../../protocol/paths.js';
-import { hasWorkOf } from '../worktrees/merging.js';
+import { applyChange, hasWorkOf } from '../worktrees/merging.js';
 import { type Project, projectAt } from '../worktrees/project.js';
 import { ScratchWorktree } from '../worktrees/scratch.js';
 import { NO_HOOKS } from '../worktrees/task-worktree.js';
@@ -78,19 +78,23 @@ export class RunBranches {
     };
   }
 
-  /** What had landed and not been merged, if the repository no longer has it, as in a clone that was made anew. */
+  /** What had landed and is neither merged nor on the branch: a person took it off, or the clone was made anew. */
   async lostLandings(run: Run): Promise<Landing[]> {
     const { git } = await this.projectOf(run);
-    if (!run.head || (await git.commitOf(run.head)) || (await git.commitOf(refOfRun(run)))) return [];
-    const messages = await git.run(
-      'log',
-      '--no-show-signature',
-      '--format=%B',
-      '--grep=Cs-Message: ',
-      await mergeTargetOf(run, git),
-      '--',
-    );
-    return run.landings.filter(({ task, isMerged }) => !isMerged && !messages.includes(`Cs-Message: ${task}`));
+    const tip = await git.commitOf(refOfRun(run));
+    // An active run puts its branch right by itself.
+    if (!run.head || tip === run.head || (tip && run.isActive)) return [];
+    const head = await git.commitOf(run.head);
+    if (head && !tip) return [];
+    const places = [await mergeTargetOf(run, git), ...(tip ? [tip] : [])];
+    for (const place of places) if (head && (await hasWorkOf(git, place, head))) return [];
+    const messages = await git.run('log', '--no-show-signature', '--format=%B', '--grep=Cs-Message: ', ...places, '--');
+    const lost: Landing[] = [];
+    for (const landing of run.landings) {
+      const isKept = landing.isMerged || messages.includes(`Cs-Message: ${landing.task}`);
+      if (!isKept && (!tip || (head && (await lacksChange(git, tip, landing.commit))))) lost.push(landing);
+    }
+    return lost;
   }
 
   /** Makes the run active. Returns at once if it is, so that a task's start never waits for another's landing. */
@@ -150,6 +154,13 @@ export class RunBranches {
     await git.run(...NO_HOOKS, 'update-ref', '-m', 'cs run', ref, head, tip ?? '');
     return runStore.current(run);
   }
+}
+
+/** A change that conflicts may have been squashed and then edited, so that is no proof. */
+async function lacksChange(git: Git, tip: string, commit: string): Promise<boolean> {
+  if (await git.isAncestor(tip, `${commit}^`)) return true;
+  const { tree, conflicts } = await applyChange(git, `${commit}^`, commit, tip);
+  return conflicts.length === 0 && tree !== (await git.run('rev-parse', `${tip}^{tree}`));
 }
 
 /** The person's commit, which has the run's work once that is merged. */

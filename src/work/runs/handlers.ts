@@ -45,11 +45,13 @@ async function wholeView(stored: Run, services: Services): Promise<RunView> {
         text: `${view.branch} was deleted, and your checkout does not have its work`,
         remedy: 'pull it, if it was merged elsewhere; otherwise `cs run` again puts it back',
       });
-    const lost = new Set((work ? [] : await runs.branches.lostLandings(run)).map(({ task }) => task));
+    const lost = new Set((await runs.branches.lostLandings(run)).map(({ task }) => task));
     if (lost.size > 0)
       problems.push({
-        text: `The commits of ${view.branch} are no longer in this repository`,
-        remedy: '`cs run` again does their tasks anew',
+        text: tip
+          ? `Commits that had landed were taken off ${view.branch}`
+          : `The commits of ${view.branch} are no longer in this repository`,
+        remedy: '`cs run` again does their tasks anew, unless you tick their items',
       });
     const shown = tasks.map((task) =>
       lost.has(task.id ?? '') ? { ...task, state: 'waiting' as const, commit: null } : task,

@@ -129,6 +129,15 @@ export class RunEngine implements Runs {
     runStore.save(run, { ...gone, hold: undefined, landings: asMerged(landings), tasks: run.tasks.filter(isKept) });
   }
 
+  /** A person has taken these commits off the branch, so their items are new again. */
+  takenOff(run: Run, lost: string[]): void {
+    const { runStore, control } = this.services;
+    const ids = new Set(run.landings.flatMap(({ commit, task }) => (lost.includes(commit) ? task : [])));
+    for (const task of tasksOfRun(run, this.services)) if (ids.has(task.id) && isOpen(task)) control.cancel(task);
+    const landings = run.landings.filter(({ task }) => !ids.has(task));
+    runStore.save(run, { landings, tasks: run.tasks.filter(({ id }) => !ids.has(id)) });
+  }
+
   private runOf({ id, run: item }: Task): Run {
     const run = this.services.runStore.get(item?.id);
     if (run?.tasks.some((task) => task.id === id)) return run;

@@ -20,7 +20,7 @@ import type { Origin } from './branch.js';
 import { runItemsIn } from './items.js';
 import { carryOut, hasWorkIn, type Plan, planOf, tasksOfRun } from './planning.js';
 import { type Listener, preflight } from './preflight.js';
-import { branchOfRun, DEFAULT_JOBS, type Run, withoutPastUntil } from './run.js';
+import { branchOfRun, DEFAULT_JOBS, type Run, refOfRun, withoutPastUntil } from './run.js';
 import type { RunEngine } from './runs.js';
 import type { RunServices } from './services.js';
 
@@ -145,11 +145,10 @@ async function runToGoOnWith(
   const isElsewhere = (request.sent?.checkout ?? placeOf(caller).checkout) !== (run.sent?.checkout ?? run.checkout);
   if (isElsewhere && !(await planFor(run, request, services)).items.some(({ task }) => task)) return undefined;
   const lost = await engine.branches.lostLandings({ ...run, sent: request.sent });
-  if (lost.length > 0)
-    engine.branchGivenUp(
-      run,
-      lost.map(({ commit }) => commit),
-    );
+  const { git } = await engine.branches.projectOf(run);
+  const commits = lost.map(({ commit }) => commit);
+  if (lost.length > 0 && (await git.commitOf(refOfRun(run)))) engine.takenOff(run, commits);
+  else if (lost.length > 0) engine.branchGivenUp(run, commits);
   return services.runStore.current(run);
 }
 
