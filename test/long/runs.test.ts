@@ -204,6 +204,21 @@ test.for([
   ]);
 });
 
+test('cs queue takes a task by its key', async () => {
+  const world = project();
+  const mended = join(world.root, 'mended');
+  await runOf(
+    world,
+    listOf(world, item(world, 'a', 'touch a', { more: [`check: test -e ${mended}`] })),
+    '--tries',
+    '1',
+  );
+  expect(await world.json('queue', 'show', 'a')).toMatchObject({ state: 'failed', reason: 'check' });
+  world.file(mended, '');
+  await world.cs('queue', 'retry', 'a');
+  expect(statesOf(await untilAtRest(world))).toEqual({ a: 'landed' });
+});
+
 test('a list that is tracked and edited keeps no merge back, and stays as it is', async () => {
   const world = project({ 'TODO.md': '' });
   await runOf(world, world.file('work/TODO.md', item(world, 'a')));

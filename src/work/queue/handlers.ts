@@ -19,16 +19,19 @@ import { listMessages } from './listing.js';
 import { deliveredAt, isUnderWay, type Receipt } from './receipt.js';
 import { checkRetries, retry } from './retrying.js';
 import { poolsInReach, selectQueues } from './selection.js';
-import type { WorkServices } from './services.js';
+import { type TaskCommandServices, taskNamed } from './task-handlers.js';
 import { type Awaited, FINISHING, stillThere } from './waits.js';
 
 /** Of an agent with no profile, only the quiet can be known. */
 const isAtRest = ({ status }: Tab, { unprofiled, observation }: Snapshot) =>
   unprofiled ? observation.quietMs >= STILL_SCREEN_MS : status.state === 'idle';
 
-export function queueHandlers(services: WorkServices & { enqueuer: Enqueuer }): Handlers<typeof queueMethods> {
+export function queueHandlers(services: TaskCommandServices & { enqueuer: Enqueuer }): Handlers<typeof queueMethods> {
   const { registry, queues, ledger, receipts, pools, members, enqueuer, waits } = services;
   const find = (id: string, call: Pick<Call, 'canSee'>) => receipts.find(id, call);
+  /** A guest's rights were checked for the id as it was given. */
+  const findNamed = (name: string, call: Call) =>
+    find((!call.guest && taskNamed(name, call, services)?.id) || name, call);
 
   return {
     'queue.send': (request, call) => enqueuer.send(request, call),
@@ -43,7 +46,7 @@ export function queueHandlers(services: WorkServices & { enqueuer: Enqueuer }): 
 
     'queue.list': (request, call) => listMessages(request, call, services),
 
-    'queue.show': ({ id }, call) => receipts.view(find(id, call)),
+    'queue.show': ({ id }, call) => receipts.view(findNamed(id, call)),
 
     async 'queue.wait'({ ids, until, maxHoldMs, leavesAtLimit }, call) {
       const messages = new Map((await mapWithBreaks(ids, (id) => find(id, call))).map((one) => [one.id, one]));
@@ -84,12 +87,13 @@ export function queueHandlers(services: WorkServices & { enqueuer: Enqueuer }): 
     },
 
     async 'queue.cancel'({ id, withdraw }, call) {
-      await cancelOne(find(id, call), !!withdraw, services, call.signal);
-      return receipts.view(find(id, call));
+      const named = findNamed(id, call);
+      await cancelOne(named, !!withdraw, services, call.signal);
+      return receipts.view(find(named.id, call));
     },
 
-    async 'queue.retry'({ id, now }, call) {
-      const { tabId } = find(id, call);
+    async 'queue.retry'({ id: name, now }, call) {
+      const { id, tabId } = findNamed(name, call);
       const [seen] = await lookAt(registry.live().filter((tab) => tab.id === tabId));
       const message = find(id, call);
       if (message.requestId === call.id) return receipts.view(message);
