@@ -35,7 +35,7 @@ const WAS_A_TASK = `json_valid(record) and (coalesce(record ->> '$.pool', record
   record ->> '$.branch', record ->> '$.replyTo') is not null)`;
 
 function phaseOf({ phase, checkout, branch, check, form }: OldTask, hasBegun: boolean) {
-  // Its commit came after its check then, so a reply that had passed is checked again on that commit.
+  // Format 2 committed after the check, so a reply that had passed is checked again on the commit.
   const hasReply = phase.is === 'checking' || (checkout && phase.next?.is === 'answered');
   if (hasReply) return { is: 'running', stage: branch ? 'commit' : check ? 'check' : form ? 'form' : 'work' };
   if (phase.is === 'closing' || 'at' in phase) return phase;

@@ -15,7 +15,7 @@ type Document = Partial<Record<Kind, Record<string, unknown>>>;
 
 const parse = (text: string, file: string) => parseToml(Buffer.from(text), file) as Document;
 
-/** Everything that `text` says, apart from one table. */
+/** The parsed config without one table, as JSON for comparing. */
 function apartFrom(kind: Kind, name: string, text: string, file: string): string {
   const { [kind]: tables = {}, ...rest } = parse(text, file);
   return JSON.stringify([rest, Object.entries(tables).filter(([key]) => key !== name)]);
@@ -47,7 +47,6 @@ function edit(
   writeAtomically(place, after, statSync(place, { throwIfNoEntry: false })?.mode);
 }
 
-/** Returns the text that it has added. */
 export function addTable(file: string, kind: Kind, name: string, settings: object): string {
   const table = stringify({ [kind]: { [name]: settings } }).trim();
   edit(file, kind, name, 'add', (text) => {
@@ -65,7 +64,7 @@ export function removeTable(file: string, kind: Kind, name: string): void {
     let start = lines.findIndex((line) => isHeader(line) && names(line));
     if (start < 0) return text;
     const next = lines.findIndex((line, index) => index > start && isHeader(line));
-    // Comments after its last key are about what follows.
+    // Comments after the table's last key belong to the next table.
     const last = lines.slice(0, next < 0 ? undefined : next).findLastIndex((line) => !/^\s*(#|$)/.test(line));
     if (lines[start - 1]?.trim() === '') start--;
     return lines.toSpliced(start, last + 1 - start).join('');

@@ -15,13 +15,13 @@ const pokePrefix = (from: string) => `[from ${from}] `;
 export const looksLikePoke = (prompt: string): boolean => /^\[from .+?\] /.test(prompt);
 
 /** A last word that would make Enter open a picker or break the line. */
-const ARMED_ENDING = /(\\|(^|\s)[@$:]\S*)$/;
+const SPECIAL_ENDING = /(\\|(^|\s)[@$:]\S*)$/;
 
 /** The bytes to paste. A poke's prefix and final space keep anything in it from being a command. */
 export function bodyOf(kind: Exclude<Message['kind'], 'raw'>, text: string, from: string): string {
   const clean = text.replace(/[^\P{Cc}\t\n]/gu, '');
   if (kind === 'poke') return `${pokePrefix(from)}${clean} `;
-  return kind === 'verbatim' && ARMED_ENDING.test(clean.slice(-1000)) ? `${clean} ` : clean;
+  return kind === 'verbatim' && SPECIAL_ENDING.test(clean.slice(-1000)) ? `${clean} ` : clean;
 }
 
 export function textOfBody({ kind, from }: Pick<Message, 'kind' | 'from'>, body: string): string {

@@ -24,7 +24,7 @@ const MOST_COMPARED = 1000;
 /** Events that are synced to disk, so that a power cut repeats no delivery and loses no reply. Earlier ones would slow typing. */
 const SYNCED: MessageEvent['type'][] = ['written', 'taken', 'answered'];
 
-const goesAlike = (waiting: Message, { kind, fresh, notBefore }: MessageRequest) =>
+const hasSameOptions = (waiting: Message, { kind, fresh, notBefore }: MessageRequest) =>
   !waiting.setback &&
   !waiting.partOf &&
   waiting.kind === kind &&
@@ -48,7 +48,7 @@ export class Ledger {
   private readonly openByTab = new Map<string, Map<string, Message>>();
   private readonly lastTypedByTab = new Map<string, Message | undefined>();
   private readonly unsaved = new Map<string, Message>();
-  private readonly untold: { message: Message; before?: Message }[] = [];
+  private readonly unemitted: { message: Message; before?: Message }[] = [];
   private lastSeq: number;
 
   constructor(
@@ -96,7 +96,7 @@ export class Ledger {
     return lastAttempt(message)?.said ?? this.body(message)?.toString() ?? '';
   }
 
-  /** A later message took the same text to its tab, as when a script asks again after a failure. */
+  /** Whether a later message had the same text and tab, as when a script retries. */
   wasSentAgain(message: Pick<Message, 'id' | 'tabId' | 'queuedAt' | 'seq'>): boolean {
     const { tabId, queuedAt: since, seq } = message;
     const body = this.body(message);
@@ -105,7 +105,6 @@ export class Ledger {
     return later.some((other) => body && this.body(other, body.length + 1)?.equals(body) && counts(this.get(other.id)));
   }
 
-  /** The place after everything queued so far. */
   nextSeq(): number {
     return ++this.lastSeq;
   }
@@ -116,7 +115,7 @@ export class Ledger {
     const resent = this.current(this.store.byRequest(tabId, requestId));
     if (resent) return resent;
     const same = (other: Message) =>
-      other.phase.is === 'waiting' && goesAlike(other, request) && this.body(other)?.equals(body);
+      other.phase.is === 'waiting' && hasSameOptions(other, request) && this.body(other)?.equals(body);
     const earlier = keyed ?? (coalesce ? this.queued(tabId).find(same) : undefined);
     const wishes = { now, expiresAt, persist, asked };
     if (earlier && (hasLapsed(earlier) || (wasTurnedAway(earlier) && !this.wasSentAgain(earlier))))
@@ -239,13 +238,13 @@ export class Ledger {
     return message;
   }
 
-  /** Tells the listeners. A change that a listener makes is told afterwards, so all hear of changes in order. */
-  private tell(changes: Ledger['untold']): void {
-    const isTelling = this.untold.length > 0;
-    for (const change of changes) this.untold.push(change);
+  /** Notifies the listeners. A change made by a listener is queued, so that all get the changes in order. */
+  private tell(changes: Ledger['unemitted']): void {
+    const isTelling = this.unemitted.length > 0;
+    for (const change of changes) this.unemitted.push(change);
     if (isTelling) return;
-    for (const change of this.untold) this.changed.emit(change);
-    this.untold.length = 0;
+    for (const change of this.unemitted) this.changed.emit(change);
+    this.unemitted.length = 0;
   }
 
   private index(message: Message): void {

@@ -24,7 +24,7 @@ export class LoopGuard {
 
   constructor(private readonly clock: Clock) {}
 
-  /** Whether to hold this message. It is also held if an earlier one of its sender's is held in `queued`. */
+  /** Whether to hold this message: a limit is reached, or its sender already has one held in `queued`. */
   holds(
     exchange: Exchange,
     queued: Pick<Message, 'looping' | 'sender'>[],

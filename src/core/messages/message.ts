@@ -46,11 +46,10 @@ const attempt = z.object({
   /** Why the work has stopped. At a limit: the agent's own timer, its dialog, or its retries. Otherwise `no-answer`. */
   stalled: z.enum(['timer', 'dialog', 'retrying', 'no-answer']).optional(),
   stalledAt: z.number().optional(),
-  /** The vendor's words for what stalled it or cut it short. */
+  /** The vendor's error message for the stall or the failure. */
   detail: z.string().optional(),
   /** The model said or did something before the try was cut short. */
   progressed: z.boolean().optional(),
-  /** The tokens that a failed try used. */
   usage,
 });
 
@@ -134,11 +133,11 @@ export const messageRequest = address.extend({
   /** The agent that sent it, for the loop guard, which holds those that are `looping`. */
   sender: z.string().optional(),
   looping: z.boolean().optional(),
-  /** The id of the task that sent this message. The task has the receipt, so listings leave the message out. */
+  /** The id of the task that sent this message. Listings show the task instead. */
   partOf: z.string().optional(),
   /** Tells the agent to drop a task that has been handed to another agent. */
   withdraws: z.boolean().optional(),
-  /** Its task is not ready for it. The messages behind it go first. */
+  /** The message's task is not ready to send it, so later messages go first. */
   parked: z.boolean().optional(),
   /** No other message may follow until its outcome is certain. */
   exclusive: z.boolean().optional(),
@@ -157,11 +156,10 @@ export const messageRecord = messageRequest.extend({
   placed: z.boolean().optional(),
   /** With `fresh`: when the new conversation was begun. */
   clearedAt: z.number().optional(),
-  /** It has already waited for a usage limit, so meeting one does not fail it. */
+  /** The message has already waited out a usage limit, so another limit does not fail it. */
   outlastsLimit: z.boolean().optional(),
   setback: setback.optional(),
   phase,
-  /** The current try. */
   attempt: attempt.optional(),
   earlierAttempts: z.array(attempt),
 });
@@ -189,7 +187,6 @@ export const isQueued = ({ phase }: Message): boolean => phase.is === 'waiting' 
 /** The id that people see: the task's, for a message that a task sent. */
 export const receiptIdOf = ({ id, partOf }: Pick<Message, 'id' | 'partOf'>): string => partOf ?? id;
 
-/** Whether it has not ended yet. */
 export const isOpen = ({ phase }: { phase: { is: string } }): boolean => !('at' in phase);
 
 /** When its text first arrived, since it was last queued. */
@@ -203,16 +200,17 @@ export const wasDelivered = (message: Message): boolean => deliveredAt(message) 
 export const isStalled = ({ phase, attempt }: Message): boolean => phase.is === 'working' && !!attempt?.stalled;
 
 /** A usage limit or a lost login. The vendor then serves no prompt at all, so a try does not count as failed. */
-export const isOfAccount = (reason: string | undefined): boolean => reason === 'rate-limit' || reason === 'signed-out';
+export const isLimitOrLogin = (reason: string | undefined): boolean =>
+  reason === 'rate-limit' || reason === 'signed-out';
 
 /** Whether an `ask` gave up at a known limit, with nothing typed. */
 export const wasTurnedAway = ({ phase, attempt, setback }: Message): boolean =>
-  phase.is === 'failed' && isOfAccount(phase.reason) && !attempt && !setback;
+  phase.is === 'failed' && isLimitOrLogin(phase.reason) && !attempt && !setback;
 
 export const hasSucceeded = ({ phase }: { phase: { is: string; reason?: string } }): boolean =>
   phase.is === 'answered' || (phase.is === 'delivered' && !phase.reason);
 
-/** Whether it ended undelivered without anyone having decided against it. */
+/** Whether the message ended undelivered by accident, so that a repeat may queue it again. */
 export const hasLapsed = ({ phase }: { phase: { is: string; reason?: string } }): boolean =>
   phase.is === 'expired' || phase.is === 'dropped' || (phase.is === 'cancelled' && phase.reason === 'withdrawn');
 

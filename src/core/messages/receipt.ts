@@ -1,7 +1,7 @@
 import { isoTime, type MessageView } from '../../protocol/views.js';
 import { attemptsOf, deliveredAt, isOpen, lastAttempt, type Message, stateOf } from './message.js';
 
-/** What a receipt says that needs neither the message's texts nor its tab. */
+/** The fields of a receipt that need neither the message's texts nor its tab. */
 export type Outline = Omit<
   MessageView,
   'text' | 'reply' | 'reply_source' | 'hold' | 'behind' | 'check' | 'value' | 'value_text'

@@ -26,14 +26,14 @@ function wasCutShort(message: Message | undefined, launchedAt: number): boolean 
 }
 
 /** Some agents exit when another is creating the database that they share. */
-const lostItsStart = ({ retriesStart, exit, agent, restart }: TabRecord) =>
+const failedToStart = ({ retriesStart, exit, agent, restart }: TabRecord) =>
   !!retriesStart && exit?.code === 1 && !agent?.ready && (restart?.deaths ?? 0) < MOST_FAILED_STARTS;
 
 /** Exit code 0 means that a person quit, unless it came in mid-turn: some agents exit 0 on a signal. */
 export function willRelaunch({ id, record }: Pick<Tab, 'id' | 'record'>, ledger: Ledger): boolean {
   const { exit, terminatedAt, restart, harness, gone, launchedAt } = record;
   if (!exit || terminatedAt || gone || restart?.gaveUp) return false;
-  if (lostItsStart(record)) return true;
+  if (failedToStart(record)) return true;
   const needed = harness !== undefined && ledger.open(id).some((message) => persists(message, 'exited'));
   const wanted = needed || (restart !== undefined && !restart.forPersisting);
   return wanted && (exit.code !== 0 || wasCutShort(ledger.lastTyped(id), launchedAt));
@@ -79,7 +79,7 @@ export class Relauncher {
     while (stillDead() && this.ledger.open(tab.id).some(({ phase }) => ['typing', 'working'].includes(phase.is)))
       await this.clock.pause(SETTLING_POLL_MS, tab.closed);
     if (!stillDead()) return;
-    const hasNoConversation = lostItsStart(tab.record) && !tab.record.conversation?.id;
+    const hasNoConversation = failedToStart(tab.record) && !tab.record.conversation?.id;
     tab.note({ restart: { ...restart, deaths, gaveUp: deaths >= MOST_QUICK_DEATHS || undefined } });
     if (deaths >= MOST_QUICK_DEATHS) return;
     await this.lifecycle

@@ -1,6 +1,6 @@
 // Whether a failed message is tried again, and how. Every function here is pure.
 import type { Work } from '../../agents/work.js';
-import { type Attempt, isOfAccount, type Message, receiptIdOf, type Setback } from './message.js';
+import { type Attempt, isLimitOrLogin, type Message, receiptIdOf, type Setback } from './message.js';
 
 export const MOST_FRUITLESS_TRIES = 5;
 /** A model that does a little before each error would otherwise be asked to carry on for ever. */
@@ -8,7 +8,7 @@ const MOST_TRIES = 20;
 const MOST_LOST_PASTES = 2;
 /** After the first API error. Each later pause is three times the last. */
 const FIRST_PAUSE_MS = 5000;
-/** An agent that ends this soon after a prompt may not have got as far as to record it. */
+/** An agent that exits this soon after a prompt may not have recorded the prompt yet. */
 const UNRECORDED_MS = 8000;
 
 const CAUSES: Record<Setback['reason'], string> = {
@@ -25,14 +25,14 @@ const passes = (reason: string): reason is Setback['reason'] => Object.hasOwn(CA
 
 /** Whether a failure is retried: with `--persist`, or at a limit when the message has already waited for one. */
 export function persists({ persist, outlastsLimit, setback, attempt }: Message, reason = 'rate-limit'): boolean {
-  return !!(persist || setback || (outlastsLimit && (isOfAccount(reason) || attempt?.stalled)));
+  return !!(persist || setback || (outlastsLimit && (isLimitOrLogin(reason) || attempt?.stalled)));
 }
 
 /** The setback to store for a retry, or undefined to give up. `progressed`: the model did something in this try. */
 export function setbackOf(message: Message, reason: string, at: number, progressed = false): Setback | undefined {
   const { setback: earlier, attempt, earlierAttempts } = message;
   if (!attempt || !passes(reason) || !persists(message, reason)) return undefined;
-  const counts = !isOfAccount(reason);
+  const counts = !isLimitOrLogin(reason);
   const fruitless = progressed ? 0 : (earlier?.fruitless ?? 0) + Number(counts);
   const tries = (earlier?.tries ?? 0) + Number(counts);
   if (counts && (fruitless >= MOST_FRUITLESS_TRIES || tries >= MOST_TRIES)) return undefined;
@@ -57,7 +57,7 @@ export const requestToCarryOn = (message: Message, { reason }: Setback): string 
 /** What the agent's conversations show of a message's text. */
 interface Trace {
   work?: Work;
-  /** That work is in the conversation that the agent is in now. */
+  /** `work` is in the agent's current conversation. */
   isCurrent: boolean;
   /** The conversation has other prompts, so the agent would have recorded this one too. */
   keepsRecords: boolean;

@@ -25,7 +25,6 @@ export function ownHoldOf(
   return notBefore > wallTime ? 'scheduled' : undefined;
 }
 
-/** `queued` is in delivery order. */
 export const headOf = (queued: Message[], wallTime: number): Message | undefined =>
   queued.find((message) => !ownHoldOf(message, wallTime));
 

@@ -61,11 +61,10 @@ export type MessageEvent =
   /** Another request asked for the same. */
   | ({ type: 'repeated' } & Urgency)
   | { type: 'hurried' }
-  /** It is asked again, this time with `--persist`. */
+  /** The request was repeated with `--persist`. */
   | { type: 'persisted' }
   | ({ type: 'requeued'; seq: number; first?: boolean; requestId?: string } & Urgency & OwnHolds);
 
-/** The phases in which each event can happen. */
 const POSSIBLE_IN: Record<MessageEvent['type'], Phase['is'][]> = {
   // A daemon that died before the paste leaves an attempt to be begun again.
   began: ['waiting', 'typing'],

@@ -1,16 +1,16 @@
-// Which tabs use one account. Agents do not say, so it goes by how they were started.
+// Agents do not report their account, so tabs are matched by how they were started.
 import { driverOf } from '../../agents/drivers.js';
 import type { Profile } from '../../agents/profile.js';
 import { programsOf } from './command-line.js';
 import type { TabRecord } from './record.js';
 
-const OF_AN_ACCOUNT = /KEY|TOKEN|URL|PROVIDER|MODEL|PROFILE|HOME$|_DIR$/;
+const ACCOUNT_VARIABLE = /KEY|TOKEN|URL|PROVIDER|MODEL|PROFILE|HOME$|_DIR$/;
 
 const agentOf = (record: TabRecord) => record.harness ?? record.conversation?.agent;
 
 const variablesOf = ({ env, chosenEnv }: TabRecord) =>
   Object.entries(env)
-    .filter(([name]) => OF_AN_ACCOUNT.test(name) || chosenEnv?.includes(name))
+    .filter(([name]) => ACCOUNT_VARIABLE.test(name) || chosenEnv?.includes(name))
     .sort();
 
 /** A key that is equal for tabs which surely share a usage limit. A limit seen only on a screen has none. */
@@ -23,5 +23,9 @@ export function limitKeyOf(record: TabRecord, profiles: Profile[]): string | und
 /** A key that is equal for tabs which share a login, whatever their flags. */
 export function loginOf(record: TabRecord): string {
   const program = record.harness ? programsOf(record.command ?? '')[0] : agentOf(record);
-  return JSON.stringify([agentOf(record), program, variablesOf(record).filter(([name]) => OF_AN_ACCOUNT.test(name))]);
+  return JSON.stringify([
+    agentOf(record),
+    program,
+    variablesOf(record).filter(([name]) => ACCOUNT_VARIABLE.test(name)),
+  ]);
 }

@@ -13,7 +13,7 @@ export function profileStartedBy(command: string, profiles: Profile[]): Profile 
   return program?.length ? profiles.find((profile) => recognises(profile, program)) : undefined;
 }
 
-/** The programs that it names outright. Quoted text is passed over, and so is a word that the shell would expand. */
+/** The programs that a shell line names literally, skipping quoted text and words that the shell would expand. */
 export const programsOf = (command: string): string[] =>
   command
     .replace(/'[^']*'|"[^"]*"/g, '$')
@@ -58,7 +58,7 @@ function argumentsOf(command: string) {
 
 export const argumentValues = (command: string): string[] => argumentsOf(command).written.map(({ value }) => value);
 
-/** Leaves those of the program's arguments that `kept` marks, and all else, exactly as written. */
+/** Removes the program's arguments that `kept` does not mark. The rest stays exactly as written. */
 export function keepArguments(command: string, kept: boolean[]): string {
   const { head, written, rest } = argumentsOf(command);
   return head + written.map(({ text }, index) => (kept[index] ? text : '')).join('') + rest;

@@ -9,7 +9,6 @@ import type { Snapshot } from './snapshot.js';
 
 export type SeenAgent = NonNullable<Snapshot['agent']>;
 
-/** What it takes to read an agent's conversations. */
 export interface ConversationSource {
   driver: Driver;
   agent: AgentProcess;
@@ -23,7 +22,7 @@ export function runningSource({ profile, place }: SeenAgent): ConversationSource
   return driver && { driver, agent: place };
 }
 
-/** Of the last agent in a tab, which may have exited. */
+/** The source for a tab's last agent, which may have exited. */
 export function storedSource(
   { conversation, env, adopted }: Pick<TabRecord, 'conversation' | 'env' | 'adopted'>,
   profiles: Profile[],
@@ -50,7 +49,7 @@ export async function readBack(
   return events;
 }
 
-/** By its usual name where it has one, as what runs is often a file deep inside a package, behind a wrapper. */
+/** Prefers the agent's usual name, since the process often runs a file deep inside a package. */
 function argvOf({ profile, process: { argv } }: SeenAgent): string[] {
   const program = argv.findIndex((word) => profile.program?.test(word));
   return profile.tested && program >= 0 ? [profile.name, ...argv.slice(program + 1)] : argv;

@@ -23,7 +23,7 @@ const HISTORY_LINES = '-2000';
 /** The conversation of a message that was begun in the tab after `since`, and cut short. */
 export type OfCutShort = (tabId: string, source: ConversationSource, since: number) => Promise<string | undefined>;
 
-/** Keeps in each tab's record which conversation its agent is in, as after a crash there is no agent left to ask. */
+/** Stores each tab's conversation id in its record, since after a crash there is no agent to ask. */
 export class Conversations {
   /** What is new in a tab's conversation, whoever prompted it. */
   readonly news = new Topic<{ tab: Tab; events: ConversationEvent[] }>();
@@ -55,7 +55,7 @@ export class Conversations {
     if (!following) inBackground(`reading the conversation of ${tab.id}`, this.readUntilDue(tab));
   }
 
-  /** Brings the record up to date with the newest look. */
+  /** Updates the tab's record from its latest snapshot. */
   read(tab: Tab): Promise<void> {
     // One tab at a time, so that two never claim the same conversation.
     return this.mutex.run('', async () => {
@@ -90,7 +90,7 @@ export class Conversations {
     await this.measure(tab);
   }
 
-  /** Keeps the size of the context and the limit true, whoever prompts the agent. */
+  /** Updates the context size and the usage limit, whoever prompted the agent. */
   private async measure(tab: Tab): Promise<void> {
     const { agent } = tab.observer.last ?? {};
     const source = agent && runningSource(agent);
@@ -138,7 +138,7 @@ export class Conversations {
     };
   }
 
-  /** A shutdown may end the agent before its shell, so it counts as quit only once the shell has outlived it. */
+  /** A shutdown may end the agent before its shell, so the agent counts as quit only if the shell survives. */
   private async confirmLeft(tab: Tab): Promise<void> {
     const { pid } = tab.record.conversation ?? {};
     this.leaving.add(tab);

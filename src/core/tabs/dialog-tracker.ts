@@ -8,7 +8,7 @@ import { randomId, squeeze } from '../../protocol/text.js';
 import type { Snapshot } from './snapshot.js';
 import type { Tab } from './tab.js';
 
-/** One showing of a dialog. Its id is kept only in memory, so none outlives the daemon. */
+/** One appearance of a dialog. Ids are kept only in memory, so none outlives the daemon. */
 export interface OpenDialog extends Dialog {
   id: string;
 }
@@ -22,7 +22,7 @@ interface Look {
 
 export interface Seen extends Look {
   id: string;
-  /** The last sight of its question, while a preview of an option covers that. */
+  /** The last look at the dialog's question, while an option's preview hides the question. */
   covered?: Look;
 }
 
@@ -43,11 +43,11 @@ const contentOf = ({ dialog: { text, options, descriptions } }: Look) =>
 const reportsOf = ({ snapshot: { agent } }: Look) =>
   [agent?.process.pid, ...(agent?.reading.reports ?? []).map(({ at }) => at ?? '')].join('');
 
-/** Its words and frames, without timers and spinners. A command that has begun may gain only a frame. */
+/** The letters and box borders above a dialog, without timers and spinners. A started command may add only a border. */
 export const textAbove = ({ dialog, snapshot }: Look): string =>
   textOf(snapshot.observation.screen.rows.slice(0, dialog.top)).replace(/[^\p{L}\n│┃]/gu, '');
 
-/** A dialog can close, and its twin open, between two looks. The output in between then has the composer or a turn. */
+/** Whether the output between two looks shows a composer or a turn: the dialog closed and an identical one opened. */
 function outputShowsGap(tab: Tab, before: Look, { snapshot, profile }: Look): boolean {
   const from = before.snapshot.logEnd;
   if (snapshot.logEnd - from > LONGEST_SEARCH) return true;
@@ -66,7 +66,7 @@ const hadKey = (tab: Tab, { snapshot: before }: Look, { snapshot: now }: Look) =
   now.keyAt !== before.keyAt ||
   before.at < Math.max(before.keyAt ?? 0, tab.scriptedKeysAt) + SLOWEST_REDRAW_MS;
 
-/** Twins that wait in line follow each other with no gap. Only the conversation over them shows that one was answered. */
+/** Identical queued dialogs follow with no gap. Only the text above them shows that one was answered. */
 const mayHaveBeenAnswered = (tab: Tab, before: Look, now: Look) =>
   hadKey(tab, before, now) && textAbove(now) !== textAbove(before);
 
@@ -77,7 +77,7 @@ const continues = (tab: Tab, before: Look, now: Look) =>
   !mayHaveBeenAnswered(tab, before, now) &&
   !outputShowsGap(tab, before, now);
 
-/** With no key of anyone else's since, only the arrow that `cs` pressed in that same dialog can have brought it up. */
+/** If nobody else pressed a key, a preview can only come from the arrow that `cs` pressed in the same dialog. */
 const isPreviewOf = (tab: Tab, before: Look, now: Look) =>
   !!driverOf(now.profile)?.optionPreview?.test(now.dialog.text) &&
   now.blockedSince === before.blockedSince &&
@@ -94,7 +94,7 @@ async function lookAtDialog(tab: Tab): Promise<Look | undefined> {
   return dialog && { dialog, snapshot, profile, blockedSince: tab.stateSince };
 }
 
-/** Tells each showing of a dialog from the next. In doubt it gives a new id, which makes an answer to the old one fail. */
+/** Gives each appearance of a dialog an id. In doubt the id is new, so that a stale answer fails. */
 export class DialogTracker {
   private readonly seen = new WeakMap<Tab, Seen>();
   private readonly looking = new KeyedMutex();

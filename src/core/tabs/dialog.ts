@@ -11,7 +11,7 @@ import type { Tab } from './tab.js';
 
 export type { OpenDialog };
 
-/** Takes the right to type into a tab, and returns what gives it back. Undefined while something else is typing. */
+/** Takes a tab's input lease and returns its release function, or undefined while the lease is held. */
 type TakeInput = (tab: Tab) => (() => void) | undefined;
 
 const POLL_MS = 25;
@@ -29,7 +29,7 @@ function keyTowards({ selected = 0, across }: Dialog, index: number): string {
 const othersAreTyping = (tab: Tab, { snapshot: { at, keyAt = 0 } }: Seen) =>
   at < Math.max(keyAt + KEY_ROUNDING_MS, tab.scriptedKeysAt) + AFTER_KEY_MS;
 
-/** The first value that `check` gives, or undefined when patience has run out. */
+/** Polls `check` for a truthy value. Undefined on timeout. */
 async function until<T>({ clock }: Tab, check: () => T | Promise<T>): Promise<T | undefined> {
   for (const end = clock.now() + PATIENCE_MS; clock.now() < end; await clock.pause(POLL_MS)) {
     const value = await check();
@@ -51,18 +51,17 @@ export class Dialogs {
     private readonly takeInput: TakeInput,
   ) {}
 
-  /** The dialog that the tab shows now. */
   async read(tab: Tab): Promise<OpenDialog | undefined> {
     const seen = await this.tracker.look(tab);
     return seen && { ...seen.dialog, id: seen.id };
   }
 
-  /** Whether `id` is the showing that was last read in the tab. */
+  /** Whether `id` is the dialog that was last read in the tab. */
   isIn(tab: Tab, id: string): boolean {
     return this.tracker.idIn(tab) === id;
   }
 
-  /** Chooses the option at `index` in the showing `id`, and returns its label once that has closed. Otherwise it throws. */
+  /** Chooses option `index` of dialog `id`, and returns its label once the dialog has closed. */
   choose(tab: Tab, id: string, index: number, signal?: AbortSignal): Promise<string> {
     return this.answering.run(tab.id, async () => {
       const giveBack = await until(tab, () => this.takeInput(tab));
@@ -89,7 +88,7 @@ export class Dialogs {
     }
   }
 
-  /** Returns the look by which it pressed. */
+  /** Returns the look on which the key press was based. */
   private async pressTowards(tab: Tab, id: string, index: number, signal?: AbortSignal): Promise<Seen> {
     const pressedAt = await until(tab, async () => {
       const seen = await this.stillUp(tab, id);
@@ -126,7 +125,7 @@ export class Dialogs {
     const closed = await until(tab, async () => {
       const now = await this.tracker.look(tab);
       if (now?.id !== chosenAt.id) return true;
-      // Its twin may have been waiting behind it.
+      // An identical dialog may have been queued behind this one.
       return now.snapshot.at > enteredAt + AFTER_KEY_MS && textAbove(now) !== textAbove(chosenAt);
     });
     if (!closed)

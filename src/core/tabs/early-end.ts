@@ -1,4 +1,4 @@
-// Tells of a new tab whose command cannot be run, without keeping one that can waiting.
+// How long a new tab is watched for a command that cannot run. Short, as every new tab waits for it.
 import { accessSync, constants } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 import { quote } from 'shlex';
@@ -10,19 +10,19 @@ import { isShellTab, programsOf } from './command-line.js';
 import type { Snapshot } from './snapshot.js';
 import type { Tab } from './tab.js';
 
-const GLANCE_MS = 40;
+const WATCH_MS = 40;
 /** For a program that seems to be missing, on a machine that is slow to say so. */
 const LONGEST_MS = 3000;
 const RC_FILE_MS = 3000;
 const CANNOT_RUN = [126, 127];
-const OF_THE_SHELL =
+const SHELL_BUILTIN =
   /^(\.|:|\[\[?|alias|case|cd|command|do|done|elif|else|esac|eval|exit|export|fi|for|function|if|read|set|source|then|time|trap|ulimit|umask|unset|until|wait|while)$/;
 
 function isMissing(program: string, { record: { cwd, env } }: Tab): boolean {
   const places = program.includes('/') ? [''] : (env.PATH ?? '').split(delimiter);
   const runs = (dir: string) =>
     unless(refusedBySystem, () => accessSync(resolve(cwd, dir, program), constants.X_OK) ?? true);
-  return !OF_THE_SHELL.test(program) && !/^cs(-tmux)?$/.test(program) && !places.some(runs);
+  return !SHELL_BUILTIN.test(program) && !/^cs(-tmux)?$/.test(program) && !places.some(runs);
 }
 
 async function remedyFor(program: string | undefined, tab: Tab): Promise<string> {
@@ -46,7 +46,7 @@ export async function earlyEndOf(tab: Tab): Promise<{ failed: boolean; text: str
   const end = tab.clock.now() + (missing ? LONGEST_MS : 0);
   let snapshot: Snapshot | undefined;
   do {
-    await tab.clock.pause(GLANCE_MS);
+    await tab.clock.pause(WATCH_MS);
     snapshot = await tab.observer.look();
   } while (snapshot && tab.clock.now() < end && (snapshot.pane.dead ? !tab.record.exit : runsOnlyShells(snapshot)));
 

@@ -8,7 +8,7 @@ const FOCUS_IN = '\x1b[I';
 /** A search or a menu also has no caret, and lasts, so the focus is not sent more often than this. */
 const REPEAT_MS = 2000;
 
-/** Some agents draw no caret once a person has left their pane. Only telling them otherwise shows who has the keyboard. */
+/** Some agents hide the caret in an unfocused pane. A focus-in event makes them show whether the composer is active. */
 export class Focus {
   private givenAt = Number.NEGATIVE_INFINITY;
 

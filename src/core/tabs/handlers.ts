@@ -84,7 +84,7 @@ export function tabHandlers(services: TabServices): Handlers<typeof tabMethods> 
       const snapshots = await Promise.all(tabs.map(({ observer }) => observer.unchanged()));
       await lookAt(tabs.filter((_, index) => !snapshots[index]));
       const live = tabs.filter((tab) => tab.live);
-      // Which of the missing are lost is otherwise settled only by the next sweep.
+      // Reconciles now, or missing tabs would not be marked as lost until the next sweep.
       if (live.length < tabs.length) await lifecycle.naming(async () => {});
       const workspace = all || call.caller.everywhere ? undefined : workspaceOf(call.caller);
       const isLost = ({ id, record }: Tab) =>

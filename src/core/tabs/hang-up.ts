@@ -19,7 +19,7 @@ export async function endingProcesses(tmux: Tmux, { ref, clock }: Tab, hangUp: (
 
 async function killSurvivors(groups: number[], clock: Clock): Promise<void> {
   let left = groups;
-  // Checked often, so that a number which has been freed is never signalled.
+  // Polls often, so that a reused process group id is not signalled.
   for (
     const end = clock.wall() + HANG_UP_MS;
     left.length > 0 && clock.wall() < end;

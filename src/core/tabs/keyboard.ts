@@ -1,4 +1,4 @@
-// Where an agent's keyboard is, by its processes and files. Its screen may show a composer that is no longer live.
+// Uses processes and files to tell if an agent is reading keys, since the screen may show a stale composer.
 
 import { asElsewhere, classify, type Observation, type Reading } from '../../agents/classify.js';
 import { driverOf } from '../../agents/drivers.js';
@@ -29,8 +29,8 @@ export async function readAgent(
 }
 
 /**
- * Ctrl-Z makes an agent give the terminal back and wait for `fg`. With no shell beneath it there is nobody to say that,
- * and the system does not even stop it. The signal does nothing to one that is not waiting.
+ * After Ctrl-Z an agent waits for `fg`, which never comes in a pane with no shell, so this sends SIGCONT. The system does not mark such an agent as
+ * stopped; the signal is harmless to a running one.
  */
 export function resumeIfAbandoned(
   { agent, pane, foreground, starting }: Snapshot,

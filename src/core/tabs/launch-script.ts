@@ -22,7 +22,7 @@ function tabEnvironment(record: TabRecord, binDir: string, tmuxSocket: string): 
   const path = (env.PATH ?? '/usr/bin:/bin').split(delimiter).filter((dir) => dir !== binDir);
   return {
     ...env,
-    // The caller's may have been relative.
+    // The caller's socket path may have been relative.
     ...(record.env.CS_TMUX_SOCKET && { CS_TMUX_SOCKET: tmuxSocket }),
     PATH: [binDir, ...path].join(delimiter),
     CHAN_TAB_NAME: record.name,
@@ -74,7 +74,7 @@ function interactiveShell(shell: string, tab: Launched): Program {
   };
 }
 
-/** The agent gets what the shell's rc files set, as it had before, and the shell's prompt follows it. */
+/** Starts the agent from the shell, so that it gets what the rc files set. The shell's prompt follows its exit. */
 function shellAfterAgent(shell: Program, agent: NonNullable<Opening['byHand']>, tab: Launched): Program {
   const script = (name: string, lines: string[]) => {
     writeAtomically(join(tab.dir, name), `${lines.join('\n')}\n`);

@@ -48,7 +48,6 @@ interface Reopened {
   notes: string[];
 }
 
-/** Opens, restarts, reopens and closes tabs. */
 export class Lifecycle {
   readonly conversations: Conversations;
   private readonly mutex = new KeyedMutex();
@@ -132,10 +131,7 @@ export class Lifecycle {
     });
   }
 
-  /**
-   * Starts the tab's agent again for a visit, or with none in the tab's own directory. Its queue is kept.
-   * Returns whether it goes on with the `earlier` conversation.
-   */
+  /** Restarts the tab's agent in a task's worktree (`visit`), or else in the tab's own directory. Keeps the queue, and returns whether `earlier` was resumed. */
   relocate(tab: Tab, visit: TabRecord['visit'], earlier?: Conversation): Promise<boolean> {
     return this.mutex.run(tab.id, async () => {
       const { profiles } = this.system.config.readOrLastGood();
@@ -183,7 +179,7 @@ export class Lifecycle {
     });
   }
 
-  /** An adopted pane is the user's, and is only let go of unless `kill` is set. */
+  /** An adopted pane is the user's, so it is released, not killed, unless `kill` is set. */
   async close(tab: Tab, kill = false): Promise<void> {
     const { tmux } = this.system;
     if (tab.record.adopted && !kill) await releasePane(tmux, tab.ref, tab.record.logged);

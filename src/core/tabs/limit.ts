@@ -28,15 +28,13 @@ export function loginRefused(limit: Limit | undefined, words: string | undefined
   return { since: at, resumesAt, times: times + 1, began, agent, signedOut: true, words };
 }
 
-/** The hold, and the reason for a failure, that a limit gives. */
 export const kindOf = (limit: Limit | undefined): 'signed-out' | 'rate-limit' =>
   limit?.signedOut ? 'signed-out' : 'rate-limit';
 
-/** When a usage limit resets. A refused login has no reset. */
 export const resetOf = (limit: Limit | undefined): number | undefined =>
   limit?.signedOut ? undefined : limit?.resumesAt;
 
-/** The same events may be given any number of times. */
+/** Idempotent: applying the same events again changes nothing. */
 export function limitAfter(before: Limit | undefined, events: ConversationEvent[], agent?: string): Limit | undefined {
   let limit = before;
   for (const event of events) {

@@ -11,7 +11,7 @@ import type { TabRecord } from './record.js';
 /** One for each tab, so that a connection says who is calling. */
 export const mcpSocket = (tmuxSocket: string, tabId: string): string => join(runtimeDir(tmuxSocket), `${tabId}.mcp`);
 
-/** Carries what some agents would filter out: the tab's identity, and the folders of a daemon that it may have to start. */
+/** Sets variables that some agents filter out: the tab's identity, and the folders for starting a daemon. */
 export function mcpCommand({ id, workspace }: TabRecord, tmuxSocket: string): [string, ...string[]] {
   const { XDG_CONFIG_HOME, XDG_STATE_HOME } = process.env;
   const identity = { CHAN_SESSION_ID: id, CHAN_WORKSPACE_PATH: workspace, CS_TMUX_SOCKET: tmuxSocket };

@@ -45,7 +45,7 @@ export class Monitor {
         await this.clock.pause(Number.POSITIVE_INFINITY, closed, tab.changed.on);
         continue;
       }
-      // Whoever else is looking keeps the status true as well.
+      // Skips the look if another caller has just updated the status.
       if ((observer.last?.at ?? 0) <= lastLook)
         await observer.look().catch((error) => report(`looking at ${tab.id}`, error));
       lastLook = observer.last?.at ?? 0;
@@ -53,7 +53,7 @@ export class Monitor {
       await this.betweenLooks(tab);
       if ((observer.last?.at ?? 0) > lastLook) this.remember(tab);
       await this.clock.pause(
-        this.patienceWith(tab),
+        this.lookInterval(tab),
         closed,
         anyOf(tab.log.grownPast(observer.last?.logEnd ?? -1), tab.changed.on),
       );
@@ -71,15 +71,15 @@ export class Monitor {
     }
   }
 
-  /** How long a tab that prints nothing can be left alone. */
-  private patienceWith({ status, record, observer }: Tab): number {
+  /** How long a silent tab can go without a look. */
+  private lookInterval({ status, record, observer }: Tab): number {
     const { agent, observation } = observer.last ?? {};
     const busyForMs = Math.max(2000, agent?.profile.stillMs ?? 0);
     if (status.state === 'starting' || (status.state === 'busy' && (observation?.quietMs ?? 0) < busyForMs)) return 0;
     return record.logged || status.state === 'exited' ? Number.POSITIVE_INFINITY : 2000;
   }
 
-  /** What a restore would need, noted while it can still be seen. */
+  /** Stores the conversation and the directory that `cs restore` would need. */
   private remember(tab: Tab): void {
     const { record, observer } = tab;
     this.lifecycle.conversations.noticed(tab);
@@ -104,7 +104,7 @@ export class Monitor {
       const { gone, exit } = tab.record;
       const outlived = exit && !gone && at - exit.at >= SHUTDOWN_GRACE_MS;
       if (outlived && !exit.settled) tab.note({ exit: { ...exit, settled: true } });
-      // One that went missing after the listing has not been weighed against it, but is then far too young.
+      // A tab that went missing after `at` has a negative age, and so is kept.
       if (gone && at - gone.at >= (gone.lost ? LOST_KEPT_MS : SHUTDOWN_GRACE_MS)) this.registry.remove(tab, 'vanished');
     }
     for (const pane of panes) {

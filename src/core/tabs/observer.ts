@@ -37,7 +37,6 @@ export interface SystemServices {
   clock: Clock;
 }
 
-/** What an observer needs of its tab. */
 interface Observed {
   readonly record: TabRecord;
   readonly status: Status;
@@ -78,7 +77,7 @@ export class Observer {
     this.signals = new OutputSignals(tab.log, tab.record.logStart);
   }
 
-  /** Of the agent that runs in the tab, or that its command starts. */
+  /** The profile of the running agent, or else of the tab's command. */
   get profile(): Profile | undefined {
     const { profiles } = this.system.config.readOrLastGood();
     return this.last?.agent?.profile ?? profiles.find(({ name }) => name === this.tab.record.harness);
@@ -113,7 +112,7 @@ export class Observer {
     return same && atRest() ? last : undefined;
   }
 
-  /** Runs a change to the pane with no look in flight, which would describe the old program as the new one. */
+  /** Changes the pane while no look is in progress, since a look could mistake the old program for the new. */
   undisturbed<T>(change: () => Promise<T>): Promise<T> {
     const result = this.underWay.then(change);
     this.underWay = result.catch(() => {});
@@ -124,9 +123,8 @@ export class Observer {
   /** Waits until another look could show something new, or `longestMs` at most. Returns whether it followed the agent's reports. */
   async nextChange(snapshot: Snapshot, longestMs: number, signal?: AbortSignal): Promise<boolean> {
     const { agent } = snapshot;
-    const busyByOwnWord =
-      agent?.reading.activity === 'busy' && agent.reading.reports.some((r) => r.activity === 'busy');
-    if (!agent || !busyByOwnWord)
+    const reportsBusy = agent?.reading.activity === 'busy' && agent.reading.reports.some((r) => r.activity === 'busy');
+    if (!agent || !reportsBusy)
       return this.tab.clock.pause(longestMs, signal, this.tab.log.grownPast(snapshot.logEnd)).then(() => false);
 
     // A working agent redraws all the time. Its own reports cost no tmux process, so only they are followed.
@@ -291,7 +289,7 @@ export class Observer {
     const logged = this.tab.record.logged && pane.piped;
     const unexplained =
       previous.text === undefined ? !logged : text !== previous.text && signals.offset === previous.logEnd;
-    // An old difference says nothing about when it happened, unless there is no log to ask.
+    // A change since an old snapshot cannot be dated, so it counts only when there is no log.
     const telling = !logged || now - (this.last?.at ?? 0) < 4 * QUIET_MS;
     this.previous = { text, logEnd: signals.offset, changedAt: unexplained && telling ? now : previous.changedAt };
     return Math.max(0, now - Math.max(signals.visibleAt, this.previous.changedAt));

@@ -4,7 +4,7 @@ import type { Profile } from '../../agents/profile.js';
 import type { TabRecord } from './record.js';
 import type { Snapshot } from './snapshot.js';
 
-/** After this long, an agent with no composer is no longer given the benefit of starting up. */
+/** After this long, an agent with no composer no longer counts as starting. */
 export const LONGEST_START_MS = 45_000;
 const LONGEST_LOADING_MS = 10_000;
 
@@ -15,7 +15,7 @@ export class Readiness {
   constructor(
     readonly pid: number,
     public ready: boolean,
-    /** It was running before `cs` knew the pane, so a screen that is not recognised is no start-up screen. */
+    /** The agent ran before its pane was adopted, so an unrecognised screen is not a start-up screen. */
     private readonly foundRunning: boolean,
     private readonly seenAt: number,
   ) {}

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { PERMISSIONS } from '../../protocol/runs.js';
 
-/** What it takes to go on with the conversation of the last agent seen in a tab. */
+/** What is needed to resume the conversation of a tab's last agent. */
 export const conversation = z.object({
   /** The name of its profile. */
   agent: z.string(),
@@ -28,12 +28,12 @@ export type Conversation = z.infer<typeof conversation>;
 const limit = z.object({
   since: z.number(),
   resumesAt: z.number().optional(),
-  /** How often in a row it was met with no reset to wait for. */
+  /** How many times in a row the limit was hit with no known reset. */
   times: z.number(),
   /** When the first of those times was. */
   began: z.number().optional(),
   agent: z.string().optional(),
-  /** What the vendor refuses is the login. */
+  /** The login was refused; this is not a usage limit. */
   signedOut: z.boolean().optional(),
   /** The vendor's message. */
   words: z.string().optional(),
@@ -51,7 +51,6 @@ const identity = {
   name: z.string(),
   group: z.string(),
   workspace: z.string(),
-  /** Where it was opened. */
   cwd: z.string(),
   /** Absent for a shell and for an adopted pane. */
   command: z.string().optional(),
@@ -98,7 +97,6 @@ const observed = {
 
 /** What holds its queue or keeps it going, for `core/messages/` and `core/turns/`. */
 const queue = {
-  /** When a person paused its queue. */
   pausedAt: z.number().optional(),
   /** The usage limit or the refused login that its agent last met, until a turn succeeds. With no `resumesAt`, only a person can lift it. */
   limit: limit.optional(),
@@ -119,7 +117,7 @@ const work = {
   visit: z
     .object({ job: z.string(), cwd: z.string(), env: z.record(z.string(), z.string()), trusted: z.boolean() })
     .optional(),
-  /** A run opened it, for its agent of that name. The agent runs only during a visit, with nobody there. */
+  /** Set when a run opened the tab. The agent runs unattended, and only during a `visit`. */
   run: z
     .object({
       id: z.string(),
@@ -152,7 +150,7 @@ const features = {
   mcpEnv: z.boolean().optional(),
   /** Overrides the default, which is on unless an agent made the tab. */
   notify: z.boolean().optional(),
-  /** The need that was last announced, so that a new daemon does not announce it again. */
+  /** The last need for attention that was announced, so that a new daemon does not repeat it. */
   announced: z.string().optional(),
   /** What has happened here since a person last looked: how many messages failed, the first at `since`, and whether work finished. */
   unseen: z.object({ failures: z.number(), since: z.number(), finished: z.boolean() }).optional(),
@@ -160,7 +158,6 @@ const features = {
   terminatedAt: z.number().optional(),
 };
 
-/** Stored as one flat object. */
 export const tabRecord = z.object({ ...identity, ...launch, ...observed, ...queue, ...work, ...features });
 
 export type TabRecord = z.infer<typeof tabRecord>;

@@ -16,7 +16,7 @@ export class TabRegistry {
   readonly changed = new Topic<Tab>();
   /** Just before a tab's program is replaced on request. */
   readonly restarting = new Topic<Tab>();
-  /** Just before that, unless it is to keep its queue. */
+  /** Just before `restarting`, unless the tab keeps its queue. */
   readonly startingOver = new Topic<Tab>();
   readonly removed = new Topic<{ tab: Tab; ending: Ending }>();
   private readonly tabs = new Map<string, Tab>();

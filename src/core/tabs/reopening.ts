@@ -11,12 +11,12 @@ import { checkAllowed, existingDirectory } from './workspace.js';
 type Env = Record<string, string>;
 
 /** These name sockets and displays of one login, which may have ended. */
-const OF_THE_LOGIN =
+const LOGIN_VARIABLE =
   /^(SSH_(AUTH_SOCK|AGENT_PID|CONNECTION|CLIENT|TTY)|(WAYLAND_)?DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|XDG_(RUNTIME_DIR|SESSION_ID)|KRB5CCNAME)$/;
 
 /** The tab's environment, with the caller's login in place of the one that it was opened from. */
 export function withLoginOf(callerEnv: Env, { env, chosenEnv = [] }: TabRecord): Env {
-  const login = Object.entries(callerEnv).filter(([name]) => OF_THE_LOGIN.test(name) && !chosenEnv.includes(name));
+  const login = Object.entries(callerEnv).filter(([name]) => LOGIN_VARIABLE.test(name) && !chosenEnv.includes(name));
   return { ...env, ...Object.fromEntries(login) };
 }
 
@@ -32,7 +32,7 @@ function hadEnded(record: TabRecord): boolean {
   return !!exit.settled || !!terminatedAt || (exit.code === 0 && !isShellTab(record) && !conversation && !harness);
 }
 
-/** How a tab that was lost with its server comes back. `others` are the other tabs. */
+/** The launch that reopens a tab lost with its tmux server. `others` are the other tabs. */
 export function reopening(tab: Tab, { profiles, allow_dirs }: Config, others: TabRecord[]): Opening {
   const { record } = tab;
   if (hadEnded(record))

@@ -12,7 +12,7 @@ const PLACEHOLDER = '{conversation}';
 
 /** What one launch of a tab runs, and in which conversation. */
 export interface Opening {
-  /** The tab's command, less whatever would undo a resumption. */
+  /** The tab's command, without arguments that conflict with resuming. */
   command?: string;
   /** For the agent that the command starts. */
   args: string[];
@@ -20,7 +20,6 @@ export interface Opening {
   byHand?: { argv: string[]; cwd: string; env: Record<string, string> };
   conversation?: Conversation;
   resumed: boolean;
-  /** Why the conversation could not be resumed. */
   obstacle?: string;
   /** In place of the tab's own directory. */
   cwd?: string;

@@ -61,7 +61,6 @@ function noMatchFor(registry: TabRegistry, asker: Asker, { name, group }: Select
   });
 }
 
-/** A selector for each name that it has. */
 export const splitSelector = ({ name, others = [], group }: Selector): Selector[] =>
   [name, ...others].map((one) => ({ name: one, group }));
 
@@ -69,7 +68,7 @@ export const splitSelector = ({ name, others = [], group }: Selector): Selector[
 export const selectTabs = (registry: TabRegistry, asker: Asker, selector: Selector) =>
   [...new Set(splitSelector(selector).flatMap((one) => selectByOne(registry, asker, one)))] as [Tab, ...Tab[]];
 
-/** For what may outlast its tab, such as a receipt. With no `workspace`, a name counts in every one. */
+/** Matches a selector to a record that may outlast its tab, such as a receipt. No `workspace` means any. */
 export function isSelected(
   tab: { id: string; name: string; group: string; workspace: string },
   { name, others = [], group }: Selector,
@@ -118,7 +117,7 @@ export async function lookAt(tabs: Tab[]): Promise<Seen[]> {
   return tabs.flatMap((tab, index) => (snapshots[index] && tab.live ? { tab, snapshot: snapshots[index] } : []));
 }
 
-/** The last look at each tab, if all of them still stand. Copy mode and a person's keys that echo nothing would not show. */
+/** Each tab's last snapshot, if all are still current. Copy mode and keys that echo nothing go unnoticed. */
 export async function atRest(tabs: Tab[]): Promise<Seen[] | undefined> {
   const snapshots = await Promise.all(tabs.map((tab) => tab.observer.unchanged()));
   const seen = tabs.flatMap((tab, index) => (snapshots[index] ? { tab, snapshot: snapshots[index] } : []));

@@ -17,7 +17,7 @@ export interface Snapshot {
   at: number;
   tick: number;
   pane: Pane;
-  /** The second in which someone whose active pane this is last pressed a key. */
+  /** When a client with this pane active last pressed a key, to the second. */
   keyAt?: number;
   foreground: ProcessInfo[];
   observation: Observation;
@@ -35,7 +35,6 @@ export interface Snapshot {
   mark?: PromptMark;
 }
 
-/** What is shown of a tab. */
 export interface Status {
   state: TabState;
   agent: string | null;

@@ -27,7 +27,7 @@ export class Tab {
   stateSince: number;
   /** Why it is held as `faulty`. */
   fault: { cause: string; since: number } | undefined;
-  /** Its agent has waited too long for its model, in the turn of that message. */
+  /** Set when the agent has waited too long for its model to respond. */
   noAnswer: { since: number; cause: string } | undefined;
   private readonly unseenWork = { subagents: false, job: false };
   /** When `cs terminal keys` last pressed any. */
@@ -65,7 +65,6 @@ export class Tab {
     return { pane: this.record.pane, id: this.id };
   }
 
-  /** Aborted once the tab is closed. */
   get closed(): AbortSignal {
     return this.life.signal;
   }
@@ -100,7 +99,7 @@ export class Tab {
     if (!isDeepStrictEqual(defined(conversation), defined(this.record.conversation))) this.note({ conversation });
   }
 
-  /** The agent seen at `snapshot` is proven to be in that conversation. */
+  /** Records that the agent in the snapshot is known to be in conversation `id`. */
   bindTo(id: string, { agent, at }: Snapshot): void {
     if (agent && at >= this.record.launchedAt) this.noteConversation(movedTo(conversationOf(this.record, agent), id));
   }
@@ -117,7 +116,6 @@ export class Tab {
     if (JSON.stringify(limit) !== JSON.stringify(this.record.limit)) this.note({ limit });
   }
 
-  /** A usage limit holds it now. */
   get limited(): boolean {
     return this.clock.wall() < limitEnd(this.record, this.status.agent);
   }
@@ -134,7 +132,7 @@ export class Tab {
     this.changed.emit();
   }
 
-  /** What a person is shown, given what holds the head of its queue. */
+  /** The hold to display, given the hold on the head of the tab's queue. */
   shownHold(ofQueue = this.status.hold): Hold | null {
     if (ofQueue && ofQueue !== 'busy' && ofQueue !== 'starting') return ofQueue;
     if (this.noAnswer) return 'faulty';

@@ -22,7 +22,7 @@ const mentionsLimit = ({ agent, observation }: Snapshot) =>
     textOf((agent?.reading.composer?.above ?? observation.screen.rows).filter(({ text }) => text).slice(-LAST_ROWS)),
   );
 
-/** Sees the usage limits that no message's outcome tells of: at a dialog, or in a turn that a person began. */
+/** Detects usage limits that no message reports: in a dialog, or in a turn that a person began. */
 export class LimitWatch {
   private sawOthersTurn = false;
   private dialog: { choseAt: number } | undefined;
@@ -48,7 +48,7 @@ export class LimitWatch {
   }
 
   /** A command that was sent at a limit may have changed the model or the account. */
-  commandGoes(): void {
+  liftForCommand(): void {
     const { tab, services } = this.input;
     if (tab.record.limit) tab.note({ limit: lifted(tab.record.limit, services.clock.wall()) });
   }

@@ -66,7 +66,7 @@ export class Queues {
     return worker;
   }
 
-  /** A `brief` one has only the start of the text, and no reply. */
+  /** A `brief` view has only the start of the text, and no reply. */
   view(message: Message, brief = false): MessageView {
     const { ledger } = this;
     const { phase, tabId } = message;
@@ -96,7 +96,6 @@ export class Queues {
     };
   }
 
-  /** What a message waits for, and until when. */
   waitOf(
     message: Message,
     tab = this.registry.get(message.tabId),

@@ -22,7 +22,6 @@ export interface Supervisor {
   admit(tab: Tab, message: Message): Hold | undefined;
 }
 
-/** What the workers of all tabs share. */
 export interface QueueServices {
   clock: Clock;
   config: Pick<ConfigFile, 'readOrLastGood'>;
@@ -31,7 +30,7 @@ export interface QueueServices {
   supervisor: Supervisor;
   /** Brings the tab's record up to date with its conversation. */
   catchUp(tab: Tab): Promise<void>;
-  /** Starts its agent again in its conversation, keeping its queue. Throws, changing nothing, if it cannot be resumed. */
+  /** Restarts the agent in its conversation, keeping the queue. Throws, changing nothing, if it cannot resume. */
   resume(tab: Tab): Promise<void>;
   /** Chooses the first option that `wanted` matches, if the dialog is still the one that shows `text`. */
   choose(tab: Tab, text: string, wanted: RegExp): Promise<void>;

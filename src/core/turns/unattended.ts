@@ -1,4 +1,4 @@
-// What a person at the pane would do for an agent that cannot go on: decline its offers, and start it again.
+// Unblocks an unattended agent by declining its offers or restarting it.
 import { readDialog } from '../../agents/dialog.js';
 import { driverOf } from '../../agents/drivers.js';
 import { report } from '../../base/system/diagnostics.js';
@@ -11,7 +11,7 @@ import type { Snapshot } from '../tabs/snapshot.js';
 import type { InputTracker } from './delivery/input-tracker.js';
 
 const CHOOSE_AGAIN_MS = 5000;
-/** A model can rightly take longer than `no_answer` over one reply, but not this many times as long. */
+/** The multiple of `no_answer` after which a reply counts as hung, not just slow. */
 const HUNG_AFTER = 3;
 
 const signedInAt = ({ agent }: Snapshot): number => {
@@ -36,8 +36,8 @@ export class Unattended {
   }
 
   /**
-   * To be called when the gate would let `message` through. An agent reads its login when it starts, so it is started
-   * again after the first refusal, and whenever someone may have signed in. Returns whether it was.
+   * Call when the gate would pass `message`. Agents read their login only at start, so this restarts the agent after the first refusal or a possible
+   * sign-in. Returns whether it did.
    */
   async renewLogin(message: Message, snapshot: Snapshot): Promise<boolean> {
     const { limit, launchedAt } = this.input.tab.record;

@@ -52,7 +52,7 @@ export class TabWorker {
     private readonly tab: Tab,
     private readonly services: QueueServices,
   ) {
-    this.input = new InputTracker(tab, services, () => this.settler.holdsTheTab);
+    this.input = new InputTracker(tab, services, () => this.settler.mayBeWorking);
     this.settler = new Settler(this.input);
     this.clearing = new Clearing(this.input);
     this.limits = new LimitWatch(this.input);
@@ -215,13 +215,13 @@ export class TabWorker {
     if (this.services.ledger.get(message.id) !== message) return AT_ONCE;
     if (await this.unattended.renewLogin(message, snapshot)) return { wait: 0, hold: 'starting' };
     const words = this.recovery.wordsFor(message, snapshot);
-    if (message.command) this.limits.commandGoes();
+    if (message.command) this.limits.liftForCommand();
     if (words) return this.deliver(message, (delivery) => delivery.begin(snapshot, words.said));
     if (message.setback) await this.recovery.decide(message, message.setback, snapshot);
     return AT_ONCE;
   }
 
-  /** Reads outcomes, and returns whether the snapshot is still fresh enough to type by. After a slow read it skips one round. */
+  /** Reads outcomes, and returns whether the snapshot is still fresh enough for typing. Skips one round after a slow read. */
   private async settle(snapshot: Snapshot): Promise<boolean> {
     if (this.reviewWasSlow) {
       this.reviewWasSlow = false;
@@ -253,7 +253,7 @@ export class TabWorker {
   }
 
   private pauseFor(hold: Hold | undefined, snapshot: Snapshot): Pause {
-    const inTurn = (snapshot.agent?.reading.activity ?? 'idle') !== 'idle' || this.settler.holdsTheTab;
+    const inTurn = (snapshot.agent?.reading.activity ?? 'idle') !== 'idle' || this.settler.mayBeWorking;
     const timed = !inTurn && (hold === 'busy' || this.input.awaitsEffect);
     const wallTime = this.services.clock.wall();
     const untilDue = dueTimes(this.queued(), this.tab).flatMap((at) => (at > wallTime ? at - wallTime : []));
@@ -261,7 +261,6 @@ export class TabWorker {
     return { hold, wait: Math.min(timed ? SETTLE_POLL_MS : HOLDS[hold ?? 'busy'].pollMs, pollMs, ...untilDue) };
   }
 
-  /** How long `key` has been next in the queue. */
   private waitedMs(key: string | Chunk): number {
     const now = this.services.clock.now();
     if (this.head.key !== key) this.head = { key, since: now };
@@ -304,7 +303,7 @@ export class TabWorker {
 
 const HOLDER = 'the answer to a dialog';
 
-/** Keeps the queue from typing while a dialog is answered. Returns the function that undoes that, or undefined if it is typing. */
+/** Stops the queue typing while a dialog is answered. Returns the release function, or undefined in mid-typing. */
 export function inputForAnswer(tab: Tab, worker: TabWorker): (() => void) | undefined {
   // A dialog that opens in mid-delivery leaves the lease with a message that types nothing until it has closed.
   if (!worker.lease.take(HOLDER) && tab.status.hold !== 'dialog') return undefined;

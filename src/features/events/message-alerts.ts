@@ -15,7 +15,7 @@ const SAME_CAUSE_MS = 10 * 60 * 1000;
 
 interface Progress {
   /** Ids of the failures that have yet to be told. */
-  untold: Set<string>;
+  unemitted: Set<string>;
   lastTold?: { cause: string; at: number };
   /** How many messages have succeeded since the tab's queue was last empty. */
   succeeded: number;
@@ -42,7 +42,7 @@ export class MessageAlerts {
     const failed = failedAt(message) !== undefined;
     const succeeded = isUnderWay(before) && ['answered', 'delivered'].includes(message.phase.is);
     if (!(failed || succeeded) || !this.feed.view(tab).notify) return;
-    const progress = this.progress.get(tab) ?? { untold: new Set(), succeeded: 0, failed: 0 };
+    const progress = this.progress.get(tab) ?? { unemitted: new Set(), succeeded: 0, failed: 0 };
     this.progress.set(tab, progress);
     if (failed) this.failed(tab, message, progress);
     else progress.lastTold = undefined;
@@ -65,7 +65,7 @@ export class MessageAlerts {
       this.tabAlerts.agentLeftWork(tab);
       return;
     }
-    progress.untold.add(message.id);
+    progress.unemitted.add(message.id);
     this.notifier.raise('failed', tab.id, () => this.failures(tab, progress));
   }
 
@@ -75,8 +75,8 @@ export class MessageAlerts {
       (reasonOf(message) === 'rate-limit' && tab.limited && this.notifier.isOn('rate-limit')) ||
       (reasonOf(message) === 'signed-out' && tab.signedOut && this.notifier.isOn('hold')) ||
       (reasonOf(message) === 'exited' && restart?.gaveUp && this.notifier.isOn('exited'));
-    const messages = [...progress.untold].flatMap((id) => this.services.receipts.get(id) ?? []);
-    progress.untold.clear();
+    const messages = [...progress.unemitted].flatMap((id) => this.services.receipts.get(id) ?? []);
+    progress.unemitted.clear();
     const failures = messages.filter((message) => failedAt(message) && !toldOtherwise(message));
     const [cause, ...otherCauses] = new Set(failures.map(causeOfFailure));
     if (!cause) return undefined;

@@ -42,7 +42,7 @@ export interface Merging {
 
 const MOST_QUOTED = 1500;
 
-/** One that fails leaves the others to go on. */
+/** Returns an error as the outcome, so that the other branches still go ahead. */
 export async function changeOf(
   { name, branch }: Pick<Branch, 'name' | 'branch'>,
   change: () => Promise<Outcome>,
@@ -87,8 +87,8 @@ async function commitFor(
   return commitTree(main, tree, [head], message);
 }
 
-/** Why only `--force` merges it. */
-async function doubtAbout(one: Branch, repository: Repository): Promise<string | undefined> {
+/** Why the branch needs `--force` to be merged, if it does. */
+async function whyNeedsForce(one: Branch, repository: Repository): Promise<string | undefined> {
   const task = taskOf(one, repository);
   if (task?.run) return `its task is part of a run, and lands on that run's branch`;
   const ofRun = one.notes.run && doubtAboutRun(one, repository);
@@ -109,7 +109,7 @@ async function doubtAbout(one: Branch, repository: Repository): Promise<string |
   return `it would bring commits that \`cs branch diff\` does not show: "${subject}"${others.length > 0 ? ` and ${others.length} more` : ''}`;
 }
 
-/** Its run's check, or each different one of its own task and of those whose work it would bring to `head`. */
+/** The checks for a merge: the run's, or each distinct check of the branch's task and of unmerged dependencies. */
 async function checksOf(one: Branch, head: string, repository: Repository): Promise<MergeCheck[]> {
   const { run: id = '', fetched } = one.notes;
   const run = fetched ? { id, ...fetched } : repository.runStore.get(id);
@@ -153,7 +153,7 @@ export async function merge(
   const head = await main.run('rev-parse', 'HEAD');
   const isMerged = await hasWorkOf(main, head, tip, notes.fork);
   // An empty branch is an ancestor too, and its task has done nothing.
-  const doubt = !force && (!isMerged || tip === notes.fork) && (await doubtAbout(one, repository));
+  const doubt = !force && (!isMerged || tip === notes.fork) && (await whyNeedsForce(one, repository));
   if (doubt) return { error: `${doubt}; look at it, and pass --force to merge it all the same` };
   if (!isMerged) {
     const { tree, conflicts } = await mergeBranch(main, head, tip, notes.fork);
@@ -224,14 +224,14 @@ export async function remove(one: Branch, force: boolean, repository: Repository
   const task = taskOf(one, repository);
   if (task?.work?.worktree)
     repository.tasks.record(task.id, inWork(task, { worktree: undefined, made: undefined, borrowedFrom: undefined }));
-  // An agent or a person may have committed since it was looked at.
+  // An agent or a person may have committed since the branch was inspected.
   if ((await main.commitOf(`refs/heads/${branch}`)) !== tip) return { error: 'it has just changed; look at it again' };
   await deleteBranch(branch, { ...project, git: main });
   if (run && isMerged && tip !== notes.fork) {
     const commit = (await main.isAncestor(tip, target)) ? tip : await main.run('rev-parse', target);
     repository.runs.branchMerged(run, commit, await main.ask('symbolic-ref', '--quiet', 'HEAD'));
   } else if (run && force) {
-    // By the ids under which they landed, as the person may have rebased the branch.
+    // Uses the commit ids stored at landing, since the person may have rebased the branch.
     const landed = run.landings.flatMap(({ commit, isMerged }) => (isMerged ? [] : commit));
     const lost = await main.run('rev-list', '--ignore-missing', tip, ...landed, `^${target}`);
     repository.runs.branchGivenUp(run, lost.split('\n'));

@@ -66,7 +66,7 @@ async function repositoryAt(
 
 export function branchHandlers(services: Services): Handlers<typeof branchMethods> {
   const { registry, enqueuer, receipts } = services;
-  /** By project. */
+  /** Keyed by project. */
   const changing = new KeyedMutex();
 
   async function repositoryOf({ near, callerEnv }: BranchPlace, call: Call): Promise<Repository> {
@@ -76,7 +76,7 @@ export function branchHandlers(services: Services): Handlers<typeof branchMethod
     return repositoryAt(workspace, caller.cwd, callerEnv ?? process.env, services);
   }
 
-  /** Each follows those that it came after. */
+  /** The branches that are ready to merge, dependencies first. */
   async function readyAmong(all: Branch[], repository: Repository): Promise<Branch[]> {
     const views = await listBranches(repository, all);
     const ready = all.filter((_, index) => views[index]?.succeeded);
@@ -94,7 +94,7 @@ export function branchHandlers(services: Services): Handlers<typeof branchMethod
     return ordered.map(({ one }) => one);
   }
 
-  /** A wrong name changes nothing. */
+  /** Resolves every name first, so that a wrong one changes nothing. */
   async function changeEach(
     request: BranchPlace & { branches: string[]; all?: boolean },
     call: Call,
@@ -110,7 +110,7 @@ export function branchHandlers(services: Services): Handlers<typeof branchMethod
         : request.branches.map((name) => byKey(name) ?? (call.resent ? name : branchNamed(all, name)));
       const branches: BranchChange[] = [];
       for (const one of new Set(wanted)) {
-        // The daemon that died had got past it.
+        // The request was resent, and the previous daemon had already removed this branch.
         if (typeof one === 'string') {
           const gone = { name: one, branch: BRANCH_PREFIX + one };
           branches.push(

@@ -7,10 +7,10 @@ import { hasWorkOf } from '../worktrees/merging.js';
 import { TaskWorktree } from '../worktrees/task-worktree.js';
 import { type Branch, type Repository, taskOf, tasksBefore, treeOf, uncommittedOn } from './repository.js';
 
-/** Whatever the user's config says, as the output is read and drawn here. */
+/** `diff-tree` ignores the user's diff settings, so its output can be parsed. */
 export const PLAIN_DIFF = ['diff-tree', '-r', '--find-renames'];
 
-/** Where its own work starts: where it forked, unless it has since taken in more of the main checkout. */
+/** The commit where a branch's own work starts: its fork point, or a later commit merged in from the main checkout. */
 export async function startOf({ tip, notes: { fork } }: Branch, main: Git): Promise<string> {
   const common = await main.ask('merge-base', 'HEAD', tip);
   if (!fork || fork === common || !(await main.isAncestor(fork, tip))) return common ?? tip;
@@ -20,7 +20,7 @@ export async function startOf({ tip, notes: { fork } }: Branch, main: Git): Prom
 export const worktreeOf = (branch: Branch, git: Git, { project }: Repository): TaskWorktree =>
   new TaskWorktree(project, git, dirname(git.dir), branch.branch);
 
-/** Its tip, or a tree with what is uncommitted too. Set-up's files are no part of that, nor those that git cannot read. */
+/** The branch's tip, or a tree that adds its uncommitted work. Set-up's files and unreadable ones are left out. */
 export async function endOf(branch: Branch, repository: Repository): Promise<{ end: string; dirty: boolean }> {
   const git = treeOf(branch, repository);
   const files = git && (await uncommittedOn(branch, repository).catch(() => [git.dir]));
@@ -45,6 +45,6 @@ export async function hiddenCommitsOf(branch: Branch, repository: Repository): P
       for (const commit of await listed(task.work.commit, `^${base}`)) hidden.delete(commit);
   }
   const [newest] = hidden;
-  // They may have been rebased or squashed into the main checkout.
+  // The hidden commits may have been rebased or squashed into the main checkout.
   return newest && (await hasWorkOf(main, 'HEAD', newest)) ? [] : [...hidden];
 }

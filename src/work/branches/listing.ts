@@ -22,7 +22,7 @@ async function commitsAhead(main: Git, tips: string[], head: string): Promise<Ma
   );
 }
 
-/** Those of the commits ahead that `tip` has, and the main checkout's commits that they stand on. */
+/** The commits of `tip` that the main checkout lacks (`ahead`), and their parents in the main checkout (`roots`). */
 function walk(tip: string, graph: Map<string, string[]>): { ahead: Set<string>; roots: string[] } {
   const reached = new Set([tip]);
   for (const commit of reached) for (const parent of graph.get(commit) ?? []) reached.add(parent);
@@ -53,7 +53,7 @@ async function mergeEach(main: Git, head: string, tips: string[]): Promise<Merge
       tree,
       conflicts: clean === '1' || files.length > 0 ? files : ['a renamed folder'],
     }));
-  // git 2.38 has no --stdin, and one branch that cannot be merged at all ends it.
+  // Merges one by one: git 2.38 has no --stdin, and one unmergeable branch aborts a batch.
   const merges: Merged[] = [];
   for (const tip of tips)
     merges.push(await mergeTrees(main, head, tip).catch(() => ({ tree: '', conflicts: ['its whole history'] })));

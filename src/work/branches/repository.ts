@@ -67,7 +67,7 @@ export async function branchesOf({ main, project, tasks }: Repository): Promise<
     !open.has(task) &&
     !tasks.getOpen(task) &&
     !keptWorktrees.has(task);
-  // An agent at work may have deleted them, and then they are put back by these notes.
+  // A working agent may have deleted branches, and these notes are needed to restore them.
   const isAnyAtWork = tasks.open().some((task) => task.branch && task.phase.is !== 'waiting');
   if (!isAnyAtWork)
     project.branches.forget(
@@ -77,7 +77,7 @@ export async function branchesOf({ main, project, tasks }: Repository): Promise<
   return all.sort((a, b) => byName(a.name, b.name));
 }
 
-/** By its name, with or without `cs/`, or by that of its tab or the id of its task. */
+/** Finds a branch by its name (with or without `cs/`), its tab's name or its task's id. */
 export const findBranch = (all: Branch[], wanted: string): Branch | undefined =>
   all.find(({ name }) => name === wanted) ??
   all.find(({ branch, notes }) => [branch, notes.owner, notes.task].includes(wanted));
@@ -98,7 +98,7 @@ export function branchNamed(all: Branch[], wanted: string): Branch {
 export const taskOf = ({ notes }: Branch, { tasks }: Repository): Task | undefined =>
   notes.task ? tasks.get(notes.task) : undefined;
 
-/** The tasks that it comes after, also by way of others. */
+/** A task's direct and indirect dependencies. */
 export function tasksBefore(task: Task | undefined, { tasks }: Repository): Task[] {
   const ids = new Set(task?.after);
   const found: Task[] = [];
@@ -110,7 +110,7 @@ export function tasksBefore(task: Task | undefined, { tasks }: Repository): Task
   return found;
 }
 
-/** By the names of their branches, the tasks that are at work or wait to be. */
+/** The project's open tasks, by branch name. */
 export const openTasksIn = ({ tasks, project }: Repository): Map<string, Task> =>
   new Map(
     tasks.open().flatMap((task) => (task.branch && task.workspace === project.dir ? [[task.branch.name, task]] : [])),

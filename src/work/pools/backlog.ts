@@ -10,7 +10,7 @@ export interface Taker {
 const mayTake = ({ id, canBranch }: Taker, { branch, sender }: Task): boolean =>
   sender !== id && (canBranch || !branch);
 
-/** One that keeps meeting faults lets the others by, which shows whether the fault is its own or the workers'. */
+/** A task with repeated faults goes last, which shows whether the task or the workers are at fault. */
 function rank({ now, placed, attempts }: Task): number {
   if (attempts.filter(({ faulted }) => faulted).length >= 2) return 2;
   return now && !placed ? 0 : 1;
@@ -29,13 +29,13 @@ function placeIn(line: Task[], task: Task): number {
   return low;
 }
 
-/** What waits in one pool, kept in order, so that finding the next costs the same however many there are. */
+/** One pool's waiting tasks, kept sorted so that finding the next takes constant time. */
 export class Backlog {
-  /** Those that are free to go, by who may take them, so that one which an agent may not keeps back no other. */
+  /** Ready tasks, grouped by who may take them, so that a task which an agent may not take blocks no other. */
   private readonly lines = new Map<string, Task[]>();
   private readonly inLine = new Map<string, Task>();
   readonly looping = new Set<string>();
-  /** When one will expire, or its time come. It may be too early. */
+  /** When a task next expires or becomes due. May be too early, but never too late. */
   dueAt = Number.POSITIVE_INFINITY;
 
   /** With no `taker`, the first of all. */
@@ -64,7 +64,7 @@ export class Backlog {
     this.looping.delete(id);
     if (!task) return;
     const line = this.lineOf(task);
-    // While they are being reordered, two can have one place.
+    // During a reorder, two tasks can have the same position.
     line.splice(line.indexOf(task, placeIn(line, task)), 1);
     this.inLine.delete(id);
   }

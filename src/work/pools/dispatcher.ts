@@ -28,7 +28,6 @@ export class Dispatcher {
   nextFor(worker: Worker, place: Place): Task | undefined {
     const pool = this.services.pools.of(place);
     const next = pool && !this.suspended.has(pool.id) && !this.holderOf(worker) ? pool.backlog.next(worker) : undefined;
-    // A run's supervisor hands out its tasks.
     return next?.run ? undefined : next;
   }
 
@@ -45,7 +44,6 @@ export class Dispatcher {
     return this.services.tasks.open(id).find((task) => currentAttempt(task) && keepsTheTab(task));
   }
 
-  /** Why other messages must wait. */
   reservation(worker: Worker): Hold | undefined {
     const task = this.holderOf(worker);
     if (!task) return undefined;

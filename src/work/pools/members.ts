@@ -77,7 +77,7 @@ export class Members implements Workers, Supervisor {
     });
   }
 
-  /** With those that `cs restore` would bring back. */
+  /** Includes the tabs that `cs restore` would reopen. */
   tabsOf({ workspace, group }: Place): Tab[] {
     return this.services.registry
       .all()
@@ -97,7 +97,7 @@ export class Members implements Workers, Supervisor {
     );
   }
 
-  /** Why what is free to go will never be taken, unless a person acts. `text` follows the pool's name. */
+  /** Why no agent will take the pool's ready tasks until a person acts. `text` follows the pool's name. */
   stallOf(place: Place): { text: string; remedy: string } | undefined {
     const next = this.services.pools.of(place)?.backlog.next();
     const agents = this.agentsOf(place).filter(({ id }) => id !== next?.sender);
@@ -132,7 +132,7 @@ export class Members implements Workers, Supervisor {
     const { dispatcher, clock, tasks } = this.services;
     const worker = this.workerOf(tab);
     const task = dispatcher.nextFor(worker, tab.record);
-    // One that could not store its message yet has no place in the queue to show for it.
+    // A task whose message is not stored yet keeps the tab busy, though the queue looks empty.
     if (!task || tasks.open(tab.id).some((other) => isAtStage(other, 'work') && !other.prompt?.taken)) return 'busy';
     if (task.branch && this.isOccupied(tab)) return gate() ?? 'busy';
     this.shareLimit(tab);
@@ -142,7 +142,7 @@ export class Members implements Workers, Supervisor {
   reservation(tab: Tab): Hold | undefined {
     const worker = this.workerOf(tab);
     const hold = this.services.dispatcher.reservation(worker);
-    // A run's tab is given its tasks, so no offer shows its fault.
+    // A run's tab is never offered tasks, so its fault has to be shown here.
     return hold ? (worker.waitsFor ?? hold) : tab.record.run && tab.fault && 'faulty';
   }
 
@@ -165,7 +165,7 @@ export class Members implements Workers, Supervisor {
     return 'faulty';
   }
 
-  /** Its agent cannot be started in a worktree yet, even for `--now`. */
+  /** The agent cannot be restarted in a worktree yet, even for `--now`. */
   private isOccupied(tab: Tab): boolean {
     return !this.workerOf(tab).isIdle || this.services.queues.ledger.working(tab.id).length > 0;
   }
@@ -181,7 +181,7 @@ export class Members implements Workers, Supervisor {
     return worker;
   }
 
-  /** A limit is the account's, so one worker need not spend a task to learn what another has met. A stale token is one process's. */
+  /** Copies a usage limit from a tab on the same account, saving a failed try. A refused login is not shared. */
   private shareLimit(tab: Tab): void {
     const since = tab.record.limit?.since ?? 0;
     const limited = this.services.registry
@@ -193,7 +193,7 @@ export class Members implements Workers, Supervisor {
     if (account && limit) tab.note({ limit: { ...limit, continues: undefined } });
   }
 
-  /** A task's message ends with its tab by itself. This is for the tasks that have none at the moment. */
+  /** Fails the tab's tasks that have no open message. The others end when their message does. */
   private endTasksOf(tab: Tab, reason: 'restart' | 'close'): void {
     const { tasks, health } = this.services;
     health.forget(tab.id);

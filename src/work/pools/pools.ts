@@ -34,7 +34,7 @@ const keyOf = ({ workspace, group }: Place) => `${workspace}\0${group}`;
 
 /** The tasks that any agent of a group may take. */
 export class Pools {
-  /** There may be something new to take. */
+  /** Emitted when a pool may have a new task to take. */
   readonly offered = new Topic<Pool>();
   private readonly byPlace = new Map<string, Pool>();
   private readonly timed = new Set<Pool>();
@@ -57,7 +57,6 @@ export class Pools {
     return [...this.byPlace.values()];
   }
 
-  /** Undefined for a group that has never had one. */
   of(place: Place): Pool | undefined {
     return this.byPlace.get(keyOf(place));
   }

@@ -29,7 +29,7 @@ export interface TabServices {
 
 /** How long after a script's keys an interrupt may be seen. */
 const SCRIPTED_MS = 20_000;
-const WOULD_BE_SPOILT: Hold[] = ['busy', 'dialog', 'draft', 'typing', 'elsewhere'];
+const IN_USE_HOLDS: Hold[] = ['busy', 'dialog', 'draft', 'typing', 'elsewhere'];
 const TO_STOP_MS = 5000;
 const POLL_MS = 100;
 /** An agent can look idle for a moment in the middle of a turn. */
@@ -41,7 +41,6 @@ const CLOCK_SLACK_MS = 5000;
 const hasAnswer = (work: Work) =>
   !work.failure && work.begun && (isOver(work) || (work.turn === 'replied' && work.subagents.size === 0));
 
-/** A tab on this machine, as the worker of tasks. */
 export class TabAsWorker implements Worker {
   /** What `untilAtRest` is waiting for. */
   waitsFor: Hold | undefined;
@@ -114,7 +113,7 @@ export class TabAsWorker implements Worker {
     for (; !signal.aborted; await pause(POLL_MS, signal)) {
       const snapshot = tab.live ? await tab.observer.look() : undefined;
       const hold = snapshot?.agent && input.holdFor({ kind: 'poke', waitedMs: Number.POSITIVE_INFINITY }, snapshot);
-      this.waitsFor = hold && WOULD_BE_SPOILT.includes(hold) ? hold : undefined;
+      this.waitsFor = hold && IN_USE_HOLDS.includes(hold) ? hold : undefined;
       if (!this.waitsFor) break;
     }
     this.waitsFor = undefined;
@@ -172,7 +171,7 @@ export class TabAsWorker implements Worker {
     return this.tab.record.conversation;
   }
 
-  /** Escape stops most agents. It would answer a dialog, and leaves a limit's timer running, so those are started again. */
+  /** Escape stops most turns. At a dialog or a limit's timer it would not do, so the agent is restarted instead. */
   async stopTurn(message: Message): Promise<void> {
     const { tab, services } = this;
     const { tmux, queues, lifecycle } = services;

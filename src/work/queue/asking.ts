@@ -19,7 +19,7 @@ export const isAtLimit = (message: Message, tab: Tab): boolean =>
   ((isStalled(message) && message.attempt?.stalled !== 'no-answer') ||
     (message.phase.is === 'waiting' && waitsForLimit(message, tab, Date.now())));
 
-/** A message that was never typed fails. One that will go on is remembered, for when it is asked again. */
+/** Fails a message that was never typed. Any other is remembered, in case the same text is asked again. */
 export function leaveAtLimit(receipt: Receipt, message: Message, tab: Tab, { ledger }: WorkServices): void {
   const id = receiptIdOf(message);
   const { unclaimed = [] } = tab.record;
@@ -33,7 +33,7 @@ export function claim({ id }: Receipt, tab: Tab): void {
   if (unclaimed?.includes(id)) tab.note({ unclaimed: unclaimed.filter((other) => other !== id) });
 }
 
-/** What an earlier `ask` of the same text left behind, if its reply is still to be had. It now serves this one too. */
+/** Reuses the receipt of an earlier `ask` of the same text, if its reply is pending or unfetched. */
 export function askAgain(
   tab: Tab,
   body: Buffer,

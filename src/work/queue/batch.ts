@@ -26,7 +26,7 @@ interface Planned extends ListedTask {
   hasOtherText?: boolean;
 }
 
-/** By its place in the file. A task that was put in before others that have run gets a number past the end. */
+/** Numbers branches by position in the file. If an earlier run took that number, one past the end is used. */
 function branchNamer(tasks: Planned[], stem: string | undefined, names: BranchNames | undefined) {
   const ofEarlierRuns = new Set(tasks.map(({ receipt }) => receipt?.branch?.name));
   let spare = tasks.length;
@@ -55,7 +55,7 @@ function warningsAbout(repeats: Planned[], source: string): string[] {
   ].filter((warning) => warning !== false);
 }
 
-/** A branch's task that another tab or pool has done counts for as long as the repository has its commit. */
+/** Queues afresh the tasks that another tab or pool did, if their commit is no longer in the repository. */
 async function forgetLost(planned: Planned[], doneElsewhere: Map<Planned, string>, git: Git): Promise<void> {
   if (doneElsewhere.size === 0) return;
   const answers = await git.feed(`${[...doneElsewhere.values()].join('\n')}\n`, 'cat-file', '--batch-check');

@@ -61,7 +61,7 @@ export class BranchNames {
   }
 
   isFree(name: string): boolean {
-    // Only now, as no other request can come between this and the storing.
+    // Open tasks are read this late so that no other request can take a name before this one is stored.
     if (!this.promised) {
       this.promised = this.open();
       for (const { branch } of this.promised) this.add(branch?.name ?? '');

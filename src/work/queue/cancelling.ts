@@ -37,7 +37,7 @@ export async function untilEnded(
   );
 }
 
-/** `withdraw` is for a sender who gives up: what is under way, or is another's too, is left as it is. */
+/** With `withdraw`, a message that is under way, or that another sender repeated, is not cancelled. */
 export async function cancelOne(
   before: Receipt,
   withdraw: boolean,

@@ -42,7 +42,7 @@ interface Bullet {
   indent: number;
   textIndent: number;
   title: string;
-  /** If it has a checkbox. */
+  /** Set if the bullet has a checkbox. */
   item?: Item;
   lines: string[];
 }

@@ -1,4 +1,4 @@
-// A person's changes to a queue. Each is made in one step, so it wins whole over a delivery or is refused.
+// Manual changes to a queue. Each is atomic, so it either precedes a delivery or is refused.
 
 import { mapWithBreaks } from '../../base/system/async.js';
 import { bodyOf } from '../../core/messages/body.js';
@@ -31,7 +31,7 @@ export function editingHandlers(services: WorkServices): Handlers<typeof steerin
     ),
   });
 
-  /** Whether a person may still change its place and its text. */
+  /** Whether a person may still move or edit the message or task. */
   function isUntouched(receipt: Receipt): boolean {
     const message = receipts.promptOf(receipt);
     const hasBegun = isTask(receipt) && (receipt.round.deliveredAt || receipt.says);
@@ -124,7 +124,7 @@ export function editingHandlers(services: WorkServices): Handlers<typeof steerin
           'failed',
           `an ask waits for the reply to ${id} as it is; use \`cs queue cancel ${id}\`, and send a new message`,
         );
-      // The text goes under its sender's name.
+      // An edited text keeps its sender's name, so a guest may edit only their own.
       if (call.guest && call.guest !== message.guest)
         throw new CsError('forbidden', `${id} is not yours; cancel it, and send one of your own`);
       if (!isTask(message)) return receipts.view(ledger.edit(message, body));

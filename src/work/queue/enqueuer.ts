@@ -29,9 +29,8 @@ function checkContent(content: Content, profiles: Profile[]): void {
   throw new CsError('usage', `--submit "${content.submit}" is no agent; use one of ${known.join(', ')}`);
 }
 
-/** Turns requests into queued messages and stream chunks. */
 export class Enqueuer {
-  /** By workspace. Two requests at once must not both store a file's task, or both take a branch's name. */
+  /** Keyed by workspace, so that two requests cannot store the same task or take the same branch name. */
   private readonly planning = new KeyedMutex();
 
   constructor(private readonly services: WorkServices) {}
@@ -59,7 +58,7 @@ export class Enqueuer {
     const looking = resting ? lookAt(tabs).catch(() => chosen) : Promise.resolve(chosen);
     if (resting) await setImmediate().then(() => setImmediate());
 
-    // Its sender may have given up while tmux did not answer.
+    // The sender may have given up while tmux was slow to answer.
     if (request.answerWithinMs !== undefined) call.signal.throwIfAborted();
     const messages: Receipt[] = [];
     const warnings = this.warningsOf(shared);

@@ -12,7 +12,7 @@ const OLD = `select id from messages indexed by forgettable where touched_at < $
   and id not in (select task from branches where task is not null)
   and (part_of is null or part_of not in (select id from messages where open))`;
 
-/** What a file of tasks has got done stays, but its reply does not. */
+/** Finished tasks from a file keep their receipts, but not their replies. */
 const OLD_REPLIES = `delete from replies where id in (select id from messages where kept and touched_at < $time and not open
   and id not in (select task from branches where task is not null))`;
 

@@ -22,7 +22,7 @@ import { poolsInReach, selectQueues } from './selection.js';
 import type { WorkServices } from './services.js';
 import { type Awaited, FINISHING, stillThere } from './waits.js';
 
-/** Of an agent with no profile, only the quiet can be known. */
+/** An agent with no profile can be judged only by its screen being still. */
 const isAtRest = ({ status }: Tab, { unprofiled, observation }: Snapshot) =>
   unprofiled ? observation.quietMs >= STILL_SCREEN_MS : status.state === 'idle';
 
@@ -49,8 +49,8 @@ export function queueHandlers(services: WorkServices & { enqueuer: Enqueuer }): 
       const messages = new Map((await mapWithBreaks(ids, (id) => find(id, call))).map((one) => [one.id, one]));
       const current = (one: Receipt) => (isOpen(one) && receipts.get(one.id)) || one;
       const unfinished = until === 'reply' ? isOpen : (message: Receipt) => isOpen(message) && !deliveredAt(message);
-      // A guest who may only view can wait, but not for another's message in a way that changes it.
-      const speaksFor = ({ guest }: Receipt) => !call.guest || call.guest === guest;
+      // A guest may wait for anyone's message, but the wait changes only their own.
+      const mayChange = ({ guest }: Receipt) => !call.guest || call.guest === guest;
       function tabToWaitFor(message: Receipt): Awaited | [] {
         if (!unfinished(message)) return [];
         const tab = registry.get(message.tabId);
@@ -59,7 +59,7 @@ export function queueHandlers(services: WorkServices & { enqueuer: Enqueuer }): 
         // A task's check and its commit need no tab.
         if (!prompt && !tab.live) return FINISHING;
         if (!leavesAtLimit || !prompt || !isAtLimit(prompt, tab)) return stillThere(tab, [message]);
-        if (speaksFor(message)) leaveAtLimit(message, prompt, tab, services);
+        if (mayChange(message)) leaveAtLimit(message, prompt, tab, services);
         queues.workerOf(tab).kick();
         // A task whose message was turned away is about to end.
         return isOpen(current(message)) && !isOpen(ledger.get(prompt.id) ?? prompt) ? FINISHING : [];
@@ -78,7 +78,7 @@ export function queueHandlers(services: WorkServices & { enqueuer: Enqueuer }): 
       });
       for (const message of [...messages.values()].map(current)) {
         const tab = registry.get(message.tabId);
-        if (tab && until === 'reply' && !isOpen(message) && speaksFor(message)) claim(message, tab);
+        if (tab && until === 'reply' && !isOpen(message) && mayChange(message)) claim(message, tab);
       }
       return { messages: await receipts.views(ids) };
     },

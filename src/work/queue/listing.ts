@@ -81,7 +81,7 @@ async function chosenIds(
   }
 
   const found = [...past.reverse(), ...waiting];
-  // The receipts of a closed tab can be listed, so only a selector that finds nothing must name a live one.
+  // Closed tabs still have receipts, so "no match" is raised only when nothing was found.
   const narrowed = request.states || sinceMs !== undefined || limit === 0 || all;
   if ((name || group) && found.length === 0 && !(narrowed && hasAny())) selectTabs(registry, call, selector);
   const oldestKept = found.map(({ seq }) => seq).sort((a, b) => b - a)[limit - 1] ?? 0;

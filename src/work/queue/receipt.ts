@@ -1,6 +1,6 @@
 // Messages and tasks as people see them: each has one id and one receipt.
 import {
-  isOfAccount,
+  isLimitOrLogin,
   isOpen,
   type Message,
   deliveredAt as messageDeliveredAt,
@@ -31,7 +31,7 @@ export const isUnderWay = ({ phase }: Receipt): boolean => ['working', 'running'
 
 /** An `ask` that left at a known limit, with nothing typed. */
 export const wasTurnedAway = (receipt: Receipt): boolean =>
-  isTask(receipt) ? isOfAccount(reasonOf(receipt)) && !receipt.round.deliveredAt : messageWasTurnedAway(receipt);
+  isTask(receipt) ? isLimitOrLogin(reasonOf(receipt)) && !receipt.round.deliveredAt : messageWasTurnedAway(receipt);
 
 /** `prompt` is the message that a task has under way. */
 export function outlineOf(receipt: Receipt, prompt?: Message): Outline {

@@ -53,7 +53,7 @@ export class Receipts {
   }
 
   byKey(home: string, key: string): Receipt | undefined {
-    // One that never arrived may have given its key up to a later one.
+    // A message that was never delivered may share its key with a later one. The newest wins.
     const holders = [this.sources.tasks.store.byKey(home, key), this.ledger.byKey(home, key)].flatMap(
       (one) => one ?? [],
     );
@@ -69,7 +69,7 @@ export class Receipts {
     return this.ledger.open(placeId).filter(({ partOf }) => !partOf).length + this.sources.tasks.countOpen(placeId);
   }
 
-  /** In the order they will go. */
+  /** In delivery order. */
   queued(placeId: string): Receipt[] {
     const { tasks } = this.sources;
     const inQueue = this.ledger
@@ -89,7 +89,7 @@ export class Receipts {
     return outlineOf(receipt, this.promptOf(receipt));
   }
 
-  /** A `brief` one has only the start of the text, and no reply. */
+  /** A `brief` view has only the start of the text, and no reply. */
   view(receipt: Receipt, brief = false): MessageView {
     const { queues, registry, tasks } = this.sources;
     if (!isTask(receipt)) return queues.view(receipt, brief);
@@ -120,7 +120,7 @@ export class Receipts {
     };
   }
 
-  /** However many there are, other requests are served meanwhile. */
+  /** Takes breaks, so that other requests are served meanwhile. */
   async views(ids: string[], brief = false): Promise<MessageView[]> {
     const viewOf = (receipt?: Receipt) => (receipt ? this.view(receipt, brief) : []);
     return (await mapWithBreaks(ids, (id) => viewOf(this.get(id)))).flat();

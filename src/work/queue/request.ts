@@ -15,7 +15,7 @@ export function requestOf(
   const settings = config.readOrLastGood();
   const { tabId, workspace, pool } = address;
   const sender = request.byPerson || !isForAgent({ kind }) ? undefined : callingAgent(registry, call);
-  // A pool is as many tabs as it has members.
+  // A pool's loop limit grows with its number of tabs.
   const limits = { ...settings, loop_limit: settings.loop_limit * tabs.length };
   const notBefore = request.delayMs ? Date.now() + request.delayMs : request.notBefore;
   return {

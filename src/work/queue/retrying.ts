@@ -20,7 +20,7 @@ const canBeRetried = (receipt: Receipt) =>
     ? !isOpen(receipt) && !['answered', 'delivered'].includes(receipt.phase.is)
     : canHappen(receipt, 'requeued');
 
-/** Throws unless these can all be queued again. They are of one pool, or else of the tab `seen`. */
+/** Throws unless all `receipts` can be queued again. They belong to one pool, or to the tab `seen`. */
 export function checkRetries(
   services: WorkServices,
   seen: Seen | undefined,
@@ -42,7 +42,7 @@ export function checkRetries(
   if (canBeRetried(first)) checkRoom(first, receipts.length, services);
 }
 
-/** Its text is in the tab's composer, so that only its Enter is to be sent again. */
+/** Whether the message's text is still in the composer, and needs only Enter. */
 function isStuck({ queues }: WorkServices, seen: Seen | undefined, messageId: string | undefined): boolean {
   const input = seen && queues.workerOf(seen.tab).input;
   return (
@@ -70,7 +70,7 @@ function retryTask(services: WorkServices, task: Task, seen: Seen | undefined, {
   });
 }
 
-/** Queues it again, or sends one that waits sooner. `seen` is its tab, which one of a pool can do without. */
+/** Requeues an ended receipt, or hurries a waiting one. `seen` is its tab, and is optional for a pool's task. */
 export function retry(services: WorkServices, receipt: Receipt, seen: Seen | undefined, again: Again): Receipt {
   const { ledger, tasks, receipts, queues } = services;
   const { id } = receipt;

@@ -14,7 +14,6 @@ import type { TaskLedger } from '../tasks/task-ledger.js';
 import type { Receipts } from './receipts.js';
 import type { Waits } from './waits.js';
 
-/** What the commands that send, list, change and wait for messages and tasks work with. */
 export interface WorkServices {
   config: ConfigFile;
   registry: TabRegistry;

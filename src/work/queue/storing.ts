@@ -12,7 +12,6 @@ import { hasTerms } from './terms.js';
 
 type Place = Pick<TaskRequest, 'pool' | 'tabId' | 'tab' | 'group' | 'looping'>;
 
-/** How many more can wait in its tab or its pool. */
 export const roomFor = (place: Place, { tasks, ledger }: WorkServices): number =>
   place.pool ? MAX_POOL_DEPTH - tasks.countOpen(place.pool) : ledger.roomFor(place);
 
@@ -45,7 +44,7 @@ function repeat(earlier: Task, request: TaskRequest, services: WorkServices): Ta
   return tasks.commit(earlier.id, { ...wishes, repeated: true, now: now || earlier.now, expiresAt: latest });
 }
 
-/** The receipt with the request's key. One that never arrived gives the key up to a different text. */
+/** The receipt with the request's key. An undelivered one counts only if its text is the same. */
 export function repeatedByKey(
   request: TaskRequest,
   body: Buffer,
@@ -62,7 +61,7 @@ export function store(request: TaskRequest, body: Buffer, coalesce: boolean, ser
   const { tasks, ledger } = services;
   const { tabId, requestId } = request;
   const keyed = repeatedByKey(request, body, services);
-  // Reviving it would send another's text, or run their check, on a guest's word.
+  // A guest must not requeue another sender's text or check.
   if (keyed && request.guest && request.guest !== keyed.guest) return keyed;
   if (keyed ? !isTask(keyed) : !hasTerms(request))
     return ledger.add(request, body, coalesce, keyed as Message | undefined);

@@ -1,4 +1,3 @@
-// Reads the file of `--each` or of a run. It looks at nothing else.
 import { createHash } from 'node:crypto';
 import { mapWithBreaks } from '../../base/system/async.js';
 import { parseJson } from '../../base/system/expected.js';
@@ -59,8 +58,8 @@ export function fieldsOf(line: string, jsonl: boolean): Partial<ListedTask> & Pi
 
 type Waiting = Pick<ListedTask, 'line' | 'key' | 'after'>;
 
-/** The tasks that wait for each other, each coming after the next. */
-function circleAmong(tasks: Waiting[]): Waiting[] | undefined {
+/** A dependency cycle, in which each task comes after the next, or undefined. */
+function findCycle(tasks: Waiting[]): Waiting[] | undefined {
   const byKey = new Map(tasks.map((task) => [task.key, task]));
   const cleared = new Set<Waiting>();
   for (const root of tasks) {
@@ -88,7 +87,7 @@ const MOST_NAMED = 8;
 
 const CHECKBOX = /^[ \t>\ufeff\u00a0]*([-*+]|\d+[.)])[ \t\u00a0]+\[[ \u00a0xX]\]/m;
 
-/** By the file's name, and where that says nothing, as for standard input, by what it holds. */
+/** Decides by the file's extension, or else by its contents, as for standard input. */
 function formatOf(text: string, source: string, lines: string[]): 'lines' | 'jsonl' | 'markdown' {
   const filled = lines.filter((line) => line.trim());
   const isMarkdown = /\.(md|markdown|mdx)$/i.test(source);
@@ -119,7 +118,6 @@ export function entriesIn(text: string, source: string, jsonl: boolean) {
   );
 }
 
-/** What the agent gets. */
 export function withContext(own: string, context: string | undefined): string {
   const text = context ? `${own}\n\n${context}` : own;
   checkSize(Buffer.byteLength(text));
@@ -133,7 +131,7 @@ export function claimKey(lineOfKey: Map<string, number>, key: string, line: numb
 }
 
 export function refuseCircles(tasks: Waiting[], source: string): void {
-  const [first, ...others] = circleAmong(tasks) ?? [];
+  const [first, ...others] = findCycle(tasks) ?? [];
   if (!first) return;
   const keys = [first, ...others.slice(0, MOST_NAMED)].map(({ key }) => `"${key}"`);
   const circle = [...keys, ...(others.length > MOST_NAMED ? ['...'] : []), `"${first.key}"`].join(' after ');

@@ -22,7 +22,7 @@ export type TaskCommandServices = WorkServices & {
   callerEnvs: Map<string, Record<string, string>>;
 };
 
-/** By its id, its key or its branch's name. A branch that exists means its own task, and otherwise the newest is meant. */
+/** Finds a task by id, key or branch name. An existing branch names its own task; otherwise the newest wins. */
 export function taskNamed(
   name: string,
   { caller, canSee }: Call,
@@ -48,7 +48,7 @@ export async function replyTo(task: Task, text: string, call: Call, services: Ta
   const owner = current.branch && branches.get(current.workspace, branchOf(current) ?? '')?.task;
   if (owner && owner !== task.id)
     throw new CsError('failed', `${branchOf(current)} now belongs to ${owner}; reply to that, or send a new task`);
-  // A tab's task goes on in a new tab of the same name, as in the morning after that was closed.
+  // If the task's tab was closed, a new tab of the same name takes the task over.
   const [heir] =
     seen || task.pool || !task.branch
       ? []

@@ -1,4 +1,4 @@
-// Checks what a request asks of a task, and puts it as it is stored.
+// Validates a request's task options, and converts them to their stored form.
 
 import type { Address } from '../../core/messages/message.js';
 import { callerTab, selectTab } from '../../core/tabs/select.js';
@@ -34,7 +34,7 @@ function replyToOf({ replyTo, forward }: Terms, call: Sender, { registry }: Work
 
 export type SharedTerms = Pick<TaskRequest, 'form' | 'tries' | 'replyTo' | 'timeLimitMs'>;
 
-/** Those that are the same for every message of a request. */
+/** The terms that all messages of a request share. */
 export async function sharedTermsOf(terms: Terms, call: Sender, services: WorkServices): Promise<SharedTerms> {
   return {
     form: await formOf(terms),
@@ -54,7 +54,7 @@ export function dependencyNamed(name: string, home: string, call: Sender, receip
   throw new CsError('usage', `it comes after "${name}", which is no message's key or id; correct that`);
 }
 
-/** Anything more than a prompt for one tab. */
+/** Whether the request needs a task, not just a message to one tab. */
 export const hasTerms = ({ pool, after, check, form, branch, replyTo, timeLimitMs }: TaskRequest): boolean =>
   !!(pool || after || check || form || branch || replyTo || timeLimitMs);
 

@@ -16,7 +16,7 @@ export type Awaited = Tab | Place | typeof FINISHING;
 
 export interface Wait {
   call: Pick<Call, 'caller' | 'signal'>;
-  /** The wait ends when there are none. */
+  /** What is still awaited. The wait ends when this is empty. */
   pending(): Awaited[] | Promise<Awaited[]>;
   /** What else, besides a change in one of those tabs, makes it worth asking again. */
   wakeOn?(wake: () => void): () => void;
@@ -32,14 +32,14 @@ function personalHold({ status, record, noAnswer }: Tab): Hold | undefined {
   return mayNeedPerson(status.hold) && status.hold !== 'starting' ? status.hold : undefined;
 }
 
-/** A wait on a tab that went with its server would last until someone restores it. Only persisting is worth that. */
+/** Throws for a tab lost with its server, as the wait would last until a restore, unless all `awaited` persist. */
 export function stillThere(tab: Tab, awaited: { persist?: boolean }[] = []): Tab {
   if (tab.record.gone?.lost && !(awaited.length > 0 && awaited.every(({ persist }) => persist)))
     throw noMatch(`"${tab.name}" was lost with its tmux server; \`cs restore\` reopens it, queue and all`);
   return tab;
 }
 
-/** Every blocking call waits here, which is how a circle of them can be seen. */
+/** Every blocking call waits here, so that tabs waiting for each other can be detected. */
 export class Waits {
   private readonly edges = new Set<{ from: Tab; to: Awaited[] }>();
 
@@ -94,7 +94,7 @@ export class Waits {
         call.signal.throwIfAborted();
         if (edge && !this.edges.has(edge)) this.refuseCircle(call, targets);
         if (edge) this.edges.add(Object.assign(edge, { to: targets }));
-        const patience = targets.map((target) => this.patienceLeft(target, heldSince, maxHoldMs));
+        const patience = targets.map((target) => this.holdTimeLeft(target, heldSince, maxHoldMs));
         await pause(Math.min(pollMs, ...patience), woken.signal);
       }
     } finally {
@@ -123,8 +123,8 @@ export class Waits {
     return holds.every(Boolean) ? holds[0] : undefined;
   }
 
-  /** Throws once it has waited on a person for `maxHoldMs` at a stretch. */
-  private patienceLeft(target: Awaited, heldSince: Map<Awaited, number>, maxHoldMs: number | undefined): number {
+  /** The time left of `maxHoldMs` while the target needs a person. Throws when it runs out. */
+  private holdTimeLeft(target: Awaited, heldSince: Map<Awaited, number>, maxHoldMs: number | undefined): number {
     const hold = maxHoldMs === undefined ? undefined : this.holdOf(target);
     if (!hold) {
       heldSince.delete(target);

@@ -47,7 +47,7 @@ async function removeSpentBranch({ task }: Job, { project, branch, ref }: TaskWo
   if (spent && spent === (await project.git.commitOf(ref))) await deleteBranch(branch, project);
 }
 
-async function putWorkAway(job: Job, next: Ending | { is: 'waiting' }): Promise<void> {
+async function saveWork(job: Job, next: Ending | { is: 'waiting' }): Promise<void> {
   const worktree = await job.worktree();
   const { project, branch, ref } = worktree;
   const { work, sent, id } = job.task;
@@ -73,12 +73,12 @@ async function putWorkAway(job: Job, next: Ending | { is: 'waiting' }): Promise<
   else if (tip === work?.base) await deleteBranch(branch, project);
 }
 
-/** Safe to repeat. It throws only for a fault that will pass. Any doubt keeps the worktree. */
+/** Ends an attempt; safe to repeat. Throws only for temporary faults, and keeps the worktree in any doubt. */
 export async function close(job: Job, next: Ending | { is: 'waiting' }): Promise<void> {
   const { worker } = job;
   const { id, branch } = job.task;
   await stopPrompt(job);
-  // Its turn is over, so whatever goes on in the tab is a person's, unless the task is being stopped.
+  // Once the task's turn is over, activity in the tab is a person's, so it is waited for.
   const turnIsOver = next.is === 'answered' || (next.is === 'failed' && JUDGED_REASONS.includes(next.reason));
   if (branch && turnIsOver) await worker?.untilAtRest(job.signal);
   const attempt = currentAttempt(job.task);
@@ -97,5 +97,5 @@ export async function close(job: Job, next: Ending | { is: 'waiting' }): Promise
   await endProcesses(() => markedProcesses(id));
   if (job.task.run && next.is === 'answered') await job.services.runs.publish(job.task);
   if (!job.task.work?.worktree) return;
-  await putWorkAway(job, next).catch((error) => report(`putting away the work of ${id}`, error));
+  await saveWork(job, next).catch((error) => report(`putting away the work of ${id}`, error));
 }

@@ -21,7 +21,6 @@ const REFUSED_AFTER_ITS_TURN = ['check', 'commit', 'commit-hook', 'unfinished', 
 
 const reasonOf = ({ phase }: Task) => ('reason' in phase && phase.reason) || '';
 
-/** What people can do to a task: stop it, and have it go on. */
 export class TaskControl {
   constructor(
     private readonly tasks: TaskLedger,
@@ -30,7 +29,7 @@ export class TaskControl {
     private readonly clock: Clock,
   ) {}
 
-  /** In any state. A task that has ended stays as it is. */
+  /** Works in any state, and leaves an ended task as it is. */
   cancel(task: Task, reason?: CancelledReason): Task {
     const { tasks, ledger } = this;
     const ending = { is: 'cancelled', at: 0, reason } as const;
@@ -46,7 +45,7 @@ export class TaskControl {
     return cancelled;
   }
 
-  /** Its branch and its worktree stay, until they are removed. */
+  /** The task's branch and worktree are kept. */
   drop(task: Task): Task {
     if (isOpen(task)) return this.cancel(task);
     if (task.run && task.phase.is === 'cancelled' && !task.phase.reason) return task;
@@ -61,7 +60,7 @@ export class TaskControl {
     return this.tasks.commit(task.id, reopened(task, this.ledger.nextSeq()), { round, says }, ...updates);
   }
 
-  /** A task that is under way hears it once it has ended, or at once if its turn was interrupted. */
+  /** A running task gets the reply when it ends, or at once if its turn was interrupted. */
   reply(task: Task, reply: { text: string; from: string }, ...updates: Update[]): Task {
     const { id, replies = [], round } = task;
     const added = { replies: [...replies, reply] };
@@ -77,7 +76,7 @@ export class TaskControl {
     return this.tasks.commit(id, added, ...updates);
   }
 
-  /** Judges its work again, with no agent, and without the flags that it has now. */
+  /** Overrules the task's current flags, and judges its work again with no agent. */
   accept(task: Task, ...updates: Update[]): Task {
     const { id, flags = [], accepted = [], round } = task;
     const reason = reasonOf(task);

@@ -53,7 +53,7 @@ export class Dependencies {
     this.later(tasks.store.failedAfter(), (id) => this.revive(id));
   }
 
-  /** The first dependency of a task that has failed. A task that has begun no longer needs any. */
+  /** The task's first failed dependency. A task that has begun no longer needs its dependencies. */
   broken({ after = [], attempts }: Task): string | undefined {
     if (attempts.length > 0) return undefined;
     return after.find((id) => {
@@ -68,7 +68,7 @@ export class Dependencies {
     this.weigh(id);
   }
 
-  /** Resolves once every change so far has reached all that comes after it. */
+  /** Resolves once all changes so far have reached their dependents. */
   async settled(): Promise<void> {
     while (this.stepping) await this.stepping;
   }

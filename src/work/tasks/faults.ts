@@ -16,6 +16,6 @@ function isNearlyFull(path: string | undefined): boolean {
 export const isDiskFull = ({ workspace, work }: Task): boolean =>
   [workspace, work?.worktree, tmpdir()].some(isNearlyFull);
 
-/** Whether an error lies in the machine, so that it is waited out and costs no task. */
+/** Whether an error is a temporary one of the machine, which is waited out instead of failing the task. */
 export const isPassing = (error: unknown, task: Task): boolean =>
   PASSING.test(toWireError(error).message) || isDiskFull(task);

@@ -1,4 +1,4 @@
-// Sends how a task ended on to the tab that `--reply-to` named.
+// Forwards a task's outcome to the tab that `--reply-to` named.
 import { causeOf } from '../../client/receipts.js';
 import type { Config } from '../../core/config/config.js';
 import { bodyOf } from '../../core/messages/body.js';
@@ -27,7 +27,7 @@ function textOf(ended: Task, ledger: Ledger): string {
   return `Reply to ${subject}${phase.shared ? ', and perhaps to another prompt too' : ''}:\n${reply.slice(0, LONGEST.reply)}${cut}`;
 }
 
-/** Does nothing the second time. A full queue does not refuse it, as nobody would be there to be told. */
+/** Idempotent. Ignores the queue's size limit, since there is no caller to refuse. */
 export function forward(ended: Task, { ledger, loops, config }: Services): void {
   const { replyTo, phase } = ended;
   const carries = `${ended.id}.${ended.seq}`;

@@ -38,12 +38,12 @@ export class Health {
     return this.faults.get(id);
   }
 
-  /** It is faulty, and its next try is not due. */
+  /** Whether the worker is faulty, and its next try is not yet due. */
   isResting(id: string): boolean {
     return this.clock.wall() < (this.faults.get(id)?.retryAt ?? 0);
   }
 
-  /** Whether its agent has answered a task since then. */
+  /** Whether the worker's agent has answered a task since `time`. */
   hasWorkedSince(id: string, time: number): boolean {
     return (this.lastGood.get(id) ?? 0) > time;
   }
@@ -64,7 +64,7 @@ export class Health {
     if (this.faults.has(id)) this.set(id, undefined);
   }
 
-  /** A full disk is one of the faults, so it is known even when it cannot be stored. */
+  /** Updates memory first, since the fault may be a full disk. */
   private set(id: string, fault: Fault | undefined): void {
     if (fault) this.faults.set(id, fault);
     else this.faults.delete(id);

@@ -35,9 +35,7 @@ export interface Runs {
   headOf(task: Task): Promise<string>;
   /** The path of the run's file in a worktree, and the person's branch that the run started from. */
   originOf(task: Task): { list: string; source?: string };
-  /** The `review` stage. */
   review(job: Job): Promise<Outcome>;
-  /** The `land` stage. */
   land(job: Job): Promise<Outcome>;
   /** Resolves once git has the branch where the run's record says that it is. */
   publish(task: Task): Promise<void>;
@@ -69,7 +67,7 @@ export type Outcome = { updates?: Update[] } & (
   /** The agent is told `says`. With no tries left, the task fails for `reason`. A free one costs no try. */
   | { is: 'send-back'; reason: FailedReason; detail: string; says: string; isFree?: boolean }
   | { is: 'task-fault'; ending: Ending; detail?: string }
-  /** With `moves`, another worker of its pool is to have it. With no `cause`, this one is only unable to go on for now. */
+  /** `moves` hands the task to another worker of its pool. With no `cause`, the worker is only held up, not faulty. */
   | { is: 'worker-fault'; cause?: string; moves?: boolean }
 );
 
@@ -89,8 +87,8 @@ export interface Stage {
 }
 
 const MOST_STRAYS_NAMED = 5;
-/** These come with every sandboxed command, and say nothing of it. */
-const OF_A_SANDBOX = /^(bwrap|socat|\d+)$/;
+/** Sandbox helpers, whose names say nothing about the command inside. */
+const SANDBOX_HELPER = /^(bwrap|socat|\d+)$/;
 const MOST_STRAY_ROUNDS = 3;
 const TO_NOTICE_MS = 1500;
 const LONGEST_LATE_TURN_MS = 10 * 60_000;
@@ -117,7 +115,7 @@ export class Job {
     return this.services.tasks.commit(this.began.id, ...updates);
   }
 
-  /** Its worker's, or failing that the nearest thing. */
+  /** The worker's home, or else the run's, the last worker's or the workspace. */
   get home(): Worker['home'] {
     const { workers, callerEnvs, runs } = this.services;
     const { id, attempts, workspace } = this.task;
@@ -127,7 +125,7 @@ export class Job {
     return home ?? { cwd: workspace, env: callerEnvs.get(id) ?? inheritable(process.env) };
   }
 
-  /** Whether or not it has been made. */
+  /** The task's worktree, which may not exist on disk yet. */
   async worktree(): Promise<TaskWorktree> {
     const { config, branches } = this.services;
     const { id, workspace, work, branch } = this.task;
@@ -169,7 +167,7 @@ export class Job {
     const helpers = currentAttempt(this.task)?.helpers;
     if (!helpers) return [];
     const marked = await markedProcesses(this.task.id);
-    // After the others, as an agent starts short-lived helpers of its own at any time.
+    // Listed after the marked processes, since an agent may start short-lived helpers at any time.
     const agent = (await this.worker?.agentProcesses()) ?? [];
     const spared = new Set(helpers.filter((pid) => !agent.includes(pid)));
     for (const pid of spared)
@@ -188,14 +186,11 @@ export class Job {
       wereOfAgent ||= strays.some(({ isOfAgent }) => isOfAgent);
       return strays;
     });
-    const telling = [...names].filter((name) => !OF_A_SANDBOX.test(name));
+    const telling = [...names].filter((name) => !SANDBOX_HELPER.test(name));
     return { names: (telling.length > 0 ? telling : [...names]).slice(0, MOST_STRAYS_NAMED), wereOfAgent };
   }
 
-  /**
-   * Returns whether the agent itself was running one in the background. It may take the end of that for news, and have
-   * another turn, which is then waited for.
-   */
+  /** Ends and flags stray processes. Returns whether any was the agent's background command, whose end may start another turn; that turn is waited for. */
   async flagStrays(): Promise<boolean> {
     const { clock } = this.services;
     let hadBackgroundCommand = false;

@@ -6,7 +6,7 @@ import { bodyOf, textOfBody } from '../../core/messages/body.js';
 import { type Ledger, newMessageId } from '../../core/messages/ledger.js';
 import {
   deliveredAt,
-  isOfAccount,
+  isLimitOrLogin,
   isOpen,
   type Message,
   type MessageRequest,
@@ -93,13 +93,13 @@ export class Prompts {
     ]);
   }
 
-  /** For a message that is cancelled while it waits to be carried on. `receipt` is itself, or its task. */
+  /** Withdraws a message that was cancelled while waiting for a retry. `receipt` is the message or its task. */
   withdrawCancelled(receipt: Task | Message, message: Message | undefined): void {
-    const { ofText } = message?.setback && isOfAccount(message.setback.reason) ? triesOf(message) : {};
+    const { ofText } = message?.setback && isLimitOrLogin(message.setback.reason) ? triesOf(message) : {};
     if (ofText?.prompt && ofText.seenByModel !== false) this.withdraw(receipt, ofText.beganAt, 'is cancelled');
   }
 
-  /** All that people have asked of it. */
+  /** The task's text, followed by people's replies. */
   textOf(task: Task): string {
     const text = textOfBody(task, `${this.tasks.body(task) ?? ''}`);
     return [text, ...(task.replies ?? []).map((reply) => reply.text)].join('\n\n');

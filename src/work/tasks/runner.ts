@@ -114,14 +114,14 @@ export class Runner {
         end(outcome.ending, outcome.detail);
         return;
       case 'worker-fault':
-        if (outcome.cause && outcome.moves && !isPassing(new Error(outcome.cause), task) && this.followsTheTask(job))
+        if (outcome.cause && outcome.moves && !isPassing(new Error(outcome.cause), task) && this.isTaskAtFault(job))
           end({ is: 'failed', at: 0, reason: name === 'prepare' ? 'branch' : 'api-error' }, outcome.cause);
         else await this.outlast(job, name, outcome, setbacks);
     }
   }
 
-  /** A fault is the task's own if it has met it twice before, on a worker that has since done other tasks well. */
-  private followsTheTask({ task, worker }: Job): boolean {
+  /** Whether the task causes the fault: it has faulted twice before, and this worker has since done other tasks well. */
+  private isTaskAtFault({ task, worker }: Job): boolean {
     const { health } = this.services;
     const faulted = task.attempts.filter((one) => one.faulted);
     const here = faulted.findLast(({ tabId }) => tabId === worker?.id);
@@ -158,7 +158,7 @@ export class Runner {
     if (job.signal.aborted) return;
     const at = clock.wall();
     const changes = next.is === 'waiting' ? backInPool(job.task, at) : ended(job.task, next, at);
-    // A reply that came while it was under way is the next thing that it does.
+    // A reply that arrived during the attempt reopens the task.
     const reopens = next.is !== 'waiting' && hasUnheardReplies(job.task);
     if (next.is !== 'waiting' && !reopens) this.forward({ ...job.task, ...changes });
     job.worker?.setBusy(false);

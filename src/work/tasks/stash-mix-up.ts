@@ -7,7 +7,7 @@ import type { Job, Outcome } from './job.js';
 import type { Task } from './task.js';
 import { inRound } from './transitions.js';
 
-/** Only the agent knows whether it meant that, so it is asked once, which costs it no try. */
+/** Only the agent knows if the mix-up was intended, so it is asked once, at the cost of no try. */
 export async function sendBackStashMixUp(job: Job, worktree: TaskWorktree): Promise<Outcome | undefined> {
   const { toldOfStash, answers = 0 } = job.task.round;
   if (toldOfStash || answers === 0) return undefined;
@@ -16,7 +16,7 @@ export async function sendBackStashMixUp(job: Job, worktree: TaskWorktree): Prom
   if (recent.length + older.length === 0) return undefined;
   const inStash = new Set((await stashOf(git)).map(({ commit }) => commit));
   const own = recent.filter(({ on }) => on === branch);
-  // The person's entries that it has popped are taken out of its files without asking.
+  // Popped entries of the person's are left out here, since `takeOutStashed` undoes those without asking.
   const ofOthers = [...recent, ...older].filter(
     ({ commit, on }) =>
       on !== branch &&
@@ -30,7 +30,7 @@ export async function sendBackStashMixUp(job: Job, worktree: TaskWorktree): Prom
   );
   if (!taken && !lost) return undefined;
 
-  // Its owner may have ended, and would look for it there.
+  // Puts the entry back in the stash, where its owner expects it.
   if (taken && older.includes(taken) && !inStash.has(taken.commit)) await storeInStash(git, taken);
   const detail = taken
     ? `its files had the change of the stash entry ${taken.commit.slice(0, 12)}, from ${taken.on}`

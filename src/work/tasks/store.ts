@@ -142,7 +142,7 @@ export class TaskStore {
     };
   }
 
-  /** The failed tasks that blame that one, or else any that is open, oldest first. */
+  /** The failed tasks that blame `needed`, or without `needed`, any open task. Oldest first. */
   failedAfter(needed?: string): string[] {
     const sought = needed ? '$needed' : 'select id from messages where open and $needed is null';
     const sql = `select id from messages where id in (select id from dependencies where needed in (${sought}))

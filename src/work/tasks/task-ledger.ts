@@ -22,7 +22,7 @@ export class TaskLedger {
   private readonly openById = new Map<string, Task>();
   private readonly openByPlace = new Map<string, Map<string, Task>>();
   private readonly unsaved = new Map<string, Task>();
-  private readonly untold: Change[] = [];
+  private readonly unemitted: Change[] = [];
 
   constructor(
     readonly store: TaskStore,
@@ -40,7 +40,6 @@ export class TaskLedger {
     return this.openById.get(id);
   }
 
-  /** Those in one tab or pool, or all. */
   open(placeId?: string): Task[] {
     return [...((placeId ? this.openByPlace.get(placeId) : this.openById)?.values() ?? [])];
   }
@@ -58,7 +57,6 @@ export class TaskLedger {
     return this.store.text('replies', id)?.toString();
   }
 
-  /** A record for `add` or `addAll`. */
   draft(id: string, request: TaskRequest): Task {
     const start = { seq: this.messages.nextSeq(), queuedAt: this.clock.wall(), parked: request.after && true };
     return {
@@ -112,7 +110,7 @@ export class TaskLedger {
     }
   }
 
-  /** For what a new daemon would work out again. Thousands of writes, one for each, would hold up every other sync. */
+  /** Batches changes that a new daemon could work out again, since thousands of writes would delay other syncs. */
   recordLater(id: string, ...updates: Update[]): void {
     const [before, task] = this.updated(id, updates);
     this.unsaved.set(id, task);
@@ -129,7 +127,6 @@ export class TaskLedger {
     }
   }
 
-  /** Of a message or a task. */
   progressOf(id: string): Progress | undefined {
     const task = this.openById.get(id) ?? this.unsaved.get(id);
     return task
@@ -151,13 +148,13 @@ export class TaskLedger {
     return [before, task];
   }
 
-  /** A listener may change a task. Every listener then hears of that afterwards, and so of all changes in order. */
+  /** A change made by a listener is queued, so that all listeners get the changes in order. */
   private apply(task: Task, before?: Task): Task {
     if (before && before.tabId !== task.tabId) this.index(before, false);
     this.index(task);
-    if (this.untold.push({ task, before }) > 1) return task;
-    for (const change of this.untold) this.changed.emit(change);
-    this.untold.length = 0;
+    if (this.unemitted.push({ task, before }) > 1) return task;
+    for (const change of this.unemitted) this.changed.emit(change);
+    this.unemitted.length = 0;
     return this.getOpen(task.id) ?? (isOpen(task) ? (this.get(task.id) ?? task) : task);
   }
 

@@ -55,7 +55,7 @@ const endings = [answered, failed.extend({ reason: z.enum(FAILED_REASONS) }), ..
 const phase = z.discriminatedUnion('is', [
   waiting,
   z.object({ is: z.literal('running'), stage: z.string() }),
-  /** It gets to `next` once its worker is free, its work is safe and its reply is sent on. */
+  /** The task moves to `next` once its worker is free, its work is saved and its reply is forwarded. */
   z.object({ is: z.literal('closing'), next: z.discriminatedUnion('is', [waiting, ...endings]) }),
   ...endings,
 ]);
@@ -74,7 +74,7 @@ const attempt = z.object({
   /** The processes that set-up and the agent had started before the first prompt. */
   helpers: z.array(z.number()).optional(),
   conversation: conversation.optional(),
-  /** It ended by its worker's fault. */
+  /** The attempt ended by its worker's fault. */
   faulted: z.boolean().optional(),
 });
 
@@ -117,7 +117,7 @@ export const taskRecord = taskRequest.extend({
   heardReplies: z.number().optional(),
   /** What its reviews have asked for. */
   reviews: z.array(z.string()).optional(),
-  /** The grave flags that a person has overruled, and `no-change`. */
+  /** The grave flags, and `no-change`, that a person has overruled. */
   accepted: z.array(z.string()).optional(),
 
   /** What has happened since it was last queued. */
@@ -142,11 +142,10 @@ export const taskRecord = taskRequest.extend({
     moved: z.string().optional(),
     /** How often it has met a conflict at landing. */
     conflicts: z.number().optional(),
-    /** How often its run has begun it again, not knowing how far it had got. */
+    /** How often the run has restarted the task because its progress was unknown. */
     restarts: z.number().optional(),
     /** Why it was last sent back to its agent. */
     sentBackFor: z.string().optional(),
-    /** A review has sent it back. */
     wasReviewed: z.boolean().optional(),
     /** The tree that a review approved. */
     approved: z.string().optional(),
@@ -189,7 +188,7 @@ export const branchOf = ({ branch }: Pick<Task, 'branch'>): string | undefined =
 export const timeLimitOf = ({ timeLimitMs, branch }: Task): number =>
   timeLimitMs ?? (branch ? BRANCH_TIME_LIMIT_MS : Number.POSITIVE_INFINITY);
 
-/** No other message may come between its turns, or follow them at once. */
+/** Whether the task reserves its tab, so that no other message comes between its turns. */
 export const keepsTheTab = ({ check, form, branch, timeLimitMs }: Task): boolean =>
   !!(check || form || branch || timeLimitMs);
 

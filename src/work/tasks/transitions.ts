@@ -1,4 +1,4 @@
-// How a task's record changes. Each function gives the fields that differ, and none has any effect.
+// Pure functions that each return the changed fields of a task's record.
 import { attemptsOf, deliveredAt, hasSucceeded, type Message } from '../../core/messages/message.js';
 import { anySeen, outlineOf } from '../../core/messages/receipt.js';
 import type { Usage } from '../../protocol/views.js';
@@ -19,7 +19,6 @@ export function inAttempt(task: Task, changes: Partial<TaskAttempt>): Changes {
 
 export const atStage = (stage: string): Changes => ({ phase: { is: 'running', stage } });
 
-/** A worker has taken it. */
 export function started(task: Task, worker: { id: string; name: string; agent?: string }, at: number): Changes {
   const last = task.attempts.at(-1);
   const knowsTask = !task.branch && last?.tabId === worker.id && last.knowsTask;
@@ -60,7 +59,7 @@ export function ended(task: Task, ending: Ending, at: number): Changes {
   return { ...inAttempt(task, { endedAt: at }), phase: { ...ending, at, ...usage }, fault: undefined };
 }
 
-/** It waits for another worker, in its old place. */
+/** The task waits for another worker, and keeps its position in the pool. */
 export const backInPool = (task: Task, at: number): Changes => ({
   ...inAttempt(task, { endedAt: at }),
   ...inRound(task, { interruptedAt: undefined }),
@@ -70,7 +69,7 @@ export const backInPool = (task: Task, at: number): Changes => ({
   first: undefined,
 });
 
-/** An ended task waits again, in its pool if it has one. What was said of its last end is forgotten. */
+/** Requeues an ended task, in its pool if it has one, and clears its last outcome. */
 export const reopened = (task: Task, seq: number): Changes => ({
   phase: { is: 'waiting' },
   seq,

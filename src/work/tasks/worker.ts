@@ -22,7 +22,7 @@ export interface Worker {
   readonly hold: Hold | undefined;
   /** When the usage limit or the refused login that holds it now was first met. */
   readonly limitedSince: number | undefined;
-  /** Nothing says when that will end: its login is refused, or its limit has outlasted try after try. */
+  /** No end is known: the login is refused, or the limit has outlasted several tries. */
   readonly isOutIndefinitely: boolean;
   /** Its agent is running, and needs no person. */
   readonly isAvailable: boolean;

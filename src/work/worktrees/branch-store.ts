@@ -60,7 +60,7 @@ export class BranchStore {
       this.database.amend(() => this.database.all(sql, { project, branches: JSON.stringify(branches) }));
   }
 
-  /** Reads the notes of earlier formats, which nothing says where to find until the repository is next used. */
+  /** Imports the notes of formats 1 and 2 on a repository's first use, since no list of repositories was kept. */
   async importFrom(project: string, git: Git): Promise<void> {
     if (this.imported.has(project)) return;
     const entries = await git.ask('config', '--local', '-z', '--get-regexp', `^branch\\.${BRANCH_PREFIX}.*\\.cs`);

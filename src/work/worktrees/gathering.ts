@@ -60,7 +60,7 @@ async function startOfLine(git: Git, commit: string, { made }: Reflog): Promise<
   return line.split('\n').find((one) => !made.has(one));
 }
 
-/** What keeps the files from being read as one tree. */
+/** Why the worktree's files cannot be read as one tree, if they cannot. */
 async function obstacleInFiles(worktree: TaskWorktree): Promise<Obstacle | undefined> {
   const { git, gitDir, path } = worktree;
   if (!gitDir) return { problem: "the worktree's .git was removed or replaced", remedy: 'Put it back if you can.' };

@@ -11,7 +11,7 @@ const PATIENCE_MS = 20_000;
 /** A program other than git may hold a lock without keeping it open, though not for this long. */
 const LEFT_BEHIND_MS = 120_000;
 
-/** git closes a lock while a hook or an editor runs, so any git that runs in the worktree may own it. */
+/** git closes its lock file while a hook or an editor runs, so any git running in the worktree may own the lock. */
 async function isLeftBehind(lock: string, worktree: string): Promise<boolean> {
   const ageMs = Date.now() - modifiedAt(lock);
   if (ageMs > uptime() * 1000) return true;

@@ -18,7 +18,7 @@ export async function withIdentity(git: Git): Promise<Git> {
 
 const parentsOf = (commits: string[]) => commits.flatMap((commit) => ['-p', commit]);
 
-/** For asking git a question. Nothing refers to it, so git forgets it. */
+/** A temporary commit for queries. No ref points to it, so git prunes it. */
 export const scratchCommit = (git: Git, tree: string, ...parents: string[]) =>
   git
     .with({ ...asOurselves('AUTHOR'), ...asOurselves('COMMITTER') })
@@ -74,7 +74,7 @@ export async function hasChange(git: Git, tree: string, from: string, to: string
 
 const MOST_SEARCHED = 2000;
 
-/** Stands for a change by the exact files that it leaves. */
+/** Identifies a change by the paths and blobs that it results in. */
 export const signatureOf = (changes: Change[]): string => changes.map(({ path, blob }) => `${blob} ${path}`).join('\0');
 
 /** The signatures of the commits that `head` has gained since `base`. */
@@ -96,7 +96,7 @@ export async function hasWorkOf(git: Git, head: string, tip: string, fork?: stri
   return (await signaturesSince(git, head, base)).has(signatureOf(changes));
 }
 
-/** A branch that began on another would conflict with that one's squashed commit, unless git is told that it has it. */
+/** Merges `tip`. If the branch began on one that was since squashed, tells git so, to avoid false conflicts. */
 export async function mergeBranch(git: Git, head: string, tip: string, fork?: string): Promise<Merged> {
   const plain = await mergeTrees(git, head, tip);
   if (plain.conflicts.length === 0 || !fork || (await git.isAncestor(fork, head))) return plain;
@@ -106,7 +106,7 @@ export async function mergeBranch(git: Git, head: string, tip: string, fork?: st
   return had.length > 0 ? mergeTrees(git, await scratchCommit(git, `${head}^{tree}`, head, ...had), tip) : plain;
 }
 
-/** One commit that has them all, or the files on which they disagree. */
+/** Merges the commits into one, or returns the files that conflict. */
 export async function combine(
   git: Git,
   [first = '', ...others]: string[],
@@ -123,7 +123,7 @@ export async function combine(
   return all;
 }
 
-/** Before the model is spent on work that could not be committed. */
+/** Fails early, so that no tokens are spent on work that could not be committed. */
 export async function checkSigning(git: Git): Promise<void> {
   if (!(await isSigning(git))) return;
   await commitTree(git, 'HEAD^{tree}', [], 'Can this be signed?').catch((error) => {

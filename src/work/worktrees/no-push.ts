@@ -1,4 +1,4 @@
-// Keeps a run's agents from pushing. It guards against an agent that means well, not against one that unsets it.
+// Keeps a run's agents from pushing by mistake. An agent could unset the variable.
 import type { Git } from '../../base/git/git.js';
 import { templatePath } from '../../base/system/installation.js';
 
@@ -6,7 +6,7 @@ const NOWHERE = 'url.pushing-is-off-in-a-cs-run::';
 
 const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
 
-/** The variable that does it. Other repositories, such as those that the project's tests make, can still push. */
+/** Blocks pushes from this repository only, so that those which a project's tests make can still push. */
 export async function noPushVariable(git: Git): Promise<{ GIT_CONFIG_PARAMETERS: string }> {
   const common = await git.run('rev-parse', '--path-format=absolute', '--git-common-dir');
   const remotes = (await git.ask('config', '-z', '--get-regexp', '^remote\\..*\\.(push)?url$')) ?? '';

@@ -75,7 +75,7 @@ async function wasPoppedIn(main: Git, entry: string): Promise<boolean> {
   return hasChange(main, await main.run('rev-parse', 'HEAD^{tree}'), `${entry}^`, entry);
 }
 
-/** Takes what a stash entry brought out of the worktree again, where that undoes nothing else, nor a commit of the person's. */
+/** Undoes a stash entry's change in the worktree, unless that conflicts or the person has committed the change. */
 async function takeOut(worktree: TaskWorktree, entry: string): Promise<void> {
   const { git } = worktree;
   const [files, shared] = await Promise.all([treeOfFiles(git), sharedTree(worktree)]);
@@ -112,8 +112,8 @@ async function takenFromPerson(worktree: TaskWorktree): Promise<StashEntry[]> {
 }
 
 /**
- * Says what has changed outside since it was last asked, and puts back the person's stash entries.
- * git does not record who made a change, so the person's own show too.
+ * Lists changes outside the worktree since the last review, and restores the person's stash entries. git does not record who made a change, so the
+ * person's own are listed too.
  */
 export async function reviewOutside(worktree: TaskWorktree): Promise<{ details: string[]; now?: CheckoutState }> {
   const main = worktree.project.git;

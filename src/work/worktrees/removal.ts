@@ -9,13 +9,13 @@ import { listDir } from '../../base/system/files.js';
 import { toWireError } from '../../protocol/errors.js';
 import { hasWorkOf } from './merging.js';
 import { deleteBranch, type Project } from './project.js';
-import { preciousAmong } from './set-up.js';
+import { irreplaceable } from './set-up.js';
 import type { Worktree } from './tab-worktree.js';
 
 const linesOf = (text: string) => text.split('\n').filter(Boolean);
 
 /** Where a commit counts as merged: what people have checked out, and the branch that this one started from. */
-async function homesOf(branch: string, { dir, git, branches }: Project): Promise<string[]> {
+async function mergeTargets(branch: string, { dir, git, branches }: Project): Promise<string[]> {
   const listed = (await git.run('worktree', 'list', '--porcelain')).split('\n\n');
   const heads = listed.flatMap((entry) => {
     const [, tree = '', head] = entry.match(/^worktree (.*)\nHEAD (\w+)/) ?? [];
@@ -26,7 +26,7 @@ async function homesOf(branch: string, { dir, git, branches }: Project): Promise
 
 async function unmerged(branch: string, project: Project, ...heads: string[]): Promise<string | undefined> {
   const { dir, git } = project;
-  const homes = await homesOf(branch, project);
+  const homes = await mergeTargets(branch, project);
   for (const tip of [`refs/heads/${branch}`, ...heads]) {
     const found = await git.run('rev-list', '--max-count=1', '--ignore-missing', tip, '--not', ...homes);
     if (found && !(await hasWorkOf(git, 'HEAD', found))) return `it has commits that are not merged into ${dir}`;
@@ -62,7 +62,7 @@ export async function workInSubmodules(inside: Git, submodules?: Submodules): Pr
   for (const tree of trees) {
     const { tracked, untracked, ignored } = await changesIn(inside.in(tree));
     if (tracked.length + untracked.length > 0) return 'it has uncommitted changes';
-    const [precious] = await preciousAmong(ignored, inside.in(tree));
+    const [precious] = await irreplaceable(ignored, inside.in(tree));
     if (precious) return `it has ignored files, such as ${precious}`;
   }
   for (const repository of repositories) {
@@ -77,7 +77,7 @@ async function workIn({ path, branch }: Worktree, project: Project, submodules: 
   const inside = project.git.in(path);
   const { tracked, untracked, ignored } = await changesIn(inside);
   if (tracked.length + untracked.length > 0) return 'it has uncommitted changes';
-  const [precious] = await preciousAmong(ignored, inside);
+  const [precious] = await irreplaceable(ignored, inside);
   return (
     (await unmerged(branch, project, await inside.run('rev-parse', 'HEAD'))) ??
     (await workInSubmodules(inside, submodules)) ??
@@ -93,7 +93,7 @@ export async function removeIfEmpty(worktree: Worktree, project: Project): Promi
     const submodules = existsSync(path) ? await submodulesOf(git.in(path)) : undefined;
     const work = submodules && (await workIn(worktree, project, submodules));
     if (work) return work;
-    // Unforced, git looks once more for what came in between. With submodules it refuses whatever they hold.
+    // Without --force git checks again for new changes, but it refuses any worktree that has submodules.
     await git.run('worktree', 'remove', ...(submodules?.repositories.length ? ['--force'] : []), path);
     if (!project.branches.get(project.dir, branch)) return undefined;
     const commits = await unmerged(branch, project);

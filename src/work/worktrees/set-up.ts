@@ -32,7 +32,7 @@ const writeManifest = async (tree: Git, manifest: Manifest) =>
 
 export const markForSetUp = (tree: Git): Promise<void> => writeManifest(tree, { pending: true, stamps: {} });
 
-/** By the Cache Directory Tagging Specification too, as cargo's `target` is. */
+/** Whether a tool can regenerate the folder: by its name, or by a CACHEDIR.TAG, as in cargo's `target`. */
 export const isRemade = (path: string) => REMADE.test(basename(path)) || existsSync(join(path, 'CACHEDIR.TAG'));
 
 export function stampOf(path: string): string {
@@ -42,8 +42,8 @@ export function stampOf(path: string): string {
   return createHash('sha1').update(inside.join('\0')).digest('hex');
 }
 
-/** Those of the `ignored` files that could not be had again. */
-export async function preciousAmong(ignored: string[], tree: Git): Promise<string[]> {
+/** The `ignored` files that neither a tool nor set-up could make again. */
+export async function irreplaceable(ignored: string[], tree: Git): Promise<string[]> {
   const { stamps = {} } = (await readManifest(tree)) ?? {};
   return ignored.filter((file) => !isRemade(join(tree.dir, file)) && stamps[file] !== stampOf(join(tree.dir, file)));
 }
@@ -70,7 +70,6 @@ export class SetUpFailure extends CsError {
   }
 }
 
-/** Returns why it failed, if it did. */
 export async function runSetUp(
   command: string | undefined,
   tree: Git,
@@ -84,7 +83,7 @@ export async function runSetUp(
   return ran.exitCode === 0 ? undefined : new SetUpFailure(ran);
 }
 
-/** Does nothing where it has been done to its end before. `source` is the top of the checkout to copy from. */
+/** Does nothing if set-up has already succeeded. `source` is the top of the checkout to copy from. */
 export async function setUp(tree: Git, source: Git, command: string | undefined): Promise<void> {
   if (!(await readManifest(tree))?.pending) return;
   await copyIncluded(source, tree.dir);

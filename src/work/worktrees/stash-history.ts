@@ -49,7 +49,7 @@ export async function sharedTree({ git, project }: TaskWorktree): Promise<string
   return common && git.run('rev-parse', `${common}^{tree}`);
 }
 
-/** Undefined for files that cannot be read as a tree, which go back to the agent for that. */
+/** Undefined if the files cannot be read as a tree, which is reported to the agent elsewhere. */
 const filesOf = ({ git, gitDir }: TaskWorktree) => gitDir && treeOfFiles(git).catch(() => undefined);
 
 /** Those of `entries` whose whole change is in the worktree's files, and did not come with the main checkout's commits. */

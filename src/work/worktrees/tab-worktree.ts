@@ -13,7 +13,7 @@ export interface Worktree {
   branch: string;
 }
 
-/** Also in the repository's own list, as `git clean -x` removes an ignore file that is itself ignored. */
+/** Also writes to `info/exclude`, since `git clean -x` removes a .gitignore that ignores itself. */
 async function ignoreWorktrees({ dir, git }: Project): Promise<void> {
   mkdirSync(join(dir, WORKTREES_DIR), { recursive: true });
   writeFileSync(join(dir, WORKTREES_DIR, '.gitignore'), '*\n');
@@ -24,7 +24,7 @@ async function ignoreWorktrees({ dir, git }: Project): Promise<void> {
   appendFileSync(exclude, `\n${line}\n`);
 }
 
-/** The first place that is free or was this name's before, so that a tab which comes back finds its work. */
+/** The first path that is free or belonged to this name, so that a reopened tab finds its work. */
 async function placeFor(
   name: string,
   { dir, git, branches }: Project,

@@ -32,9 +32,8 @@ function sourceDir({ cwd, workspace }: TabPlan, caller: Caller, placeIsNamed: bo
   return byDefault && own?.project === workspace ? own.root : cwd;
 }
 
-/** The worktrees of tabs that were opened with `--worktree`. */
 export class TabWorktrees {
-  /** By path, those that are being set up, which may take minutes. */
+  /** The worktrees being set up, by path. Set-up may take minutes. */
   private readonly opening = new Map<string, { name: string; workspace: string }>();
   private readonly releases = new WeakMap<Tab, Promise<string | undefined>>();
 

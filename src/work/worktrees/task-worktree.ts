@@ -91,7 +91,7 @@ export class TaskWorktree {
     return `refs/heads/${this.branch}`;
   }
 
-  /** It is a tab's, in which format 2 had begun the task. */
+  /** The worktree is a tab's, in which a `cs` of format 2 had begun the task. */
   get isBorrowed(): boolean {
     return dirname(this.path) !== this.folder;
   }

@@ -77,7 +77,7 @@ export async function closeToFormat1(stateDir: string): Promise<void> {
   await flush([marker, dir, stateDir]);
 }
 
-/** Safe to kill at any point: the old files go only once the store has them, and what it has is not taken twice. */
+/** Safe to kill at any point: old files are removed only after the import, which skips what is already stored. */
 export async function migrateFormat1(stateDir: string, store: MessageStore): Promise<void> {
   const folder = new RecordFolder(stateDir, 'messages', migrated);
 

@@ -41,7 +41,7 @@ const FORMAT_3 = `
 /** Adds an upper layer's tables, and moves its records, in the transaction that raises the format. */
 export type Upgrade = (database: Database) => void;
 
-/** Touches what every start reads. Checking the whole file would make the start grow with it. */
+/** Runs the start-up queries to detect damage. A full integrity check would slow the start as the file grows. */
 function probe(database: Database): void {
   database.all('select record from messages where open');
   database.all('select max(seq) from messages');

@@ -49,7 +49,6 @@ export interface Brief {
   reply: string;
 }
 
-/** Of the messages that ended in a period. */
 export interface Summaries {
   tallies(period: Period): Tally[];
   /** In the order they ended. Of those that ended at `since` itself, only the ones after `afterRow`. */
@@ -84,6 +83,5 @@ export interface MessageStore {
   partsOf(id: string): Message[];
   lastTyped(tabId: string): Message | undefined;
   lastSeq(): number;
-  /** Newest first. */
   scan(scan: Scan): Heading[];
 }

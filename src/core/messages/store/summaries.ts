@@ -4,7 +4,7 @@ import type { Brief, Period, Summaries, Tally } from './store.js';
 
 const ENDED = 'touched_at between $since and $until and not open and part_of is null';
 
-/** More than the widest report shows. It has an index, so that a long reply is not read for its start. */
+/** Longer than any report shows. The expression is indexed, so that long replies are not read in full. */
 export const REPLY_START = 'substr(cast(bytes as text), 1, 300)';
 
 /** NUL is a safe separator, as `substr` stops at one. */

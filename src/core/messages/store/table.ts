@@ -8,7 +8,7 @@ import type { Message } from '../message.js';
 
 type Stored = Pick<Message, 'id' | 'seq' | 'tabId' | 'tab' | 'group' | 'workspace' | 'requestId' | 'dedupeKey'>;
 
-/** What a record is searched by, beyond its own fields. */
+/** The searchable columns that are derived from a record. */
 export interface Columns {
   /** The tab or the pool that it was sent to. */
   home: string;

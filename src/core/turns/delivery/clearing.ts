@@ -20,7 +20,7 @@ function isRemnant(shown: string, wholes: string[]): boolean {
   return wholes.some(fits);
 }
 
-/** Takes `cs`'s own last message back out of a composer, a line at each look, and never anything else. */
+/** Erases `cs`'s own last message from a composer, one line per look. Never erases other text. */
 export class Clearing {
   /** Clear the composer even though no message is waiting. */
   owed = false;

@@ -34,7 +34,7 @@ const SHORT_SLASH_COMMAND = /^\s*\/[^\n]{0,1000}$/;
 export const isPasted = ({ phase, attempt }: Message, { pane }: Snapshot): boolean =>
   phase.is === 'typing' && attempt !== undefined && (attempt.pretyped || pane.pasted === attempt.id);
 
-/** Takes one message from the gate until the tab has it, a step for each look. */
+/** Types and submits one message that has passed the gate, one step per look. */
 export class Delivery {
   private readonly submission = new Submission();
   private body: Buffer | undefined;

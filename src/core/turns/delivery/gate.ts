@@ -6,10 +6,10 @@ import { QUIET_MS, type Snapshot } from '../../tabs/snapshot.js';
 import type { Waiter } from './human-activity.js';
 import type { Target } from './target.js';
 
-/** A program that is no agent and never goes quiet holds a message for this long. */
+/** The longest that constant output from a program other than an agent holds a message. */
 const LONGEST_NOISE_MS = 5000;
 
-/** A turn whose tool was denied takes a moment to end, and codex may give its model twice what is sent into it then. */
+/** A turn takes a moment to end after a denied tool, and codex may send a prompt typed then to its model twice. */
 export const AFTER_DIALOG_MS = 500;
 
 export interface Candidate extends Pick<Message, 'kind' | 'now'>, Waiter {
@@ -53,7 +53,7 @@ function agentHolds(candidate: Candidate, target: Target, memory: Memory): Hold[
   if (activity === 'busy' || memory.unsettled || (memory.echoPending && !adding)) holds.push('busy');
 
   const content = composer ? contentOf(composer, target, memory) : 'empty';
-  // A prompt that their interrupt handed back is the person's to edit.
+  // A prompt that a person's interrupt put back in the composer is theirs to edit.
   if (content === 'leftover' && memory.leftover?.id !== candidate.id && !memory.humanGoesFirst) holds.push('stuck');
   const ownInTheWay = candidate.kind === 'poke' && (content === 'own' || memory.echoPending);
   if ((content === 'draft' && !adding) || ownInTheWay) holds.push('draft');
@@ -92,13 +92,13 @@ export function holdFor(
   if (snapshot.unprofiled && candidate.kind !== 'raw') return 'unrecognized';
   if (snapshot.suspended && isForAgent(candidate)) return 'elsewhere';
   if (snapshot.pane.dead || (isForAgent(candidate) && !target)) return snapshot.starting ? 'starting' : 'no-agent';
-  // With no composer to type into, not even --now may.
+  // With no composer, even --now has to wait.
   if (target?.reading.activity === 'unknown') {
     if (target.reading.elsewhere) return 'elsewhere';
     if (snapshot.starting) return 'starting';
     return snapshot.tick < (memory.takingUntil ?? 0) ? 'busy' : 'unrecognized';
   }
-  // An agent that has drawn nothing since a paste has frozen, and will yet read it.
+  // An agent that has drawn nothing since a paste is frozen, and will read the paste later.
   if (target && snapshot.at - snapshot.observation.quietMs <= (memory.unshownAt ?? Number.NEGATIVE_INFINITY))
     return 'elsewhere';
 

@@ -66,7 +66,7 @@ export class HumanActivity {
     if (this.interrupt) this.interrupt.over = true;
   }
 
-  /** Takes in a look. `working` is whether a turn goes on, whatever the screen shows. */
+  /** Updates from a snapshot. `working` is whether a turn is in progress, whatever the screen shows. */
   observe(snapshot: Snapshot, target: Target | undefined, working: boolean): void {
     const { at } = snapshot;
     const busy = working || target?.reading.activity !== 'idle';

@@ -69,7 +69,6 @@ export class InputTracker {
     if (last?.phase.is === 'working') this.watchTurn(last);
   }
 
-  /** Something typed has yet to show its effect. */
   get awaitsEffect(): boolean {
     return this.write !== undefined;
   }
@@ -105,7 +104,6 @@ export class InputTracker {
     return holdFor(candidate, snapshot, target, { ...this.memory(), humanGoesFirst });
   }
 
-  /** Releases the messages that were held after a person's interrupt. */
   endWaitAfterInterrupt(): void {
     this.human.endWaitAfterInterrupt();
   }
@@ -163,7 +161,7 @@ export class InputTracker {
     if (this.write?.expects === 'turn' && this.lastMessage?.id === message.id) this.write.sawBusy = true;
   }
 
-  /** Takes in a new look, and ends the watch on a write that has had its effect. */
+  /** Updates from a snapshot, and stops watching a write that has taken effect. */
   observe(snapshot: Snapshot): void {
     const inTurn = this.services.ledger.working(this.tab.id).length > 0;
     const target = inTurn ? this.targetIn(snapshot) : this.targetFor({ kind: 'raw' }, snapshot);
@@ -174,13 +172,12 @@ export class InputTracker {
     if (write && target) followInAgent(write, snapshot, target, this.tab.observer.signals.announcements);
     if (!write || hasSettled(write, snapshot, target, this.own)) {
       if (write || snapshot.shell?.line?.empty || target?.reading.composer?.empty)
-        this.takeLineAsItIs(snapshot, target);
+        this.adoptShownLine(snapshot, target);
       this.write = undefined;
     }
     this.human.observe(snapshot, target, this.unsettled);
   }
 
-  /** After a restart, nothing that was typed is there any more. */
   reset(): void {
     this.typedAt = this.services.clock.now();
     this.own = NOTHING;
@@ -204,7 +201,7 @@ export class InputTracker {
   }
 
   /** Once keys such as arrows have had their effect, what the line then holds is known to be `cs`'s. */
-  private takeLineAsItIs({ shell }: Snapshot, target: Target | undefined): void {
+  private adoptShownLine({ shell }: Snapshot, target: Target | undefined): void {
     const { composer } = target?.reading ?? {};
     if (composer?.empty || (shell?.line?.empty && !this.write)) this.own = NOTHING;
     else if (!this.own.exact && (composer || shell?.line)) {

@@ -16,7 +16,7 @@ export interface Ending {
   byPerson: boolean;
 }
 
-/** An interrupt that is further over the composer than this is an earlier turn's. */
+/** An interrupt notice more rows than this above the composer belongs to an earlier turn. */
 const LAST_ROWS = 4;
 
 function onScreen({ profile, reading }: Target, last: Message | undefined): Ending {

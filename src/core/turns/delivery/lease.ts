@@ -17,7 +17,7 @@ export class InputLease {
     return Math.max(0, (this.lease?.until ?? 0) - this.clock.now());
   }
 
-  /** Takes it, or renews it. Returns false while another holds it. */
+  /** Takes or renews the lease. Returns false while another holder has it. */
   take(holder: string, forMs = Number.POSITIVE_INFINITY): boolean {
     if ((this.holder ?? holder) !== holder) return false;
     this.lease = { holder, until: this.clock.now() + forMs };

@@ -7,7 +7,6 @@ export interface Chunk {
   done(error?: unknown): void;
 }
 
-/** The chunks that wait for one tab. */
 export class Streams {
   private readonly chunks = new Set<Chunk>();
 
@@ -28,7 +27,6 @@ export class Streams {
     chunk.done();
   }
 
-  /** Ends one stream, or all of them. */
   end(error: unknown, stream?: string): void {
     for (const chunk of this.chunks)
       if ((stream ?? chunk.stream) === chunk.stream && this.chunks.delete(chunk)) chunk.done(error);

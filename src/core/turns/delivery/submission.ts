@@ -38,7 +38,7 @@ export interface Pasted {
 /** A composer that keeps something else for this long is not merely half drawn. */
 const STEADY_MS = 2000;
 const CHORD_PATIENCE_MS = 1000;
-/** An agent that has not moved for this long is said to be busy, so that the receipt gives a reason for waiting. */
+/** After this long with no change, the receipt gives `busy` as the reason for waiting. */
 const SLOW_MS = 300;
 /** How long to wait for an agent that has drawn nothing since the chord. */
 const SILENT_PATIENCE_MS = 2500;

@@ -7,7 +7,7 @@ export interface Finding {
   /** Absent until a conversation has the message's prompt. */
   work?: Work;
   conversation?: string;
-  /** Its prompt was merged with another, or may be another tab's. */
+  /** The prompt was merged with another, or may be another tab's. */
   mixed: boolean;
   /** No later prompt has come. */
   isLatest: boolean;
@@ -39,7 +39,7 @@ interface Sought {
 
 const CUTS_SHORT: ConversationEvent['type'][] = ['interrupt', 'error', 'limit', 'signed-out'];
 
-/** A prompt is the message's when it is the same text, and not merely similar. `candidates` are likeliest first. */
+/** Matches a prompt to a message by its whole text, never by similarity. `candidates` are likeliest first. */
 export function findIn(candidates: Candidate[], { text, beganAt, promptAt, mayBeMerged, isClaimed }: Sought): Finding {
   const wanted = fingerprint(text);
   const prompts = candidates.flatMap((candidate) => {

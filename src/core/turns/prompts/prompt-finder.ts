@@ -10,7 +10,7 @@ import type { TabRegistry } from '../../tabs/registry.js';
 import type { Snapshot } from '../../tabs/snapshot.js';
 import { type Candidate, type Finding, findIn } from './finding.js';
 
-/** An agent that is free records a prompt well within this. */
+/** An idle agent records a prompt well within this time. */
 const RECORDING_MS = 1500;
 /** The longest that one agent's prompt waits for another's. */
 const LONGEST_TURN_TAKING_MS = 10_000;
@@ -31,7 +31,7 @@ export class PromptFinder {
     });
   }
 
-  /** Agents that are told apart only by what they were sent get the same text one after the other. */
+  /** Agents whose conversations can be told apart only by their prompts get identical texts one at a time. */
   mustWait(message: Message, { agent }: Snapshot): boolean {
     if (!agent || !driverOf(agent.profile)?.anonymous) return false;
     return this.rivalsOf(message).some(
@@ -93,7 +93,7 @@ export class PromptFinder {
 
     const rivals = this.rivalsOf(message).map(({ tabId }) => tabId);
     const others = this.registry.live().filter(({ id, status }) => id !== message.tabId && status.agent);
-    // A tab's binding can be out of date, so a prompt that is found nowhere else is looked for in its conversation too.
+    // A tab's stored conversation id can be stale, so an overdue prompt is also sought in other tabs' conversations.
     const excluding = others.filter(({ id }) => intoTurn || !overdue || rivals.includes(id));
     const taken = excluding.map(({ record }) => record.conversation?.id);
     const contested = rivals.some((id) => !this.registry.get(id)?.record.conversation?.id);

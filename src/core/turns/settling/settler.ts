@@ -7,7 +7,7 @@ import { outcomeOnScreen } from '../../../agents/screen-outcome.js';
 import type { Work } from '../../../agents/work.js';
 import { squeeze } from '../../../protocol/text.js';
 import { isCommand } from '../../messages/body.js';
-import { isOfAccount, type Message } from '../../messages/message.js';
+import { isLimitOrLogin, type Message } from '../../messages/message.js';
 import type { MessageEvent } from '../../messages/transition.js';
 import { type ConversationSource, runningSource, storedSource } from '../../tabs/conversation-source.js';
 import { limitEnd, limitMet, loginRefused } from '../../tabs/limit.js';
@@ -23,7 +23,7 @@ import { type Rest, TRANSCRIPT_LAG_MS, verdictOn } from './verdict.js';
 const BUSY_READ_MS = 350;
 /** Reading any sooner would take the processor from an agent that is making its request. */
 const FIRST_READ_MS = 100;
-/** How often it is read while a prompt or an ending is expected at any moment. */
+/** The interval between reads while a prompt or an ending is expected at any moment. */
 const EXPECTANT_MS = 20;
 /** While a limit has stopped the work, perhaps for hours. */
 const STALLED_MS = 2000;
@@ -99,12 +99,11 @@ export class Settler {
     return Math.min(...waits);
   }
 
-  /** Whether the agent may still be working on a message. */
-  get holdsTheTab(): boolean {
+  get mayBeWorking(): boolean {
     return this.working().some(({ id }) => !this.watches.get(id)?.released);
   }
 
-  /** Undefined where there is no conversation to read. A prompt that is found is noted, and binds the tab. */
+  /** Finds the message's prompt, and binds the tab to that conversation. Undefined if there is none to read. */
   async lookUp(message: Message, snapshot: Snapshot): Promise<Finding | undefined> {
     const { tab, services } = this.input;
     const source = this.sourceAt(snapshot);
@@ -167,7 +166,7 @@ export class Settler {
     const rest = this.restOf(message, text, watch);
     watch.delegated = (work?.subagents.size ?? 0) > 0;
     if (work) this.followRetries(message, finding?.isLatest ? withOwnRequest(work) : work, look);
-    if (work && this.standsStill(message, work, look)) {
+    if (work && this.isStalledNow(message, work, look)) {
       watch.released = false;
       return undefined;
     }
@@ -177,7 +176,7 @@ export class Settler {
     const outcome = verdictOn({ intoTurn, finding, agentBusy: agentBusy && !superseded && !rest, rest });
     if (outcome?.type === 'answered' && input.tab.record.limit && !work) input.tab.note({ limit: undefined });
     if (outcome && finding?.conversation) input.tab.noteContext(finding.conversation, finding.contextTokens);
-    if (outcome?.type === 'failed' && isOfAccount(outcome.reason) && !work?.failure) {
+    if (outcome?.type === 'failed' && isLimitOrLogin(outcome.reason) && !work?.failure) {
       if (work?.trouble) input.tab.noteLimit([{ ...work.trouble, at: work.lastAt }]);
       else this.noteLimitOnScreen(message, outcome);
     }
@@ -208,7 +207,7 @@ export class Settler {
     if (until !== stalled) services.ledger.record(message, { type: 'stalled', until, progressed: work.begun, detail });
   }
 
-  private standsStill(message: Message, work: Work, look: Look): boolean {
+  private isStalledNow(message: Message, work: Work, look: Look): boolean {
     const { tab, services } = this.input;
     if (!work.continuation && !message.attempt?.stalled) return false;
     const timer = { wallTime: services.clock.wall(), limitEnd: limitEnd(tab.record), agentGone: isGone(message, look) };
@@ -227,7 +226,7 @@ export class Settler {
     });
   }
 
-  /** A later message was given to the agent once it was free, so what the tab shows now is about that one. */
+  /** Whether the agent has since taken a later message, which the screen now describes. */
   private isSuperseded(message: Message, { rest }: Watch): boolean {
     const last = this.input.lastMessage;
     return rest !== undefined && !!last && last.id !== message.id && !last.attempt?.intoTurn;

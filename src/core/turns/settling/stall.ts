@@ -3,7 +3,7 @@ import { isOver, type Work } from '../../../agents/work.js';
 import type { Attempt } from '../../messages/message.js';
 import type { MessageEvent } from '../../messages/transition.js';
 
-/** Claude says that it will go on within a few milliseconds of the limit, but may write that down apart. */
+/** Claude announces that it will continue within milliseconds of a limit, but in a separate write. */
 const UNDECIDED_MS = 1000;
 
 interface Timer {
@@ -34,7 +34,7 @@ export function stallOf(
 export const withOwnRequest = (work: Work): Work =>
   isOver(work) && !work.failure ? { ...work, askedAt: work.lastAt } : work;
 
-/** Why a work stands still while its agent asks the model again and again, or waits on a stream that has hung. */
+/** Why work is stalled: the agent keeps retrying its request, or is waiting on a hung stream. */
 export function retriesOf(
   { askedAt, trouble }: Work,
   wallTime: number,

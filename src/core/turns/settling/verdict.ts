@@ -7,7 +7,7 @@ import type { Finding } from '../prompts/finding.js';
 /** Agents write their transcripts a moment after their screens. */
 export const TRANSCRIPT_LAG_MS = 3000;
 
-/** How late they can be on a loaded machine. */
+/** The transcript's lag on a loaded machine. */
 const LONGEST_LAG_MS = 12_000;
 
 /** A prompt that was handed back may yet prove to have started a turn of its own. */
@@ -39,7 +39,7 @@ const seenByModel = ({ withdrawn, begun, failure }: Work) =>
 
 export function outcomeOf(work: Work, { mixed }: Finding): MessageEvent {
   const { failure, detail, usage, shared, begun, usedTools } = work;
-  // Half a reply is no progress: it would be asked for again without end.
+  // A partial reply does not count as progress, or the message would be retried for ever.
   const progressed = failure === 'incomplete' ? usedTools : begun;
   if (failure) return { type: 'failed', reason: failure, detail, seenByModel: seenByModel(work), usage, progressed };
   return {
@@ -92,14 +92,14 @@ function ofRecorded(work: Work, finding: Finding, { intoTurn, agentBusy, rest }:
 
 function ofUnrecorded({ intoTurn, finding }: Evidence, rest: Rest): MessageEvent | undefined {
   const patient = finding && rest.forMs < TRANSCRIPT_LAG_MS;
-  // It waited in the agent's own queue, and was handed back when the turn ahead of it was cut short.
+  // The prompt waited in the agent's own queue, and went back to the composer when the turn was cut short.
   if (rest.backInComposer && intoTurn && finding?.turnCutShort)
     return rest.forMs < HANDED_BACK_MS ? undefined : { type: 'failed', reason: 'interrupted', seenByModel: false };
   if (rest.backInComposer && !(intoTurn && patient)) return { type: 'failed', reason: 'interrupted' };
   if (patient) return undefined;
   if (rest.agentGone) return { type: 'failed', reason: 'exited' };
   if (intoTurn && finding?.turnCutShort) return { type: 'failed', reason: 'interrupted' };
-  // What the screen shows is then the reply to the turn that it was sent into.
+  // After `--now`, the screen shows the reply to the earlier turn.
   const shown = intoTurn && finding ? undefined : rest.onScreen();
   if (!shown || ('reply' in shown && shown.partial))
     return finding && rest.forMs < (rest.blankMs ?? 0) ? undefined : { type: 'ended', reason: 'no-reply-seen' };

@@ -13,13 +13,13 @@ export interface Secret {
   path: string;
   line: number;
   what: string;
-  /** Tells it from another in the same place, without giving it away. */
+  /** A hash that tells secrets apart without revealing them. */
   digest: string;
 }
 
 const MOST_IN_A_FILE = 20;
 const config = { rules: [{ id: creator.meta.id, rule: creator }] };
-/** The preset wants other words around one. */
+/** secretlint's preset misses an AWS key id that stands alone. */
 const AWS_KEY_ID = /\b(AKIA|ASIA)(?![A-Z2-7]*EXAMPLE)[A-Z0-9]{16}\b/g;
 /** What an example or a test connects to. */
 const LOCAL_ADDRESS = /@(localhost|127\.0\.0\.1|[\w.-]*example\.(com|org)|\w+[:/])/;

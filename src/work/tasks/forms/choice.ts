@@ -1,4 +1,4 @@
-// A choice counts only where it stands alone, or follows a word such as "Verdict:". Prose can always be saying no.
+// A choice counts only alone or after a label such as "Verdict:", since a sentence may negate it.
 import { isGivenAsAnswer, withoutLabel } from './framing.js';
 
 const MARKUP = /^[\s*_`"'“”‘’#]+|[\s*_`"'“”‘’]*[.!]?[\s*_`"'“”‘’]*$/g;

@@ -64,7 +64,7 @@ function read(reply: string, validate: ValidateFunction): Reading {
     const faults = errors?.map(({ instancePath, message }) => `${instancePath || 'the value'} ${message}`);
     return { problem: faults?.join('; ') ?? 'it holds no well-formed JSON' };
   }
-  // One that fits may be an example, and the answer a later one that does not.
+  // A value that fits the schema may be only an example, with an invalid answer after it.
   const isRival = ({ text, value, errors }: (typeof found)[number], at: number) =>
     (errors?.length === 0 || (at > found.indexOf(valid) && text[0] === valid.text[0])) &&
     !isDeepStrictEqual(value, valid.value);

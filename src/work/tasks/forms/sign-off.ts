@@ -2,7 +2,7 @@
 
 export type SignOff = { is: 'done'; subject: string } | { is: 'blocked'; question: string };
 
-/** Models put it in bold or in code. A quotation is not their own word, and an item of a list is about a part of the work. */
+/** Allows bold, code and headings. Quotations and list items do not count as the model's own sign-off. */
 const MARKER = /^\s*(?:#+ )?[*_`]*(DONE|BLOCKED)[*_`]*:[*_`]*\s*(.*)$/;
 const PLACEHOLDER = /^<[\w\s]*>\W*$/;
 
@@ -20,7 +20,7 @@ export function signOffIn(reply: string, wraps = false): SignOff | undefined {
   const text = [isWrapped ? last.rest.replace(/[*_`]+\s*$/, '') : last.rest, ...following].join('\n').trim();
   if (!text) return undefined;
   if (last.word === 'BLOCKED') return { is: 'blocked', question: text };
-  // Whatever follows the line may take it back, and so may a BLOCKED before it.
+  // Later text, or an earlier BLOCKED, puts the DONE in doubt.
   const hasMoreText = text.includes(wraps ? '\n\n' : '\n');
   if (hasMoreText || marked.some(({ word }) => word === 'BLOCKED')) return undefined;
   return { is: 'done', subject: text.replace(/\s+/g, ' ') };
