@@ -6,6 +6,6 @@ export interface Report {
   activity: Activity;
   /** When it last changed, where the agent tells. */
   at?: number;
-  /** It stays `busy` for as long as a subagent runs, so its `idle` means that all work is over. */
+  /** The agent reports `busy` while a subagent runs, so its `idle` means that all work is over. */
   coversSubagents?: boolean;
 }

@@ -5,7 +5,7 @@ export interface Grammar {
   /** Flags that take no value, and those that take any number. Any other takes one. */
   switches: RegExp;
   lists?: RegExp;
-  /** A word that follows no flag is where it works, and not a prompt. */
+  /** A positional argument is the working directory, not a prompt. */
   takesDirectory?: boolean;
 }
 

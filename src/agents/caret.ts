@@ -3,7 +3,7 @@ import stringWidth from 'string-width';
 import { squeeze } from '../protocol/text.js';
 import { type Screen, textOf } from './screen.js';
 
-/** Enough of a text's end to know it by. */
+/** How many characters of a text's end identify it. */
 const TAIL = 24;
 
 /** A program that reads lines has its caret in sight, with nothing under it. */

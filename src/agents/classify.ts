@@ -31,9 +31,9 @@ export interface Reading {
   mayHoldDraft?: boolean;
   /** The composer is drawn but the agent shows that it is still loading. */
   loading?: boolean;
-  /** The keyboard is not in the composer of its own conversation. It has no `composer` then. */
+  /** Something other than the conversation's composer has the keyboard, so `composer` is absent. */
   elsewhere?: boolean;
-  /** Its composer has no caret, as when the terminal has told it that nobody is looking. */
+  /** The composer has no caret, as happens when the terminal has lost focus. */
   mayLackFocus?: boolean;
   reports: Report[];
   because: string;
@@ -140,7 +140,7 @@ function read(observation: Observation, profile: Profile): Reading {
   if (quietMs < profile.stillMs) return reading('busy', 'its screen is not still');
   const busyWords =
     rules.busy_below?.test(composer.below) || rules.busy_above?.test(`${textOf(status)}\n${composer.topRule ?? ''}`);
-  // The busy words may be quoted in a reply. They are, if the agent says it is idle and the screen is still.
+  // Busy words are taken for a quotation in a reply if the agent reports idle and the screen is still.
   if (busyWords && !(says('idle') && quietMs >= STILL_SCREEN_MS)) return reading('busy', 'its screen says so');
   const loading = reports.length === 0 && rules.starting_below?.test(composer.below.replaceAll('\n', ' '));
   return { ...reading('idle', 'the composer is on the screen and nothing says it is busy'), loading };

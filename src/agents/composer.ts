@@ -51,7 +51,7 @@ function frameAround(rows: Row[], caretRow: number, rules: ScreenRules): Frame |
   return { first, last };
 }
 
-/** A closed frame is on the screen and the caret is outside it, as when a search or a menu has the keyboard. */
+/** Whether the caret is outside a closed frame, as when a search or a menu has the keyboard. */
 export function isLeftBehind({ rows, cursor }: Screen, rules: ScreenRules): boolean {
   const closing = rows.findLastIndex(({ text }) => rules.bottom?.test(text));
   const frame = closing > 0 ? frameAround(rows, closing - 1, rules) : undefined;
@@ -153,8 +153,8 @@ export function withDrawnCaret({ rows, cursor }: Screen, rules: ScreenRules): Sc
 }
 
 /**
- * In a mode for screen readers it has no frame: it is the last thing on the screen, from its prompt on. A shell's prompt
- * looks much the same, so this is only for an agent that is known by its process.
+ * Finds the frameless composer of a screen-reader mode: the end of the screen, from the prompt on. A shell's prompt looks much the same, so use this
+ * only for an agent that is known by its process.
  */
 export function findPlainComposer({ rows, cursor }: Screen, rules: ScreenRules): Composer | undefined {
   const prompt = rules.plain_prompt;

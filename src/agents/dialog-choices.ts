@@ -28,7 +28,7 @@ const MARGIN = 5;
 const indentOf = (line = '') => line.search(/\S/);
 const lineAt = (rows: Row[], y: number) => rows[y]?.text ?? '';
 
-/** Whether `line` is there because its first word did not fit on the one before. */
+/** Whether `line` continues `before`, on which its first word did not fit. */
 function isWrapped(before: string, line: string, width: number): boolean {
   const [word = ''] = line.trim().split(' ');
   return before.length + 1 + word.length > width - MARGIN;

@@ -25,7 +25,7 @@ const RULE = /^\s*[─▔━═]{8,}/u;
 const DECORATION = /^[\s─▔━═╌╭╮╰╯│▲▼]*$/u;
 const LEFT_EDGE = /^(\s*)([│┃])/u;
 const HIDES_SOMETHING = /…|\.\.\.$|\blines? hidden\b|\bmore lines?\b|^\s*[▲▼]\s*$|^\s*[↑↓] +\d+\. /mu;
-/** All that is told of a dialog with no list in it. */
+/** How many rows are reported of a dialog that has no list. */
 const LAST_ROWS = 12;
 /** Opencode's frame with buttons grows no taller, and drops the rest of a command with no sign of it. */
 const FULL_FRAME_ROWS = 15;
@@ -50,7 +50,7 @@ function topOf(rows: Row[], first: number): number | undefined {
   if (isOutside(above[asking] ?? '')) return after(above.slice(0, asking).lastIndexOf('')) ?? 0;
   const outside = above.findLastIndex(isOutside);
   if (RULE.test(above[outside] ?? '')) return outside + 1;
-  // With no frame, two blank rows part it from the conversation. Any later pair is the dialog's own.
+  // With no frame, two blank rows separate the dialog from the conversation. Later pairs are inside the dialog.
   const gap = above.findIndex((line, y) => y > outside && y < asking && line === '' && above[y + 1] === '');
   return after(gap) ?? after(outside) ?? (above[0] === '' ? 0 : undefined);
 }

@@ -36,7 +36,7 @@ interface Offer {
 
 /** The part of `cs run --permissions confined` that depends on the person's settings or on the machine. */
 export interface Sandbox {
-  /** Gives the agent `settings`, from its profile, and shuts what the person's own would open. */
+  /** Passes the profile's `settings` to the agent, and overrides the person's settings that would weaken the sandbox. */
   launch(settings: Table, agent: AgentProcess): Wiring;
   /** Tries the sandbox, with no model call, and says what went wrong. */
   fault(settings: Table, agent: AgentProcess): Promise<string | undefined>;

@@ -18,6 +18,5 @@ export const driverOf = ({ adapter }: { adapter: string }): Driver | undefined =
 export const isAgentMarker = (name: string): boolean =>
   Object.values(DRIVERS).some(({ markerVariables }) => markerVariables.test(name));
 
-/** What a tab takes over from the environment of whoever opens it. */
 export const inheritedByTab = (env: Record<string, string | undefined>): Record<string, string> =>
   Object.fromEntries(Object.entries(inheritable(env)).filter(([name]) => !isAgentMarker(name)));

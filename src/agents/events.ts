@@ -47,7 +47,7 @@ export type Happening =
 /** `at` is the agent's own time for it, in epoch milliseconds. */
 export type ConversationEvent = Happening & { at: number };
 
-/** Each call gives every event since the time that the reader was opened for, and reads only what is new. */
+/** Each call returns all events since the reader's start time, but reads only what is new on disk. */
 export type Reader = () => Promise<ConversationEvent[]>;
 
 /** A message that goes on from `pieces`, the start of a reply that broke off. A model may begin again instead. */
@@ -56,10 +56,10 @@ export function textAfter(pieces: string, text: string, final: boolean): Happeni
   return continuesPieces ? { type: 'text', text: pieces + text, final, isPieced: true } : { type: 'text', text, final };
 }
 
-/** An agent that tries a request again shows so within this. */
+/** An agent that retries a request shows the retry within this time. */
 export const NEXT_TRY_MS = 1000;
 
-/** The events of an agent that has been at rest for that long, and so has given up after its last trouble. */
+/** For an agent idle for `NEXT_TRY_MS`: turns a trailing `trouble` into the failure that caused it. */
 export function afterGivingUp(events: ConversationEvent[]): ConversationEvent[] {
   const last = events.at(-1);
   return last?.type === 'trouble' ? [...events, { ...last.cause, at: last.at }] : events;

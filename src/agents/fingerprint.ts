@@ -1,12 +1,12 @@
 import { squeeze } from '../protocol/text.js';
 
-/** What stays of a prompt in any agent: gemini completes `@` paths, and all of them trim or wrap. */
+/** The part of a prompt that every agent records unchanged: gemini completes `@` paths, and all trim or wrap. */
 export const fingerprint = (prompt: string): string => squeeze(prompt.replace(/@\S*/g, ''));
 
 /** Enough of a prompt to find it on a screen. */
 export const promptStart = (prompt: string): string => fingerprint(prompt).slice(0, 200);
 
-/** Those whose last prompt stands furthest down in `shown`. Both are fingerprints. */
+/** The items whose last prompt is furthest down in `shown`. Prompts and `shown` are fingerprints. */
 export function shownLast<Item>(items: Item[], shown: string, promptOf: (item: Item) => string | undefined): Item[] {
   const reach = (item: Item) => {
     const prompt = promptOf(item);

@@ -7,7 +7,7 @@ import type { Screen } from './screen.js';
 export interface RunningAgent {
   profile: Profile;
   process: ProcessInfo;
-  /** It and whatever it runs in the foreground. */
+  /** The agent's process, and those that it runs in the foreground. */
   pids: number[];
 }
 

@@ -1,4 +1,4 @@
-// Works out a profile's screen rules from looks at an agent's composer. It is pure.
+// Derives a profile's screen rules from snapshots of an agent's composer.
 import { beforeCaret } from './caret.js';
 import type { Settings } from './profile.js';
 import type { Screen } from './screen.js';
@@ -20,7 +20,7 @@ function ruleOf(line = ''): string | undefined {
   return stroke && `^\\s*${corner}${stroke}{2,}`;
 }
 
-/** `empty` has the empty composer. A string says why no rules can be had. */
+/** `empty` shows the empty composer. Returns a string to say why no rules can be derived. */
 export function rulesFor(empty: Screen): LearnedRules | string {
   const { rows, cursor } = empty;
   const line = (y: number) => rows[y]?.text ?? '';
@@ -63,6 +63,6 @@ export function rulesFor(empty: Screen): LearnedRules | string {
   };
 }
 
-/** Only its start, as the rest may be chosen at random. */
+/** Matches only the placeholder's start, since the rest may be random. */
 export const placeholderFor = (text: string): string =>
   `^\\s*${literally(text.trim().slice(0, PLACEHOLDER_START).trimEnd())}`;

@@ -12,7 +12,7 @@ export interface AgentProcess {
   env: Record<string, string | undefined>;
 }
 
-/** Without its task's mark, or what `cs` runs in it, such as a read of a database, would be ended as the task's. */
+/** The agent's environment less `CS_TASK`, so that helpers which `cs` runs with it are not ended as strays. */
 export function environmentOf({ pids, env }: AgentProcess): Record<string, string | undefined> {
   const own = processEnvironment(pids[0] ?? 0);
   const { CS_TASK: _, ...unmarked } = own.HOME ? own : env;
@@ -25,7 +25,7 @@ export function agentDir(agent: AgentProcess, variable: string, fallback: string
   return env[variable] || join(env.HOME ?? homedir(), fallback);
 }
 
-/** An agent as it would be, started in that directory with that environment. */
+/** An `AgentProcess` for an agent that has not been started. */
 export const notRunning = (cwd = process.cwd(), env: AgentProcess['env'] = process.env): AgentProcess => ({
   pids: [],
   program: [],

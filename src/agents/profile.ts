@@ -113,7 +113,7 @@ export interface Profile {
   program?: RegExp;
   /** The command line of the editor that it opens on a draft. */
   editor?: RegExp;
-  /** One of its patterns cannot be used, and so nothing that it says of a screen can be believed. */
+  /** Set when a pattern of the profile is unusable, so that none of its screen readings can be trusted. */
   fault?: string;
   /** The name of its driver, or `none`. */
   adapter: string;
@@ -131,7 +131,7 @@ export interface Profile {
   fresh?: string;
   settleMs: number;
   quietMs: number;
-  /** For an agent whose turns are known only by their moving: how long its screen must be still. */
+  /** For an agent whose only sign of work is a changing screen: how long the screen must be still. */
   stillMs: number;
   /** How long it may take to show a paste, or to take it after the chord. */
   stallMs: number;

@@ -26,9 +26,9 @@ export function resetInWords(words: string, at: number): number | undefined {
 const LONGEST_WORDS = 400;
 
 const LIMIT = /rate.?limit|usage.?limit|quota|too many requests|resource.?exhausted/i;
-/** A request that is malformed is quoted back, with names such as `get_quota`. */
+/** Also required for a 400, whose error may merely quote a name such as `get_quota`. */
 const IS_REACHED = /reached|exceeded|exhausted|used up|too many|hit your/i;
-/** A firewall or a moderator answers 403 to what one request holds, and no signing in mends that. */
+/** A firewall or a moderator answers 403 to a request's content, which signing in cannot fix. */
 const BLOCKED = /<html|<!doctype|firewall|cloudflare|request (was )?blocked|moderation|flagged/i;
 const NEEDS_MONEY = new RegExp(
   [
@@ -38,8 +38,8 @@ const NEEDS_MONEY = new RegExp(
   ].join('|'),
   'i',
 );
-/** Google words every rate limit as a matter of billing. */
-const RESETS_ALL_THE_SAME = /quota exceeded for metric|docs\/rate-limits/i;
+/** Google mentions billing in every rate limit, even one that resets. */
+const RESETTING_QUOTA = /quota exceeded for metric|docs\/rate-limits/i;
 const SIGNED_OUT =
   /authenticat|authori[sz]ation|unauthori[sz]ed|\bauth\b|auth_error|login.required|not.allowed$|account.on.hold/i;
 const SAYS_SIGNED_OUT =
@@ -62,7 +62,7 @@ function sentenceIn(words: string): string {
 
 export const limitFactsIn = (words: string): LimitFacts => ({
   words,
-  needsPerson: (NEEDS_MONEY.test(words) && !RESETS_ALL_THE_SAME.test(words) && !resetInWords(words, 0)) || undefined,
+  needsPerson: (NEEDS_MONEY.test(words) && !RESETTING_QUOTA.test(words) && !resetInWords(words, 0)) || undefined,
 });
 
 /** Only for what the agent itself marks as an error, as a reply may quote one. */

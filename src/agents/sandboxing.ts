@@ -1,4 +1,3 @@
-// What the drivers of agents with a sandbox share.
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { type Ran, runBounded } from '../base/system/bounded-run.js';

@@ -45,7 +45,7 @@ export function bySessionFiles<Line>({
       const prompts = free.slice(0, MOST_CANDIDATES).map(({ id, file }) => ({ id, prompt: lastPromptIn(file) }));
       const fitting = shownLast(prompts, fingerprint(after.at(-1) ?? before ?? ''), ({ prompt }) => prompt);
       if (fitting.length > 0) return fitting.some(({ id }) => id === known) ? known : fitting[0]?.id;
-      // A long turn may have pushed its prompt out of sight, but then those words too.
+      // If a long turn had scrolled the prompt out of view, the `afresh` words would be gone too.
       return after.length > 0 && prompts.some(({ id, prompt }) => id === known && prompt) ? undefined : known;
     },
     candidates: async (agent, since) => newestFirst(agent).flatMap(({ id, at }) => (at >= since - SLACK_MS ? id : [])),

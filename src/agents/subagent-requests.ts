@@ -1,7 +1,7 @@
 import type { Reader } from './events.js';
 import { requestOf, runningSubagents } from './work.js';
 
-/** A conversation says nothing while its subagent's request hangs, so those of the running ones are read too. */
+/** A conversation does not show a subagent's hung request, so running subagents' own are read too. */
 export function withSubagentRequests(own: Reader, open: (subagent: string) => Reader): Reader {
   const readers = new Map<string, Reader>();
   return async () => {

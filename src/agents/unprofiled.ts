@@ -1,7 +1,7 @@
 import type { ProcessInfo } from '../base/system/processes.js';
 import { programOf } from './identify.js';
 
-/** Agents that `cs` has no profile for, by their programs' paths. At their dialogs, a line with Enter would approve. */
+/** Agents with no profile, by program path. A shell line typed at their dialogs would approve them. */
 const PROGRAMS: Record<string, RegExp> = {
   aider: /(^|\/)aider$/,
   amp: /(^|\/)amp$|\/@(sourcegraph\/amp|ampcode\/cli)\//,

@@ -12,7 +12,7 @@ export interface Work {
   lastAt: number;
   /** `replied`: the model has stopped, but the agent has not said that the turn is over, and a hook may go on. */
   turn: 'running' | 'replied' | 'ended';
-  /** Those that it started, and that have not ended. */
+  /** Subagents started for this prompt that have not ended. */
   subagents: Set<string>;
   said?: string;
   /** The reply is not exactly the model's last message: it was joined from pieces, or a tool call came after it. */
@@ -35,7 +35,7 @@ export interface Work {
   begun: boolean;
   /** Its prompt is no longer in the conversation. */
   withdrawn: boolean;
-  /** It met a limit, after which the agent will go on with it, or is about to say whether it will. */
+  /** After a limit: the agent will continue by itself, or has yet to say whether it will. */
   continuation?: 'armed' | 'undecided';
 }
 
@@ -63,7 +63,7 @@ class Attribution {
   /** The works that have met a limit since the model last spoke. A continuation resumes them all. */
   private limited: Work[] = [];
   private armed = false;
-  /** A reply that is cut off again and again is all one wait for an answer. */
+  /** When the model was first asked. Repeated cut-offs count as one wait. */
   private readonly firstAsked = new Map<Work, number>();
   private readonly starters = new Map<string, Work[]>();
 
@@ -231,8 +231,8 @@ class Attribution {
 
 const isUnanswered = ({ turn, cutOff }: Work) => turn === 'running' || cutOff !== undefined;
 
-/** Why a work at which the model has stopped has no answer, if it has none. */
-function lackOf(work: Work): string | undefined {
+/** Why finished work has no answer, if it has none. */
+function whyUnanswered(work: Work): string | undefined {
   if (work.failure || work.turn === 'running' || work.subagents.size > 0) return undefined;
   return work.cutOff ?? (replyOf(work) || work.usedTools ? undefined : 'the reply was empty');
 }
@@ -242,7 +242,7 @@ export function worksOf(events: ConversationEvent[]): Work[] {
   const attribution = new Attribution(events[0]?.at ?? 0);
   for (const event of events) attribution.take(event);
   return attribution.works.map((work) => {
-    const detail = lackOf(work);
+    const detail = whyUnanswered(work);
     return detail ? { ...work, failure: 'incomplete', detail } : work;
   });
 }
@@ -264,7 +264,6 @@ export function requestOf(id: string, ownEvents: ConversationEvent[]): Conversat
 export const isOver = ({ turn, failure, subagents }: Work): boolean =>
   turn === 'ended' && (failure !== undefined || subagents.size === 0);
 
-/** The last thing that the agent said, with its plan. */
 export function replyOf({ said = '', plan }: Work): string {
   return plan === undefined ? said : `${said.trim()}\n\n${plan.trim()}`.trim();
 }

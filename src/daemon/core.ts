@@ -39,13 +39,13 @@ import { upgradeIn } from '../work/upgrade.js';
 import { BranchStore } from '../work/worktrees/branch-store.js';
 import { TabWorktrees } from '../work/worktrees/tabs-in-worktrees.js';
 
-/** Tabs, their queues and tasks, on which every other feature stands. `stopping` is aborted when the daemon leaves. */
+/** Builds the tabs, queues and tasks that every feature uses. `stopping` is aborted when the daemon exits. */
 export async function createCore(tmux: Tmux, stateDir: string, stopping: AbortSignal) {
   const dirs = { state: stateDir, runtime: runtimeDir(tmux.socket) };
   const config = new ConfigFile();
   const clock = systemClock;
   const system = { tmux, config, clock };
-  // First, so that a cs of format 1 refuses the folder before anything else in it has the new one.
+  // Comes first, so that a cs of format 1 refuses the folder before any file has the new format.
   await closeToFormat1(dirs.state);
   const database = openDatabase(dirs.state, upgradeIn(dirs.state));
   const store = new SqliteStore(database, dirs.state);

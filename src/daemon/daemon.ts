@@ -22,13 +22,13 @@ import { wire } from './wiring.js';
 const LINGER_MS = 8000;
 /** Longer after a call to a node, since links end with the daemon and a new one needs an ssh login. */
 const LINGER_FOR_NODES_MS = 10 * 60 * 1000;
-const LONGEST_GOODBYE_MS = 10_000;
+const LONGEST_SHUTDOWN_MS = 10_000;
 const PRUNE_EVERY_MS = 60 * 60 * 1000;
 const SOCKET_LOST = new CsError('restarting', "the daemon's socket was removed");
 
 /**
- * Runs the daemon of one tmux server until it has reason to leave. Returns at once if there already is one.
- * `again` asks for a successor, which makes the socket anew, so that queues go on with nobody there to run a command.
+ * Runs one tmux server's daemon, or returns at once if there already is one. The result `again` asks for a new daemon to recreate a lost socket, so that
+ * the queues keep going unattended.
  */
 export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => void): Promise<'again' | 'done'> {
   const server = createServer();
@@ -98,9 +98,9 @@ export async function runDaemon(tmuxSocket: string, onReady: (core: Core) => voi
   await pause(Number.POSITIVE_INFINITY, stopping.signal);
   await Promise.race([
     Promise.all([core.queues.leave(), core.lifecycle.naming(async () => {})]),
-    pause(LONGEST_GOODBYE_MS),
+    pause(LONGEST_SHUTDOWN_MS),
   ]).catch(() => {});
-  // Lets the answer to `daemon.stop` out.
+  // Lets the answer to `daemon.stop` be written.
   await pause(0);
   const isNeeded = core.registry.live().length > 0 && !deletions.stateFault();
   return stopping.signal.reason === SOCKET_LOST && isNeeded ? 'again' : 'done';

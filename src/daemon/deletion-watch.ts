@@ -43,7 +43,7 @@ export class DeletionWatch {
     return this.fault;
   }
 
-  /** Runs a request, which ends with the cause as soon as the state folder is found gone. */
+  /** Runs a request, and fails it as soon as the state folder is found deleted. */
   guard<T>(run: () => Promise<T>): Promise<T> {
     const fault = this.stateFault();
     if (fault) return Promise.reject(fault);

@@ -7,7 +7,7 @@ import { toWireError } from '../protocol/errors.js';
 import { startErrorFile } from '../protocol/paths.js';
 import { runDaemon } from './daemon.js';
 
-// The tmux server would pass them on to the panes that people open.
+// Removes agents' marker variables, which the tmux server would pass on to new panes.
 for (const name of Object.keys(process.env).filter(isAgentMarker)) delete process.env[name];
 
 const COULD_NOT_START = 3;

@@ -21,7 +21,7 @@ export class StateLock {
     private readonly file: string,
   ) {}
 
-  /** Waits for the daemon that has the folder, which nobody can reach any more, to leave. */
+  /** Waits for the folder's previous daemon, now unreachable, to exit. */
   static async take(tmux: Tmux): Promise<StateLock> {
     const machine = await thisMachine();
     const openTabIds = async () => (await listPanesBriefly(tmux)).map(({ tabId }) => tabId);

@@ -11,7 +11,7 @@ import { sandbox } from './sandbox.js';
 import { backgroundJobs, configDir, reportOf, statusOf } from './status.js';
 import { type Line, newParser, newSubagentParser } from './transcript.js';
 
-/** Commands such as /clear are recorded too, but never fill this much. */
+/** A transcript this large must hold a real prompt, not only commands such as /clear. */
 const SURELY_USED_BYTES = 1024 * 1024;
 const STOP_PATIENCE_MS = 15_000;
 
@@ -48,7 +48,7 @@ export const claude: Driver = {
     // Without the `=`, the flag would take the words after it too.
     atLaunch: (argv) => ({ args: [`--mcp-config=${JSON.stringify(mcpServers(argv))}`] }),
     async install() {
-      // It refuses to add a name that it has, and to remove one that it has not.
+      // `add` fails if the name exists, and `remove` fails if it does not.
       await runMcpCommand('claude', 'remove', '--scope', 'user', SERVER_NAME).catch(() => {});
       await runMcpCommand('claude', 'add', '--scope', 'user', SERVER_NAME, '--', ...MCP_ARGV);
     },

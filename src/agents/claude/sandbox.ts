@@ -59,7 +59,7 @@ function confinedSettings(settings: Table, agent: AgentProcess): Table {
       .flatMap((dir) => ['settings.json', 'settings.local.json'].map((name) => join(dir, '.claude', name)))
       .map((file) => ({ settings: readSettings(file), root: agent.cwd })),
     { settings, root: agent.cwd },
-    // It would let a command in a worktree move any branch of the repository.
+    // Otherwise a command in a worktree could move any branch of the repository.
     { settings: { sandbox: { filesystem: { denyWrite: [gitDir] } } }, root: agent.cwd },
   ];
   const hidden = { sandbox: { credentials: tableIn(ownSandbox).credentials } };
@@ -74,7 +74,7 @@ function stored(agent: AgentProcess, ending: string, text: string): string {
   return file;
 }
 
-/** Its sandbox overwrites the variable. It runs CLAUDE_ENV_FILE after that, before each command. */
+/** Claude's sandbox overwrites GIT_CONFIG_PARAMETERS. CLAUDE_ENV_FILE runs before each command, and restores it. */
 function keepingGitSettings(agent: AgentProcess): Record<string, string> {
   const { GIT_CONFIG_PARAMETERS: given, CLAUDE_ENV_FILE: own } = agent.env;
   if (!given) return {};

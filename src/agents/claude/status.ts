@@ -13,7 +13,7 @@ interface Status {
   statusUpdatedAt?: number;
   /** It runs a conversation in the background, for whichever terminal shows that job. */
   jobId?: string;
-  /** Its conversation was moved to that job, as the Left key does. It only shows it from then on. */
+  /** The background job to which the conversation was moved, as by the Left key. This process only displays it. */
   parkedJobId?: string;
   /** No terminal shows that job. */
   unwatched?: boolean;
@@ -32,7 +32,7 @@ export function backgroundJobs(agent: AgentProcess): Status[] {
   return all.filter(({ jobId, pid }) => jobId && signalProcess(pid, 0));
 }
 
-/** Of the process that runs the conversation which this one shows. */
+/** The status of the process that runs the conversation, which may be a background job. */
 export function statusOf(agent: AgentProcess): Status | undefined {
   const own = statusIn(join(configDir(agent), 'sessions', `${agent.pids[0]}.json`));
   return own?.parkedJobId ? backgroundJobs(agent).find(({ jobId }) => jobId === own.parkedJobId) : own;

@@ -42,7 +42,7 @@ type Events = ReturnType<LineParser<Line>>;
 const ENDINGS = ['turn-end', 'interrupt', 'error', 'limit', 'signed-out'];
 const STOPS_BY_ITSELF = ['end_turn', 'stop_sequence'];
 /** After these, claude has the model pick up where it was. */
-const PICKED_UP = ['max_tokens', 'model_context_window_exceeded', 'pause_turn'];
+const CONTINUED_AFTER = ['max_tokens', 'model_context_window_exceeded', 'pause_turn'];
 
 const tagged = (text: string, tag: string) => text.match(new RegExp(`<${tag}>(.*?)</${tag}>`, 's'))?.[1];
 const tasksIn = (text: string) => text.match(/(?<=<task-id>)[^<]+/g) ?? [];
@@ -120,7 +120,7 @@ class Parser {
 
   private prompt(text: string, origin: string | undefined, joins: boolean): Events {
     const reports = origin === 'task-notification' || (!origin && text.startsWith('<task-notification>'));
-    // Another session's message is as good as typed.
+    // A message from another session counts as a typed prompt.
     if (!reports) return [{ type: 'prompt', by: 'user', text: text.replace(/<\/?pasted_content[^>]*>/g, ''), joins }];
     const ids = tasksIn(text);
     for (const id of ids) for (const set of [this.running, this.reporting]) set.delete(id);
@@ -163,7 +163,7 @@ class Parser {
     }
     const stoppedEarly = stop_reason && stop_reason !== 'tool_use' && !STOPS_BY_ITSELF.includes(stop_reason);
     if (stoppedEarly && this.openCalls.size === 0) events.push(stoppedFor(stop_reason));
-    this.pieces = PICKED_UP.includes(stop_reason ?? '') ? said.text : '';
+    this.pieces = CONTINUED_AFTER.includes(stop_reason ?? '') ? said.text : '';
     const more = { input: input - before.input, output: output_tokens - before.output };
     return more.input > 0 || more.output > 0 ? [...events, { type: 'usage', ...more }] : events;
   }
@@ -175,7 +175,7 @@ class Parser {
     if (subtype === 'compact_boundary') return [{ type: 'compaction', tokensLeft: compactMetadata?.postTokens }];
     if (subtype !== 'turn_duration') return [];
     if (pendingBackgroundAgentCount || pendingWorkflowCount) return [{ type: 'turn-end' }];
-    // One that the model stopped or read itself never reports. A late report may follow, so the turn is not called over.
+    // A subagent that the model stopped or read itself never reports. A late report may follow, so the turn stays open.
     const silent = [...this.running].filter((id) => !this.reporting.has(id));
     for (const id of silent) this.running.delete(id);
     return silent.length > 0 ? silent.map((id) => ({ type: 'subagent-ended', id })) : [{ type: 'turn-end' }];

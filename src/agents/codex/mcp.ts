@@ -27,7 +27,7 @@ export const mcp: McpSupport = {
   format,
   atLaunch: ([command, ...args]) => ({ args: [...override('command', command), ...override('args', args)] }),
 
-  // Its `add` cannot list the variables that the server needs.
+  // `codex mcp add` cannot list the variables that the server needs.
   async install() {
     await runMcpCommand('codex', 'remove', SERVER_NAME);
     const file = join(process.env.CODEX_HOME || join(homedir(), '.codex'), 'config.toml');

@@ -17,7 +17,7 @@ function configFiles(agent: AgentProcess): string[] {
   ];
 }
 
-/** It has no switch for all of them. Each entry is whole by itself, since codex may not load the file that names it. */
+/** Codex has no switch for all MCP servers. Each entry is complete, since codex may not load the file that names it. */
 function serversOff(agent: AgentProcess): Table {
   const servers = configFiles(agent).flatMap((file) => {
     const config = unless(
@@ -39,7 +39,7 @@ function inlineToml(value: unknown): string {
     .join(',')}}`;
 }
 
-/** A whole table takes the place of earlier flags for its keys, so the features, which other flags set too, go singly. */
+/** A table flag replaces earlier flags for its keys, so features, which other flags also set, are passed singly. */
 function configArgs({ features, ...settings }: Table): string[] {
   const single = Object.entries(isTable(features) ? features : {}).map(([name, on]) => [`features.${name}`, on]);
   return [...Object.entries(settings), ...single].map(([key, value]) => `--config=${key}=${inlineToml(value)}`);

@@ -61,7 +61,7 @@ function mainThreads(files: string[]): string[] {
   return [...new Set(threads)].filter((thread) => !subagents.includes(thread));
 }
 
-/** The last written first. Those from before a /clear stay open. Under its shared background server it holds none. */
+/** Newest first, including threads from before a /clear. Empty under codex's shared background server. */
 export const openThreads = async (agent: AgentProcess): Promise<string[]> =>
   mainThreads((await filesBeingWritten(agent.pids)).filter(threadOf));
 
@@ -96,7 +96,7 @@ function restedAt(file: string, since: number): number | undefined {
   return at >= since ? at : undefined;
 }
 
-/** A thread is not told of a subagent that was interrupted, or that was given more work, so theirs are read too. */
+/** A thread does not record that a subagent was interrupted or given more work, so their rollouts are read too. */
 export function readThread(agent: AgentProcess, thread: string, since: number): Reader {
   const own = followLines(() => rolloutOf(agent, thread), since, newParser);
   const rollouts = new Map<string, string | undefined>();

@@ -65,7 +65,7 @@ class Parser {
   private atTaskStart = false;
   /** Said in the response under way. A prompt that steers the turn cuts a response off, and then it is no answer. */
   private answer: string | undefined;
-  /** A response has ended with it. Whether that was whole shows only in what follows. */
+  /** The text that ended a response. Only later lines show whether it was complete. */
   private lastWord: Events = [];
   /** The names of the tools that are running, by call. */
   private readonly openCalls = new Map<string | undefined, string | undefined>();

@@ -12,7 +12,7 @@ const homeOf = (agent: AgentProcess) => agentDir(agent, 'COPILOT_HOME', '.copilo
 
 const eventsFile = (agent: AgentProcess, id: string) => join(homeOf(agent), 'session-state', id, 'events.jsonl');
 
-/** It holds a file open in each conversation that it has loaded. The one that was last begun or used comes first. */
+/** Copilot holds a file open for each loaded conversation. Most recently used first. */
 async function sessionsOf(agent: AgentProcess): Promise<string[]> {
   const held = (await filesBeingWritten(agent.pids)).filter((file) =>
     /\/session-state\/[^/]+\/inuse\.\d+\.hold$/.test(file),
@@ -39,7 +39,7 @@ export const copilot: Driver = {
     files: (agent) => [join(homeOf(agent), 'mcp-config.json')],
     atLaunch: (argv) => ({ args: [`--additional-mcp-config=${JSON.stringify(settings(argv))}`] }),
     async install() {
-      // It refuses to add a name that it has.
+      // `add` fails if the name exists.
       await runMcpCommand('copilot', 'remove', SERVER_NAME).catch(() => {});
       await runMcpCommand('copilot', 'add', SERVER_NAME, '--', ...MCP_ARGV);
     },

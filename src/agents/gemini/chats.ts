@@ -16,7 +16,7 @@ export interface Chat {
   /** Changes with the file. */
   stamp: string;
   id: string;
-  /** It was deleted while in use, and this is what has been written since. */
+  /** The file was deleted while in use, and holds only what was written since. */
   headless: boolean;
   startedAt: number;
   timesLoaded: number;
@@ -30,7 +30,7 @@ export interface Chat {
 const PROJECT_FOLDERS = ['.gemini/tmp', '.cache/.gemini/tmp'];
 const HEADER_BYTES = 4096;
 const MOST_REMEMBERED = 1000;
-/** A file's name has only the start of its id. Any ending will do for one that has lost the rest. */
+/** A chat's file name has only the start of its id. This pads an id whose header is lost. */
 const ID_ENDING = '-0000-4000-8000-000000000000';
 
 const remembered = new Map<string, Chat>();
@@ -51,7 +51,7 @@ function roughIdOf(file: string): string | undefined {
 
 export const isChatOf = (file: string, id: string): boolean => file.endsWith(`-${id.slice(0, 8)}.jsonl`);
 
-/** From its first line alone. A subagent's chat has none. */
+/** A chat's id, from its first line. Undefined for a subagent's chat. */
 export function idOfChat(file: string): string | undefined {
   const [header] = linesIn<Header>(file, 0, HEADER_BYTES);
   return header?.kind === 'subagent' ? undefined : (header?.sessionId ?? roughIdOf(file));

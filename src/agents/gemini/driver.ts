@@ -59,14 +59,14 @@ export const gemini: Driver = {
       OUT_OF_QUOTA_OR_CAPACITY.test(text.replace(/\s+/g, ' ')) || options.join() === 'Keep trying,Stop',
     inTurn: true,
   },
-  // It has no setting for one launch that an ordinary user may use.
+  // Gemini has no per-launch MCP setting that an ordinary user may use.
   mcp: {
     settings: mcpServers,
     files: (agent) => [homeOf(agent), join(agent.cwd, '.gemini')].map((dir) => join(dir, 'settings.json')),
     install: () => runMcpCommand('gemini', 'add', '--scope', 'user', SERVER_NAME, ...MCP_ARGV),
   },
 
-  // It holds no file open and writes no pid, so its conversation is the chat whose last prompt its pane shows.
+  // Gemini holds no file open and writes no pid, so the chat is identified by the last prompt in the pane.
   async current(agent, hints) {
     const chats = unclaimed(chatFiles(agent), hints);
     // What stands above the banner is from an earlier run in the same shell.

@@ -41,7 +41,7 @@ export const kimi: Driver = {
     choosers: /^(-c|-S|--(continue|session))$/,
     switches: /^(-[cy]|--(continue|yolo|auto|plan))$/,
   },
-  // It has no setting for one launch, and no command that adds a server.
+  // Kimi has no per-launch MCP setting, and no command that adds a server.
   mcp: {
     settings: mcpServers,
     files: (agent) => [mcpFile(agent), join(agent.cwd, '.kimi-code/mcp.json')],

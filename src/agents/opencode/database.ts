@@ -20,7 +20,7 @@ async function databaseOf(name: string, agent: AgentProcess): Promise<string> {
   return open ?? resolve(dataDir(name, agent), environmentOf(agent)[`${name.toUpperCase()}_DB`] || `${name}.db`);
 }
 
-/** npm may start it from a script of Node's, which would take for its own the arguments that are meant for Bun. */
+/** npm may wrap the binary in a Node script, which would consume the arguments meant for Bun. */
 async function binaryOf(name: string, { program, pids }: AgentProcess): Promise<string[]> {
   const [wrapper] = pids;
   const started = program.length > 1 && wrapper ? await foregroundProcesses(wrapper) : [];

@@ -41,7 +41,7 @@ function settingsText(name: string, agent: AgentProcess): string {
   );
 }
 
-/** The rules that hold our tools to what the person has set for commands. None where they have their own for those. */
+/** Rules that restrict our tools as the person has restricted shell commands. None if they have rules for our tools. */
 export function missingRules(name: string, agent: AgentProcess): Record<string, 'ask' | 'deny'> {
   const text = settingsText(name, agent);
   const action = FORBIDS.test(text) ? 'deny' : RESTRICTS.test(text) && 'ask';

@@ -6,9 +6,7 @@ import * as first from './transcript.js';
 import * as second from './transcript-2.js';
 
 export interface Storage {
-  /** The table of sessions. */
   sessions: string;
-  /** The table of messages. */
   messages: string;
   /** The start of the last prompt of `session`, as SQL. */
   lastPrompt: string;

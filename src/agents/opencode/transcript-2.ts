@@ -106,7 +106,7 @@ export function eventsOf(rows: Row[]): ConversationEvent[] {
   const messages = rows.map(
     ({ type, data, parts }): Message => ({ ...JSON.parse(data), type, parts: JSON.parse(parts) }),
   );
-  /** After a reply that was cut off, the model is asked to go on from there. */
+  /** The start of a reply that was cut off, which the model is asked to continue. */
   let pieces = '';
   let inTurn = false;
 

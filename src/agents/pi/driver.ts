@@ -22,7 +22,7 @@ export const pi: Driver = {
     choosers: /^(-c|-r|--(continue|resume|session|session-id|fork))$/,
     switches: /^(-[crap]|-n[a-z]+|--(continue|resume|verbose|approve|print|offline|no-.*))$/,
   },
-  // It has no setting for one launch. By default it would offer the tools only to scripts that the model writes.
+  // Pi has no per-launch MCP setting. By default it offers the tools only to scripts that the model writes.
   mcp: {
     settings: mcpServers,
     files: (agent) => [join(homeOf(agent), 'mcp.json'), join(agent.cwd, '.pi/mcp.json')],

@@ -20,7 +20,7 @@ const chatsOf = (agent: AgentProcess) =>
 
 const chatFile = (agent: AgentProcess, id: string) => join(chatsOf(agent), `${id}.jsonl`);
 
-/** Beside each conversation is a note of the process that has it. Those of ended processes stay. */
+/** Qwen writes a pid file beside each conversation, and leaves those of ended processes. */
 function sessionOf(agent: AgentProcess): string | undefined {
   const dir = chatsOf(agent);
   const notes = listDir(dir).flatMap((name) =>

@@ -48,7 +48,7 @@ function resultEvents({ toolCallResult, message }: Line): Happening[] {
   return id ? [{ type: 'subagent-started', id }] : [];
 }
 
-/** It records no end of a turn, no interrupt, and not why the model stopped. Its profile reads that from the screen. */
+/** Qwen records no turn end, interrupt or stop reason. Its profile reads those from the screen. */
 function parse(line: Line): Happening[] {
   const { type, subtype, systemPayload } = line;
   if (type === 'user') return promptEvents(line);

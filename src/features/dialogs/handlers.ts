@@ -15,7 +15,7 @@ function viewOf(tab: Tab, { id, text, options, descriptions, cutOff }: OpenDialo
   return { id, tab: tab.name, workspace, text, options, descriptions, cut_off: cutOff, tab_id: tab.id };
 }
 
-/** A tab's status lags behind its screen, so an agent is looked at unless it has printed nothing since it was idle. */
+/** A tab's status lags its screen, so only an idle agent with no new output is skipped. */
 const mayShowDialog = ({ status: { agent, state }, observer, log, record }: Tab) =>
   state === 'starting' ||
   (agent !== null && (state !== 'idle' || !record.logged || log.extent().end !== observer.last?.logEnd));

@@ -94,7 +94,7 @@ export class Drafts {
     }
   }
 
-  /** Recorded first, so that no crash leaves a file that is never cleaned up. */
+  /** Stores the name before writing, so that a crash leaves no untracked file. */
   private create(folder: DraftFolder, name: string, content: string | Buffer): void {
     this.save({ ...folder, files: [...new Set([...folder.files, name])] });
     writeFileSync(join(folder.dir, name), content, { flag: 'wx', mode: 0o600 });

@@ -36,14 +36,13 @@ export class PromptPopups {
     return [...this.popups].findLast((popup) => popup.client === client);
   }
 
-  /** Returns the function that unregisters the popup. */
   register(popup: PromptPopup): () => void {
     this.popups.add(popup);
     this.changed.emit();
     return () => void this.popups.delete(popup);
   }
 
-  /** Says whether there was a popup to turn to the tab. */
+  /** Points the client's open popup at `tab`. Returns false if it has none. */
   retarget(client: string, tab: Tab): boolean {
     const popup = this.on(client);
     if (!popup) return false;

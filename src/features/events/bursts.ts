@@ -15,7 +15,7 @@ export class Bursts<Kind, Item> {
 
   constructor(
     private readonly quietMsOf: (kind: Kind) => number,
-    private readonly handOn: (kind: Kind, items: Item[]) => void,
+    private readonly onBurst: (kind: Kind, items: Item[]) => void,
   ) {}
 
   get(kind: Kind, key: string): Item | undefined {
@@ -39,6 +39,6 @@ export class Bursts<Kind, Item> {
   private end(kind: Kind, { items, timer }: Burst<Item>): void {
     clearTimeout(timer);
     this.open.delete(kind);
-    this.handOn(kind, [...items.values()]);
+    this.onBurst(kind, [...items.values()]);
   }
 }

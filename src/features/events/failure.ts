@@ -9,12 +9,11 @@ const INTERRUPTED_BY_KEY = 130;
 const isFailure = (state: MessageState, reason: Reason | null | undefined): boolean =>
   ['failed', 'unconfirmed', 'expired', 'dropped'].includes(state) && reason !== 'restart' && reason !== 'close';
 
-/** Undefined unless it is a failure. */
 export function failedAt(message: Receipt): number | undefined {
   const { phase, queuedAt } = message;
   return 'at' in phase && isFailure(stateOf(message), reasonOf(message)) ? (phase.at ?? queuedAt) : undefined;
 }
 
-/** Its agent has ended, and nobody asked it to. */
+/** Whether the tab's agent has exited without being asked to. */
 export const hasDied = ({ agent, exit, terminatedAt }: TabRecord): boolean =>
   !!agent && !!exit && !terminatedAt && exit.code !== 0 && exit.code !== INTERRUPTED_BY_KEY;

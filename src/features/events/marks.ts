@@ -41,7 +41,7 @@ export class Marks {
     if (tab.record.unseen) tab.note({ unseen: undefined });
   }
 
-  /** tmux does not say when a client changes pane, so it is asked, but only while one is attached and a tab is marked. */
+  /** tmux does not announce a change of pane, so this polls while a client is attached and a tab is marked. */
   async keep(attended: Topic, stop: AbortSignal): Promise<void> {
     while (!stop.aborted) {
       const finished = [...this.finished];

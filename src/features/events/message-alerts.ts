@@ -91,7 +91,7 @@ export class MessageAlerts {
   }
 
   private done(tab: Tab, progress: Progress): News | undefined {
-    // A queue that has lost its agent has not run dry.
+    // A queue whose agent has gone does not count as finished.
     if (
       this.services.receipts.open(tab.id).length > 0 ||
       !tab.live ||

@@ -8,7 +8,6 @@ import type { WorkServices } from '../../work/queue/services.js';
 /** Long enough for someone to finish the line they are typing. */
 const LONG_HOLD_MS = 30_000;
 
-/** Knows which tabs cannot go on without a person. */
 export class Needs {
   /** Emitted when a need changes with no change in the tab: a hold has lasted long, or the tab's pool has a loop. */
   readonly overdue = new Topic<Tab>();

@@ -13,14 +13,14 @@ import type { Feed } from './feed.js';
 import { projectOf, quoted, type Wording } from './wording.js';
 
 const COMMAND_PATIENCE_MS = 30_000;
-/** Work is waiting for the person, so these are gathered only briefly. */
-const PRESSING: NotifyReason[] = ['dialog', 'hold', 'survey'];
+/** These block work, so they are batched only briefly. */
+const URGENT: NotifyReason[] = ['dialog', 'hold', 'survey'];
 const QUIET_MS = { pressing: 1000, other: 3000 };
 /** Scripts may compare the `text` of these, which therefore stays as short as it always was. */
 const WITH_SHORT_TEXT: NotifyReason[] = ['dialog', 'hold', 'survey'];
 const MOST_NAMED = 5;
 
-/** A stopped terminal must not stop the daemon, nor become its own. */
+/** The flags keep a stopped terminal from blocking the daemon or becoming its controlling terminal. */
 const ring = (tty: string) =>
   writeFile(tty, '\x07', { flag: constants.O_WRONLY | constants.O_NONBLOCK | constants.O_NOCTTY });
 
@@ -34,13 +34,13 @@ export interface News extends Wording {
   onScreen?: boolean;
 }
 
-/** Called when the burst ends. Returns nothing if there is no longer anything to tell. */
+/** Called when the burst ends. Undefined if the news no longer applies. */
 type NewsSource = () => News | undefined;
 
 /** Sends one notification for each burst, by every configured means. */
 export class Notifier {
   private readonly bursts = new Bursts<NotifyReason, NewsSource>(
-    (reason) => (PRESSING.includes(reason) ? QUIET_MS.pressing : QUIET_MS.other),
+    (reason) => (URGENT.includes(reason) ? QUIET_MS.pressing : QUIET_MS.other),
     (reason, sources) =>
       this.announce(
         reason,
@@ -76,7 +76,7 @@ export class Notifier {
       this.feed.tell({ event: 'notification', ...notification }, news.tab.record);
       return notification;
     });
-    // Only the first is told in full, and a limit that will pass must not hide one that needs a person.
+    // Only the first is shown in full, so one that needs a person goes before a temporary limit.
     const rank = ({ tab }: Notification) => Number(tab.needs !== reason);
     const [first, ...others] = notifications.toSorted((a, b) => rank(a) - rank(b));
     if (!first) return;

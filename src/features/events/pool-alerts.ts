@@ -9,7 +9,7 @@ import { counted } from './wording.js';
 
 /** Raises a notification when a pool has run dry, when it has nobody left, and when its messages expire. */
 export class PoolAlerts {
-  /** A notification names a tab, so each is told through the member that last had to do with the pool. */
+  /** A notification must name a tab, so each pool's most recent member is used. */
   private readonly lastMember = new WeakMap<Pool, Tab>();
   private readonly toldStalled = new WeakSet<Pool>();
 

@@ -11,7 +11,7 @@ import type { Feed } from './feed.js';
 
 /** Setting an option redraws every client. */
 const SHORTEST_GAP_MS = 250;
-/** A limit runs out with no change to tell of it. */
+/** No event marks the end of a limit, so it is polled. */
 const LIMIT_POLL_MS = 5000;
 const LONGEST_NAME = 16;
 

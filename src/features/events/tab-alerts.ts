@@ -34,7 +34,7 @@ function remember(tab: Tab, keys: string[]): void {
 
 /** Raises a notification each time that something begins in a tab. A new daemon does not repeat it. */
 export class TabAlerts {
-  /** The run of an agent that ended with work to do, however it exited. */
+  /** The `runOf` key of an agent that exited with work left to do. */
   private readonly leftWork = new WeakMap<Tab, string>();
 
   constructor(
@@ -43,7 +43,7 @@ export class TabAlerts {
     private readonly feed: Feed,
     private readonly notifier: Notifier,
   ) {
-    // Not from within the change itself, which every listener should hear of first.
+    // Deferred, so that every listener gets the change first.
     const review = (tab: Tab) => queueMicrotask(() => this.review(tab));
     for (const topic of [registry.changed, feed.needs.overdue]) topic.on(review);
     registry.removed.on(({ tab }) => this.closed(tab));
@@ -55,7 +55,7 @@ export class TabAlerts {
     this.review(tab);
   }
 
-  private occasionsIn(tab: Tab): Condition[] {
+  private conditionsIn(tab: Tab): Condition[] {
     const { limit, restart, exit } = tab.record;
     const need = this.feed.needs.apartFromSurveys(tab);
     const queued = this.ledger.queued(tab.id);
@@ -81,9 +81,9 @@ export class TabAlerts {
   }
 
   private review(tab: Tab): void {
-    // A new daemon knows nothing until it has looked.
+    // A new daemon has no snapshot yet.
     if (tab.closed.aborted || (tab.live && !tab.observer.last)) return;
-    const occasions = this.occasionsIn(tab);
+    const occasions = this.conditionsIn(tab);
     const told = toldOf(tab).filter((key) => occasions.some((occasion) => occasion.key === key));
     remember(tab, told);
     for (const occasion of occasions)
@@ -98,10 +98,10 @@ export class TabAlerts {
     const wanted = reason === 'loop' ? tab.record.notify !== false : atFirst.view?.notify;
     if (!wanted) return void remember(tab, [...toldOf(tab), key]);
     this.notifier.raise(reason, tab.id, () => {
-      const now = this.occasionsIn(tab).find((occasion) => occasion.reason === reason && occasion.due);
+      const now = this.conditionsIn(tab).find((occasion) => occasion.reason === reason && occasion.due);
       const repeats =
         (reason === 'loop' && this.isLoopTold(tab)) || (key === SIGNED_OUT && (!now || this.isLoginTold(tab)));
-      // Remembered only after the telling, so that the next daemon tells it if this one is killed first.
+      // Stored only once announced, so that the next daemon announces it if this one is killed first.
       if (now) remember(tab, [...toldOf(tab), now.key]);
       // A limit's own dialog is told with the limit.
       const withLimit = this.notifier.isOn('rate-limit') && this.notifier.isPending('rate-limit', tab.id);

@@ -41,7 +41,6 @@ export function causeOfFailure(message: Receipt): string {
   return reason ? causeOf(reason) : 'it expired before it could be sent';
 }
 
-/** With the day, unless that is today. */
 function clockTime(at: number): string {
   const date = new Date(at);
   const day = date.toDateString() === new Date().toDateString() ? '' : `${date.toDateString().slice(0, 10)} `;

@@ -21,7 +21,7 @@ export function confine(root: string, path: string): string {
   const wanted = resolve(root, path);
   const real = canonical(wanted);
   if (!isWithin(real, root)) throw refuse(isWithin(wanted, root) ? 'leads out by a symlink' : 'is outside');
-  // A link that is left after resolving leads nowhere yet, and writing through it could create a file anywhere.
+  // A symlink left after resolving is dangling, and writing through it could create a file anywhere.
   for (let part = real; part !== root; part = dirname(part)) {
     const stats = unless(outOfReach, () => lstatSync(part));
     if (stats?.isSymbolicLink()) throw refuse('is behind a broken symlink');
@@ -45,7 +45,6 @@ function locate(path: string, { caller }: Pick<Call, 'caller'>): { root: string;
   return { root, file, shown: relative(root, file) || '.' };
 }
 
-/** Undefined when there is no such file. */
 function contentOf(file: string, shown: string): Buffer | undefined {
   const stats = statSync(file, { throwIfNoEntry: false });
   if (stats && !stats.isFile()) throw new CsError('failed', `${shown} is not a regular file; name one that is`);
@@ -62,7 +61,7 @@ const missing = (shown: string) => new CsError('failed', `${shown} does not exis
 function replaceFile(file: string, shown: string, bytes: Buffer): void {
   const temporary = join(dirname(file), `.cs-${randomId()}`);
   const mode = statSync(file, { throwIfNoEntry: false })?.mode;
-  // Renaming asks only the folder's permission.
+  // A rename ignores the file's own permissions, so they are checked here.
   if (mode !== undefined && (mode & 0o222) === 0)
     throw new CsError('failed', `${shown} is read-only, so nothing was written; make it writable first`);
   mkdirSync(dirname(file), { recursive: true });

@@ -71,7 +71,7 @@ function turnsInReceipts(ledger: Ledger, tab: Tab, count: number): TurnView[] {
 export function historyHandlers(services: Services): Handlers<typeof historyMethods> {
   const { registry, lifecycle, ledger, config } = services;
 
-  /** Each conversation that it was worked on in. Where one was not its own, only its own prompts. */
+  /** A task's turns from all its conversations. In a shared conversation, only the task's own prompts. */
   async function historyOfTask(task: Task, count: number) {
     const { profiles } = config.readOrLastGood();
     const turns = new Map<string, TurnView>();

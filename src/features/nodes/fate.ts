@@ -2,7 +2,7 @@ import { join as shellJoin } from 'shlex';
 import type { Asked } from './asked.js';
 
 /** What is known of a request whose link broke, and how to learn the rest. */
-export function fateOf({ method, params }: Asked, node: string): string {
+export function describeUnknownOutcome({ method, params }: Asked, node: string): string {
   const cs = (...words: string[]) => `\`${shellJoin(['cs', ...words, '--node', node])}\``;
   switch (method) {
     case 'queue.send':

@@ -4,16 +4,16 @@ import type { Call } from '../../protocol/handlers.js';
 import { oneLine } from '../../protocol/text.js';
 import { PROTOCOL } from '../../protocol/version.js';
 import { type Asked, routingOf } from './asked.js';
-import { fateOf } from './fate.js';
+import { describeUnknownOutcome } from './fate.js';
 import { labelled } from './labels.js';
 import { type Link, PATIENCE_MS } from './link.js';
 import type { Wire } from './wire.js';
 
-/** Exit 1 would pass for the command's own. */
+/** `exec` gets its own error kind, since exit 1 would look like the command's exit code. */
 const refusal = ({ method }: Asked, { kind, problem, remedy }: CsError) =>
   new CsError(method === 'shell.exec' ? 'not-run' : kind, problem, remedy);
 
-/** A command that is under way waits for the link. A new one tries once, so that it fails while nothing is in doubt. */
+/** A command under way waits for the link. A new one tries once, and so fails before anything is sent. */
 async function wireFor(link: Link, asked: Asked, { resent, signal }: Call<unknown>): Promise<Wire> {
   if (link.wire) return link.wire;
   if (!resent && !(routingOf(asked).continuesCommand && link.mayRecover))
@@ -21,7 +21,10 @@ async function wireFor(link: Link, asked: Asked, { resent, signal }: Call<unknow
   const wire = await link.recover(signal);
   if (wire) return wire;
   const lost = `the link to node "${link.name}" broke and was not back within ${PATIENCE_MS / 1000} s`;
-  throw new CsError('link-lost', `${lost}: ${fateOf(asked, link.name)}. Last try: ${link.problem ?? 'no answer'}`);
+  throw new CsError(
+    'link-lost',
+    `${lost}: ${describeUnknownOutcome(asked, link.name)}. Last try: ${link.problem ?? 'no answer'}`,
+  );
 }
 
 /** Has a node carry out a request. After a break the client sends it again, from where its events stopped. */
@@ -43,7 +46,8 @@ export async function forward(link: Link, asked: Asked, call: Call<unknown>): Pr
   try {
     return labelled(await wire.request(request, { signal, onEvent }), name);
   } catch (error) {
-    if (error instanceof Disconnected) throw new LinkCut(`the link to node "${name}" broke: ${fateOf(asked, name)}`);
+    if (error instanceof Disconnected)
+      throw new LinkCut(`the link to node "${name}" broke: ${describeUnknownOutcome(asked, name)}`);
     if (!isCsError(error) || signal.aborted) throw error;
     const placed = withSuffix(new CsError(error.kind, oneLine(error.problem), error.remedy), `(on node "${name}")`);
     throw error.kind === 'forbidden' && !mayHaveBegun ? refusal(asked, placed) : placed;

@@ -49,7 +49,7 @@ export function distinct<Item>(items: Item[], idOf: (item: Item) => string): Ite
   return items.filter((item) => !seen.has(idOf(item)) && seen.add(idOf(item)));
 }
 
-/** `surveys.watch` over this machine and the nodes that are online. It is silent until each has had its say. */
+/** `surveys.watch` over this machine and the online nodes. Emits nothing until each has answered once. */
 export async function watchAllSurveys(
   links: Link[],
   outer: Call<unknown>,

@@ -18,7 +18,6 @@ const PLACEHOLDER = 'ssh://cs-node/clone';
 const GIT_BOILERPLATE =
   /Please make sure you have the correct access rights\s+and the repository exists\.|ssh:\/\/cs-node\/clone/g;
 
-/** Returns why it failed, if it did. */
 async function transfer(git: Git, remote: Remote, service: 'receive-pack' | 'upload-pack', args: string[]) {
   const { target, agent, dir } = remote;
   const ssh = shellJoin(['ssh', ...sshArguments(target, gitCommand(service, dir), await timingFor(target))]);

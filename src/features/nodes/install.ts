@@ -12,7 +12,7 @@ function packageFiles() {
   const inside = (dir: string) =>
     readdirSync(join(packageRoot, dir), { recursive: true, encoding: 'utf8' }).map((name) => join(dir, name));
   return ['package.json', ...['bin', 'dist', 'templates'].flatMap(inside)].flatMap((path) => {
-    // Compiled for this machine's Node.
+    // A code cache is valid only for this machine's Node.
     if (path.includes('.cache')) return [];
     const file = join(packageRoot, path);
     const stats = statSync(file);
@@ -37,7 +37,7 @@ export async function install(target: Target, agent: string | undefined, signal:
   let output = '';
   stdout.on('data', (chunk) => {
     output = output.slice(-200) + chunk;
-    // Only a forced command greets unasked.
+    // A greeting here means that ssh ran a forced command, as it does for a guest.
     if (findGreeting(output))
       giveUp(new CsError('forbidden', `you are a guest on "${target.name}", and cannot install there; drop --install`));
     if (!output.includes(READY_TO_INSTALL) || stdin.writableEnded) return;

@@ -46,7 +46,7 @@ export class Link {
     return this.established?.open ? this.established : undefined;
   }
 
-  /** It was up a short while ago, and may well be again. */
+  /** Whether the link broke so recently that it may come back. */
   get mayRecover(): boolean {
     return Date.now() < (this.brokeAt ?? 0) + PATIENCE_MS;
   }
@@ -74,7 +74,7 @@ export class Link {
     return this.wire;
   }
 
-  /** Waits for a broken link to come back, for what is left of the patience. */
+  /** Waits for a broken link to come back, until `PATIENCE_MS` after the break. */
   async recover(signal: AbortSignal): Promise<Wire | undefined> {
     this.brokeAt ??= Date.now();
     const deadline = this.brokeAt + PATIENCE_MS;

@@ -7,7 +7,7 @@ import { type GuestLogin, writeFrame } from '../../protocol/frames.js';
 import { greeting } from './greeting.js';
 
 async function dialAsOwner(tmuxSocket: string): Promise<Socket> {
-  // A request from this machine, so that a daemon older than this cs gives way.
+  // A local request first, so that an older daemon is replaced.
   const client = new Client({ tmuxSocket });
   await client.call('nodes.hello', {}).finally(() => client.close());
   return dial(tmuxSocket);

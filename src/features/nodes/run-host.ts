@@ -52,7 +52,7 @@ export function runHostHandlers(
       const run = findRun(which, caller, services);
       if (!run?.head) return null;
       const git = new Git(rootOf(caller), inheritable(process.env));
-      // While it works, a commit that is on its branch but not in its record has passed no check.
+      // In an active run, a commit that is on the branch but not in the record is unchecked.
       const tip = run.isActive ? run.head : await git.commitOf(refOfRun(run));
       if (!tip) return null;
       const ref = `refs/cs/offered/${run.id}`;

@@ -48,7 +48,7 @@ export class Wire {
       this.guest = hello.guest && oneLine(hello.guest);
       ssh.child.stdout.on('close', () => ssh.stop());
     } catch (error) {
-      // Without input it ends by itself, having said why.
+      // With its input closed, ssh exits by itself and prints the cause.
       ssh.child.stdin.end();
       const ending = error instanceof Disconnected && (await this.within(2000, ssh.ended).catch(() => undefined));
       ssh.stop();

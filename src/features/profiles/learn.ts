@@ -57,7 +57,7 @@ export async function firstLook(prober: Prober): Promise<{ program: string; idle
   return { program: programIn(still), idle: screen, rules };
 }
 
-/** Of its second letter, as the caret may be drawn on the first. */
+/** The colour of the text's second letter, since the caret may be drawn on the first. */
 function colourOf(text: string, { rows, cursor }: Screen): string | undefined {
   const row = rows[cursor.y];
   const at = row?.text.indexOf(text.trim().slice(0, 4)) ?? -1;
@@ -98,7 +98,7 @@ class Lesson {
     if (!this.composerOn(idle)?.empty) throw refusal('nothing tells its empty composer from one with a draft');
   }
 
-  /** A draft of several lines is one also with the caret on a line that is empty. */
+  /** Checks that a multi-line draft is recognised when the caret is on an empty line. */
   async probeLines(): Promise<void> {
     const screen = await this.prober.paste(`\n${PROBE}\n`);
     const composer = this.composerOn(screen);

@@ -65,7 +65,7 @@ export class Prober {
     return undefined;
   }
 
-  /** Pastes it, and returns the screen once that has taken it in. */
+  /** Pastes `text`, and returns the screen once it shows the paste. */
   async paste(text: string): Promise<Screen> {
     this.signal.throwIfAborted();
     const before = await this.look();
@@ -85,7 +85,7 @@ export class Prober {
     this.typed = 0;
   }
 
-  /** A key at a time, as some agents take several for a paste. */
+  /** One key at a time, since some agents treat several as a paste. */
   async erase(): Promise<void> {
     for (; this.typed > 0; this.typed--) {
       await this.send('\x7f', false);

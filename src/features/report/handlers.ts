@@ -21,7 +21,7 @@ const placeAfter = (brief: Brief | undefined): Place | undefined => brief && { a
 
 function endingOf({ at, record, body, reply }: Brief, characters: number): Ending | undefined {
   const message = parseJson<Receipt>(record);
-  // A damaged one is left for whoever reads it whole to set aside.
+  // Skips a damaged record. A full read will set it aside.
   if (!message?.phase || !(isTask(message) ? message.round : message.earlierAttempts)) return undefined;
   const { id, tabId, phase } = message;
   const began = deliveredAt(message);

@@ -38,7 +38,6 @@ const CLOSED = { state: 'closed' as const, hold: null, resumes_at: null, mark: n
 const hasFailed = (state: Tally['state'], reason: Tally['reason']) =>
   state === 'cancelled' ? reason === 'withdrawn' : state !== 'answered' && state !== 'delivered';
 
-/** The state, hold and problems of an open tab. */
 export function statusOfTab(
   tab: Tab,
   line: Timeline | undefined,
@@ -121,7 +120,7 @@ export async function overviewOf(
     const runs = (await services.listRuns(workspace, 0)).filter((run) => run.name === name).slice(-1);
     return { ...period, runs, tabs: [], failed: [], left: [], elsewhere: 0 };
   }
-  // A run tells of its own tasks and tabs.
+  // A run's tasks and tabs are reported under the run.
   const showsRuns = !name && !group && !asker.guest;
   const ofRuns = new Set(showsRuns ? services.runStore.all(workspace).map((run) => poolIdOf(placeOfRun(run))) : []);
   const chosen = visible

@@ -10,7 +10,6 @@ export const MOST_SPANS = 1000;
 const SPANS_AFTER_THINNING = 750;
 const LONGEST_ABSORBED_MS = 60 * 60 * 1000;
 
-/** Undefined when it is not known. */
 export function activityOf({ record, status, stateSince }: Tab, now: number): Activity | undefined {
   const { state, hold, agent } = status;
   if (state === 'exited') return state;
@@ -33,7 +32,7 @@ function absorbing(spans: Span[], shortestMs: number): Span[] {
   return kept;
 }
 
-/** Keeps the whole night at the cost of its shortest spans. */
+/** Merges the shortest spans, so that the whole period fits the limit. */
 export function thinned(spans: Span[]): Span[] {
   if (spans.length < MOST_SPANS) return spans;
   let fewer = spans;

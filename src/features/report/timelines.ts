@@ -82,7 +82,7 @@ export class Timelines {
     });
   }
 
-  /** A limit runs out with no change to tell of it. */
+  /** No event marks the end of a limit, so every tab is checked. */
   private followAll(): number {
     const now = this.advance();
     for (const tab of this.registry.all()) this.follow(tab, now);
@@ -114,7 +114,7 @@ export class Timelines {
     const line = this.inMemory.get(id) ?? { id, name, group, workspace, agent: null, spans: [], ongoing: false };
     this.inMemory.set(id, Object.assign(line, { name, agent: tab.status.agent ?? line.agent }));
     if (!open) this.unsaved.add(line);
-    // A new daemon knows nothing until it has looked.
+    // A new daemon has no snapshot yet.
     const activity = open && tab.live && (tab.observer.last || tab.record.exit) ? activityOf(tab, now) : undefined;
     if (activity === (line.ongoing ? line.spans.at(-1)?.[2] : undefined)) return;
     this.end(line, now);

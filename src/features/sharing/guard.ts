@@ -59,7 +59,7 @@ export class Guard {
     if (viewOnly)
       throw new CsError('forbidden', `you may only view "${nameOf(viewOnly)}"; ask its owner for edit access`);
 
-    // So that a guest's request can pass neither for a resend of someone else's, nor for one to another tab.
+    // Scopes the id, so that a guest's request cannot pass for a resend of another's, or of one to another tab.
     const id = digest(login.name, outer.id, method, 'name' in params && reached);
     if (rule.needs === 'edit' && reached?.length) {
       const once =

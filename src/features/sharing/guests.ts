@@ -30,7 +30,7 @@ export class Guests {
     this.folder = new RecordFolder(stateDir, 'guests', guestRecord);
     for (const guest of this.folder.loadAll()) this.guests.set(guest.id, guest);
     this.dropClosedTabs();
-    // After the news of the closing has gone to those who could see the tab.
+    // Deferred, so that guests who could see the tab are first told that it closed.
     registry.removed.on(() => setImmediate(() => this.dropClosedTabs()));
   }
 

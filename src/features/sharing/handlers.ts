@@ -52,7 +52,7 @@ export function shareHandlers(services: Services): ShareHandlers {
           'failed',
           `guest "${holder.id}" has that key, and sshd could not tell the two apart; use another`,
         );
-      // Their records would be one file on a Mac.
+      // Names that differ only in case would share one file on macOS.
       const twin = others.find(({ id }) => id.toLowerCase() === name.toLowerCase());
       if (twin) throw new CsError('failed', `there is a guest "${twin.id}"; use that spelling, or another name`);
       const guest = guests.all().find(({ id }) => id === name) ?? { id: name, keys: [], grants: {} };

@@ -112,7 +112,7 @@ export class Exec {
     }
   }
 
-  /** The ways to end that leave no marker. */
+  /** Detects the endings that leave no marker in the log. */
   private async checkShell(followedSince: number): Promise<void> {
     const { tab, record } = this;
     if (tab.record.launchedAt > record.typedAt) return this.conclude(null, 'the tab was restarted');

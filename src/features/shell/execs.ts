@@ -99,7 +99,7 @@ export class Execs {
     return join(this.scripts, `${tab.id}.notes`);
   }
 
-  /** A shell without hooks gives no sign that it is on its way from an exec to a prompt, but its state can. */
+  /** Whether a shell without hooks is between an exec's end and its next prompt, judged by its processes and log. */
   private justEnded(tab: Tab, { foreground, logEnd }: Snapshot): boolean {
     const last = this.of(tab).at(-1);
     if (!last?.record.ending || foreground[0]?.pid !== last.record.shell.pid) return false;
@@ -117,7 +117,7 @@ export class Execs {
     const { input, streams, lease } = this.queues.workerOf(tab);
     if (this.queues.ledger.queued(tab.id).length > 0 || streams.waiting.length > 0 || lease.holder)
       return { why: 'it is busy with queued messages; wait for them, or cancel them', patience: 'moment' };
-    // The prompt on the screen may be the one that was typed at.
+    // The prompt on the screen may be the old one, from before the last exec.
     const { ending } = last?.record ?? {};
     const stale = ending && snapshot.logEnd < ending.next;
     if (input.unsettled || snapshot.tick < input.typedAt || stale)

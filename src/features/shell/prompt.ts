@@ -20,7 +20,7 @@ const TEXT_AFTER_PROMPT = /[$#%❯] .*\S/u;
 const MORE_INPUT = /^((d?quote|heredoc|cmdsubst|pipe|if|then|for|while|function|cmdand|cmdor|read) ?)*> ?$/;
 const QUESTION = /[:?]\s*$/;
 
-/** Without the hooks' word for it, a prompt must look like one: a `read` has the keyboard in just the same way. */
+/** Without prompt hooks, only its look tells a prompt from a `read` that waits for input. */
 function looksLikePrompt({ beforeCaret: line, known }: Omit<ShellLine, 'empty'>, tab: Tab): boolean {
   const { mark, barePrompt, bracketedPaste } = tab.observer.signals;
   if (MORE_INPUT.test(line) || !line.trim()) return false;

@@ -12,10 +12,7 @@ const PAGER_VARIABLES = [
 
 const REPLACES_SHELL = /(^|[;&|({\n])\s*(exec\s+[^\s\d<>&{]|omz\s+reload\b)/;
 
-/**
- * The variables to set to `cat` while `command` runs. One that it names is left for it to read or set, and a shell
- * that it puts in the tab would keep them all.
- */
+/** The pager variables to set to `cat` for `command`. Skips those that it names, and all if it replaces the shell, which would keep them. */
 const pagersToStop = (command: string): string[] =>
   REPLACES_SHELL.test(command) ? [] : PAGER_VARIABLES.filter((name) => !new RegExp(`\\b${name}\\b`).test(command));
 

@@ -18,7 +18,7 @@ const AFTER_FAILURE_MS = 10_000;
 
 /** Keeps a popup on every client that has a survey to answer. */
 export class Presenter {
-  /** When `surveysFor` may have another answer. */
+  /** Emitted when the result of `surveysFor` may have changed. */
   readonly changed = new Topic();
   private audience: Audience | undefined;
   private readonly showing = new Set<string>();

@@ -115,7 +115,7 @@ export class Surveys {
   }
 
   private release(survey: Survey): void {
-    // The callers of a daemon that is leaving come back to the next one.
+    // A stopping daemon keeps the survey, since its callers reconnect to the next one.
     if (!this.callers.get(survey.id) && !this.stopping.aborted) this.forget(survey);
   }
 

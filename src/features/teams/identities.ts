@@ -40,7 +40,7 @@ export class Identities {
   }
 
   private async queue(tab: Tab, text: string): Promise<void> {
-    // The queue takes one message for one id, should a daemon die before the record is saved.
+    // A fixed request id prevents a second message if the daemon dies before the record is saved.
     const id = `identity-${tab.id}-${tab.record.requestId}`;
     const caller = { cwd: tab.record.workspace, user: 'cs' };
     const call = { id, caller, resent: false, canSee: () => true, signal: tab.closed, connection: tab.closed };

@@ -58,7 +58,7 @@ export function checkUnwritten({ dir, files }: TeamPlan): void {
   if (existing) throw new CsError('failed', alreadyATeam(dir, existing));
 }
 
-/** What a file can ask for that is not there on this machine. */
+/** The problems of a team file that depend on this machine. */
 async function problemsHere({ members }: Team, { caller, callerEnv, config }: Setting): Promise<Problem[]> {
   const branchable = new Set<string>();
   for (const [index, { command, preset, restart, worktree }] of members.entries()) {
@@ -126,7 +126,7 @@ export async function planNew({ dir, config, source, brief }: NewTeam, setting: 
   if (brief?.includes('\0')) throw new CsError('failed', 'the brief holds a NUL character; save it as UTF-8 text');
   const bytes = Buffer.from(config, 'base64');
   const plan = await planFrom(teamDir(dir, setting.caller), bytes, source, setting, brief);
-  // As it was given, comments and all; and last, because it is what makes the folder a team.
+  // The file is written as given, with comments, and last, since it marks the folder as a team.
   return { ...plan, isNew: true, files: { ...plan.files, [CONFIG_FILE]: bytes.toString() } };
 }
 

@@ -136,7 +136,7 @@ async function seatMember(services: TeamServices, seating: Seating, call: Call):
       ...membership,
     });
     await lifecycle.restart(tab, call.id);
-    // Only now, or the tab would be relaunched for the death that this has just mended.
+    // Set only after the restart, or the old exit would trigger a second relaunch.
     tab.save({ restart: plan.restart });
   } else {
     if (tab) await services.tabWorktrees.close([tab], true);

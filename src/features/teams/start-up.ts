@@ -10,7 +10,7 @@ const PLAIN_START_MS = 1000;
 const LONGEST_WATCH_MS = 15_000;
 const LOOK_EVERY_MS = 150;
 
-async function lastWords(tab: Tab, tmux: Tmux): Promise<string> {
+async function lastOutput(tab: Tab, tmux: Tmux): Promise<string> {
   const lines = (await capture(tmux, tab.ref, ['-J', '-S', '-']))?.text.split('\n') ?? [];
   const last = lines.map((line) => line.trim()).findLast((line) => line && !line.startsWith('Pane is dead'));
   return last ? ` (${last.slice(0, 200)})` : '';
@@ -24,7 +24,7 @@ export async function startFailure(tab: Tab, tmux: Tmux): Promise<string | undef
     const { exit, launchedAt } = tab.record;
     if (exit) {
       const remedy = `see \`cs terminal scrollback -t ${quote(tab.name)}\`, put it right and load the team again`;
-      return `it exited with code ${exit.code ?? 'unknown'}${await lastWords(tab, tmux)}; ${remedy}`;
+      return `it exited with code ${exit.code ?? 'unknown'}${await lastOutput(tab, tmux)}; ${remedy}`;
     }
     const age = Date.now() - launchedAt;
     const { composer, activity } = snapshot.agent?.reading ?? {};

@@ -11,7 +11,7 @@ import type { WorkServices } from '../../work/queue/services.js';
 import type { TeamPlan } from './plan.js';
 
 /** The team's manual tells every agent to use the MCP server, and not each gets it at launch. */
-export function lackOfMcp({ name, record, status }: Tab, { profiles }: Config): string[] {
+export function mcpWarnings({ name, record, status }: Tab, { profiles }: Config): string[] {
   const profile = profiles.find((one) => one.name === (record.harness ?? status.agent));
   const mcp = profile && driverOf(profile)?.mcp;
   if (!profile || !mcp || hasServer(mcp, notRunning(record.cwd, { ...record.env, ...record.conversation?.env })))
@@ -43,6 +43,6 @@ export async function statusOf(
     };
   });
   const pool = tabs[0] && pools.of(tabs[0].record);
-  const warnings = [...plan.warnings, ...tabs.flatMap((tab) => lackOfMcp(tab, config))];
+  const warnings = [...plan.warnings, ...tabs.flatMap((tab) => mcpWarnings(tab, config))];
   return { dir, team_name, members, pool: pool ? workers.view(pool) : null, warnings };
 }

@@ -13,7 +13,7 @@ import { Identities } from './identities.js';
 import { checkIsTeam, checkUnwritten, FOLDERS, type TeamPlan } from './plan.js';
 import { type Seating, type TeamServices, takeSeat } from './seating.js';
 import { startFailure } from './start-up.js';
-import { lackOfMcp } from './status.js';
+import { mcpWarnings } from './status.js';
 
 /** `resent` means that a daemon which died may have written some of it already. */
 function writeFolder(plan: TeamPlan, resent: boolean): void {
@@ -151,6 +151,6 @@ export class Teams {
     });
     const failed = (await Promise.all(failures)).flat();
     const config = this.services.config.readOrLastGood();
-    return { failed, warnings: [...warnings, ...members.flatMap((tab) => lackOfMcp(tab, config))] };
+    return { failed, warnings: [...warnings, ...members.flatMap((tab) => mcpWarnings(tab, config))] };
   }
 }

@@ -4,7 +4,6 @@ import type { LogText } from '../../protocol/methods/log.js';
 import type { OutputLog } from './output-log.js';
 import { type Row, rowsOf } from './rows.js';
 
-/** A stretch of a log. */
 export interface Span {
   log: Pick<OutputLog, 'read'>;
   start: number;
@@ -60,7 +59,7 @@ class Line {
     this.size += Buffer.byteLength(characters.slice(first).join(''));
   }
 
-  /** As much as fits `limit`, and at least one character. Undefined when that would be all of it. */
+  /** The part of the line that fits `limit`, at least one character. Undefined if the whole line fits. */
   part(limit: number): { text: string; nextByte: number } | undefined {
     let size = 0;
     const count = this.characters.findIndex((character, index) => {

@@ -4,7 +4,7 @@ import { type Command, quote, toScript } from './script.js';
 
 /** tmux has this hook, and never runs it itself. */
 const SPARE_HOOK = 'after-queue';
-/** These do on the user's behalf what the user might, and nothing after them depends on what a hook does. */
+/** Commands whose hooks still run: they act for the user, and nothing later depends on what the hook does. */
 const LEFT_HOOKED = new Set(['select-window', 'select-pane', 'copy-mode', 'kill-pane']);
 
 /** A format that is empty unless one of the hooks is set. Before tmux 3.5 it sees only a hook's first entry. */
@@ -28,7 +28,7 @@ export function unlessHooked(lines: Command[][], instead: Command[]): string {
 /** A script of `lines` that runs as a hook, since a hook's commands set off no others. It makes every client redraw. */
 export function withoutHooks(program: TmuxProgram, lines: Command[][]): string {
   const asHook = [
-    // First, so that it is gone before a command can wait and let another client run it again.
+    // The hook unsets itself first, before a command can wait and let another client run it again.
     ['set-hook', '-g', SPARE_HOOK, toScript([['set-hook', '-gu', SPARE_HOOK]])],
     ...lines.map((line) => ['set-hook', '-ga', SPARE_HOOK, toScript(line)]),
     ['set-hook', '-R', SPARE_HOOK],

@@ -45,7 +45,7 @@ export function when(pane: string, condition: string, then: Command[], otherwise
 /** Each is a search of the whole screen. */
 const MOST_ROWS = 40;
 
-/** A condition for tmux: the pane still shows each of these rows. What a format or a pattern would read is a wildcard. */
+/** A tmux condition that the pane still shows these rows. Special characters become wildcards. */
 export function onScreen(rows: string[]): string {
   const patterns = rows.slice(-MOST_ROWS).map((row) => row.replace(/[\s#,{}*?[\]\\%]+/gu, '*'));
   return `#{==:${patterns.map((pattern) => `#{?#{C:${pattern}*},,missing}`).join('')},}`;

@@ -62,7 +62,7 @@ export class Tmux {
     return { stdout: output, stderr };
   }
 
-  /** What tmux had against its configuration when it was started from here. Each is given out once. */
+  /** Errors in tmux.conf from a server start by this daemon. Each is returned once. */
   takeConfNotes(): string[] {
     return this.confFaults.splice(0).map((fault) => `tmux cannot use ${fault}; correct or remove that line`);
   }

@@ -24,7 +24,7 @@ export const scratchCommit = (git: Git, tree: string, ...parents: string[]) =>
     .with({ ...asOurselves('AUTHOR'), ...asOurselves('COMMITTER') })
     .run('commit-tree', '--no-gpg-sign', ...parentsOf(parents), '-m', 'scratch', tree);
 
-export const isSigning = async (git: Git): Promise<boolean> =>
+const isSigning = async (git: Git): Promise<boolean> =>
   (await git.ask('config', '--type=bool', 'commit.gpgSign')) === 'true';
 
 export async function commitTree(git: Git, tree: string, parents: string[], message: string): Promise<string> {

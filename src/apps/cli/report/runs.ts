@@ -90,7 +90,7 @@ export const limitRows = ({ limited }: RunView): string[] =>
     ({ agent, resumes_at }) => `  ${flattened(agent)} is at a usage limit until ${clockOf(Date.parse(resumes_at))}`,
   );
 
-export const needsRows = (run: RunView, page: Page): string[] => [
+const needsRows = (run: RunView, page: Page): string[] => [
   ...problemRows(run, page),
   ...tasksIn(run, 'needs-you').flatMap((task) => entryOf(task, run, page)),
 ];

@@ -32,7 +32,7 @@ function about(task: RunTaskView, run: RunView): string {
   return headline === 'waits' ? '' : (question ?? headline);
 }
 
-export function frameOf(run: RunView, page: Page, height: number): string[] {
+function frameOf(run: RunView, page: Page, height: number): string[] {
   const tasks = Object.keys(LOOKS).flatMap((state) => tasksIn(run, state as RunTaskState));
   const above = [
     heading(cut(flattened(summaryOf(run)), page.width), page),
