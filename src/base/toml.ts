@@ -3,7 +3,7 @@ import { parse, TomlError } from 'smol-toml';
 import type * as z from 'zod';
 import { CsError } from '../protocol/errors.js';
 
-/** Slips that the parser's own words would send someone looking for in vain. */
+/** Typing mistakes that are hard to see, and that the parser's own message would not explain. */
 const UNSEEN = [
   [/[^\P{Zs} ]/u, 'there is a non-breaking or other special space'],
   [/[“”]/, 'there is a curly quote'],

@@ -11,7 +11,6 @@ import { dial } from './dial.js';
 
 export interface ClientOptions {
   tmuxSocket?: string;
-  /** From `-C`. */
   workspace?: string;
   /** Replaces what would be read from this process. */
   caller?: Partial<Caller>;

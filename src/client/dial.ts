@@ -44,7 +44,7 @@ function coveringInherited(nothing: number): (number | 'ignore')[] {
   return Array.from({ length: Math.max(2, ...open) + 1 }, (_, at) => (open.includes(at) ? nothing : 'ignore'));
 }
 
-/** Resolves with the supervisor's exit code, which for a daemon that has started is a long time coming. */
+/** Resolves with the supervisor's exit code. After a good start, that is only when the daemon stops. */
 async function startDaemon(tmuxSocket: string): Promise<number | null> {
   const dir = runtimeDir(tmuxSocket);
   try {

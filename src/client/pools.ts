@@ -6,7 +6,7 @@ export function countsOf({ waiting, under_way, succeeded, failed }: PoolView): s
   return [`${succeeded} of ${total} done`, ...parts.map(([label, count]) => `${count} ${label}`)].join(', ');
 }
 
-/** It needs no colour: `#` has succeeded, `x` has not, and `.` is left. */
+/** A progress bar: `#` succeeded, `x` failed, `.` left. */
 export function barOf(succeeded: number, failed: number, left: number, width: number): string {
   const share = (count: number) => Math.floor((width * count) / Math.max(1, succeeded + failed + left));
   const crosses = failed > 0 ? Math.max(1, share(failed)) : 0;

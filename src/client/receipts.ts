@@ -139,7 +139,7 @@ interface Waiting {
 }
 
 export interface Waited {
-  /** As they stand now. One that could not be asked about is left out. */
+  /** The current receipts, without any that could not be fetched. */
   messages: MessageView[];
   /** Why the wait ended early. */
   error?: unknown;

@@ -9,8 +9,8 @@ import { dialIfRunning } from './dial.js';
 
 /** A daemon answers these from memory. */
 export const ANSWER_PATIENCE_MS = 4000;
-/** More than a daemon gives the delivery under way. */
-const GOODBYE_PATIENCE_MS = 12_000;
+/** Longer than a stopping daemon waits for a delivery in progress. */
+const SHUTDOWN_WAIT_MS = 12_000;
 
 /**
  * Asks a daemon about itself without starting one. `untilGone` also waits for it to exit.
@@ -31,7 +31,7 @@ export async function askRunningDaemon<M extends MethodName & `daemon.${string}`
     // Every daemon serves protocol 1, so that any cs can see and stop it.
     const request = { id: randomId(), method, params: {}, caller: currentCaller(tmuxSocket), protocol: 1 };
     const result = await connection.request(request, { signal });
-    if (untilGone) await pause(GOODBYE_PATIENCE_MS, gone.signal);
+    if (untilGone) await pause(SHUTDOWN_WAIT_MS, gone.signal);
     if (untilGone && !gone.signal.aborted) throw new CsError('timeout', 'the daemon does not leave');
     return result as Result<M>;
   } catch (error) {

@@ -42,7 +42,7 @@ function reportChanges(options: CommonOptions, branches: BranchChange[], verb: '
 /** git itself, so that its pager, colours and diff drivers are the user's. */
 async function showWithGit(dir: string, from: string, to: string, stat = false): Promise<void> {
   const { spawnSync } = await import('node:child_process');
-  // Ctrl-C is the pager's.
+  // Leaves Ctrl-C to the pager.
   process.on('SIGINT', () => {});
   const { status, error } = spawnSync('git', ['diff', ...(stat ? ['--stat'] : []), from, to, '--'], {
     cwd: dir,

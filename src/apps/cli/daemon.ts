@@ -5,7 +5,7 @@ import { type CommonOptions, group, leaf, type Register } from './support/comman
 import { table } from './support/output.js';
 import { report } from './support/result.js';
 
-/** The doctor looks at processes, which the CLI's own bundle cannot. */
+/** A separate bundle, since the CLI's own has no code to inspect processes. */
 const doctor = () => import('./doctor/main.js');
 
 async function statusOrCause() {
@@ -17,7 +17,7 @@ async function statusOrCause() {
   }
 }
 
-/** Returns its pid. One that does not answer, or whose socket is gone, is ended by signals. */
+/** Stops the daemon and returns its pid. Uses signals if the daemon cannot be reached. */
 async function stop(): Promise<number | undefined> {
   try {
     const stopped = await askRunningDaemon(tmuxSocket(), 'daemon.stop', true);

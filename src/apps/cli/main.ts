@@ -34,7 +34,7 @@ async function main(words: string[]): Promise<void> {
     // With no command, the help has been printed.
     else if (error.exitCode !== 0) fail(usageError(error), { quietly: error.code === 'commander.help' });
   }
-  // By the words, as the parser may have stopped before it reached the flag.
+  // Searches the words, since the parser may have stopped before it reached --json.
   printResult(words.slice(0, words.includes('--') ? words.indexOf('--') : undefined).includes('--json'));
   // Commands write straight to their descriptors, so there is nothing to flush.
   if (shortcut || hung) process.exit();

@@ -53,7 +53,7 @@ function refuseMisspelt({ input: { shape }, refuses }: Tool, input: object): voi
   }
 }
 
-/** Refuses a tool that would get round an agent's rule to ask before commands, as in one that `cs` did not launch. */
+/** Refuses a tool that would bypass the agent's rule to ask before commands, as when `cs` did not launch the agent. */
 function refuseUnasked({ name }: Tool, clientName = ''): void {
   const agent = Object.keys(DRIVERS).find((known) => clientName.startsWith(known));
   const rules = DRIVERS[agent ?? '']?.mcp.missingRules?.(notRunning()) ?? {};
@@ -79,7 +79,7 @@ async function resultOf(tool: Tool, input: object, context: Context, clientName?
   }
 }
 
-/** `calls` always holds those that are under way. */
+/** `calls` is kept up to date with the calls in progress. */
 export function createServer(tools: Tool[], client: Client, calls: Set<Promise<unknown>>): Server {
   const server = new Server(
     { name: SERVER_NAME, title: 'cs', version: VERSION },

@@ -13,7 +13,7 @@ const OUR_MARK = 'It is from `cs skill`';
 export const skillText = (): string =>
   readFileSync(templatePath('skill', 'SKILL.md'), 'utf8').replace('{{version}}', VERSION);
 
-/** Returns the file. One of an earlier version is replaced. */
+/** Replaces a skill from an earlier version, and returns the file's path. */
 export function installSkill(agent: string): string {
   const file = join(driverNamed(agent).skills(notRunning()), NAME, 'SKILL.md');
   if (readText(file)?.includes(OUR_MARK) === false)

@@ -17,7 +17,7 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   /** `adds` changes something but can lose nothing; `destroys` may, as anything that can run a command may. */
   effect: 'reads' | 'adds' | 'destroys';
   input: Input;
-  /** Arguments that it lacks on purpose, which a caller must not think were obeyed. */
+  /** Arguments that are refused, not ignored, so that no caller thinks they were obeyed. */
   refuses?: string[];
   /** Returns the result as a value, or throws a `CsError` with the cause and the next step. */
   run(input: z.output<Input>, context: Context): Promise<unknown>;

@@ -8,7 +8,7 @@ import { flush } from './folder.js';
 
 export type Values = Record<string, sqlite.SQLiteValue>;
 
-/** Given up when the disk is full, so that what was acknowledged can still be worked through. */
+/** Disk space that is freed when the disk is full, so that acknowledged messages can still be processed. */
 const RESERVE_BYTES = 256 * 1024;
 const CACHE_KIB = 1024;
 const LARGEST_IDLE_LOG_BYTES = 8 * 1024 * 1024;
@@ -38,7 +38,7 @@ export class Database {
     this.connection = new sqlite.Database(file);
     try {
       this.exec('pragma locking_mode = exclusive');
-      // Setting it is a write, and the daemon must be able to start on a full disk.
+      // Only for a new file, since the pragma writes and the daemon must be able to start on a full disk.
       if (isNew) this.exec('pragma auto_vacuum = incremental');
       // A commit is not synced, as that would stop every queue for its duration. `flush` does it off the event loop.
       this.exec(`pragma journal_mode = wal; pragma synchronous = normal;

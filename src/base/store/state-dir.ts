@@ -30,7 +30,7 @@ export function stateFolders(tmuxSocket: string): StateFolder[] {
     .sort((a, b) => (b.owner?.seenAt ?? 0) - (a.owner?.seenAt ?? 0));
 }
 
-/** Takes the surest sign first. Undefined when none is this machine's. */
+/** This machine's folder, by the most reliable evidence first. */
 export async function ownFolder(folders: StateFolder[], here: ThisServer): Promise<StateFolder | undefined> {
   const { id, host, boot } = here.machine;
   const hadThisName = ({ owner, dir }: StateFolder) =>

@@ -86,7 +86,6 @@ export const anyOf =
     return () => stops.map((stop) => stop());
   };
 
-/** One kind of event, with typed listeners. */
 export class Topic<Value = void> {
   private readonly listeners = new Set<(value: Value) => void>();
 
@@ -96,7 +95,7 @@ export class Topic<Value = void> {
     return () => void this.listeners.delete(listener);
   };
 
-  /** A listener that throws keeps the event from no other. */
+  /** A listener that throws does not stop the others. */
   emit(value: Value): void {
     for (const listener of [...this.listeners]) {
       try {

@@ -9,8 +9,8 @@ import { pause, startTimer } from './async.js';
 import { markingLine } from './process-marks.js';
 
 const KEPT_BYTES = 6000;
-/** Something that it left running may hold its output open. */
-const LAST_WORDS_MS = 300;
+/** How long to wait for output after exit, since a background process may hold the pipe open. */
+const OUTPUT_DRAIN_MS = 300;
 const TIMED_OUT = 124;
 const CANNOT_RUN = 126;
 
@@ -34,7 +34,7 @@ export interface Bounds {
 
 export interface Ran {
   exitCode: number;
-  /** Only its end. */
+  /** The end of the output. */
   output: string;
 }
 
@@ -65,7 +65,7 @@ export async function runBounded(argv: string[], bounds: Bounds): Promise<Ran> {
     const [code, name] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
     clearTimeout(timer);
     leash.end(leavesRunning ? 'done\n' : undefined);
-    await pause(LAST_WORDS_MS, drained.signal);
+    await pause(OUTPUT_DRAIN_MS, drained.signal);
     const printed = stripAnsi(`${tail}`)
       .replace(/\r\n?/g, '\n')
       .replace(/[^\P{Cc}\t\n]/gu, '')

@@ -5,7 +5,7 @@ import { isShell, processesAmong, signalProcess } from './processes.js';
 
 const serves = ({ argv }: Entry, tmuxSocket: string) => argv.join(' ').endsWith(`/daemon.mjs ${tmuxSocket}`);
 
-/** The other processes that are a daemon of this tmux server, of any release. A pid that has come round again is none. */
+/** The other daemons of this tmux server, of any release. Checks command lines, since pids are reused. */
 export async function daemonsOf(tmuxSocket: string, pids?: number[]): Promise<Entry[]> {
   if (pids?.length === 0) return [];
   const found = await processesAmong(pids);

@@ -6,7 +6,7 @@ import { CsError } from '../../protocol/errors.js';
 /** Returns its exit code. `editor` is a shell command line, such as `code --wait`. */
 export async function runEditor(file: string, editor?: string): Promise<number | null> {
   const command = editor || process.env.VISUAL || process.env.EDITOR || 'vi';
-  // A Ctrl+C is the editor's.
+  // Leaves Ctrl+C to the editor.
   const ignore = () => {};
   process.on('SIGINT', ignore);
   const child = spawn('/bin/sh', ['-c', `${command} "$1"`, 'sh', file], { stdio: 'inherit', cwd: dirname(file) });

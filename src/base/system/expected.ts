@@ -1,6 +1,5 @@
 import { errorCode } from '../../protocol/errors.js';
 
-/** Tells the errors that a caller expects. */
 type Expected = (error: unknown) => boolean;
 
 const withCode =

@@ -15,7 +15,6 @@ import { CsError } from '../../protocol/errors.js';
 import { userId } from '../../protocol/paths.js';
 import { outOfReach, unless } from './expected.js';
 
-/** Undefined when the file is gone, or is not ours to read. */
 export const readText = (file: string): string | undefined => unless(outOfReach, () => readFileSync(file, 'utf8'));
 
 export const listDir = (dir: string): string[] => unless(outOfReach, () => readdirSync(dir)) ?? [];

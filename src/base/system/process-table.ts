@@ -13,7 +13,7 @@ export interface Entry {
   terminalGroup: number;
   /** By SIGSTOP, Ctrl-Z or a debugger. */
   stopped: boolean;
-  /** It computes, or waits for a processor or the disk, and so may have input that it has not read. */
+  /** Running, or waiting for a processor or the disk, so it may have unread input. */
   occupied: boolean;
   /** It has run no program since it was forked, so its arguments are its parent's. Only /proc tells. */
   forked?: boolean;

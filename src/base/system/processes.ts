@@ -55,7 +55,7 @@ interface OpenFile {
   isWritable: boolean;
 }
 
-/** Left to itself, it looks up names and can block on a mount that does not answer. */
+/** The flags stop lsof from looking up names and from blocking on a dead mount. */
 async function lsof(...selection: string[]): Promise<OpenFile[]> {
   const args = ['-n', '-P', '-b', '-w', '-Fan', ...selection];
   const { stdout = '' } = await execa('lsof', args, { reject: false, timeout: 10_000, killSignal: 'SIGKILL' });

@@ -15,7 +15,7 @@ import { projectOf, quoted, type Wording } from './wording.js';
 const COMMAND_PATIENCE_MS = 30_000;
 /** These block work, so they are batched only briefly. */
 const URGENT: NotifyReason[] = ['dialog', 'hold', 'survey'];
-const QUIET_MS = { pressing: 1000, other: 3000 };
+const QUIET_MS = { urgent: 1000, other: 3000 };
 /** Scripts may compare the `text` of these, which therefore stays as short as it always was. */
 const WITH_SHORT_TEXT: NotifyReason[] = ['dialog', 'hold', 'survey'];
 const MOST_NAMED = 5;
@@ -40,7 +40,7 @@ type NewsSource = () => News | undefined;
 /** Sends one notification for each burst, by every configured means. */
 export class Notifier {
   private readonly bursts = new Bursts<NotifyReason, NewsSource>(
-    (reason) => (URGENT.includes(reason) ? QUIET_MS.pressing : QUIET_MS.other),
+    (reason) => (URGENT.includes(reason) ? QUIET_MS.urgent : QUIET_MS.other),
     (reason, sources) =>
       this.announce(
         reason,

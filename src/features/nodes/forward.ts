@@ -4,9 +4,9 @@ import type { Call } from '../../protocol/handlers.js';
 import { oneLine } from '../../protocol/text.js';
 import { PROTOCOL } from '../../protocol/version.js';
 import { type Asked, routingOf } from './asked.js';
-import { describeUnknownOutcome } from './fate.js';
 import { labelled } from './labels.js';
 import { type Link, PATIENCE_MS } from './link.js';
+import { describeUnknownOutcome } from './unknown-outcome.js';
 import type { Wire } from './wire.js';
 
 /** `exec` gets its own error kind, since exit 1 would look like the command's exit code. */

@@ -79,7 +79,7 @@ export function editingHandlers(services: WorkServices): Handlers<typeof steerin
       pausedAt: undefined,
       limit: limit && (tab.limited || tab.signedOut) ? lifted(limit, Date.now()) : limit,
     });
-    queues.workerOf(tab).input.endWaitAfterInterrupt();
+    queues.workerOf(tab).input.human.endWaitAfterInterrupt();
     const looping = loopingAt(tab);
     for (const receipt of looping) {
       const message = receipts.promptOf(receipt);

@@ -51,9 +51,9 @@ const BY_ARGUMENT: Record<string, Names> = {
   branch: 'branches',
   branches: 'branches',
 };
-/** Their first word is a tab's name, unless a flag has named one. */
+/** Commands whose first word is a tab's name, unless a flag has named one. */
 const TAKE_A_TAB_FIRST = ['poke', 'ask', 'write', 'keys', 'exec', 'survey'];
-/** Their `--tab-name` gives a name, so one in use would be wrong. */
+/** Commands whose `--tab-name` is a new name, so existing names are not offered. */
 const NAMING_COMMANDS = ['new', 'adopt', 'open'];
 
 const plain = (values: string[]): Candidate[] => values.map((value) => ({ value }));

@@ -12,6 +12,6 @@ export const doctor: Register = (parent) =>
     report(options, { checks }, table(checks.map(({ status, name, detail }) => [status, name, detail])));
     const fault = checks.find(({ status }) => status === 'fail');
     if (fault) fail(new CsError('failed', `${fault.name}: ${fault.detail}`), { quietly: true });
-    // Once the result is out, whatever has hung is not waited for.
+    // Exits once the result is printed, without waiting for a check that has hung.
     setImmediate(() => process.exit());
   });

@@ -7,7 +7,7 @@ import { notRunning } from '../../../agents/process.js';
 import { readText } from '../../../base/system/files.js';
 import type { Finding } from './check.js';
 
-/** In a shell line, in JSON or in TOML. Neither path's start can be told, as it may hold spaces. */
+/** Matches a shell line, JSON or TOML. Paths may hold spaces, so `missingPath` finds where each starts. */
 const NODE_AND_CS = /([^\n"']*\/node[\w.-]*)["',\s]+(?:["']?args["']?\s*[:=]\s*\[\s*["'])?([^\n"']*\/bin\/cs\.cjs)/g;
 
 /** Undefined if the text ends in a path that exists. */

@@ -18,7 +18,7 @@ const reportMessages = (options: CommonOptions, messages: MessageView[]) =>
     messages.map(({ id }) => id),
   );
 
-/** A wrong id changes nothing. The rest are asked for together, so that none is typed while another is taken back. */
+/** Checks every id first. The changes are then sent together, so that no message is typed between two of them. */
 async function forEach(
   client: Client,
   ids: string[],

@@ -86,7 +86,7 @@ export const listQueue: Register = (parent) =>
       // Scripts may rely on the plain list of waiting messages ending in the text.
       const timed = done || all || limit !== undefined || fstatSync(1).isCharacterDevice();
       const printSome = json ? streamMessages : tablePrinter(timed);
-      // A daemon that dies halfway is followed by one that starts from the top.
+      // Skips repeats, since a new daemon starts the list again if the old one dies halfway.
       const shown = new Set<string>();
       const show = ({ messages }: { messages: MessageView[] }) =>
         printSome(messages.filter(({ id }) => !shown.has(id) && shown.add(id)));

@@ -40,7 +40,7 @@ async function forTabs(names: string[], options: Options, command: Command): Pro
   const selector = selectorOf(options, names);
   const signal = giveUpSignal(options, 'the work goes on, and `cs queue list` shows what is left');
   const { isTTY } = process.stderr;
-  // Wrapping is off while it is drawn, as a name may be wider than it counts.
+  // Turns wrapping off for the line, since a name may be wider than measured.
   const onEvent = (progress: Progress) => {
     if (isTTY) writeError(`\r\x1b[K\x1b[?7l${progressLine(progress, process.stderr.columns || 80)}\x1b[?7h`);
   };

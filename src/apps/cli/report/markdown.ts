@@ -11,7 +11,7 @@ const WIDEST_LABEL = 30;
 
 export const literal = (text: string) => flattened(text).replace(/[\\`*_[\]<>#|~&]/g, '\\$&');
 
-/** Longer than any run of backticks inside, which would otherwise end it. */
+/** A code block whose fence is longer than any run of backticks in `text`. */
 export function fenced(text: string): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = '`'.repeat(longest + 1);

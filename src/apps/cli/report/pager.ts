@@ -25,7 +25,7 @@ export async function openPager(): Promise<Printer> {
   const env = { LESS: 'FRX', ...process.env };
   const pager = spawn('/bin/sh', ['-c', script, 'sh', command.trim()], { stdio: ['pipe', 'inherit', 'inherit'], env });
   const closed = new Promise((resolve) => pager.once('close', resolve));
-  // Ctrl-C is the pager's, and leaving before it does would give the shell a terminal that is still in use.
+  // Leaves Ctrl-C to the pager: exiting first would give the shell a terminal that is still in use.
   process.on('SIGINT', () => {});
   pager.stdin.on('error', (error) => {
     if (errorCode(error) !== 'EPIPE') throw error;

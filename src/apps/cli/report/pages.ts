@@ -14,15 +14,15 @@ async function* pages<Page extends { next?: Place }>(
   while (coming) {
     const page: Page = await coming;
     coming = page.next && read({ tabs: ids, from: page.next, until });
-    // Its failure is met at the next turn, or not at all if the reader has left.
+    // A failure is thrown by the next iteration's await, if there is one.
     coming?.catch(() => {});
-    // The request leaves only once this turn is over.
+    // Yields to the event loop, so that the request is sent.
     await new Promise(setImmediate);
     yield page;
   }
 }
 
-/** One that ends in the very millisecond of the overview is in both. */
+/** Ids of the open messages. One that ends in the overview's millisecond is also among the endings. */
 const leftIn = ({ left }: Overview) => new Set(left.map(({ id }) => id));
 
 export async function* endingsOf(client: Client, overview: Overview, characters: number): AsyncGenerator<Ending[]> {

@@ -20,7 +20,7 @@ import { fenced, literal } from './markdown.js';
 export interface Page {
   width: number;
   coloured: boolean;
-  /** Of each list that asks nothing of the person. */
+  /** The cap on each list that needs no action. */
   mostListed?: number;
 }
 
@@ -28,7 +28,7 @@ const MOST_NAMED = 5;
 
 const remedyOf = (remedy: string, run: RunView) => remedy.replace('`cs run`', () => `\`${commandToRun(run)}\``);
 
-/** Once the branch has been begun anew, what was merged before is old news. */
+/** Leaves out the tasks that were merged before the run's branch was begun again. */
 function newlyLanded(run: RunView): RunTaskView[] {
   const landed = tasksIn(run, 'landed');
   return run.head || landed.some(({ merged }) => !merged)
@@ -61,7 +61,7 @@ function paragraph(text: string, indent: string, { width }: Page): string[] {
   return lines.flatMap((line) => wrapped(line, width - indent.length)).map((row) => indent + row);
 }
 
-/** Never broken, so that it can be copied. */
+/** Commands are never wrapped, so that they can be copied. */
 const commands = (all: string[], indent: string, page: Page) =>
   all.map(
     (one, at) => `${indent}${at ? 'or' : ' →'} ${page.coloured ? painted(flattened(one), 'code') : flattened(one)}`,

@@ -59,7 +59,7 @@ export function titleOf({ tabs, since, until }: Overview): string {
 export const endedIn = ({ tabs }: Overview): number =>
   total(tabs.flatMap(({ outcomes }) => outcomes.map((o) => o.count)));
 
-/** The whole night in one line. */
+/** The whole report in one line. */
 export function verdictOf(overview: Overview): string {
   const { tabs, left } = overview;
   const outcomes = tabs.flatMap((tab) => tab.outcomes);

@@ -45,7 +45,7 @@ interface Options extends CommonOptions {
   stop?: boolean;
 }
 
-/** What needs the person must stay on the screen. */
+/** Caps the lists, so that what needs the person stays on the screen. */
 const MOST_LISTED = 12;
 
 function jobs(text: string): number {
@@ -98,10 +98,10 @@ async function carryOut(file: string, options: Options, command: Command): Promi
   if (file === '-' && !options.name) throw new CsError('usage', 'a run of standard input needs a name; pass --name');
   const text = options.stop ? '' : await readTextFile(file, MAX_BATCH_BYTES, 'split it');
   const purpose = options.stop ? 'stop' : options.dryRun ? 'plan' : 'start';
-  const { client, which, origin, explain, bringHome } = await placeOfRun(given, purpose, command);
-  if (options.stop) return reportRun(options, await bringHome(await client.call('runs.stop', which)));
+  const { client, which, origin, explain, fetchBranch } = await placeOfRun(given, purpose, command);
+  if (options.stop) return reportRun(options, await fetchBranch(await client.call('runs.stop', which)));
   if (options.dryRun) {
-    const planned = await bringHome(await client.call('runs.plan', { ...which, text }));
+    const planned = await fetchBranch(await client.call('runs.plan', { ...which, text }));
     return report(options, planned, planRows(planned));
   }
 
@@ -118,9 +118,9 @@ async function carryOut(file: string, options: Options, command: Command): Promi
     note(`${key} has landed, so its edit is not done; \`cs task reply\` asks for changes`);
   if (options.detach && started.state === 'working') {
     note(`\`${commandToRun(started)}\` shows it as it goes, and \`cs report\` at any time`);
-    return report(options, await bringHome(started), flattened(summaryOf(started)));
+    return report(options, await fetchBranch(started), flattened(summaryOf(started)));
   }
-  const run = await bringHome(await watch(client, which, started, signal));
+  const run = await fetchBranch(await watch(client, which, started, signal));
   reportRun(options, run);
   if (!run.tasks.every(isSettled) && !options.detach)
     fail(new CsError('failed', flattened(summaryOf(run))), { quietly: true });

@@ -63,7 +63,7 @@ function onTerminal(): Display {
     const { columns, rows } = process.stderr;
     if (!latest) return;
     const frame = frameOf(latest, { width: (columns || 80) - 1, coloured: !process.env.NO_COLOR }, rows || 24);
-    // Wrapping is off, as a name may be wider than it counts.
+    // Turns wrapping off, since a name may be wider than measured.
     if (frame.join() !== drawn.join()) writeError(`${erase()}\x1b[?7l${frame.join('\n')}\n\x1b[?7h`);
     drawn = frame;
   }

@@ -16,7 +16,7 @@ export interface Place {
   /** Throws an error of `runs.start` again, with what only this side knows. */
   explain(error: unknown): never;
   /** Brings its branch to this machine, and returns the run as it then stands. */
-  bringHome(run: RunView): Promise<RunView>;
+  fetchBranch(run: RunView): Promise<RunView>;
 }
 
 const NOT_ON_PATH = /is not installed|no agent is installed|exited 127/;
@@ -35,7 +35,7 @@ export async function placeOfRun(
       explain(error) {
         throw error;
       },
-      bringHome: async (run) => run,
+      fetchBranch: async (run) => run,
     };
   }
   if (!dir)
@@ -52,7 +52,7 @@ export async function placeOfRun(
         `(the PATH there is ${path}; a login by ssh may have a shorter one than your terminal, so set it in the node's login profile, and run \`cs daemon stop\` there)`,
       );
     },
-    async bringHome(run) {
+    async fetchBranch(run) {
       const fetched = await here.call('runs.fetch', where).catch((error) => {
         throw purpose === 'stop' && isCsError(error) ? withSuffix(error, '(the run has stopped)') : error;
       });

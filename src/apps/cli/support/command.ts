@@ -3,7 +3,6 @@ import { Client, type ClientOptions } from '../../../client/client.js';
 import { DURATION_FORMS, parseDuration } from '../../../protocol/duration.js';
 import { requestExpiry } from './deadline.js';
 
-/** Adds one command to its parent. */
 export type Register = (parent: Command) => void;
 
 export interface CommonOptions {

@@ -2,7 +2,7 @@
 import { startTimer } from '../../../base/system/async.js';
 import { CsError } from '../../../protocol/errors.js';
 
-/** What a command that gives up has for tidying up, such as taking its message back. */
+/** Extra time after a timeout for cleaning up, such as withdrawing a message. */
 const GRACE_MS = 2000;
 
 let limit: { timeout: number; at: number } | undefined;
@@ -10,7 +10,7 @@ let cutOff: { timer: NodeJS.Timeout; error: () => CsError } | undefined;
 let cut: (error: CsError) => void;
 let isReadingInput = false;
 
-/** Resolves, with the cause, when the command has outstayed its grace. */
+/** Resolves with the error once the timeout and `GRACE_MS` have both passed. */
 export const overdue = new Promise<CsError>((resolve) => {
   cut = resolve;
 });
@@ -35,7 +35,6 @@ export function startDeadline(timeout: number | undefined): void {
   );
 }
 
-/** Undefined without `--timeout`. */
 const timeLeft = () => limit && Math.max(0, limit.at - Date.now());
 
 /** By when the daemon should say how far it has got, so that some of the grace is left. */

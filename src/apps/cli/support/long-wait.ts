@@ -18,7 +18,7 @@ async function waitOf(client: Client, id: string): Promise<string | undefined> {
   return `"${tab}" needs you, as ${HOLDS[hold].cause}; \`cs attach ${quote(tab)}\` goes there${listed}`;
 }
 
-/** Prints a note each time that happens. Returns the function that stops watching. */
+/** Prints a note whenever one of the messages needs a person. Returns the function that stops watching. */
 export function tellOfWaits(client: Client, ids: string[]): () => void {
   const ending = new AbortController();
   async function follow(id: string): Promise<void> {

@@ -31,7 +31,7 @@ export const print = (line: string): void => write(`${line}\n`);
 
 export const printJson = (value: unknown): void => print(JSON.stringify(value, null, 2));
 
-/** Anything that is not the result. */
+/** Writes to standard error, for anything that is not the result. */
 export const note = (text: string): void => writeError(`cs: ${oneLine(text)}\n`);
 
 const escaped = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { CsError } from '../../../protocol/errors.js';
 
-/** Promised for good, whatever commands are added. */
+/** Abbreviations that keep their meaning when commands are added. */
 const PINNED: Record<string, Record<string, string>> = {
   cs: { t: 'terminal', h: 'help', n: 'node', r: 'restore', re: 'restore', s: 'share', pr: 'prompt', pro: 'prompt' },
   queue: { c: 'cancel', r: 'retry', re: 'retry' },

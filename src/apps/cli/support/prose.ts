@@ -45,7 +45,7 @@ export async function withPanesAdopted({ name, others, group }: Selector, client
   return { name: names[0], others: others && names.slice(1), group };
 }
 
-/** The words, and then standard input if they end in `-`. A loop may be reading that, so it is otherwise left alone. */
+/** The words, plus standard input if they end in `-`. Otherwise it is left unread, as a shell loop may own it. */
 async function textOf(words: string[], { attach }: ProseOptions): Promise<string> {
   const isAttached = attach?.includes('-');
   if (words.at(-1) !== '-') {

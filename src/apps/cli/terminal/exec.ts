@@ -61,7 +61,7 @@ export const exec: Register = (parent) =>
 
       const result = await client.call('shell.exec', params, { onEvent, signal }).catch(async (error) => {
         if (last && signal.aborted) await interrupt(last.exec);
-        // Exit 1 would pass for the command's own.
+        // Uses its own error kind, since exit 1 would look like the command's exit code.
         throw !last && isCsError(error, 'no-match') ? new CsError('not-run', error.problem, error.remedy) : error;
       });
       const { exec: id, tabId: _, startByte, ...shown } = result;

@@ -31,8 +31,8 @@ async function bodyOf(words: string[], { stdin }: Options): Promise<string> {
   return decodeText(await readStdin(MAX_SURVEY_BODY_BYTES), 'standard input');
 }
 
-/** All of a survey's wait is a wait on a person. */
-function patienceOf(options: Options): AbortSignal {
+/** --max-hold applies to the whole wait, since a survey always waits on a person. */
+function timeoutSignalOf(options: Options): AbortSignal {
   const signals = [giveUpSignal(options, 'nobody answered, and the survey is closed')];
   if (options.maxHold !== undefined) {
     const held = new CsError('held', `nobody answered in ${options.maxHold / 1000} s, and the survey is closed`);
@@ -73,7 +73,7 @@ export const survey: Register = (parent) =>
     const body = await bodyOf(words, options);
     if (!body.trim()) throw new CsError('usage', 'the body is empty; pass the question as a text, or with --stdin');
     const request = { selector, title, body, options: labels, from, followup, followupDir, park };
-    const result = await clientOf(command).call('surveys.ask', request, { signal: patienceOf(options) });
+    const result = await clientOf(command).call('surveys.ask', request, { signal: timeoutSignalOf(options) });
     report(options, result, result.label ?? result.followup ?? []);
     if (result.outcome === 'dismissed') throw new CsError('dismissed', 'the survey was dismissed');
   });

@@ -52,7 +52,7 @@ export const humanTools: Tool[] = [
       const withdrawn = new AbortController();
       const key = randomId();
       asked.set(key, context.client.call('surveys.ask', { selector, ...question }, { signal: withdrawn.signal }));
-      // Cancelled before it got a handle, the agent could never hear the answer.
+      // Withdraws the survey if the call is cancelled before the agent has a handle for the answer.
       return outcomeOf(key, timeout_ms, context).catch((error) => {
         withdrawn.abort();
         asked.delete(key);

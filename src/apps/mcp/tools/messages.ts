@@ -62,7 +62,7 @@ async function waitFor(
 
 async function receipt({ message, nodeId }: Queued, context: Context): Promise<unknown> {
   if (message.hold) return { ok: true, ...progressOf(message) };
-  // A wait that would close a circle is refused, and the message is queued all the same.
+  // A wait that would deadlock is refused, but the message stays queued.
   const { message: now } = await waitFor(message.id, nodeId, 'delivery', DELIVERY_WAIT_MS, context);
   const problem = now.state === 'queued' ? undefined : shortfall(now, 'delivery');
   if (problem) throw problem;

@@ -10,7 +10,7 @@ import { on } from './board.js';
 import { text } from './layout.js';
 import type { Session } from './session.js';
 
-/** A question in place of the key hints. Any key but its own says no. */
+/** A question shown in place of the key hints. Any key that is not a choice cancels. */
 export interface Confirmation {
   question: string;
   choices: { key: string; label: string; act(): void }[];

@@ -65,7 +65,7 @@ export class Branches {
 
   /** `about` is what the person was looking at. */
   writeComment({ name, branch, message, succeeded }: BranchView, about: string[]): void {
-    // Only a run's branch is judged without having a task. Saying so now saves writing a comment in vain.
+    // Only a run's branch has an outcome but no task. Refuses now, before a comment is written in vain.
     if (message === null && succeeded !== null)
       throw new CsError(
         'failed',

@@ -22,7 +22,7 @@ const HINTS: Hint[] = [
 ];
 const IMPORTANCE = ['enter', 'q', 'p', 'm', 'r', 'x', '/', 'd', 'l', 'b', 'P'];
 
-/** The keys for what the chosen tab is waiting for are the last to give way. */
+/** The keys for what the chosen tab is waiting for are the last to be dropped for lack of room. */
 export function tabHints(
   tabs: WatchedTab[],
   chosen: WatchedTab | undefined,

@@ -6,7 +6,7 @@ import { wrap } from '../kit/styled.js';
 import { text } from './layout.js';
 import type { Session } from './session.js';
 
-/** In place of a screen that has gone, or is yet to come. It takes the keys meant for that, which would act on tabs. */
+/** A placeholder for a closed or loading screen. Swallows keys that would otherwise act on tabs. */
 export const interlude = (session: Session, words: string): Screen => ({
   view(size) {
     const columns = textColumns(size);

@@ -6,7 +6,7 @@ import { on } from './board.js';
 import { keyOf } from './sections.js';
 import type { Session } from './session.js';
 
-/** A conversation is not read for each tab that the choice passes over. */
+/** A delay before reading, so that scrolling past a tab does not read its conversation. */
 const DWELL_MS = 150;
 /** The newest turns may be under way, or have come to nothing. */
 const TURNS = 5;
@@ -35,7 +35,7 @@ export class LastReply {
   }
 
   private async read(tab: WatchedTab): Promise<void> {
-    // Its own screen says why a reply cannot be read.
+    // Errors are shown by the reply screen, not here.
     const turn = await readLastReply(this.session, tab).catch(() => undefined);
     if (tab !== this.wanted) return;
     const lines = renderMarkdown(turn?.reply?.slice(0, START_LENGTH) ?? '', START_LENGTH);

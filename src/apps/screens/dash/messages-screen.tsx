@@ -42,7 +42,7 @@ function rowOf({ state, hold, reason, from, queued_at, text: start }: Message, s
 
 /** One tab's waiting and undelivered messages, to edit, move, cancel or retry. */
 export class MessagesScreen implements Screen {
-  /** Undefined until one has been drawn. It is never moved on unasked, or a key would meet a message it was not meant for. */
+  /** Undefined until the first draw. Never moves by itself, or a key could act on the wrong message. */
   private selected: string | undefined;
   private top = 0;
   private moving: Promise<unknown> = Promise.resolve();

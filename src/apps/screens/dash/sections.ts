@@ -42,7 +42,7 @@ export function sectionsOf(all: WatchedTab[], filter: string): Section[] {
     return section;
   };
   for (const tab of all) {
-    // A group keeps its place while its first tab is away among the needy.
+    // Creates the group even for a tab listed under "Needs you", so that groups keep their order.
     const home = tab.created_by === null ? groupOf(tab) : byAgents;
     if (matches(tab, filter)) (tab.needs ? needy : home).tabs.push(tab);
   }

@@ -15,7 +15,7 @@ export function resumeQueue(session: Session, { name, session_id, node }: Watche
 export const canResume = ({ hold, resumes_at, needs }: WatchedTab): boolean =>
   hold === 'paused' || hold === 'signed-out' || !!resumes_at || needs === 'rate-limit' || needs === 'loop';
 
-/** For when the person has been shown what that mark is about. */
+/** Clears a tab's mark once the person has seen its cause. */
 export function clearMark({ client }: Session, { mark, session_id, node }: WatchedTab, shown: Mark): void {
   // A guest is refused, as the mark is the owner's.
   if (mark === shown) client.call('tabs.seen', { name: session_id }, on(node)).catch(() => {});

@@ -68,7 +68,7 @@ export class FullScreen {
     return task().finally(() => screen && this.show(screen));
   }
 
-  /** Once, however often it is asked before then. */
+  /** Schedules one redraw, however often it is called. */
   readonly redraw = (): void => {
     this.drawing ??= setImmediate(() => {
       this.drawing = undefined;

@@ -56,7 +56,7 @@ export class KeyParser {
   private rest = '';
   private pasted: string | undefined;
 
-  /** It holds what may be the Escape key or the start of a sequence: `flush` once nothing has followed. */
+  /** Whether a lone Escape or an unfinished sequence is buffered. Call `flush` if nothing follows. */
   get undecided(): boolean {
     return this.pasted === undefined && this.rest !== '';
   }

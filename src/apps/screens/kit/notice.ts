@@ -4,7 +4,7 @@ import { textColumns } from './page.js';
 import { type Line, span, wrapWithin } from './styled.js';
 import { sanitisedLine } from './text.js';
 
-/** A word to the person, shown above the keys until their next one. */
+/** A message shown above the key hints until the next key press. */
 export interface Notice {
   text: string;
   tone: 'good' | 'warning' | 'bad';

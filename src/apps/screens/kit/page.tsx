@@ -4,7 +4,6 @@ import type { Viewport } from './editor/state.js';
 import type { Scroll } from './editor/view.js';
 import { joined, type Line, span, toAnsi, truncate, widthOfLine } from './styled.js';
 
-/** A key and what it does. */
 export type Hint = [key: string, action: string];
 
 export interface PageProps {

@@ -34,7 +34,6 @@ export function sliceLine(line: Line, start: number, end = Number.POSITIVE_INFIN
   return parts;
 }
 
-/** Breaks at newlines, and between words. */
 export function wrap(line: Line, width: number): Line[] {
   let offset = 0;
   return textOf(line)

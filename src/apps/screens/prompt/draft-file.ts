@@ -47,7 +47,7 @@ export class DraftFile {
 
   save(text: string): void {
     writeAtomically(this.path, text);
-    // Not the version that is there now, which may already be another program's.
+    // Forces a reread, since another program may already have replaced the file.
     this.seen = undefined;
   }
 

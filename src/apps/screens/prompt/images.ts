@@ -50,7 +50,7 @@ function outputOf(program: string, args: string[]): Promise<Buffer | undefined> 
   const options = { encoding: 'buffer', maxBuffer: MAX_ATTACHMENT_BYTES + 1, timeout: CLIPBOARD_MS } as const;
   return new Promise((resolve) =>
     execFile(program, args, options, (error, stdout) =>
-      // Cut short, it is still over the limit, and is refused as such.
+      // Output cut at the buffer's size is still over the image limit, and is refused for that.
       resolve(!error || errorCode(error) === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER' ? stdout : undefined),
     ),
   );

@@ -44,7 +44,7 @@ export class PromptScreen implements Screen {
 
   follow(target: PromptTarget): void {
     const drained = this.target.tab.queue_depth > 0 && target.tab.queue_depth === 0;
-    // A receipt that says why the message is held no longer holds.
+    // Clears the warning about a held message once the queue has drained.
     if (drained && this.notice?.tone === 'warning') this.notice = undefined;
     this.target = target;
     if (target.draft === this.draft.file.path) return;

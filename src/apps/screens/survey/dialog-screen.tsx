@@ -111,7 +111,7 @@ export class DialogScreen implements Screen {
     this.notice = KEYS_IGNORED;
   }
 
-  /** It does not wait, so that keys pressed meanwhile are spent here and not on what is shown next. */
+  /** Does not await the answer, so that keys pressed meanwhile go to this screen and not the next. */
   private pick(index: number): void {
     [this.selected, this.mode] = [index, 'answering'];
     this.notice = { text: 'Answering…', tone: 'good' };

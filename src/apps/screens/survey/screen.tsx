@@ -70,7 +70,7 @@ export class SurveyScreen implements Screen {
     }
   }
 
-  /** There is nothing to go back to, and nothing to lose. */
+  /** Escape dismisses the survey when there are no options to return to and no text to lose. */
   private get escapeDismisses(): boolean {
     return this.survey.options.length === 0 && !this.answer.text;
   }

@@ -39,7 +39,7 @@ export class TaskRound {
   readonly underWay = new Map<string, string>();
   private tasks: OpenTask[] = [];
   private readonly skipped = new Set<string>();
-  /** A list that was asked for before the latest answer would bring that task back. */
+  /** Counts answers, to discard a list that was requested before the latest one. */
   private answers = 0;
 
   constructor(private readonly host: RoundHost) {}
@@ -98,7 +98,7 @@ export class TaskRound {
     this.underWay.set(id, key);
     const outcome = await call
       .catch((error): Notice => {
-        // Its own screen says so, and keeps the reply.
+        // The task's own screen shows the error, and keeps the reply.
         if (this.screen === screen) throw error;
         return { text: `${key}: ${noticeOf(error).text}`, tone: 'bad' };
       })

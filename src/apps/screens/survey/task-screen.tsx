@@ -57,7 +57,7 @@ export class TaskScreen implements Screen {
     });
   }
 
-  /** Taking it away now would lose the person's text, or the outcome that they wait for. */
+  /** Whether closing the screen would lose typed text or an awaited outcome. */
   get isInUse(): boolean {
     return this.mode === 'writing' || this.underWay !== undefined;
   }
@@ -148,7 +148,7 @@ export class TaskScreen implements Screen {
     else if (key === 'r') this.mode = 'writing';
     else if (key === 'x' || (key === 'a' && canBeAccepted(this.task))) {
       this.mode = key === 'x' ? 'drop' : 'accept';
-      // Its `y` needs a pause too, or a word that starts with "ay" would accept.
+      // The confirming `y` needs a pause too, or typing a word that starts with "ay" would accept.
       this.arming.disarm();
     } else this.ignore();
   }

@@ -3,7 +3,7 @@ import { span, wrap } from '../kit/styled.js';
 import { sanitisedLine } from '../kit/text.js';
 import type { FormPage } from './page.js';
 
-/** The page for a team that started with trouble, which a popup would take with it as it closed. */
+/** The page for a team that started with errors or warnings, which would be lost if the popup closed. */
 export function troublePage({ team_name, host, members, warnings }: TeamReport): FormPage | undefined {
   const failures = [host, ...members].flatMap(({ handle, error }) =>
     error ? `${handle} did not start: ${error}` : [],

@@ -104,10 +104,6 @@ export class InputTracker {
     return holdFor(candidate, snapshot, target, { ...this.memory(), humanGoesFirst });
   }
 
-  endWaitAfterInterrupt(): void {
-    this.human.endWaitAfterInterrupt();
-  }
-
   memory(): Memory {
     const last = this.lastMessage;
     const echoPending = this.write?.expects === 'text';
