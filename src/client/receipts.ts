@@ -121,7 +121,7 @@ export const answerOf = ({ state, value_text, reply }: MessageView): string | nu
   state === 'answered' ? (value_text ?? reply) : null;
 
 /** Why a reply may not be exactly the answer to its message. */
-export function whyNeedsForce({ tab, reply_source, shared }: MessageView): string | undefined {
+export function replyWarning({ tab, reply_source, shared }: MessageView): string | undefined {
   if (shared) return `"${tab}" was given another prompt in the same turn, so its reply may be to both (shared)`;
   if (reply_source === 'screen') return `the reply of "${tab}" was read from its screen, so it may be cut or wrapped`;
   return undefined;

@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import type { Client } from '../../../client/client.js';
-import { awaitReceipts, shortfall, type Waited, whyNeedsForce } from '../../../client/receipts.js';
+import { awaitReceipts, replyWarning, shortfall, type Waited } from '../../../client/receipts.js';
 import { fromWireError } from '../../../protocol/errors.js';
 import { HOLDS } from '../../../protocol/holds.js';
 import type { Selector } from '../../../protocol/methods/define.js';
@@ -135,6 +135,6 @@ export async function waitAndReport(
 }
 
 function noteDoubt(message: MessageView): void {
-  const doubt = whyNeedsForce(message);
+  const doubt = replyWarning(message);
   if (doubt) note(doubt);
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { awaitReceipts, shortfall, whyNeedsForce, withdraw } from '../../../client/receipts.js';
+import { awaitReceipts, replyWarning, shortfall, withdraw } from '../../../client/receipts.js';
 import { CsError, isCsError } from '../../../protocol/errors.js';
 import { HOLDS } from '../../../protocol/holds.js';
 import { messageText, name } from '../../../protocol/methods/define.js';
@@ -79,7 +79,7 @@ async function awaitReply([nodeId = '', id = '']: string[], ms: number, context:
       ...(message.value_text && { value: message.value }),
       reply,
       messageId: id,
-      ...(shared && { shared, note: whyNeedsForce(message) }),
+      ...(shared && { shared, note: replyWarning(message) }),
     };
   if (state !== 'queued' && (state !== 'delivered' || finished_at || message.reason)) throw shortfall(message, 'reply');
   return { status: 'timed_out', handle: handleOf('ask', nodeId, id), ...progressOf(message) };
