@@ -121,7 +121,7 @@ export const answerOf = ({ state, value_text, reply }: MessageView): string | nu
   state === 'answered' ? (value_text ?? reply) : null;
 
 /** Why a reply may not be exactly the answer to its message. */
-export function doubtAbout({ tab, reply_source, shared }: MessageView): string | undefined {
+export function replyWarning({ tab, reply_source, shared }: MessageView): string | undefined {
   if (shared) return `"${tab}" was given another prompt in the same turn, so its reply may be to both (shared)`;
   if (reply_source === 'screen') return `the reply of "${tab}" was read from its screen, so it may be cut or wrapped`;
   return undefined;
@@ -139,7 +139,7 @@ interface Waiting {
 }
 
 export interface Waited {
-  /** As they stand now. One that could not be asked about is left out. */
+  /** The current receipts, without any that could not be fetched. */
   messages: MessageView[];
   /** Why the wait ended early. */
   error?: unknown;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { awaitReceipts, doubtAbout, shortfall, withdraw } from '../../../client/receipts.js';
+import { awaitReceipts, replyWarning, shortfall, withdraw } from '../../../client/receipts.js';
 import { CsError, isCsError } from '../../../protocol/errors.js';
 import { HOLDS } from '../../../protocol/holds.js';
 import { messageText, name } from '../../../protocol/methods/define.js';
@@ -62,7 +62,7 @@ async function waitFor(
 
 async function receipt({ message, nodeId }: Queued, context: Context): Promise<unknown> {
   if (message.hold) return { ok: true, ...progressOf(message) };
-  // A wait that would close a circle is refused, and the message is queued all the same.
+  // A wait that would deadlock is refused, but the message stays queued.
   const { message: now } = await waitFor(message.id, nodeId, 'delivery', DELIVERY_WAIT_MS, context);
   const problem = now.state === 'queued' ? undefined : shortfall(now, 'delivery');
   if (problem) throw problem;
@@ -79,7 +79,7 @@ async function awaitReply([nodeId = '', id = '']: string[], ms: number, context:
       ...(message.value_text && { value: message.value }),
       reply,
       messageId: id,
-      ...(shared && { shared, note: doubtAbout(message) }),
+      ...(shared && { shared, note: replyWarning(message) }),
     };
   if (state !== 'queued' && (state !== 'delivered' || finished_at || message.reason)) throw shortfall(message, 'reply');
   return { status: 'timed_out', handle: handleOf('ask', nodeId, id), ...progressOf(message) };
