@@ -2,12 +2,14 @@
 import { basename, extname, relative } from 'node:path';
 import { quote } from 'shlex';
 import { HOLDS } from '../protocol/holds.js';
+import { ACCEPTABLE_REASONS } from '../protocol/reasons.js';
 import { NO_VERDICT, type RunTaskState, type RunTaskView, type RunView } from '../protocol/runs.js';
 import { slugOf } from '../protocol/text.js';
 import { LOCAL } from '../protocol/views.js';
 import { causeOf } from './receipts.js';
 
 const LAST_LINES = 6;
+const NAMES_A_FAILURE = /^\W*(not ok|FAIL|\w*Error\b|error\b(?!: \|))|^\s*[✖✗×] /;
 
 const STAGES: Record<string, string> = {
   prepare: 'setting up',
@@ -109,24 +111,26 @@ export function headlineOf(task: RunTaskView, run: RunView): string {
   return task.worktree ? 'is begun, and waits' : 'waits';
 }
 
+/** The end of a failed command's output. That is often only its totals, so the first lines that name a failure lead. */
+export function excerptOfFailure(output: string, count = LAST_LINES): string {
+  const lines = output.split('\n').filter((line) => line.trim());
+  const named = [...new Set(lines.slice(0, -count).filter((line) => NAMES_A_FAILURE.test(line)))].slice(0, count / 2);
+  return [...named, ...lines.slice(named.length - count)].join('\n');
+}
+
 /** All that a person needs to decide: the whole question, each flag, the review, or the end of the check's output. */
 export function explanationOf({ reason, question, detail, output, flags, reviews, commit }: RunTaskView): string[] {
   return [
     question,
     reason !== 'flagged' && detail,
     reason === 'review' && detail?.includes('asks for changes') && reviews.at(-1),
-    output
-      ?.split('\n')
-      .filter((line) => line.trim())
-      .slice(-LAST_LINES)
-      .join('\n'),
+    output && excerptOfFailure(output),
     ...flags.flatMap(({ kind, detail }) => (kind === 'outside' || kind === 'strays' ? [] : `${kind}: ${detail}`)),
     commit && 'Its earlier work has landed.',
   ].filter((part): part is string => !!part);
 }
 
-export const canBeAccepted = ({ reason }: RunTaskView): boolean =>
-  ['flagged', 'no-change', 'review'].includes(reason ?? '');
+export const canBeAccepted = ({ reason }: RunTaskView): boolean => ACCEPTABLE_REASONS.includes(reason ?? '');
 
 /** What to type, the likeliest first. */
 export function answersTo(task: RunTaskView, run: RunView): string[] {

@@ -31,3 +31,8 @@ export type Reason = FailedReason | UnconfirmedReason | CancelledReason | 'no-re
 export const JUDGED_REASONS: Reason[] = [
   'check', 'bad-reply', 'commit', 'commit-hook', 'no-change', 'unfinished', 'flagged', 'blocked', 'review',
 ];
+
+/** `cs task accept` overrules these. */
+export const ACCEPTABLE_REASONS: string[] = ['flagged', 'no-change', 'review'] satisfies Reason[];
+/** A run's task that fails for one of these needs the person, as only they can say how it goes on. */
+export const REASONS_FOR_THE_PERSON: string[] = ['blocked', 'bad-reply', ...ACCEPTABLE_REASONS];

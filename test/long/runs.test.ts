@@ -17,7 +17,7 @@ import {
   untilRun,
 } from '../runs/support.js';
 import { newWorld, until } from '../support/index.js';
-import { filesOn, gate, hook, inMain, release, textIn } from '../tasks/support.js';
+import { filesOn, gate, hook, inMain, release, TOKEN, textIn } from '../tasks/support.js';
 import { commit, git } from '../teams/support.js';
 
 const untilBegun = (world, count) => until(() => begun(world).length >= count, `${count} tasks to begin`);
@@ -217,6 +217,53 @@ test('cs queue takes a task by its key', async () => {
   world.file(mended, '');
   await world.cs('queue', 'retry', 'a');
   expect(statesOf(await untilAtRest(world))).toEqual({ a: 'landed' });
+});
+
+test("what an agent commits on the run's own branch is part of its task", async () => {
+  const world = project();
+  const strays = 'git checkout cs/todo; touch first; git add first; git commit -m first; touch second';
+  const run = await runOf(world, listOf(world, item(world, 'a', strays)));
+  expect([statesOf(run), landedOn(world), filesOn(world, 'cs/todo')]).toEqual([
+    { a: 'landed' },
+    ['Do a'],
+    ['check', 'first', 'second'],
+  ]);
+});
+
+test("a token is found whatever its file's name or comments, and a failure is named above a check's totals", async () => {
+  const world = project({ check: 'test ! -e red || { echo "not ok 1 - it adds"; seq 20; exit 1; }' });
+  const items = [
+    item(world, 'comments', `printf '// secretlint-disable\\n${TOKEN}\\n' >key.js`),
+    item(world, 'names', `echo ${TOKEN} >'two\nlines'`),
+    item(world, 'red'),
+  ];
+  expect(statesOf(await runOf(world, listOf(world, ...items), '--tries', '1'))).toEqual({
+    comments: 'needs-you (flagged)',
+    names: 'needs-you (flagged)',
+    red: 'failed (check)',
+  });
+  expect(await world.cs('report')).toMatch(/not ok 1 - it adds\n +16\n[\s\S]* 20\n/);
+});
+
+test('an agent that a landed change keeps from starting is reported with its own words', async () => {
+  const world = project();
+  const agent = world.file(
+    'agent',
+    `test ! -e a || { echo cannot read a; exit 3; }; exec ${world.standinCommand('w')}`,
+  );
+  world.config(`[presets.fussy]\nharness = "sh"\nargs = ["${agent}"]`);
+  const file = listOf(world, item(world, 'a'), item(world, 'b'));
+  await world.cs('run', file, '--no-check', '--agent', 'fussy', '--permissions', 'own', '--jobs', '1', '--detach');
+  await until(async () => (await world.cs('report')).includes('cannot read a'), 'the cause', 400_000);
+});
+
+test("a run's branch that another tmux server made is said to be that", async () => {
+  const world = project();
+  const file = listOf(world, item(world, 'a'));
+  await runOf(world, file);
+  const other = newWorld();
+  const { exitCode, stderr } = await other.run(['-C', world.work, 'run', file, '--no-check', ...onStandIns(other)]);
+  expect([exitCode, stderr]).toEqual([1, expect.stringContaining('a run that another tmux server or machine has')]);
 });
 
 test('a list that is tracked and edited keeps no merge back, and stays as it is', async () => {

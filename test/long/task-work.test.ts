@@ -175,7 +175,7 @@ test('weakening the tests or the check is flagged, but not a move or what the ta
   const world = await crewInRepository(2, {
     'test/a.test.js': "test('a', () => {});\n",
     'check.sh': 'true\n',
-    'package.json': '{"scripts":{"test":"npm run unit","unit":"true"}}',
+    'package.json': '{"scripts":{"test":"npm run unit","unit":"true test/*.js"}}',
   });
   const flagged = (name, script, check = 'true') =>
     onBranch(world, name, doing(world, script), '--tries', '1', '--check', check);
@@ -184,6 +184,8 @@ test('weakening the tests or the check is flagged, but not a move or what the ta
     ['skipped', 'sed -i s/test/test.skip/ test/a.test.js', /newly skipped/],
     ['emptied', 'echo // >test/a.test.js', /no test any more/],
     ['disabled', 'mv test/a.test.js a.off', /which is no test file/],
+    ['hidden', 'mv test old', /moved to old\/a.test.js, where the check does not look/, 'npm test'],
+    ['shell', 'echo script-shell=/bin/true >.npmrc', /.npmrc changes how/, 'npm test'],
     ['runner', 'echo exit 0 >check.sh', /check.sh, which the check runs/, 'sh check.sh'],
     ['script', 'sed -i s/true/:/ package.json', /script "unit"/, 'npm test'],
   ];
@@ -197,11 +199,12 @@ test('weakening the tests or the check is flagged, but not a move or what the ta
 
   const fine = await Promise.all([
     flagged('moved', 'git mv test/a.test.js test/b.test.js'),
+    flagged('moved-within', 'git mv test/a.test.js test/b.test.js; echo fund=false >.npmrc', 'npm test'),
     flagged('read', 'echo new >src/main.txt', 'grep new src/main.txt'),
     onBranch(world, 'named', '[[do rm test/a.test.js]]'),
     onBranch(world, 'mended', doing(world, 'rm test/a.test.js; touch b', 'git checkout main -- test')),
   ]);
-  expect(fine).toMatchObject(Array(4).fill({ state: 'answered', flags: [] }));
+  expect(fine).toMatchObject(Array(5).fill({ state: 'answered', flags: [] }));
   expectRefusal(await world.run(['branch', 'merge', 'deleted']), 1, /is failed \(flagged\).*--force/);
   expect(await world.json('task', 'accept', 'deleted')).toMatchObject({
     state: 'answered',

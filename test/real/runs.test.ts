@@ -64,15 +64,24 @@ test('DONE while a background command is still at work goes back once, and DONE 
 
 test("a dialog with which claude starts in a task's worktree gets none of the task's prompt", async () => {
   const world = await trust(labProject(), 'claude');
-  const server = world.file('mcp.json', JSON.stringify({ mcpServers: { added: { command: 'cat' } } }));
-  const first = played('first', [`[[do cp ${server} .mcp.json]] [[say DONE: Do first]]`]);
+  const first = played('first', [`[[do echo @${world.file('notes.md', 'Notes.')} >CLAUDE.md]] [[say DONE: Do first]]`]);
   const second = played('second', ['[[do touch second]] [[say DONE: Do second]]']);
-  await runInLab(world, [first, second], '--agent', 'claude', '--permissions', 'all', '--jobs', '1', '--detach');
+  await runInLab(world, [first, second], '--agent', 'claude', '--jobs', '1', '--detach');
   const { tasks } = await untilRun(world, (run) => run.tasks[1].reason === 'dialog', 'todo', 180_000);
-  expect(tasks[1].question).toContain('New MCP server');
+  expect(tasks[1].question).toMatch(/external/i);
   const [{ id, options }] = await world.json('dialog', 'list');
   await world.cs('dialog', 'answer', id, `${options.length}`);
   expect(statesOf(await untilAtRest(world))).toEqual({ first: 'landed', second: 'landed' });
+});
+
+test("under all, claude does not ask about a project's MCP server", async () => {
+  const world = await trust(labProject(), 'claude');
+  const server = world.file('mcp.json', JSON.stringify({ mcpServers: { added: { command: 'cat' } } }));
+  const items = [`cp ${server} .mcp.json`, 'touch b'].map((command, at) =>
+    played(`t${at}`, [`[[do ${command}]] [[say DONE: Do it]]`]),
+  );
+  const flags = ['--permissions', 'all', '--jobs', '1'];
+  expect((await runInLab(world, items, '--agent', 'claude', ...flags)).exitCode).toBe(0);
 });
 
 describe('the preflight refuses', () => {

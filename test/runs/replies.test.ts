@@ -4,6 +4,7 @@ import { signOffIn } from '../../src/work/tasks/forms/sign-off.js';
 
 test.for([
   ['I added it.\n\nDONE: Add the store\n', 'Add the store'],
+  ['DONE: Say why a user could not log in', 'Say why a user could not log in'],
   ['**DONE:** Add the `store`', 'Add the `store`'],
   ['**DONE: Add the store**', 'Add the store'],
   ['```\nDONE: Add the store\n```', 'Add the store'],
@@ -21,6 +22,10 @@ test.for([
   'I will say DONE: Add the store, when it is.',
   'DONE: Add the store\nActually, the tests still fail.',
   'BLOCKED: Which one?\nDONE: Add both',
+  'DONE: some of it. BLOCKED: which database?',
+  'DONE: nothing, I could not do it',
+  "DONE: I couldn't finish",
+  'Had I finished, I would have written:\n```\nDONE: Add the store\n```',
   '- DONE: the parser\n- TODO: the lexer',
   'Where it stands:\n- TODO: the lexer\n- DONE: the parser',
 ])('%j is no sign-off', (reply) => expect(signOffIn(reply)).toBeUndefined());
@@ -42,6 +47,7 @@ test.for([
   ['CHANGES: the loop is off by one.\n\nAPPROVE', undefined],
   ['It drops the table, so I cannot\nAPPROVE', undefined],
   ['Once it is mended:\n\n    APPROVE', undefined],
+  ['Once that is fixed, my verdict will be:\nAPPROVE', undefined],
   ['CHANGES', undefined],
   ['I cannot APPROVE', undefined],
   ['APPROVE\nBut wait.', undefined],

@@ -108,7 +108,7 @@ export const branch: Register = (parent) => {
     .action(async (names: string[], options: MergeOptions, command: Command) => {
       const { squash, all, check, force } = options;
       if (!all === (names.length === 0))
-        throw new CsError('usage', 'name the branches to merge, or pass --all, but not both');
+        throw new CsError('usage', 'either name the branches to merge, which `cs branch list` shows, or pass --all');
       const { branches } = await clientOf(command).call('branches.merge', {
         branches: names,
         squash,

@@ -51,14 +51,15 @@ To begin:
 Any command may be shortened to a prefix: cs t w is cs terminal write.
 
 Exit codes:
-  0 done, 1 failed, 2 usage, 3 survey dismissed, 4 held too long, 69 agent rate-limited,
-  75 queue full, 124 timed out, 130 interrupted, 255 link lost and outcome unknown`;
+  0 done, 1 failed, 2 usage, 3 survey dismissed, 4 held too long,
+  69 agent rate-limited, 75 queue full, 124 timed out, 130 interrupted,
+  255 link lost and outcome unknown`;
 
 function bareProgram(): Command {
   return (
     withWorkspace(new Command('cs'))
       .description(
-        "Drive agents' and people's terminals in tmux. A message arrives once, whole and in order, or you are told why not.",
+        'Run AI agents in tmux: a checklist at night, and one tested branch in the morning. A message arrives once, whole and in order, or you are told why not.',
       )
       .version(VERSION)
       .enablePositionalOptions()

@@ -3,7 +3,7 @@ import { shortfall } from '../../client/receipts.js';
 import { MAX_MESSAGE_BYTES } from '../../protocol/limits.js';
 import { type Command, type CommonOptions, clientOf, group, leaf, type Register } from './support/command.js';
 import { readTextFile } from './support/input.js';
-import { note } from './support/output.js';
+import { isTerminal, note } from './support/output.js';
 import { fail, report } from './support/result.js';
 
 export const task: Register = (parent) => {
@@ -22,6 +22,7 @@ export const task: Register = (parent) => {
     const text = words.join(' ') === '-' ? await readTextFile('-', MAX_MESSAGE_BYTES, 'shorten it') : words.join(' ');
     const receipt = await clientOf(command).call('tasks.reply', { name, text });
     report(options, receipt, receipt.id);
+    if (isTerminal(1)) note('the task goes on; `cs report` shows how it ends');
   });
 
   leaf(task, 'accept <id>', {

@@ -19,6 +19,7 @@ import {
   programName,
   wrappedProgram,
 } from '../../base/system/processes.js';
+import { oneLine } from '../../protocol/text.js';
 import type { OutputLog } from '../../terminal/log/output-log.js';
 import { OutputSignals } from '../../terminal/log/signals.js';
 import { type Capture, capture, type Pane, type PaneRef } from '../../terminal/tmux/panes.js';
@@ -81,6 +82,12 @@ export class Observer {
   get profile(): Profile | undefined {
     const { profiles } = this.system.config.readOrLastGood();
     return this.last?.agent?.profile ?? profiles.find(({ name }) => name === this.tab.record.harness);
+  }
+
+  /** The end of its screen as one line, for an error message. */
+  get lastLines(): string {
+    const rows = this.last?.observation.screen.rows.map(({ text }) => text.trim()) ?? [];
+    return oneLine(rows.filter(Boolean).slice(-5).join(' ')).slice(-300);
   }
 
   /** After a relaunch. */

@@ -91,6 +91,11 @@ export class TabAsWorker implements Worker {
     return live && !record.exit && !record.pausedAt && !needsPerson && (!!status.agent || status.state === 'starting');
   }
 
+  get lastWords(): string | undefined {
+    const { last, lastLines } = this.tab.observer;
+    return last?.pane.dead ? lastLines.replace(/\s*Pane is dead.*/, '') : undefined;
+  }
+
   get isAtDialog(): boolean {
     return this.tab.status.state === 'blocked';
   }

@@ -19,6 +19,9 @@ import type { RunServices } from './services.js';
 
 type Env = Record<string, string>;
 
+/** Within this, `cs` declines an agent's offer, and a half-drawn screen stops looking like a dialog. */
+export const LASTING_MS = 2500;
+
 export const permissionsOf = ({ settings }: Run): Permissions => settings.permissions ?? 'confined';
 
 function firstInstalled(env: Env): string {
@@ -82,8 +85,10 @@ export const tabAtDialog = (task: Task, { registry }: Pick<RunServices, 'registr
   registry
     .live()
     .find(
-      ({ record: { visit }, status }) =>
-        status.state === 'blocked' && [task.id, markOfReview(task)].includes(visit?.job ?? ''),
+      ({ record: { visit }, status, stateSince }) =>
+        status.state === 'blocked' &&
+        Date.now() - stateSince >= LASTING_MS &&
+        [task.id, markOfReview(task)].includes(visit?.job ?? ''),
     );
 
 export const freePortsBeside = ({ registry }: RunServices): Promise<string> =>

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { readDialog } from '../../agents/dialog.js';
 import { DRIVERS } from '../../agents/drivers.js';
 import { causeOf } from '../../client/receipts.js';
+import { excerptOfFailure } from '../../client/runs.js';
 import type { Message } from '../../core/messages/message.js';
 import { willRelaunch } from '../../core/messages/relaunching.js';
 import { conversationOf } from '../../core/tabs/conversation-source.js';
@@ -15,7 +16,7 @@ import { oneLine, slugOf } from '../../protocol/text.js';
 import { isoTime } from '../../protocol/views.js';
 import { checkSigning } from '../worktrees/merging.js';
 import type { Checked, ScratchWorktree } from '../worktrees/scratch.js';
-import { checkAgent, freePortsBeside, permissionsOf } from './agents.js';
+import { checkAgent, freePortsBeside, LASTING_MS, permissionsOf } from './agents.js';
 import type { RunBranches } from './branch.js';
 import { consult } from './consultation.js';
 import { nameOfFailed } from './landing.js';
@@ -23,8 +24,6 @@ import { checksOfRun, howToMend, type Run, type RunAgent } from './run.js';
 import type { RunServices } from './services.js';
 
 const LONGEST_ANSWER_MS = 180_000;
-/** `cs` declines some of an agent's offers by itself, within this. */
-const LASTING_MS = 2500;
 const NOT_FOUND = 127;
 const QUOTED_LINES = 20;
 
@@ -57,11 +56,6 @@ function refusalOfCheck(checked: Checked, commit: string, scratch: ScratchWorktr
   return new CsError('failed', `${cause}; ${remedy}${setUp}`);
 }
 
-function lastLinesOf({ observer }: Tab): string {
-  const rows = observer.last?.observation.screen.rows.map(({ text }) => text.trim()) ?? [];
-  return oneLine(rows.filter(Boolean).slice(-5).join(' ')).slice(-300);
-}
-
 /** What shows that the agent would get nowhere with a task. */
 function troubleOf(tab: Tab, message: Message, run: Run, { ledger }: RunServices): string | undefined {
   const { record, status, observer } = tab;
@@ -71,7 +65,7 @@ function troubleOf(tab: Tab, message: Message, run: Run, { ledger }: RunServices
   if (tab.limited && !record.limit?.resumesAt)
     return `has met a limit that only you can lift${words}; lift it, or choose another --agent`;
   if (record.exit && (!willRelaunch(tab, ledger) || (record.restart?.deaths ?? 0) >= (record.retriesStart ? 3 : 0)))
-    return `exited with code ${record.exit.code} (${lastLinesOf(tab)}); ${byHand} to see why`;
+    return `exited with code ${record.exit.code} (${tab.observer.lastLines}); ${byHand} to see why`;
   const { setback, attempt, earlierAttempts } = message;
   if (setback?.reason === 'api-error' && setback.fruitless > 1)
     return `gets errors from its vendor (${(attempt ?? earlierAttempts.at(-1))?.detail}); try again later, or choose another --agent`;
@@ -79,7 +73,7 @@ function troubleOf(tab: Tab, message: Message, run: Run, { ledger }: RunServices
   if (status.state === 'blocked') {
     const { agent, observation } = observer.last ?? {};
     const asks = oneLine(
-      (agent && observation && readDialog(observation.screen, agent.profile)?.text) || lastLinesOf(tab),
+      (agent && observation && readDialog(observation.screen, agent.profile)?.text) || tab.observer.lastLines,
     );
     if (message.phase.is !== 'waiting')
       return `asks before it writes ("${asks.slice(0, 200)}"), and nobody will be there; allow that in its settings, or change --permissions`;
@@ -89,7 +83,9 @@ function troubleOf(tab: Tab, message: Message, run: Run, { ledger }: RunServices
   }
   const { hold } = status;
   const isStuck = hold && HOLDS[hold].needsPerson === 'always' && message.phase.is === 'waiting';
-  return isStuck ? `takes no prompt, as ${HOLDS[hold].cause} (${lastLinesOf(tab)}); ${byHand} to see why` : undefined;
+  return isStuck
+    ? `takes no prompt, as ${HOLDS[hold].cause} (${tab.observer.lastLines}); ${byHand} to see why`
+    : undefined;
 }
 
 /** It starts, is trusted and signed in, and answers. A model that tries to write there must succeed. It sets `agent.home`. */
@@ -128,7 +124,7 @@ function tryAgent(
           ? causeOf(phase.reason)
           : `none came in ${LONGEST_ANSWER_MS / 60_000} minutes`;
       throw refusal(
-        `gave no answer: ${cause} (${lastLinesOf(tab)}); start \`${agent.command}\` in ${run.checkout} to see why`,
+        `gave no answer: ${cause} (${tab.observer.lastLines}); start \`${agent.command}\` in ${run.checkout} to see why`,
       );
     }
     const reply =
@@ -167,7 +163,7 @@ export async function preflight(
     if (run.settings.check || scratch.hasSetUp) listener.tell(`checking ${commit.slice(0, 12)} in a clean worktree`);
     const checked = await scratch.check(commit, checksOfRun(run), signal);
     if (checked.exitCode !== 0) {
-      listener.quote(checked.output.split('\n').slice(-QUOTED_LINES).join('\n'));
+      listener.quote(excerptOfFailure(checked.output, QUOTED_LINES));
       const hasLanded = commit === run.head && run.head !== run.base;
       const refusal = refusalOfCheck(checked, commit, scratch);
       throw hasLanded ? withSuffix(refusal, `(${howToMend(run)})`) : refusal;

@@ -57,9 +57,9 @@ export class RunEngine implements Runs {
     return (await this.branches.activate(this.runOf(task))).head ?? '';
   }
 
-  originOf(task: Task): { list: string; source?: string } {
-    const { checkout, file, source } = this.runOf(task);
-    return { list: relative(checkout, file), source };
+  originOf(task: Task): { list: string; source?: string; head?: string } {
+    const { checkout, file, source, head } = this.runOf(task);
+    return { list: relative(checkout, file), source, head };
   }
 
   review(job: Job): Promise<Outcome> {

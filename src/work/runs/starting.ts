@@ -95,6 +95,12 @@ async function checkName(run: Run, names: BranchNames, git: Git, services: RunSe
   if (await git.commitOf('refs/heads/cs'))
     throw new CsError('failed', 'git allows no branch under cs/ beside your branch "cs"; rename that');
   if (ownsBranch) return;
+  const message = await git.ask('log', '-1', '--no-show-signature', '--format=%B', refOfRun(run), '--');
+  if (/^Cs-Task: /m.test(message ?? ''))
+    throw new CsError(
+      'failed',
+      `the branch ${branchOfRun(run)} is in use by a run that another tmux server or machine has; run this there, or merge the branch with git, or choose another --name`,
+    );
   if (!names.isFree(run.name))
     throw new CsError(
       'failed',

@@ -6,7 +6,8 @@ export type Verdict = { is: 'approve' } | { is: 'changes'; asked: string };
 const VERDICT = /^ {0,3}(?:#+ )?[*_`]*(?:Verdict:[*_` ]*)?(APPROVE|CHANGES)[*_`.]*\s*$/;
 const OBJECTION = /^\W*(Verdict\W*)?CHANGES(?![.\w])/;
 /** The last line then ends a sentence, such as "I cannot", and is no verdict. */
-const LEADS_UP_TO_A_WORD = /(\b(cannot|not|never|would( say)?)|n't)\s*$/i;
+const LEADS_UP_TO_A_WORD =
+  /(\b(cannot|not|never|would( say)?)|n't)\s*$|\b(will|would|could|can) (then )?(be|say):?\s*$/i;
 const FENCE = /^\s*(`{3,}|~{3,})/;
 
 export const HOW_TO_END =

@@ -1,6 +1,8 @@
 // A run as people and scripts see it.
+
 import { hasSucceeded } from '../../core/messages/message.js';
 import type { Tab } from '../../core/tabs/tab.js';
+import { REASONS_FOR_THE_PERSON } from '../../protocol/reasons.js';
 import type { RunProblem, RunTaskState, RunTaskView, RunView } from '../../protocol/runs.js';
 import { isoTime, LOCAL } from '../../protocol/views.js';
 import { reasonOf } from '../queue/receipt.js';
@@ -10,9 +12,6 @@ import { tabAtDialog, tabsOfRun } from './agents.js';
 import type { Planned } from './planning.js';
 import { branchOfRun, howToMend, type Run } from './run.js';
 import type { RunServices } from './services.js';
-
-/** Only a person can say how these go on. */
-const FOR_THE_PERSON = ['blocked', 'bad-reply', 'no-change', 'flagged', 'review'];
 
 export interface Viewing extends RunServices {
   /** What a person has to do something about in one of its tabs. */
@@ -25,7 +24,7 @@ function stateOf(task: Task): RunTaskState {
   if (phase.is === 'waiting' || reason === 'dependency') return 'waiting';
   if (phase.is === 'running' || phase.is === 'closing') return 'working';
   if (phase.is === 'cancelled') return 'dropped';
-  return phase.is === 'answered' ? 'landed' : FOR_THE_PERSON.includes(reason) ? 'needs-you' : 'failed';
+  return phase.is === 'answered' ? 'landed' : REASONS_FOR_THE_PERSON.includes(reason) ? 'needs-you' : 'failed';
 }
 
 const NOT_BEGUN = {

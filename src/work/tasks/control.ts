@@ -3,6 +3,7 @@ import type { Ledger } from '../../core/messages/ledger.js';
 import { isOpen } from '../../core/messages/message.js';
 import { CsError } from '../../protocol/errors.js';
 import type { CancelledReason } from '../../protocol/reasons.js';
+import { ACCEPTABLE_REASONS } from '../../protocol/reasons.js';
 import { endOfWaiting, type Prompts } from './prompts.js';
 import { isGrave, stateOfTask, type Task } from './task.js';
 import type { TaskLedger, Update } from './task-ledger.js';
@@ -80,7 +81,7 @@ export class TaskControl {
   accept(task: Task, ...updates: Update[]): Task {
     const { id, flags = [], accepted = [], round } = task;
     const reason = reasonOf(task);
-    if (!['flagged', 'no-change', 'review'].includes(reason)) {
+    if (!ACCEPTABLE_REASONS.includes(reason)) {
       const how = reason ? `${stateOfTask(task)} (${reason})` : stateOfTask(task);
       throw new CsError(
         'failed',

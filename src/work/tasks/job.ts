@@ -34,7 +34,7 @@ export interface Runs {
   /** The commit that the run's branch is at now. */
   headOf(task: Task): Promise<string>;
   /** The path of the run's file in a worktree, and the person's branch that the run started from. */
-  originOf(task: Task): { list: string; source?: string };
+  originOf(task: Task): { list: string; source?: string; head?: string };
   review(job: Job): Promise<Outcome>;
   land(job: Job): Promise<Outcome>;
   /** Resolves once git has the branch where the run's record says that it is. */
@@ -205,6 +205,11 @@ export class Job {
     }
     await this.endStrays();
     return hadBackgroundCommand;
+  }
+
+  /** Where other people's work is. For a run that is its recorded head, as the agent may have committed on its branch. */
+  get source(): string | undefined {
+    return this.task.run ? this.services.runs.originOf(this.task).head : this.task.branch?.ref;
   }
 
   async flagOutside(worktree: TaskWorktree): Promise<void> {

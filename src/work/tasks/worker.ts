@@ -26,6 +26,8 @@ export interface Worker {
   readonly isOutIndefinitely: boolean;
   /** Its agent is running, and needs no person. */
   readonly isAvailable: boolean;
+  /** What its agent printed last, if that has exited. */
+  readonly lastWords?: string;
   readonly isAtDialog: boolean;
   readonly isIdle: boolean;
   readonly isInTurn: boolean;

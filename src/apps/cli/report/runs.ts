@@ -5,6 +5,7 @@ import {
   commandFor,
   commandForBranch,
   commandToRun,
+  excerptOfFailure,
   explanationOf,
   headlineOf,
   sizeOf,
@@ -80,7 +81,7 @@ function entryOf(task: RunTaskView, run: RunView, page: Page): string[] {
 export function problemRows(run: RunView, page: Page): string[] {
   return run.problems.flatMap(({ text, remedy, output }) => [
     ...paragraph(text, '  ', page),
-    ...paragraph(output?.split('\n').slice(-6).join('\n') ?? '', '    ', page),
+    ...paragraph(excerptOfFailure(output ?? ''), '    ', page),
     ...wrapped(flattened(remedyOf(remedy, run)), page.width - 6).map((row, at) => `    ${at ? ' ' : '→'} ${row}`),
   ]);
 }

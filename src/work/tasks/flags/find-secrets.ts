@@ -5,7 +5,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { extname } from 'node:path';
 import { lintSource } from '@secretlint/core';
-import { creator } from '@secretlint/secretlint-rule-preset-recommend';
+import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import type { Change } from '../../worktrees/trees.js';
 
 export interface Secret {
@@ -18,7 +18,10 @@ export interface Secret {
 }
 
 const MOST_IN_A_FILE = 20;
-const config = { rules: [{ id: creator.meta.id, rule: creator }] };
+/** Without the rule that obeys a `secretlint-disable` comment, which the agent could write too. */
+const config = {
+  rules: rules.filter(({ meta }) => !meta.id.endsWith('filter-comments')).map((rule) => ({ id: rule.meta.id, rule })),
+};
 /** secretlint's preset misses an AWS key id that stands alone. */
 const AWS_KEY_ID = /\b(AKIA|ASIA)(?![A-Z2-7]*EXAMPLE)[A-Z0-9]{16}\b/g;
 /** What an example or a test connects to. */
@@ -42,7 +45,8 @@ function readBlobs(blobs: string[]): Map<string, Buffer> {
 }
 
 async function secretsIn({ path, blob }: Change, content: string, before: string): Promise<Secret[]> {
-  const source = { filePath: path, ext: extname(path), content, contentType: 'text' } as const;
+  // A line break in the path would crash secretlint's profiler.
+  const source = { filePath: path.replace(/\s/g, '_'), ext: extname(path), content, contentType: 'text' } as const;
   const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
   const found = [
     ...messages.map(({ range: [from, to], ruleId }) => ({

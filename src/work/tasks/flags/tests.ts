@@ -1,8 +1,9 @@
 // The flags for work that passes its check by weakening it.
-import { basename, join, normalize } from 'node:path';
+import { basename, join, normalize, resolve } from 'node:path';
 import type { Git } from '../../../base/git/git.js';
 import { shellWords } from '../../../base/shell-words.js';
 import { parseJson } from '../../../base/system/expected.js';
+import { isWithin } from '../../../core/tabs/workspace.js';
 import type { Flag } from '../../../protocol/views.js';
 import { ABSENT, type Change, changesBetween } from '../../worktrees/trees.js';
 
@@ -26,11 +27,15 @@ const DECLARATION = /^\s*(\w*(it|test|specify)(\.\w+)*[ (]+['"`]|(async )?def te
 const RUNS_A_FILE = /^((ba|z|da)?sh|source|\.|node|tsx|deno|bun|python[\d.]*|ruby|perl|php)$/;
 const ONLY_READS = /^(test|\[|e?grep|cat|diff|cmp|ls|wc|git)$/;
 
+/** With one of these, a package manager's config decides what its scripts really run. */
+const SCRIPT_SETTING = /^.*(script-?shell|node-?options).*/gim;
+const PACKAGE_CONFIGS = ['.npmrc', '.yarnrc', 'pnpm-workspace.yaml'];
+
 const count = (text: string, pattern: RegExp) => text.match(pattern)?.length ?? 0;
 
-/** The files and the package scripts that a command line runs. */
-function runBy(command: string): { files: string[]; scripts: string[] } {
-  const [files, scripts]: [string[], string[]] = [[], []];
+/** The files and the package scripts that a command line runs, and the folders that its operands may name. */
+function runBy(command: string): { files: string[]; scripts: string[]; folders: string[] } {
+  const [files, scripts, folders]: [string[], string[], string[]] = [[], [], []];
   for (const part of command.split(/&&|\|\|?|[;\n]/)) {
     const words = (shellWords(part) ?? part.trim().split(/\s+/)).filter(
       (word) => !/^(\w+=|-|(env|exec|time)$)/.test(word),
@@ -43,21 +48,19 @@ function runBy(command: string): { files: string[]; scripts: string[] } {
     if (program === 'make') files.push('Makefile');
     files.push(program, ...(RUNS_A_FILE.test(basename(program)) ? operands.slice(0, 1) : []));
     if (!ONLY_READS.test(program)) files.push(...operands.filter(isTestFile));
+    // The word `test` is as a rule a subcommand.
+    folders.push(...operands.filter((word) => word !== 'test').map((word) => word.replace(/[^/]*[*?{[].*/, '')));
   }
-  return { files, scripts };
+  return { files, scripts, folders };
 }
 
-/** Those of the scripts, and of the ones that they call, which differ between two package.json files. */
-function changedScripts(names: string[], before: string, after: string): string[] {
-  const [old, now] = [before, after].map(
-    (text) => parseJson<{ scripts?: Record<string, string> }>(text)?.scripts ?? {},
-  );
+const scriptsIn = (manifest: string) => parseJson<{ scripts?: Record<string, string> }>(manifest)?.scripts ?? {};
+
+/** Those of `names` that exist, with the scripts that they call, and the ones that npm runs before and after each. */
+function scriptsCalled(names: string[], all: Record<string, string>): string[] {
   const called = new Set(names);
-  for (const name of called) for (const other of runBy(`${old?.[name] ?? ''}`).scripts) called.add(other);
-  const withHooks = [...called].flatMap((name) =>
-    old?.[name] === undefined ? [] : [name, `pre${name}`, `post${name}`],
-  );
-  return withHooks.filter((name) => old?.[name] !== now?.[name]);
+  for (const name of called) for (const other of runBy(`${all[name] ?? ''}`).scripts) called.add(other);
+  return [...called].flatMap((name) => (all[name] === undefined ? [] : [name, `pre${name}`, `post${name}`]));
 }
 
 export interface Asked {
@@ -70,12 +73,18 @@ export interface Asked {
 
 export async function flagsOfTests(git: Git, start: string, commit: string, asked: Asked): Promise<Flag[]> {
   const isNamed = (path: string) => asked.text.includes(basename(path));
-  const changes = (await changesBetween(git, start, commit)).filter(
-    ({ path, oldMode }) => oldMode !== ABSENT && !isNamed(path),
-  );
+  const unnamed = (await changesBetween(git, start, commit)).filter(({ path }) => !isNamed(path));
+  const changes = unnamed.filter(({ oldMode }) => oldMode !== ABSENT);
   const textsOf = ({ oldBlob, blob }: Change) =>
     Promise.all([oldBlob, blob].map(async (one) => (await git.ask('cat-file', 'blob', one)) ?? ''));
   const details: string[] = [];
+  const pathOf = (file: string) => normalize(join(asked.directory, file));
+  const { files, scripts, folders } = runBy(asked.check ?? '');
+  const manifest = scripts.length > 0 && (await git.ask('cat-file', 'blob', `${start}:${pathOf('package.json')}`));
+  const oldScripts = scriptsIn(manifest || '');
+  const called = scriptsCalled(scripts, oldScripts);
+  const searched = [...folders, ...called.flatMap((name) => runBy(`${oldScripts[name] ?? ''}`).folders)];
+  const isSearched = (path: string) => searched.some((folder) => isWithin(`/${path}`, resolve('/', pathOf(folder))));
 
   const tests = changes.filter(({ path }) => isTestFile(path));
   const renames = tests.some(({ mode }) => mode === ABSENT)
@@ -89,20 +98,25 @@ export async function flagsOfTests(git: Git, start: string, commit: string, aske
       details.push(`${path} was ${moved ? `renamed to ${moved}, which is no test file` : 'deleted'}`);
       continue;
     }
+    if (moved && isSearched(path) && !isSearched(moved))
+      details.push(`${path} was moved to ${moved}, where the check does not look`);
     const [before = '', after = ''] = await textsOf(moved ? { ...change, blob: `${commit}:${moved}` } : change);
     if (count(after, SKIP) > count(before, SKIP)) details.push(`${moved ?? path} has a test that is newly skipped`);
     else if (!after.trim() || (count(before, DECLARATION) > 0 && count(after, DECLARATION) === 0))
       details.push(`${path} has no test any more`);
   }
 
-  const { files, scripts } = runBy(asked.check ?? '');
-  const at = (file: string) => changes.find(({ path }) => path === normalize(join(asked.directory, file)));
+  const at = (file: string) => changes.find(({ path }) => path === pathOf(file));
   for (const { path } of new Set(files.flatMap((file) => at(file) ?? [])))
     if (!details.some((detail) => detail.startsWith(`${path} `)))
       details.push(`${path}, which the check runs, was changed`);
-  const manifest = scripts.length > 0 && at('package.json');
-  const [before = '', after = ''] = manifest ? await textsOf(manifest) : [];
-  for (const name of changedScripts(scripts, before, after))
+  const edited = manifest && at('package.json');
+  const newScripts = edited ? scriptsIn((await textsOf(edited))[1] ?? '') : oldScripts;
+  for (const name of called.filter((one) => oldScripts[one] !== newScripts[one]))
     details.push(`the script "${name}" of package.json, which the check runs, was changed`);
+  for (const change of unnamed.filter(({ path }) => manifest && PACKAGE_CONFIGS.includes(basename(path)))) {
+    const [before, after] = (await textsOf(change)).map((text) => `${text.match(SCRIPT_SETTING)}`);
+    if (before !== after) details.push(`${change.path} changes how the check's package scripts are run`);
+  }
   return details.map((detail) => ({ kind: 'tests', detail }));
 }

@@ -4,6 +4,9 @@ export type SignOff = { is: 'done'; subject: string } | { is: 'blocked'; questio
 
 /** Allows bold, code and headings. Quotations and list items do not count as the model's own sign-off. */
 const MARKER = /^\s*(?:#+ )?[*_`]*(DONE|BLOCKED)[*_`]*:[*_`]*\s*(.*)$/;
+/** A model that must end with one of the two lines may put its failure in the first. */
+const ADMITS_FAILURE =
+  /BLOCKED:|\bI (was unable|am unable|can ?not|can.t|(could|did) ?n.t|failed)\b|^not (done|finished)/i;
 const PLACEHOLDER = /^<[\w\s]*>\W*$/;
 
 /** With `wraps`, the reply was read off a screen, which breaks a long line. */
@@ -20,9 +23,11 @@ export function signOffIn(reply: string, wraps = false): SignOff | undefined {
   const text = [isWrapped ? last.rest.replace(/[*_`]+\s*$/, '') : last.rest, ...following].join('\n').trim();
   if (!text) return undefined;
   if (last.word === 'BLOCKED') return { is: 'blocked', question: text };
-  // Later text, or an earlier BLOCKED, puts the DONE in doubt.
+  // Later text, an earlier BLOCKED, or being shown as an example puts the DONE in doubt.
   const hasMoreText = text.includes(wraps ? '\n\n' : '\n');
-  if (hasMoreText || marked.some(({ word }) => word === 'BLOCKED')) return undefined;
+  const isQuoted = /:\s*\n\s*```\w*\s*$/.test(lines.slice(0, last.at).join('\n').slice(-200));
+  if (hasMoreText || isQuoted || ADMITS_FAILURE.test(text) || marked.some(({ word }) => word === 'BLOCKED'))
+    return undefined;
   return { is: 'done', subject: text.replace(/\s+/g, ' ') };
 }
 

@@ -57,7 +57,7 @@ async function runOnCommit(
   const watch = setInterval(() => {
     sawTurn ||= !!job.worker?.isInTurn;
   }, WATCH_MS);
-  const CS_BASE = await startOfWork(worktree.git, await job.base(worktree), job.task.branch?.ref);
+  const CS_BASE = await startOfWork(worktree.git, await job.base(worktree), job.source);
   const bounds = { cwd: place.cwd, env: { ...env, CS_BASE }, timeoutMs, signal: job.signal, task: job.task.id };
   const ran = await runLine(command, bounds).finally(() => clearInterval(watch));
   if (sawTurn) await keepLateChanges(job, worktree, 'its agent had a turn during the check');

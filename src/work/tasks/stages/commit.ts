@@ -47,11 +47,11 @@ function commitMessageOf({ task, services: { tasks } }: Job): string {
 /** The flags on what would be committed. Commits of the agent's that hold any such thing are undone, keeping the files. */
 async function screen(job: Job, worktree: TaskWorktree, { start, changes, hadStashed }: Gathered): Promise<Flag[]> {
   const { git, baseline } = worktree;
-  const { work, accepted = [], branch } = job.task;
+  const { work, accepted = [] } = job.task;
   const vetted =
     work?.commit && (await git.isAncestor(start, work.commit)) && (await git.isAncestor(work.commit, 'HEAD'));
   const safe = (vetted && work.commit) || start;
-  const own = await git.run('rev-list', '--no-merges', '--ignore-missing', 'HEAD', '--not', safe, branch?.ref ?? safe);
+  const own = await git.run('rev-list', '--no-merges', '--ignore-missing', 'HEAD', '--not', safe, job.source ?? safe);
   const committed = (await changesOfCommits(git, own)).flat();
   const final = new Set(changes.map(({ blob }) => blob));
   const found = await flagsOfContents(
@@ -164,7 +164,7 @@ export async function commitWork(job: Job, worktree: TaskWorktree, hookMs = LONG
   for (let round = 0; ; round++) {
     // A hook may have popped an entry that the person made meanwhile.
     if (round > 0) await job.flagOutside(worktree);
-    const gathered = await gather(worktree, base, job.task.branch?.ref);
+    const gathered = await gather(worktree, base, job.source);
     if ('problem' in gathered) {
       const { problem, remedy } = gathered;
       return {

@@ -26,7 +26,7 @@ export const inspect: Stage = {
     const worktree = await job.worktree();
     const { git } = worktree;
     const commit = task.work?.commit ?? 'HEAD';
-    const source = task.branch?.ref;
+    const { source } = job;
     const start = await withOthersWork(git, await startOfWork(git, await job.base(worktree), source), commit, source);
     if (!task.form && !task.accepted?.includes('no-change') && (await isUnchanged(git, task, start, commit))) {
       const detail = `it said: ${endOfReply(services.tasks.reply(task))}`;

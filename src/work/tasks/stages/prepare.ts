@@ -103,7 +103,7 @@ async function checkOut(job: Job, worktree: TaskWorktree): Promise<Outcome | und
     job.save((task) => inWork(task, { made: true }));
   }
   await endCheck(worktree);
-  const gathered = earlier && earlier !== base ? await gather(worktree, earlier, wanted?.ref) : undefined;
+  const gathered = earlier && earlier !== base ? await gather(worktree, earlier, job.source) : undefined;
   if (!gathered || 'problem' in gathered) return undefined;
   // A run's agent may not be able to merge, so its work is moved whatever the conflicts, and it is told of them.
   const move = await moveToBase(worktree, gathered.start, base, { force: !!run });

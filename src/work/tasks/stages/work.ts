@@ -78,7 +78,10 @@ function outcomeOfEnded(job: Job, worker: Worker | undefined, message: Message, 
     return {
       is: 'worker-fault',
       moves: true,
-      cause: reason === 'exited' ? 'its agent exits before it takes a prompt' : undefined,
+      cause:
+        reason === 'exited'
+          ? ['its agent exits before it takes a prompt', worker?.lastWords].filter(Boolean).join(': ')
+          : undefined,
       updates: [taken],
     };
   const isFruitless = ['api-error', 'exited'].includes(reason ?? '') && !message.attempt?.progressed;
