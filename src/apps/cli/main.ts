@@ -7,15 +7,18 @@ import { isTerminal } from './support/output.js';
 import { commandsNamed, expandPrefixes } from './support/prefixes.js';
 import { fail, printResult } from './support/result.js';
 
+const HINTS: Record<string, string> = {
+  'commander.unknownOption': ' (text that starts with - goes after --)',
+  'commander.excessArguments': ' (a value with spaces needs quotes)',
+};
+
 function usageError({ code, message }: CommanderError): CsError {
   if (code === 'commander.help') return new CsError('usage', 'no command is given; see --help');
   const cause = message.replace(/^error: /, '').replace(/\.$/, '');
   const [, word] = (code === 'commander.unknownCommand' && cause.match(/^unknown command '(.*)'/)) || [];
   const others = word ? commandsNamed(word, createProgram()).map((one) => `\`${one}\``) : [];
   if (others.length > 0) return new CsError('usage', `unknown command '${word}'; did you mean ${others.join(' or ')}?`);
-  const remedy =
-    code === 'commander.unknownOption' ? 'see --help (text that starts with - goes after --)' : 'see --help';
-  return new CsError('usage', `${cause}; ${remedy}`);
+  return new CsError('usage', `${cause}; see --help${HINTS[code] ?? ''}`);
 }
 
 async function main(words: string[]): Promise<void> {
