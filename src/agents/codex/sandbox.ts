@@ -5,7 +5,7 @@ import { listDir, readText } from '../../base/system/files.js';
 import type { Sandbox } from '../driver.js';
 import { type AgentProcess, agentDir } from '../process.js';
 import { isTable, overlay, type Table } from '../run-settings.js';
-import { failureOf, privateTempDir, probe, projectDirs } from '../sandboxing.js';
+import { failureOf, privateTempDir, probe, projectDirs, repositoryOf } from '../sandboxing.js';
 
 function configFiles(agent: AgentProcess): string[] {
   const home = agentDir(agent, 'CODEX_HOME', '.codex');
@@ -31,6 +31,12 @@ function serversOff(agent: AgentProcess): Table {
   return Object.fromEntries(servers.map(([name, server]) => [name, { ...transportOf(server), enabled: false }]));
 }
 
+/** Codex takes only its own folder for the workspace, and a run may have been started below the worktree's top. */
+function wholeWorktree({ default_permissions: name }: Table, { cwd }: AgentProcess): Table {
+  const top = repositoryOf(cwd).dirs.at(-1) ?? cwd;
+  return top === cwd ? {} : { permissions: { [`${name}`]: { filesystem: { [top]: 'write' } } } };
+}
+
 function inlineToml(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(inlineToml).join(',')}]`;
   if (!isTable(value)) return JSON.stringify(value);
@@ -47,7 +53,7 @@ function configArgs({ features, ...settings }: Table): string[] {
 
 export const sandbox: Sandbox = {
   launch: (settings, agent) => ({
-    args: configArgs(overlay<Table>({ mcp_servers: serversOff(agent) }, settings)),
+    args: configArgs(overlay<Table>({ mcp_servers: serversOff(agent), ...wholeWorktree(settings, agent) }, settings)),
     // Its commands may write in TMPDIR, and the usual one holds the sockets of tmux and cs.
     env: { TMPDIR: privateTempDir(agent, 'codex') },
   }),

@@ -1,5 +1,6 @@
 // Starts tmux and git from a waiting `sh`, as forking Node costs more than the whole of most of their commands.
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import type { Socket } from 'node:net';
 import { quote } from 'shlex';
 import { randomId } from '../../protocol/text.js';
 import { signalProcess } from './processes.js';
@@ -71,6 +72,8 @@ export class Launcher {
     for (const stream of [shell.stdout, shell.stderr]) stream.setEncoding('utf8');
     // It shows as the shell's death.
     shell.stdin.on('error', () => {});
+    // A waiting shell must not keep a command of the CLI from ending. A run's timer does that while it lasts.
+    for (const handle of [shell, shell.stdin, shell.stdout, shell.stderr]) (handle as Socket).unref();
     return shell;
   }
 }
