@@ -66,7 +66,7 @@ test("a dialog with which claude starts in a task's worktree gets none of the ta
   const world = await trust(labProject(), 'claude');
   const first = played('first', [`[[do echo @${world.file('notes.md', 'Notes.')} >CLAUDE.md]] [[say DONE: Do first]]`]);
   const second = played('second', ['[[do touch second]] [[say DONE: Do second]]']);
-  await runInLab(world, [first, second], '--agent', 'claude', '--jobs', '1', '--detach');
+  await runInLab(world, [first, second], '--agent', 'claude', '--permissions', 'all', '--jobs', '1', '--detach');
   const { tasks } = await untilRun(world, (run) => run.tasks[1].reason === 'dialog', 'todo', 180_000);
   expect(tasks[1].question).toMatch(/external/i);
   const [{ id, options }] = await world.json('dialog', 'list');

@@ -3,11 +3,12 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { quote } from 'shlex';
+import { TASK_FOLDER_PREFIX } from '../../base/git/layout.js';
 import { writeAtomically } from '../../base/store/folder.js';
 import { parseJson } from '../../base/system/expected.js';
 import { readText } from '../../base/system/files.js';
 import type { Sandbox } from '../driver.js';
-import type { AgentProcess } from '../process.js';
+import { type AgentProcess, agentDir } from '../process.js';
 import { isTable, overlay, type Table } from '../run-settings.js';
 import { failureOf, privateTempDir, probe, projectDirs, repositoryOf } from '../sandboxing.js';
 import { configDir } from './status.js';
@@ -48,6 +49,15 @@ function restrictionsOf(layers: Layer[]): Table {
   };
 }
 
+/** Claude would ask before it follows a CLAUDE.md out of the worktree, so it skips those imports unless the person has allowed them. */
+function withoutOutsideImports(own: Table, agent: AgentProcess): Table {
+  const { projects } = readSettings(join(agentDir(agent, 'CLAUDE_CONFIG_DIR', ''), '.claude.json'));
+  const isAllowed = projectDirs(agent.cwd).some(
+    (dir) => tableIn(tableIn(projects)[dir]).hasClaudeMdExternalIncludesApproved,
+  );
+  return isAllowed ? {} : { claudeMdExcludes: [...listAt(own, 'claudeMdExcludes'), `!**/${TASK_FOLDER_PREFIX}*/**`] };
+}
+
 /** Of a project's settings only the restrictions count: it may not be trusted yet, and its hooks would run unconfined. */
 function confinedSettings(settings: Table, agent: AgentProcess): Table {
   const own = readSettings(join(configDir(agent), 'settings.json'));
@@ -63,7 +73,7 @@ function confinedSettings(settings: Table, agent: AgentProcess): Table {
     { settings: { sandbox: { filesystem: { denyWrite: [gitDir] } } }, root: agent.cwd },
   ];
   const hidden = { sandbox: { credentials: tableIn(ownSandbox).credentials } };
-  return [hidden, settings, restrictionsOf(layers)].reduce(overlay, harmless);
+  return [hidden, settings, withoutOutsideImports(own, agent), restrictionsOf(layers)].reduce(overlay, harmless);
 }
 
 /** A file, since settings can hold a key, and anyone can read a command line. */
