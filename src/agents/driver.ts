@@ -68,8 +68,8 @@ export interface Driver {
   optionPreview?: RegExp;
   /** Changes when someone signs in, unless the login is in the system's keychain. */
   loginFile?(agent: AgentProcess): string;
-  /** For an agent that does its work in a child process which has left the terminal. */
-  isOwnServer?(argv: string[]): boolean;
+  /** Recognises a child process that has left the terminal, and is the agent's own and no command of its model's. */
+  isOwnHelper?(argv: string[]): boolean;
   report?(agent: AgentProcess): Report | undefined;
   /** Whether the composer over this `footer` is another conversation's, where the screen alone cannot tell. */
   showsAnother?(agent: AgentProcess, footer: string): Promise<boolean>;

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { execa } from 'execa';
 import { parseJson } from '../../base/system/expected.js';
 import type { Driver } from '../driver.js';
@@ -93,7 +93,8 @@ export const driverFor = ({ name, topic: inTitle, logo }: Fork): Driver => ({
   skills: (agent) => join(configDir(name, agent), 'skills'),
   loginFile: (agent) => join(dataDir(name, agent), 'auth.json'),
   optionPreview: /^This will always allow\b/m,
-  isOwnServer: (argv) => argv[1] === 'serve' && argv.includes('--stdio'),
+  // Its server, and the git with which it takes snapshots, also after a turn.
+  isOwnHelper: (argv) => (argv[1] === 'serve' && argv.includes('--stdio')) || basename(argv[0] ?? '') === 'git',
 
   // Nothing says which process has which session, so it is the one whose title and last prompt the pane shows.
   async current(agent, { known, taken, title, shown }) {

@@ -61,8 +61,8 @@ export class Unattended {
     if (adopted || !harness || !agent?.reading.composer?.empty || pane.inMode || this.unresumable === launchedAt)
       return false;
     const tree = await processTree(pane.pid);
-    const servers = tree.filter(({ argv }) => driverOf(agent.profile)?.isOwnServer?.(argv)).map(({ group }) => group);
-    if (tree.some(({ terminalGroup, group }) => terminalGroup !== tree[0]?.terminalGroup && !servers.includes(group)))
+    const helpers = tree.filter(({ argv }) => driverOf(agent.profile)?.isOwnHelper?.(argv)).map(({ group }) => group);
+    if (tree.some(({ terminalGroup, group }) => terminalGroup !== tree[0]?.terminalGroup && !helpers.includes(group)))
       return false;
     return services.resume(tab).then(
       () => true,

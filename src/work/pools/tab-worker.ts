@@ -166,7 +166,7 @@ export class TabAsWorker implements Worker {
     const { pane } = (await this.tab.observer.look()) ?? {};
     const tree = pane && !pane.dead ? await processTree(pane.pid) : [];
     const isOwn = ({ terminalGroup, argv }: (typeof tree)[number]) =>
-      terminalGroup === tree[0]?.terminalGroup || this.source?.driver.isOwnServer?.(argv);
+      terminalGroup === tree[0]?.terminalGroup || this.source?.driver.isOwnHelper?.(argv);
     return tree.filter(isOwn).map(({ pid }) => pid);
   }
 
