@@ -5,10 +5,10 @@ import { listDir } from '../../base/system/files.js';
 import type { Driver } from '../driver.js';
 import { followLines, linesIn, textOfParts } from '../json-lines.js';
 import { MCP_ARGV, mcpServers, runMcpCommand, SERVER_NAME } from '../mcp-server.js';
-import { type AgentProcess, agentDir, environmentOf } from '../process.js';
+import { type AgentProcess, environmentOf } from '../process.js';
 import { withSubagentRequests } from '../subagent-requests.js';
 import { sandbox } from './sandbox.js';
-import { backgroundJobs, configDir, reportOf, statusOf } from './status.js';
+import { backgroundJobs, configDir, reportOf, stateFile, statusOf } from './status.js';
 import { type Line, newParser, newSubagentParser } from './transcript.js';
 
 /** A transcript this large must hold a real prompt, not only commands such as /clear. */
@@ -44,7 +44,7 @@ export const claude: Driver = {
 
   mcp: {
     settings: mcpServers,
-    files: (agent) => [join(agentDir(agent, 'CLAUDE_CONFIG_DIR', ''), '.claude.json')],
+    files: (agent) => [stateFile(agent)],
     // Without the `=`, the flag would take the words after it too.
     atLaunch: (argv) => ({ args: [`--mcp-config=${JSON.stringify(mcpServers(argv))}`] }),
     async install() {

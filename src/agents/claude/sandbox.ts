@@ -8,10 +8,10 @@ import { writeAtomically } from '../../base/store/folder.js';
 import { parseJson } from '../../base/system/expected.js';
 import { readText } from '../../base/system/files.js';
 import type { Sandbox } from '../driver.js';
-import { type AgentProcess, agentDir } from '../process.js';
+import type { AgentProcess } from '../process.js';
 import { isTable, overlay, type Table } from '../run-settings.js';
 import { failureOf, privateTempDir, probe, projectDirs, repositoryOf } from '../sandboxing.js';
-import { configDir } from './status.js';
+import { configDir, stateFile } from './status.js';
 
 /** Settings, with the folder from which their relative paths start. */
 interface Layer {
@@ -51,7 +51,7 @@ function restrictionsOf(layers: Layer[]): Table {
 
 /** Claude would ask before it follows a CLAUDE.md out of the worktree, so it skips those imports unless the person has allowed them. */
 function withoutOutsideImports(own: Table, agent: AgentProcess): Table {
-  const { projects } = readSettings(join(agentDir(agent, 'CLAUDE_CONFIG_DIR', ''), '.claude.json'));
+  const { projects } = readSettings(stateFile(agent));
   const isAllowed = projectDirs(agent.cwd).some(
     (dir) => tableIn(tableIn(projects)[dir]).hasClaudeMdExternalIncludesApproved,
   );

@@ -22,6 +22,9 @@ interface Status {
 /** `shell` is idle, with a background shell still running. */
 const ACTIVITIES: Record<string, Activity> = { idle: 'idle', shell: 'idle', busy: 'busy', waiting: 'dialog' };
 
+export const stateFile = (agent: AgentProcess): string =>
+  join(agentDir(agent, 'CLAUDE_CONFIG_DIR', ''), '.claude.json');
+
 export const configDir = (agent: AgentProcess): string => agentDir(agent, 'CLAUDE_CONFIG_DIR', '.claude');
 
 const statusIn = (file: string) => parseJson<Status>(readText(file) ?? '');

@@ -72,6 +72,11 @@ export class Git {
     return this.ask('rev-parse', '--verify', '--quiet', `${revision}^{commit}`);
   }
 
+  /** The worktree that has the branch `ref` checked out, or an empty string. */
+  async checkoutOf(ref: string): Promise<string> {
+    return (await this.run('for-each-ref', '--format=%(worktreepath)', ref)).trim();
+  }
+
   async isAncestor(older: string, newer: string): Promise<boolean> {
     return (await this.ask('merge-base', '--is-ancestor', older, newer)) !== undefined;
   }

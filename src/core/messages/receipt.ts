@@ -13,6 +13,36 @@ export const anySeen = (verdicts: (boolean | null)[]): boolean | null =>
 
 export const timeOrNull = (ms: number | null | undefined): string | null => (ms ? isoTime(ms) : null);
 
+/** What a receipt is waiting for. */
+export type Wait = Pick<MessageView, 'hold' | 'behind'> & { resumesAt?: number };
+
+/** The view of a message or a task. A task's then gets its check and its value. */
+export function viewOf(
+  { id, tab, from, state, reason, queued_at, delivered_at, ...rest }: Outline,
+  { hold, behind, resumesAt }: Wait,
+  { text, reply, reply_source }: Pick<MessageView, 'text' | 'reply' | 'reply_source'>,
+): MessageView {
+  return {
+    id,
+    tab,
+    from,
+    text,
+    state,
+    hold,
+    behind,
+    reason,
+    queued_at,
+    delivered_at,
+    reply,
+    reply_source,
+    ...rest,
+    resumes_at: resumesAt ? isoTime(resumesAt) : hold === 'scheduled' ? rest.resumes_at : null,
+    check: null,
+    value: null,
+    value_text: null,
+  };
+}
+
 export function outlineOf(message: Message): Outline {
   const { id, tab, from, phase, queuedAt, attempt, notBefore, setback } = message;
   return {

@@ -1,10 +1,10 @@
 import { CsError } from '../../protocol/errors.js';
 import type { DroppedReason } from '../../protocol/reasons.js';
-import { isoTime, type MessageView } from '../../protocol/views.js';
+import type { MessageView } from '../../protocol/views.js';
 import { textOfBody } from '../messages/body.js';
 import type { Ledger } from '../messages/ledger.js';
 import { isQueued, isStalled, type Message, receiptIdOf } from '../messages/message.js';
-import { outlineOf } from '../messages/receipt.js';
+import { outlineOf, viewOf, type Wait } from '../messages/receipt.js';
 import { headOf, ownHoldOf, queueHoldOf, waitsForLimit } from '../messages/scheduler.js';
 import { kindOf, resetOf } from '../tabs/limit.js';
 import type { TabRegistry } from '../tabs/registry.js';
@@ -69,37 +69,17 @@ export class Queues {
   /** A `brief` view has only the start of the text, and no reply. */
   view(message: Message, brief = false): MessageView {
     const { ledger } = this;
-    const { phase, tabId } = message;
+    const { id, phase, tabId } = message;
     const tab = this.registry.get(tabId);
-    const { hold, behind, resumesAt } = this.waitOf(message, tab);
-    const { id, tab: storedName, from, state, reason, queued_at, delivered_at, ...rest } = outlineOf(message);
-    const text = textOfBody(message, ledger.body(message, brief ? EXCERPT_BYTES : undefined)?.toString() ?? '');
     const hasReply = phase.is === 'answered' && !brief;
-    return {
-      id,
-      tab: tab?.name ?? storedName,
-      from,
-      text,
-      state,
-      hold,
-      behind,
-      reason,
-      queued_at,
-      delivered_at,
+    return viewOf({ ...outlineOf(message), tab: tab?.name ?? message.tab }, this.waitOf(message, tab), {
+      text: textOfBody(message, ledger.body(message, brief ? EXCERPT_BYTES : undefined)?.toString() ?? ''),
       reply: (hasReply ? ledger.store.reply(id) : undefined) ?? null,
       reply_source: phase.is === 'answered' ? phase.source : null,
-      ...rest,
-      resumes_at: resumesAt ? isoTime(resumesAt) : hold === 'scheduled' ? rest.resumes_at : null,
-      check: null,
-      value: null,
-      value_text: null,
-    };
+    });
   }
 
-  waitOf(
-    message: Message,
-    tab = this.registry.get(message.tabId),
-  ): Pick<MessageView, 'hold' | 'behind'> & { resumesAt?: number } {
+  waitOf(message: Message, tab = this.registry.get(message.tabId)): Wait {
     const resumesAt = resetOf(tab?.record.limit);
     if (isStalled(message) && message.attempt?.stalled === 'no-answer') return { hold: 'faulty', behind: null };
     if (isStalled(message)) return { hold: kindOf(tab?.record.limit), behind: null, resumesAt };

@@ -44,7 +44,10 @@ export function runHostHandlers(
         hasRoot: await hasAnyOf(git, request.roots),
         start: (await git.commitOf(startRef)) ?? null,
         runId: findRun(which, caller, services)?.id ?? null,
-        ...{ workspace, which, startRef, path: process.env.PATH ?? '' },
+        workspace,
+        which,
+        startRef,
+        path: process.env.PATH ?? '',
       };
     },
 

@@ -18,7 +18,7 @@ import type { RunServices } from '../../work/runs/services.js';
 import { nameOfRun, placeOf } from '../../work/runs/starting.js';
 import { BRANCH_PREFIX } from '../../work/worktrees/branch-store.js';
 import { hasWorkOf } from '../../work/worktrees/merging.js';
-import { checkBranchable } from '../../work/worktrees/project.js';
+import { checkBranchable, checkPrefixIsFree } from '../../work/worktrees/project.js';
 import { NO_HOOKS } from '../../work/worktrees/task-worktree.js';
 import type { Asked } from './asked.js';
 import { forward } from './forward.js';
@@ -45,8 +45,7 @@ async function replaceableTip(name: string, runId: string | null, { workspace, g
   const branch = BRANCH_PREFIX + name;
   const tip = await git.commitOf(`refs/heads/${branch}`);
   if (!tip) {
-    if (await git.commitOf('refs/heads/cs'))
-      throw new CsError('failed', 'git allows no branch under cs/ beside your branch "cs"; rename that');
+    await checkPrefixIsFree(git);
     (await BranchNames.in(git, workspace, services.tasks)).take(name);
     return undefined;
   }
@@ -57,7 +56,7 @@ async function replaceableTip(name: string, runId: string | null, { workspace, g
     throw refusal(
       `has moved on since it came from node "${fetched.node}"; merge it with \`cs branch merge\`, or rename it with \`git branch -m\``,
     );
-  const path = (await git.run('for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`)).trim();
+  const path = await git.checkoutOf(`refs/heads/${branch}`);
   if (path) throw refusal(`is checked out in ${path}; switch to another branch there`);
   return tip;
 }

@@ -3,14 +3,14 @@ import type { Clock } from '../../base/system/clock.js';
 import { textOfBody } from '../../core/messages/body.js';
 import type { Ledger } from '../../core/messages/ledger.js';
 import { isOpen, type Message } from '../../core/messages/message.js';
-import type { Outline } from '../../core/messages/receipt.js';
+import { type Outline, viewOf } from '../../core/messages/receipt.js';
 import { ownHoldOf } from '../../core/messages/scheduler.js';
 import type { TabRegistry } from '../../core/tabs/registry.js';
 import { EXCERPT_BYTES, type Queues } from '../../core/turns/queues.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/handlers.js';
 import { JUDGED_REASONS } from '../../protocol/reasons.js';
-import { isoTime, type MessageView } from '../../protocol/views.js';
+import type { MessageView } from '../../protocol/views.js';
 import { byPoolOrder } from '../pools/backlog.js';
 import type { Prompts } from '../tasks/prompts.js';
 import { isInPool, type Task } from '../tasks/task.js';
@@ -94,26 +94,17 @@ export class Receipts {
     const { queues, registry, tasks } = this.sources;
     if (!isTask(receipt)) return queues.view(receipt, brief);
     const { phase, checked, form } = receipt;
-    const { hold, behind, resumesAt } = this.waitOf(receipt);
-    const { id, tab, from, state, reason, queued_at, delivered_at, ...rest } = this.outline(receipt);
-    const text = textOfBody(receipt, `${tasks.body(receipt, brief ? EXCERPT_BYTES : undefined) ?? ''}`);
+    const outline = this.outline(receipt);
+    const { tab, reason } = outline;
     const value = phase.is === 'answered' && !brief ? receipt.value : undefined;
     const hasReply = !brief && (phase.is === 'answered' || (!!reason && JUDGED_REASONS.includes(reason)));
-    return {
-      id,
-      tab: registry.get(receipt.tabId)?.name ?? tab,
-      from,
-      text,
-      state,
-      hold,
-      behind,
-      reason,
-      queued_at,
-      delivered_at,
+    const view = viewOf({ ...outline, tab: registry.get(receipt.tabId)?.name ?? tab }, this.waitOf(receipt), {
+      text: textOfBody(receipt, `${tasks.body(receipt, brief ? EXCERPT_BYTES : undefined) ?? ''}`),
       reply: (hasReply ? tasks.reply(receipt) : undefined) ?? null,
       reply_source: phase.is === 'answered' ? phase.source : null,
-      ...rest,
-      resumes_at: resumesAt ? isoTime(resumesAt) : hold === 'scheduled' ? rest.resumes_at : null,
+    });
+    return {
+      ...view,
       check: checked ? { ...checked, output: brief ? '' : checked.output } : null,
       value: value === undefined ? null : form && 'schema' in form ? JSON.parse(value) : value,
       value_text: value ?? null,
@@ -122,8 +113,8 @@ export class Receipts {
 
   /** Takes breaks, so that other requests are served meanwhile. */
   async views(ids: string[], brief = false): Promise<MessageView[]> {
-    const viewOf = (receipt?: Receipt) => (receipt ? this.view(receipt, brief) : []);
-    return (await mapWithBreaks(ids, (id) => viewOf(this.get(id)))).flat();
+    const viewOrNone = (receipt?: Receipt) => (receipt ? this.view(receipt, brief) : []);
+    return (await mapWithBreaks(ids, (id) => viewOrNone(this.get(id)))).flat();
   }
 
   private waitOf(task: Task): ReturnType<Queues['waitOf']> {

@@ -49,9 +49,9 @@ export class RunBranches {
   /** Why the branch may not move: that would change the files under someone. */
   async obstacleToMoving(run: Run): Promise<string | undefined> {
     const { git } = await this.projectOf(run);
-    const path = await git.run('for-each-ref', '--format=%(worktreepath)', refOfRun(run));
-    if (path.trim() && !isTaskWorktree(path)) this.seenWithPerson.add(run.id);
-    return path.trim() ? `${branchOfRun(run)} is checked out in ${path}; switch to another branch there` : undefined;
+    const path = await git.checkoutOf(refOfRun(run));
+    if (path && !isTaskWorktree(path)) this.seenWithPerson.add(run.id);
+    return path ? `${branchOfRun(run)} is checked out in ${path}; switch to another branch there` : undefined;
   }
 
   /** Where the branch of a run that is at rest would go on from. Once all of it is merged, that is the origin again. */

@@ -45,7 +45,7 @@ async function wholeView(stored: Run, services: Services): Promise<RunView> {
         text: `${view.branch} was deleted, and your checkout does not have its work`,
         remedy: 'pull it, if it was merged elsewhere; otherwise `cs run` again puts it back',
       });
-    const lost = new Set((await runs.branches.lostLandings(run)).map(({ task }) => task));
+    const lost = new Set((tip === run.head ? [] : await runs.branches.lostLandings(run)).map(({ task }) => task));
     if (lost.size > 0)
       problems.push({
         text: tip

@@ -14,7 +14,7 @@ import type { Permissions } from '../../protocol/runs.js';
 import { randomId, slugOf } from '../../protocol/text.js';
 import { BranchNames } from '../queue/branch-names.js';
 import { noPushVariable } from '../worktrees/no-push.js';
-import { checkBranchable } from '../worktrees/project.js';
+import { checkBranchable, checkPrefixIsFree } from '../worktrees/project.js';
 import { agentNamed, agentsNamed, permissionsOf } from './agents.js';
 import type { Origin } from './branch.js';
 import { runItemsIn } from './items.js';
@@ -92,8 +92,7 @@ async function checkName(run: Run, names: BranchNames, git: Git, services: RunSe
       'failed',
       `the branch ${branchOfRun(run)} is in use by the run of ${rival.file}; choose another --name, or merge that first`,
     );
-  if (await git.commitOf('refs/heads/cs'))
-    throw new CsError('failed', 'git allows no branch under cs/ beside your branch "cs"; rename that');
+  await checkPrefixIsFree(git);
   if (ownsBranch) return;
   const message = await git.ask('log', '-1', '--no-show-signature', '--format=%B', refOfRun(run), '--');
   if (/^Cs-Task: /m.test(message ?? ''))
@@ -151,10 +150,12 @@ async function runToGoOnWith(
   const isElsewhere = (request.sent?.checkout ?? placeOf(caller).checkout) !== (run.sent?.checkout ?? run.checkout);
   if (isElsewhere && !(await planFor(run, request, services)).items.some(({ task }) => task)) return undefined;
   const lost = await engine.branches.lostLandings({ ...run, sent: request.sent });
-  const { git } = await engine.branches.projectOf(run);
-  const commits = lost.map(({ commit }) => commit);
-  if (lost.length > 0 && (await git.commitOf(refOfRun(run)))) engine.takenOff(run, commits);
-  else if (lost.length > 0) engine.branchGivenUp(run, commits);
+  if (lost.length > 0) {
+    const { git } = await engine.branches.projectOf(run);
+    const commits = lost.map(({ commit }) => commit);
+    if (await git.commitOf(refOfRun(run))) engine.takenOff(run, commits);
+    else engine.branchGivenUp(run, commits);
+  }
   return services.runStore.current(run);
 }
 

@@ -41,3 +41,8 @@ export async function checkedOutIn(tree: Git): Promise<string> {
   const ref = await tree.ask('symbolic-ref', '--quiet', 'HEAD');
   return ref?.replace('refs/heads/', '') ?? tree.run('rev-parse', 'HEAD');
 }
+
+export async function checkPrefixIsFree(git: Git): Promise<void> {
+  if (await git.commitOf('refs/heads/cs'))
+    throw new CsError('failed', 'git allows no branch under cs/ beside your branch "cs"; rename that');
+}

@@ -31,7 +31,9 @@ export async function placeOfRun(
   if (node === LOCAL) {
     if (dir !== undefined) throw new CsError('usage', '--remote-dir is a directory on a node; name that with --node');
     return {
-      ...{ client: here, which, origin: { callerEnv: process.env as Record<string, string> } },
+      client: here,
+      which,
+      origin: { callerEnv: process.env as Record<string, string> },
       explain(error) {
         throw error;
       },
@@ -44,7 +46,9 @@ export async function placeOfRun(
   const { from, path, uncommitted, ...where } = await here.call('runs.send', { node, dir, which, purpose });
   if (uncommitted && purpose === 'start') note(`uncommitted changes are left out: ${uncommitted}`);
   return {
-    ...{ client: clientOf(command, { workspace: where.dir }), which: where.which, origin: { sent: from } },
+    client: clientOf(command, { workspace: where.dir }),
+    which: where.which,
+    origin: { sent: from },
     explain(error) {
       if (!isCsError(error) || !NOT_ON_PATH.test(error.problem)) throw error;
       throw withSuffix(
