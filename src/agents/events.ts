@@ -25,11 +25,11 @@ export type Happening =
   | { type: 'cut-off'; words: string }
   | { type: 'plan'; text: string }
   | { type: 'tool-call' }
-  /** Its tools have finished, and the agent waits for the model again. */
+  /** The tools have finished, and the agent waits for the model again. */
   | { type: 'request' }
   /** Only for a subagent that outlasts its tool call. */
   | { type: 'subagent-started' | 'subagent-ended'; id: string }
-  /** That subagent has been waiting for its own model since this time. */
+  /** The subagent `id` has been waiting for its own model since this time. */
   | { type: 'subagent-request'; id: string }
   | { type: 'compaction'; tokensLeft?: number }
   | Refusal

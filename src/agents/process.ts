@@ -5,7 +5,7 @@ import { processEnvironment } from '../base/system/processes.js';
 /** One agent, and where it keeps its files. One that has exited has no `pids`. */
 export interface AgentProcess {
   pids: number[];
-  /** Its command line without the arguments. */
+  /** The agent's command line without the arguments. */
   program: string[];
   cwd: string;
   /** The environment its tab was opened with, for systems that do not show a process's own. */

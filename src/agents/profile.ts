@@ -127,7 +127,7 @@ export interface Profile {
   longestPaste?: number;
   /** Added in a task's worktree, unless the agent is known not to trust the project. */
   worktreeArgs?: string[];
-  /** Its command for a new conversation. */
+  /** The agent's command for a new conversation. */
   fresh?: string;
   settleMs: number;
   quietMs: number;

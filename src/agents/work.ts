@@ -33,7 +33,7 @@ export interface Work {
   shared: boolean;
   /** The model said or did something for it. */
   begun: boolean;
-  /** Its prompt is no longer in the conversation. */
+  /** The turn's prompt is no longer in the conversation. */
   withdrawn: boolean;
   /** After a limit: the agent will continue by itself, or has yet to say whether it will. */
   continuation?: 'armed' | 'undecided';

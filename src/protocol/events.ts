@@ -39,7 +39,7 @@ export type MessageNews = Omit<
 export type Change =
   | { event: 'snapshot'; tabs: WatchedTab[]; surveys: SurveyView[] }
   | { event: 'tab.opened' | 'tab.changed' | 'tab.restarted' | 'tab.closed'; tab: WatchedTab }
-  /** Its pane is missing. `tab.closed`, `tab.lost` or `tab.opened` follows. */
+  /** The tab's pane is missing. `tab.closed`, `tab.lost` or `tab.opened` follows. */
   | { event: 'tab.vanished' | 'tab.lost'; tab: WatchedTab }
   | { event: 'message'; message: MessageNews }
   | { event: 'survey.opened' | 'survey.closed'; survey: SurveyView }

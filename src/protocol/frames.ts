@@ -70,7 +70,7 @@ export type DaemonFrame =
 /** The connection ended with the request unanswered, so it may or may not have been carried out. */
 export class Disconnected extends Error {}
 
-/** As `Disconnected`, further along: between the daemon and a node. */
+/** The link between the daemon and a node has broken. */
 export class LinkCut extends Disconnected {}
 
 /** Returns false when the reader is behind. */

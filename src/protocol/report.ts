@@ -14,7 +14,7 @@ export interface Outcome {
   state: MessageState;
   reason: Reason | null;
   count: number;
-  /** They came to nothing, and nobody cancelled them. */
+  /** These messages came to nothing, and nobody cancelled them. */
   failed: boolean;
 }
 

@@ -17,12 +17,12 @@ export interface RunTaskView {
   /** Null in a dry run, for a task that the run does not have yet. */
   id: string | null;
   key: string;
-  /** Its item, with what is indented under it. */
+  /** The task's item, with what is indented under it. */
   text: string;
   state: RunTaskState;
   reason: Reason | 'dialog' | null;
   question: string | null;
-  /** Its newest commit on the run's branch. */
+  /** The task's newest commit on the run's branch. */
   commit: string | null;
   flags: Flag[];
   agent: string | null;
@@ -30,7 +30,7 @@ export interface RunTaskView {
   handle: string;
   /** The keys of the tasks that it comes after. */
   after: string[];
-  /** Its own check, which runs beside the run's. */
+  /** The item's own check, which must pass as well as the run's. */
   check: string | null;
   /** What `reason` does not say. */
   detail: string | null;
@@ -40,16 +40,16 @@ export interface RunTaskView {
   stage: string | null;
   hold: Hold | null;
   started_at: string | null;
-  /** Its last commit's subject, and the lines of all its commits. */
+  /** Of the task's last commit. `added` and `removed` count the lines of all its commits. */
   subject: string | null;
   added: number;
   removed: number;
   /** Where work that has not landed is kept. */
   branch: string | null;
   worktree: string | null;
-  /** Its commits were merged before the branch was begun anew. */
+  /** The task's commits were merged before the branch was begun anew. */
   merged: boolean;
-  /** Its item was edited after it had landed, and the edit has not been done. */
+  /** The item was edited after its task had landed, and the edit has not been done. */
   edited: boolean;
   /** What its reviews have asked for. */
   reviews: string[];
@@ -74,12 +74,12 @@ export interface RunView {
   node: string;
   /** For a run that another machine started: its file and the checkout, as that machine has them. */
   sent_from: { file: string; checkout: string } | null;
-  /** Its branch has just been brought from its node. */
+  /** The run's branch has just been brought from its node. */
   fetched?: true;
   check: string | null;
   /** The commit that its branch is at. Null once that has been merged and removed. */
   head: string | null;
-  /** Its branch has commits that the checkout lacks. */
+  /** The run's branch has commits that the checkout lacks. */
   unmerged: boolean;
   /** What a person has to do something about, beyond its tasks. */
   problems: RunProblem[];

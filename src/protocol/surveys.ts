@@ -12,7 +12,7 @@ export interface SurveyView {
   /** The name and id of the tab it was raised on; the first, for a group. */
   tab: string;
   tab_id: string;
-  /** It takes a free answer too. */
+  /** The survey takes a free answer too. */
   followup: boolean;
   /** No client was attached when it was raised. */
   parked: boolean;

@@ -55,7 +55,7 @@ export interface MessageView {
   id: string;
   /** Null until an agent of its pool has taken it. */
   tab: string | null;
-  /** Its pool, or its tab's group. */
+  /** The message's pool, or its tab's group. */
   group: string;
   from: string;
   text: string;
@@ -78,14 +78,14 @@ export interface MessageView {
   resumes_at: string | null;
   /** How many prompts the agent was given for it: its text, and each request to carry on or to try again. */
   turns: number;
-  /** Its `--dedupe-key`, or its key in a file of tasks. */
+  /** The `--dedupe-key`, or the key in a file of tasks. */
   key: string | null;
   /** The ids of the messages that it comes after. */
   after: string[];
   branch: string | null;
   /** The last run of its `--check`, with the end of the output. */
   check: { exit_code: number; output: string } | null;
-  /** Its reply, as `--choice` or `--schema` reads it. */
+  /** The reply, as `--choice` or `--schema` reads it. */
   value: unknown;
   /** The same as text, in which a number keeps every digit. */
   value_text: string | null;

@@ -11,7 +11,7 @@ interface Status {
   sessionId: string;
   status?: string;
   statusUpdatedAt?: number;
-  /** It runs a conversation in the background, for whichever terminal shows that job. */
+  /** Set when this claude runs a conversation in the background, for whichever terminal shows that job. */
   jobId?: string;
   /** The background job to which the conversation was moved, as by the Left key. This process only displays it. */
   parkedJobId?: string;

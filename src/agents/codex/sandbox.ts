@@ -54,7 +54,7 @@ function configArgs({ features, ...settings }: Table): string[] {
 export const sandbox: Sandbox = {
   launch: (settings, agent) => ({
     args: configArgs(overlay<Table>({ mcp_servers: serversOff(agent), ...wholeWorktree(settings, agent) }, settings)),
-    // Its commands may write in TMPDIR, and the usual one holds the sockets of tmux and cs.
+    // Codex's commands may write in TMPDIR, and the usual one holds the sockets of tmux and cs.
     env: { TMPDIR: privateTempDir(agent, 'codex') },
   }),
 

@@ -33,7 +33,7 @@ interface Memory {
   stoppedFor?: string;
 }
 
-/** Its `turn_end` follows each request, so only an answer with no tool call says that the model has stopped. */
+/** Copilot's `turn_end` follows each request, so only an answer with no tool call says that the model has stopped. */
 function parse({ type, agentId, data }: Line, memory: Memory): Happening[] {
   const { finished } = memory;
   if (agentId && type === 'subagent.started')

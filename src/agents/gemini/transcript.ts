@@ -13,7 +13,7 @@ export interface Line {
   tokens?: { input: number; output: number; thoughts?: number };
   $set?: { lastUpdated?: string; sessionId?: string };
   $patch?: { removeIds?: string[] };
-  /** That message and all after it were taken out. */
+  /** The message with this id, and all after it, were taken out. */
   $rewindTo?: string;
 }
 

@@ -47,7 +47,7 @@ export async function query<Row>(name: string, agent: AgentProcess, sql: string)
 
 const versions = new Map<string, number>();
 
-/** Its major version. Asking takes a second, so it is done once for each build. */
+/** The agent's major version. Asking takes a second, so it is done once for each build. */
 export async function versionOf(name: string, agent: AgentProcess): Promise<number> {
   const [program = name, ...script] = await binaryOf(name, agent);
   const build = `${program} ${modifiedAt(program) || agent.pids[0]}`;

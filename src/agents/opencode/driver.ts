@@ -93,7 +93,7 @@ export const driverFor = ({ name, topic: inTitle, logo }: Fork): Driver => ({
   skills: (agent) => join(configDir(name, agent), 'skills'),
   loginFile: (agent) => join(dataDir(name, agent), 'auth.json'),
   optionPreview: /^This will always allow\b/m,
-  // Its server, and the git with which it takes snapshots, also after a turn.
+  // Opencode runs a server, and takes snapshots with git even after a turn.
   isOwnHelper: (argv) => (argv[1] === 'serve' && argv.includes('--stdio')) || basename(argv[0] ?? '') === 'git',
 
   // Nothing says which process has which session, so it is the one whose title and last prompt the pane shows.

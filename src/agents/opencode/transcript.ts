@@ -60,7 +60,7 @@ function promptEvents({ parts }: Message, joins: boolean): Happening[] {
       { type: 'subagent-ended', id },
     ];
   }
-  // It asks itself to continue after a compaction. The only other such prompt is for a person's `!` command.
+  // Opencode asks itself to continue after a compaction. The only other such prompt is for a person's `!` command.
   return [{ type: 'prompt', by: 'agent', about: /^The following tool/.test(textOf(parts)) ? 'other' : 'last-turn' }];
 }
 

@@ -10,7 +10,7 @@ import type { Machine } from '../system/machine.js';
 export interface Owner extends Machine {
   pid: number;
   file: string;
-  /** Its daemon touches the file for as long as it runs. */
+  /** The owning daemon touches the file for as long as it runs. */
   seenAt: number;
 }
 

@@ -19,7 +19,7 @@ export async function endDaemons(tmuxSocket: string, patienceMs: number): Promis
   for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await pause(50))
     if ((await daemonsOf(tmuxSocket, pids)).length === 0) return pids;
   for (const { pid, parent } of await daemonsOf(tmuxSocket, pids)) {
-    // Its supervisor first, which would start it again.
+    // The daemon's supervisor goes first, or it would start the daemon again.
     for (const above of await processesAmong([parent])) if (serves(above, tmuxSocket)) signalProcess(parent, 'SIGKILL');
     signalProcess(pid, 'SIGKILL');
   }

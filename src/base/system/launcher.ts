@@ -70,7 +70,7 @@ export class Launcher {
   private startShell(): ChildProcessWithoutNullStreams {
     const shell = spawn('/bin/sh', [], { env: this.env, detached: true });
     for (const stream of [shell.stdout, shell.stderr]) stream.setEncoding('utf8');
-    // It shows as the shell's death.
+    // A failed write shows as the shell's death.
     shell.stdin.on('error', () => {});
     // A waiting shell must not keep a command of the CLI from ending. A run's timer does that while it lasts.
     for (const handle of [shell, shell.stdin, shell.stdout, shell.stderr]) (handle as Socket).unref();

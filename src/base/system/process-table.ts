@@ -15,7 +15,7 @@ export interface Entry {
   stopped: boolean;
   /** Running, or waiting for a processor or the disk, so it may have unread input. */
   occupied: boolean;
-  /** It has run no program since it was forked, so its arguments are its parent's. Only /proc tells. */
+  /** The process has run no program since it was forked, so its arguments are its parent's. Only /proc tells. */
   forked?: boolean;
   /** From `ps`, which joins the arguments, these are the words between spaces. */
   argv: string[];

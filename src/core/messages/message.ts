@@ -122,7 +122,7 @@ export const messageRequest = address.extend({
   byPerson: z.boolean().optional(),
   dedupeKey: z.string().optional(),
   expiresAt: z.number().optional(),
-  /** It is not typed before then. */
+  /** The message is not typed before this time. */
   notBefore: z.number().optional(),
   persist: z.boolean().optional(),
   fresh: z.boolean().optional(),
@@ -147,7 +147,7 @@ export const messageRequest = address.extend({
 
 export const messageRecord = messageRequest.extend({
   id: z.string().regex(/^\w+$/),
-  /** Its place in the queue. */
+  /** The message's place in the queue. */
   seq: z.number(),
   queuedAt: z.number(),
   /** Another request repeated it, so no one sender may withdraw it. */

@@ -18,7 +18,7 @@ export type MessageEvent =
   | { type: 'taken' }
   /** The agent took the prompt and also kept it in its composer, as codex can at the end of a turn. */
   | { type: 'copy-seen' }
-  /** Its prompt was found in a conversation. */
+  /** The message's prompt was found in a conversation. */
   | { type: 'recorded'; prompt: NonNullable<Attempt['prompt']> }
   | {
       type: 'answered';
@@ -28,7 +28,7 @@ export type MessageEvent =
       isLoose?: boolean;
       usage?: Usage;
     }
-  /** Its turn is over with no reply, as a command's is. */
+  /** The turn is over with no reply, as a slash command's is. */
   | { type: 'ended'; reason?: 'no-reply-seen' }
   | {
       type: 'failed';
@@ -56,7 +56,7 @@ export type MessageEvent =
   /** The sender has interrupted the turn, so no outcome is awaited. */
   | { type: 'stopped' }
   | { type: 'expired' }
-  /** Its tab's program is gone. */
+  /** The tab's program is gone. */
   | { type: 'abandoned'; reason: DroppedReason; keepsQueue?: boolean }
   /** Another request asked for the same. */
   | ({ type: 'repeated' } & Urgency)

@@ -12,14 +12,14 @@ export const conversation = z.object({
   /** The agent's directory, and the variables that say where it keeps its conversations. */
   cwd: z.string(),
   env: z.record(z.string(), z.string()),
-  /** Its command line without the arguments. */
+  /** The agent's command line without the arguments. */
   program: z.array(z.string()).optional(),
   contextTokens: z.number().optional(),
   /** Set for an agent that someone started from the tab's shell. */
   argv: z.array(z.string()).optional(),
   /** While it is being resumed: how many times it had been loaded before. */
   loadedBefore: z.number().optional(),
-  /** That agent was quit, and the shell went on. */
+  /** The agent was quit, and the shell went on. */
   left: z.boolean().optional(),
 });
 
@@ -67,7 +67,7 @@ const identity = {
   requestId: z.string(),
 };
 
-/** Its pane and its last launch, kept by `lifecycle.ts`. */
+/** The tab's pane and its last launch, kept by `lifecycle.ts`. */
 const launch = {
   pane: z.string(),
   server: z.string(),
@@ -78,7 +78,7 @@ const launch = {
   logStart: z.number(),
   /** The shell that was started with prompt hooks. */
   hookedShell: z.string().optional(),
-  /** Its agent is started again if it fails before it is ready. */
+  /** The agent is started again if it fails before it is ready. */
   retriesStart: z.boolean().optional(),
 };
 
@@ -100,7 +100,7 @@ const queue = {
   pausedAt: z.number().optional(),
   /** The usage limit or the refused login that its agent last met, until a turn succeeds. With no `resumesAt`, only a person can lift it. */
   limit: limit.optional(),
-  /** Its agent is started again when it dies. `deaths` counts the quick ones in a row. */
+  /** The agent is started again when it dies. `deaths` counts the quick ones in a row. */
   restart: z
     .object({
       deaths: z.number(),
@@ -113,7 +113,7 @@ const queue = {
 
 /** Owned by `work/`. */
 const work = {
-  /** Its agent is in a task's worktree. `job` is the task's id, which the agent's processes carry. */
+  /** Set while the agent is in a task's worktree. `job` is the task's id, which the agent's processes carry. */
   visit: z
     .object({ job: z.string(), cwd: z.string(), env: z.record(z.string(), z.string()), trusted: z.boolean() })
     .optional(),
@@ -154,7 +154,7 @@ const features = {
   announced: z.string().optional(),
   /** What has happened here since a person last looked: how many messages failed, the first at `since`, and whether work finished. */
   unseen: z.object({ failures: z.number(), since: z.number(), finished: z.boolean() }).optional(),
-  /** It was stopped over MCP, as opposed to ending by itself. */
+  /** Set if the tab was stopped over MCP, as opposed to ending by itself. */
   terminatedAt: z.number().optional(),
 };
 

@@ -28,7 +28,7 @@ export function callerTab(registry: TabRegistry, { caller }: Pick<Call, 'caller'
   return inPane ?? registry.get(caller.tabId ?? '');
 }
 
-/** Its tab's id, or its name on another machine. Undefined when a person or a script is calling. */
+/** The calling tab's id, or its name on another machine. Undefined when a person or a script is calling. */
 export function callingAgent(registry: TabRegistry, call: Pick<Call, 'caller' | 'guest'>): string | undefined {
   if (call.caller.isAgent) return `${call.guest ?? ''}@${call.caller.user}`;
   const tab = callerTab(registry, call);

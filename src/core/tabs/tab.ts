@@ -17,7 +17,7 @@ import type { Conversation, TabRecord } from './record.js';
 import { type Snapshot, type Status, stateOf } from './snapshot.js';
 
 export class Tab {
-  /** Its log and launch script. */
+  /** Holds the tab's log and launch script. */
   readonly dir: string;
   readonly log: OutputLog;
   readonly observer: Observer;
@@ -69,7 +69,7 @@ export class Tab {
     return this.life.signal;
   }
 
-  /** Its pane exists, though the program in it may have exited. */
+  /** The pane exists, though the program in it may have exited. */
   get live(): boolean {
     return !this.record.gone && !this.closed.aborted;
   }
@@ -120,7 +120,7 @@ export class Tab {
     return this.clock.wall() < limitEnd(this.record, this.status.agent);
   }
 
-  /** Its login has been refused, and no turn has succeeded since, whether or not a try is due. */
+  /** The agent's login was refused, and no turn has succeeded since, whether or not a try is due. */
   get signedOut(): boolean {
     const { limit } = this.record;
     return !!limit?.signedOut && !limit.lifted && limitEnd(this.record, this.status.agent) > 0;

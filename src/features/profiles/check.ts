@@ -66,7 +66,7 @@ export function checkScreen({ screen: drawn, cursor, title, composer, activity }
     : [first, trialOf('its state is read', whyNot(activity === 'busy' ? activity : 'idle', observation, profile))];
 }
 
-/** It stops at the first step that fails, as a later one would type into what it cannot read. */
+/** Stops at the first step that fails, as a later one would type into a screen that it cannot read. */
 export async function checkAgent(prober: Prober, profile: Profile): Promise<Trial[]> {
   const rules = rulesOf(profile);
   const isSettled = ({ observation: { screen, quietMs } }: Snapshot) =>

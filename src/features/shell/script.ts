@@ -19,7 +19,7 @@ const pagersToStop = (command: string): string[] =>
 export interface Dialect {
   template: string;
   source: string;
-  /** It has a line editor, to which a bracketed paste is text in any of its modes. */
+  /** The shell has a line editor, to which a bracketed paste is text in any of its modes. */
   edits: boolean;
   quote(text: string): string;
 }

@@ -39,7 +39,7 @@ const team = z.object({
 });
 
 export type Member = z.infer<typeof member>;
-/** Its handles are the tabs' names, prefix and all. */
+/** A member's handle is its tab's name, prefix and all. */
 export type Team = z.infer<typeof team>;
 
 type Path = PropertyKey[];

@@ -18,7 +18,7 @@ export interface BranchView {
   subject: string | null;
   /** Where it is checked out. */
   worktree: string | null;
-  /** Its commits that the main checkout lacks. */
+  /** How many of the branch's commits the main checkout lacks. */
   ahead: number;
   /** Lines, since it forked. */
   added: number;
@@ -28,7 +28,7 @@ export interface BranchView {
   merged: boolean;
   /** The files on which a merge would conflict now. */
   conflicts: string[];
-  /** Its task has succeeded, and the branch is still at that commit. Null for a tab's own branch. */
+  /** The branch's task has succeeded, and the branch is still at that commit. Null for a tab's own branch. */
   succeeded: boolean | null;
   flags: Flag[];
 }

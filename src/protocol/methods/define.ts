@@ -3,9 +3,9 @@ import { DEFAULT_READ_BYTES, MAX_MESSAGE_BYTES, MAX_NAME_LENGTH, MAX_READ_BYTES 
 
 /** How a request is treated on its way to another machine. */
 export interface Routing {
-  /** Its `name` or selector is not that of a tab that exists, so no machine is searched for one. */
+  /** The `name` or selector is not that of a tab that exists, so no machine is searched for one. */
   namesNoTab?: boolean;
-  /** It is a later step of a command, which a break in the link may have fallen just before. */
+  /** The method is a later step of a command, so the link may have broken just before it. */
   continuesCommand?: boolean;
   /** With no node named, every machine answers, or the one that has this survey. */
   spans?: 'surveys' | 'watched surveys' | 'subshells' | { survey: string };

@@ -12,9 +12,9 @@ export interface Clone {
   /** With the file's path as it would be in this clone. */
   which: WhichRun;
   runId: string | null;
-  /** It has one of the commits that it was asked about. */
+  /** The node's clone has one of the first commits of the sender's. */
   hasRoot: boolean;
-  /** Its own first commits, which in a shallow clone are only the oldest that it has. */
+  /** The clone's own first commits, which in a shallow clone are only the oldest that it has. */
   roots: string[];
   isShallow: boolean;
   /** Where a starting commit is pushed to, and the one that is there. */

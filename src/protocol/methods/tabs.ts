@@ -29,7 +29,7 @@ export const tabMethods = {
     tab: TabView;
     promptId: string | null;
     notes?: string[];
-    /** Its command has ended already. `failed` when it could not be run at all. */
+    /** Set if the tab's command has ended already. `failed` when it could not be run at all. */
     ended?: { failed: boolean; text: string };
   }>(),
   'tabs.adopt': method(

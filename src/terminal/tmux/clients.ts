@@ -6,11 +6,11 @@ export interface AttachedClient {
   name: string;
   session: string;
   window: string;
-  /** Its active pane. */
+  /** The client's active pane. */
   pane: string;
   columns: number;
   rows: number;
-  /** Its last key, rounded down to the second. Keys typed into a popup do not count. */
+  /** When the last key was pressed, rounded down to the second. Keys typed into a popup do not count. */
   activeAt: number;
 }
 

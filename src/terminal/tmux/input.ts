@@ -16,7 +16,7 @@ export interface Typing {
   pieces: Piece[];
   /** The foreground command that the gate saw; nothing is typed into another. */
   command: string;
-  /** As the gate saw it, where someone is at the pane: nothing is typed after a key that it has not seen. */
+  /** The session's activity time as the gate saw it, when someone is at the pane. Nothing is typed after a newer key. */
   sessionActivity?: string;
   /** Formats that must hold as well. */
   conditions?: string[];

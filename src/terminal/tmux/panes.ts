@@ -36,7 +36,7 @@ const FIELDS = {
   cursorY: ['cursor_y', Number],
   cursorVisible: ['cursor_flag', flag],
   width: ['pane_width', Number],
-  /** It changes with each second in which a key is pressed anywhere in the session. */
+  /** Changes with each second in which a key is pressed anywhere in the session. */
   sessionActivity: ['session_activity', text],
   /** The last attempts to have been pasted and submitted here. */
   pasted: ['@cs-pasted', text],

@@ -94,7 +94,7 @@ export const tabAtDialog = (task: Task, { registry }: Pick<RunServices, 'registr
 export const freePortsBeside = ({ registry }: RunServices): Promise<string> =>
   freePortRange(registry.all().map(({ record }) => record.visit?.env.CS_PORT));
 
-/** It has no agent until it is sent to a worktree. One with a `purpose` is for that alone, and takes no tasks. */
+/** The tab has no agent until it is sent to a worktree. One with a `purpose` is for that alone, and takes no tasks. */
 export async function openTab(run: Run, agent: RunAgent, { lifecycle }: RunServices, purpose?: string): Promise<Tab> {
   const { name, command, harness, env, home } = agent;
   const cwd = cwdOfRun(run);

@@ -63,7 +63,7 @@ export async function takeOut(
   }
   if (remade.size === 0) await check(head, 'what is left', 'mend that first');
 
-  // Its work stays on a branch of its own, on which a reply would go on.
+  // The task's work stays on a branch of its own, on which a reply would go on.
   const kept = branchOf(task) ?? '';
   if (!(await git.commitOf(`refs/heads/${kept}`))) {
     let work = start;

@@ -24,7 +24,7 @@ export interface RunItem {
   /** Keys as written, which may name nothing in this file. */
   after: string[];
   check?: string;
-  /** It is no task, but it keeps its key, and `after` may name it. */
+  /** A ticked item is no task, but it keeps its key, and `after` may name it. */
   ticked: boolean;
 }
 

@@ -22,7 +22,7 @@ import type { RunServices } from './services.js';
 /** Losing a race to the branch is no fault of the task's, so these count as one try together. */
 const MOST_CONFLICTS = 10;
 
-/** It waits in its pool, and is judged again when the run goes on. */
+/** While the run is held, a task waits in its pool. It is judged again when the run goes on. */
 export const UNTIL_RELEASED: Outcome = {
   is: 'worker-fault',
   moves: true,

@@ -44,7 +44,7 @@ const hasLanded = (task: Task, { landings }: Run) => hasSucceeded(task) || landi
 
 const hasBegun = ({ attempts }: Task) => attempts.length > 0;
 
-/** It changes nothing, and throws for an `after` that names no task. */
+/** Changes nothing, and throws for an `after` that names no task. */
 export function planOf(run: Run, items: RunItem[], source: string, services: RunServices): Plan {
   const known = new Map(tasksOfRun(run, services).map((task) => [task.id, task]));
   const matches = matchItems(
@@ -89,7 +89,7 @@ export function planOf(run: Run, items: RunItem[], source: string, services: Run
   };
 }
 
-/** It was the machine, a tab or its reviewer's silence that ended it; or it has more time now, or is no longer ticked. */
+/** A task is tried again if the machine, a tab or a silent reviewer ended it, if it has more time, or was unticked. */
 function goesAgain(task: Task, run: Run): boolean {
   const reason = reasonOf(task);
   if (reason === 'time-limit') return timeLimitOf({ ...task, ...termsOf(run) }) > (task.round.workedMs ?? 0);
@@ -162,7 +162,7 @@ function update(
   const task = tasks.get(earlier.id) ?? earlier;
   const { id } = task;
   if (hasLanded(task, run) && task.run) {
-    // Its record keeps the text that was done.
+    // The task's record keeps the text that was done.
     tasks.commit(id, termsOf(run), { run: { ...task.run, check: item.check, isReviewed: !!run.reviewer, isEdited } });
     return;
   }

@@ -88,7 +88,7 @@ function troubleOf(tab: Tab, message: Message, run: Run, { ledger }: RunServices
     : undefined;
 }
 
-/** It starts, is trusted and signed in, and answers. A model that tries to write there must succeed. It sets `agent.home`. */
+/** The agent must start, be trusted and signed in, answer, and succeed if it tries to write. Sets `agent.home`. */
 function tryAgent(
   agent: RunAgent,
   run: Run,
@@ -136,7 +136,7 @@ function tryAgent(
   });
 }
 
-/** Its trust in the project is lent to a worktree from its own folder, which `cs` then looked for in the wrong place. */
+/** The agent keeps its settings in another folder than `cs` assumed, so its trust was not lent to the worktree. */
 function hasOtherHome({ harness = '', home = {}, env }: RunAgent, run: Run): boolean {
   const { trusts, trustFile } = DRIVERS[harness] ?? {};
   return (

@@ -33,7 +33,7 @@ export interface Landing {
   subject: string;
   added: number;
   removed: number;
-  /** It was on the branch before that was merged and begun anew. */
+  /** The commit was on the branch before that was merged and begun anew. */
   isMerged?: boolean;
 }
 
@@ -69,9 +69,9 @@ export interface Run {
 
   /** From its first task's start until it is at rest. Meanwhile only `cs` and the person move its branch. */
   isActive?: boolean;
-  /** It was stopped when this was the next place in any queue. Only what a person has taken up since goes on. */
+  /** The next place in any queue when the run was stopped. Only tasks that a person has taken up since go on. */
   stoppedSeq?: number;
-  /** Its check fails without any task. */
+  /** Why nothing starts or lands, such as a check that fails without any task. */
   hold?: { cause: string; output: string };
   isInPreflight?: boolean;
   touchedAt: number;

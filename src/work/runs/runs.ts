@@ -112,13 +112,13 @@ export class RunEngine implements Runs {
       await clock.pause(POLL_MS, signal, (wake) => tasks.changed.on(wake));
   }
 
-  /** Its branch has been merged and removed. `commit` has its work, and brings the branch back if the merge is undone. */
+  /** The run's branch was merged and removed. `commit` has its work, and brings the branch back if the merge is undone. */
   branchMerged(run: Run, commit: string, into: string | undefined): void {
     const { runStore } = this.services;
     if (!runStore.current(run).isActive) runStore.save(run, { head: commit, source: into ?? run.source });
   }
 
-  /** Its branch has been removed by force. The `lost` commits, and all that had not landed, would be done anew. */
+  /** The run's branch was removed by force. The `lost` commits, and all that had not landed, would be done anew. */
   branchGivenUp(run: Run, lost: string[]): void {
     const { runStore, control } = this.services;
     if (runStore.current(run).isActive) return;

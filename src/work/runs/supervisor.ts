@@ -18,7 +18,7 @@ const TICK_MS = 500;
 const AFTER_ERROR_MS = 2000;
 /** After this many errors in a row, the run is held for the person. */
 const MOST_ERRORS = 30;
-/** Its agent has signed off, so it needs no new turn when it goes on. */
+/** At these stages the agent has signed off, so the task needs no new turn when it goes on. */
 const AFTER_ITS_TURN = ['commit', 'inspect', 'review', 'land'];
 
 export class RunSupervisor {
@@ -167,7 +167,7 @@ export class RunSupervisor {
 
   private async handOut(run: Run): Promise<void> {
     const { runStore, members, dispatcher } = this.services;
-    // It has other settings than the run has now, or could not be brought back from its last task.
+    // Such a tab has other settings than the run has now, or could not be brought back from its last task.
     const isUseless = ({ record }: Tab) => record.createdAt < run.preparedAt || !isParked(record);
     for (const tab of this.workers(run))
       if (tab.live && !dispatcher.holderOf(tab) && isUseless(tab)) await closeTab(tab, this.services);

@@ -52,7 +52,7 @@ export class TaskLedger {
     return this.store.text('bodies', id, mostBytes);
   }
 
-  /** Its agent's last reply. */
+  /** The last reply of the task's agent. */
   reply({ id }: Pick<Task, 'id'>): string | undefined {
     return this.store.text('replies', id)?.toString();
   }

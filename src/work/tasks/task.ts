@@ -20,14 +20,14 @@ export const taskRequest = messageRequest
   .extend({
     /** The id of the pool that it was sent to, which is its `tabId` too while no worker has it. */
     pool: z.string().optional(),
-    /** It comes from a file of tasks, and is remembered so that the file can be sent again. */
+    /** The task comes from a file, and is remembered so that the file can be sent again. */
     fromFile: z.boolean().optional(),
     after: z.array(z.string()).optional(),
     check: z.object({ command: z.string(), timeoutMs: z.number() }).optional(),
     form: form.optional(),
     tries: z.number().optional(),
     timeLimitMs: z.number().optional(),
-    /** It starts from `ref` as that is by then, or else from `commit`. `continues` takes over a branch that exists. */
+    /** The branch starts from `ref` as that is by then, or else from `commit`. `continues` takes over one that exists. */
     branch: z
       .object({ name: z.string(), ref: z.string().optional(), commit: z.string(), continues: z.boolean().optional() })
       .optional(),
@@ -122,9 +122,9 @@ export const taskRecord = taskRequest.extend({
 
   /** What has happened since it was last queued. */
   round: z.object({
-    /** Its work so far is to be rebased on the current base. */
+    /** The work so far is to be rebased on the current base. */
     renewsBase: z.boolean().optional(),
-    /** Its work so far is judged before its agent is asked for anything. */
+    /** The work so far is judged before the agent is asked for anything. */
     skipsTurn: z.boolean().optional(),
     deliveredAt: z.number().optional(),
     answers: z.number().optional(),

@@ -16,7 +16,7 @@ export interface Worker {
   readonly agent?: string;
   /** Where its agent works between tasks, the agent's program, and the set-up command if it has its own. */
   readonly home: Place & { program?: string; setUp?: string };
-  /** Its agent can be started in another directory. */
+  /** The worker's agent can be started in another directory. */
   readonly canBranch: boolean;
   /** What its queue is waiting for. */
   readonly hold: Hold | undefined;
@@ -24,7 +24,7 @@ export interface Worker {
   readonly limitedSince: number | undefined;
   /** No end is known: the login is refused, or the limit has outlasted several tries. */
   readonly isOutIndefinitely: boolean;
-  /** Its agent is running, and needs no person. */
+  /** The worker's agent is running, and needs no person. */
   readonly isAvailable: boolean;
   /** What its agent printed last, if that has exited. */
   readonly lastWords?: string;

@@ -12,10 +12,10 @@ export const BRANCHES_TABLE = `
 export interface Notes {
   /** The tab that it was made for. */
   owner?: string;
-  /** Or the task, and the tab that worked on that. */
+  /** For a task's branch: the task, and the tab that worked on it. */
   task?: string;
   worker?: string;
-  /** Or the run. */
+  /** For a run's branch: the run. */
   run?: string;
   /** Set when that run is a node's, of whose branch this is a copy. `cs` has put it at each of `tips`. */
   fetched?: Pick<Offer, 'directory' | 'settings'> & { node: string; tips: string[] };

@@ -92,7 +92,7 @@ export async function hasWorkOf(git: Git, head: string, tip: string, fork?: stri
   if (changes.length === 0) return false;
   const { tree, conflicts } = await mergeBranch(git, head, tip, fork);
   if (conflicts.length === 0) return tree === (await git.run('rev-parse', `${head}^{tree}`));
-  // It was squashed, and later commits have changed the same lines.
+  // The work may have been squashed, with later commits changing the same lines.
   return (await signaturesSince(git, head, base)).has(signatureOf(changes));
 }
 

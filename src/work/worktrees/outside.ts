@@ -71,7 +71,7 @@ async function wasPoppedIn(main: Git, entry: string): Promise<boolean> {
   if (!untracked.every((file) => existsSync(join(main.dir, file)))) return false;
   const compare = ['--literal-pathspecs', 'diff', '--quiet', entry, '--', ...paths];
   if (paths.length === 0 || (await main.with({ GIT_OPTIONAL_LOCKS: '0' }).ask(...compare)) !== undefined) return true;
-  // It may have been committed, with changes to other lines.
+  // The entry's change may have been committed, with changes to other lines.
   return hasChange(main, await main.run('rev-parse', 'HEAD^{tree}'), `${entry}^`, entry);
 }
 

@@ -147,7 +147,7 @@ export function runRows(run: RunView, page: Page): string[] {
   ];
 }
 
-/** It names no path of this machine, as it may become the body of a pull request. */
+/** Names no path of this machine, as the text may become the body of a pull request. */
 export function runMarkdown(run: RunView): string[] {
   const section = (title: string, rows: string[]) => (rows.length > 0 ? ['', `## ${title}`, '', ...rows] : []);
   const block = (text: string) => ['', fenced(harmless(text)).replace(/^/gm, '  '), ''];

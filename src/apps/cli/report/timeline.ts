@@ -3,7 +3,7 @@ import { cut, padded } from './cells.js';
 import { clockOf, lengthOf } from './figures.js';
 import { labelsOf } from './sections.js';
 
-/** They differ in shape, so that no colour is needed. */
+/** The glyphs differ in shape, so that no colour is needed. */
 const GLYPHS: Record<Activity, string> = { working: '█', limited: '~', blocked: '!', idle: '·', exited: 'x' };
 const KEY = ACTIVITIES.map((activity) => `${GLYPHS[activity]} ${activity}`).join('  ');
 const BLANK = 'blank: not watched';

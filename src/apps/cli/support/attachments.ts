@@ -18,7 +18,7 @@ export const withAttach = (command: Command): Command =>
     collect,
   );
 
-/** As a stream, since it may be a pipe, and one that never ends. */
+/** Reads a stream, since the file may be a pipe that never ends. */
 async function readAttachment(file: string): Promise<Buffer> {
   const source = sourceOf(file);
   const chunks: Buffer[] = [];

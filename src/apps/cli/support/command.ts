@@ -21,9 +21,9 @@ interface Description {
   /** More than the summary says, for the command's own help. */
   details?: string;
   examples?: string[];
-  /** It takes `--node`. */
+  /** The command takes `--node`. */
   remote?: boolean;
-  /** It reports nothing, so it takes no `--json`. */
+  /** The command reports nothing, so it takes no `--json`. */
   silent?: boolean;
 }
 

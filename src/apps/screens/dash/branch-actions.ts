@@ -52,7 +52,7 @@ export class Branches {
       key,
       label,
       act() {
-        // It may have a check to run first.
+        // A merge can take long, as it may have a check to run first.
         session.notice = { text: `Merging ${name}…`, tone: 'good' };
         session.attempt(merge(squash), `Merged ${name}.`);
       },

@@ -32,7 +32,7 @@ export class DraftFile {
       .on('error', () => {});
   }
 
-  /** Its text, if it has been written since the last read. Throws for as long as it is not text. */
+  /** The file's text, if it has been written since the last read. Throws for as long as it is not text. */
   readIfChanged(): string | undefined {
     const stats = unless(outOfReach, () => statSync(this.path));
     if (!stats || this.version() === this.seen) return undefined;

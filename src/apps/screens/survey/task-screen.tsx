@@ -177,7 +177,7 @@ export class TaskScreen implements Screen {
     this.notice = KEYS_IGNORED;
   }
 
-  /** It does not wait, since a check may take many minutes. */
+  /** Does not wait for the answer, since a check may take many minutes. */
   private send(words: string, answer: Promise<void>): void {
     this.underWay = words;
     answer.catch((error) => {

@@ -6,7 +6,7 @@ import { BOOTSTRAP_FILE, CONFIG_FILE } from '../../../features/teams/plan.js';
 
 const SKIPPED = ['.git', 'node_modules', WORKTREES_DIR];
 const DEEPEST = 3;
-/** So that the form opens at once in a huge checkout, or in a home directory. */
+/** The search stops here, so that the form opens at once in a huge checkout or a home directory. */
 const MOST_FOLDERS = 3000;
 
 /** The teams' folders near the top of a workspace, relative to it. */

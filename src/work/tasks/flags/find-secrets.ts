@@ -1,5 +1,5 @@
 // A program of its own, so that scanning neither holds up the daemon nor stays in its memory.
-// It reads a JSON list of changes, and prints a JSON list of the blobs that have gained a credential.
+// Reads a JSON list of changes, and prints a JSON list of the blobs that have gained a credential.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
