@@ -22,7 +22,7 @@ import {
 import { oneLine } from '../../protocol/text.js';
 import type { OutputLog } from '../../terminal/log/output-log.js';
 import { OutputSignals } from '../../terminal/log/signals.js';
-import { type Capture, capture, type Pane, type PaneRef } from '../../terminal/tmux/panes.js';
+import { type Capture, capture, isDeathNotice, type Pane, type PaneRef } from '../../terminal/tmux/panes.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
 import { collectExitStatus } from '../../terminal/tmux/windows.js';
 import type { ConfigFile } from '../config/config.js';
@@ -84,10 +84,11 @@ export class Observer {
     return this.last?.agent?.profile ?? profiles.find(({ name }) => name === this.tab.record.harness);
   }
 
-  /** The end of its screen as one line, for an error message. */
+  /** The end of the tab's screen as one line, for an error message. */
   get lastLines(): string {
     const rows = this.last?.observation.screen.rows.map(({ text }) => text.trim()) ?? [];
-    return oneLine(rows.filter(Boolean).slice(-5).join(' ')).slice(-300);
+    const own = rows.filter((row) => row && !isDeathNotice(row));
+    return oneLine(own.slice(-5).join(' ')).slice(-300);
   }
 
   /** After a relaunch. */

@@ -12,6 +12,7 @@ import type { Call, Handlers } from '../../protocol/handlers.js';
 import { RETENTION_MS } from '../../protocol/limits.js';
 import type { Subshell, subshellMethods } from '../../protocol/methods/subshells.js';
 import { LOCAL } from '../../protocol/views.js';
+import { isDeathNotice } from '../../terminal/tmux/panes.js';
 import type { Execs } from './execs.js';
 
 interface Services {
@@ -24,7 +25,7 @@ const PREVIEW_ROWS = 20;
 const ACTIVE_MS = 60_000;
 
 function screenLines({ observation, pane }: Snapshot): string[] {
-  const lines = observation.screen.rows.map(({ text }) => (pane.dead && text.startsWith('Pane is dead') ? '' : text));
+  const lines = observation.screen.rows.map(({ text }) => (pane.dead && isDeathNotice(text) ? '' : text));
   return lines.slice(0, lines.findLastIndex(Boolean) + 1);
 }
 

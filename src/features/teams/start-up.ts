@@ -1,7 +1,7 @@
 import { quote } from 'shlex';
 import { pause } from '../../base/system/async.js';
 import type { Tab } from '../../core/tabs/tab.js';
-import { capture } from '../../terminal/tmux/panes.js';
+import { capture, isDeathNotice } from '../../terminal/tmux/panes.js';
 import type { Tmux } from '../../terminal/tmux/tmux.js';
 
 /** A command that is neither an agent nor a shell counts as started once it has lived this long. */
@@ -12,7 +12,7 @@ const LOOK_EVERY_MS = 150;
 
 async function lastOutput(tab: Tab, tmux: Tmux): Promise<string> {
   const lines = (await capture(tmux, tab.ref, ['-J', '-S', '-']))?.text.split('\n') ?? [];
-  const last = lines.map((line) => line.trim()).findLast((line) => line && !line.startsWith('Pane is dead'));
+  const last = lines.map((line) => line.trim()).findLast((line) => line && !isDeathNotice(line));
   return last ? ` (${last.slice(0, 200)})` : '';
 }
 

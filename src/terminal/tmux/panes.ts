@@ -9,6 +9,9 @@ export interface PaneRef {
 
 export const isOurs = ({ pane, id }: PaneRef): string => all(equals('pane_id', pane), equals('@cs-id', id));
 
+/** The line that tmux itself draws in a pane whose program has ended. */
+export const isDeathNotice = (line: string): boolean => line.startsWith('Pane is dead');
+
 const text = (value: string) => value;
 const flag = (value: string) => value === '1';
 const optionalNumber = (value: string) => (value === '' ? undefined : Number(value));

@@ -93,7 +93,7 @@ export class TabAsWorker implements Worker {
 
   get lastWords(): string | undefined {
     const { last, lastLines } = this.tab.observer;
-    return last?.pane.dead ? lastLines.replace(/\s*Pane is dead.*/, '') : undefined;
+    return last?.pane.dead ? lastLines : undefined;
   }
 
   get isAtDialog(): boolean {

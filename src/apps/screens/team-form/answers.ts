@@ -40,7 +40,10 @@ export function memberAnswers({
 }
 
 const answersOf = (name: string, members: Partial<Member>[]): TeamAnswers => ({
-  ...{ name, folder: '', host: '@@Host', brief: '' },
+  name,
+  folder: '',
+  host: '@@Host',
+  brief: '',
   grid: members.some(({ position }) => position),
   members: members.map(memberAnswers),
 });
