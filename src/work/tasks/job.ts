@@ -67,8 +67,11 @@ export type Outcome = { updates?: Update[] } & (
   /** The agent is told `says`. With no tries left, the task fails for `reason`. A free one costs no try. */
   | { is: 'send-back'; reason: FailedReason; detail: string; says: string; isFree?: boolean }
   | { is: 'task-fault'; ending: Ending; detail?: string }
-  /** `moves` hands the task to another worker of its pool. With no `cause`, the worker is only held up, not faulty. */
-  | { is: 'worker-fault'; cause?: string; moves?: boolean }
+  /**
+   * `moves` hands the task to another worker of its pool. With no `cause`, the worker is only held up, not faulty.
+   * The task fails with `reason` if it turns out to cause the fault itself.
+   */
+  | { is: 'worker-fault'; cause?: string; moves?: boolean; reason?: FailedReason }
 );
 
 export const PASS: Outcome = { is: 'pass' };

@@ -82,7 +82,7 @@ export class Runner {
     const stage = STAGES[index] as Stage;
     const outcome = await stage.run(job).catch((error): Outcome => {
       const cause = toWireError(error).message;
-      if (name === 'prepare') return { is: 'worker-fault', cause, moves: true };
+      if (name === 'prepare') return { is: 'worker-fault', cause, moves: true, reason: 'branch' };
       const isOwn = name !== 'work' && setbacks + 1 >= MOST_UNKNOWN_ERRORS && !isPassing(error, job.task);
       return isOwn ? failure(name === 'check' ? 'check' : 'commit', cause) : { is: 'worker-fault', cause };
     });
@@ -115,7 +115,7 @@ export class Runner {
         return;
       case 'worker-fault':
         if (outcome.cause && outcome.moves && !isPassing(new Error(outcome.cause), task) && this.isTaskAtFault(job))
-          end({ is: 'failed', at: 0, reason: name === 'prepare' ? 'branch' : 'api-error' }, outcome.cause);
+          end({ is: 'failed', at: 0, reason: outcome.reason ?? 'api-error' }, outcome.cause);
         else await this.outlast(job, name, outcome, setbacks);
     }
   }

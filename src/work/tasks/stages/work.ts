@@ -82,6 +82,7 @@ function outcomeOfEnded(job: Job, worker: Worker | undefined, message: Message, 
         reason === 'exited'
           ? ['its agent exits before it takes a prompt', worker?.lastWords].filter(Boolean).join(': ')
           : undefined,
+      reason: 'exited',
       updates: [taken],
     };
   const isFruitless = ['api-error', 'exited'].includes(reason ?? '') && !message.attempt?.progressed;
@@ -91,7 +92,14 @@ function outcomeOfEnded(job: Job, worker: Worker | undefined, message: Message, 
       ? `its turns come to nothing, as ${causeOf(reason)}${detail ? ` (${detail})` : ''}`
       : undefined;
   const mayMove = task.pool && task.persist && canMove(task, message);
-  if (cause && mayMove) return { is: 'worker-fault', cause, moves: true, updates: [taken] };
+  if (cause && mayMove)
+    return {
+      is: 'worker-fault',
+      cause,
+      moves: true,
+      reason: reason === 'exited' ? reason : 'api-error',
+      updates: [taken],
+    };
   if (cause && worker) services.health.failed(worker.id, 'work', cause);
   return { is: 'task-fault', ending, detail: ending.is === 'failed' ? detail : undefined, updates: [taken] };
 }
