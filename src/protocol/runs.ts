@@ -67,7 +67,7 @@ export interface RunView {
   name: string;
   branch: string;
   tasks: RunTaskView[];
-  /** `held`: its check fails without any task. `at-rest`: no task can go on without a person. */
+  /** `held`: `problems` says why nothing can land. `at-rest`: no task can go on without a person. */
   state: 'working' | 'stopped' | 'held' | 'at-rest';
   file: string;
   workspace: string;
@@ -77,6 +77,8 @@ export interface RunView {
   /** The run's branch has just been brought from its node. */
   fetched?: true;
   check: string | null;
+  /** Every commit of the branch has passed `check`: none is a person's own, or from before the check was changed. */
+  all_checked: boolean;
   /** The commit that its branch is at. Null once that has been merged and removed. */
   head: string | null;
   /** The run's branch has commits that the checkout lacks. */

@@ -97,7 +97,7 @@ export interface MessageView {
   worktree: string | null;
 }
 
-export const FLAG_KINDS = ['secret', 'large-file', 'tests', 'outside', 'strays', 'undoes'] as const;
+export const FLAG_KINDS = ['secret', 'large-file', 'tests', 'outside', 'strays', 'undoes', 'one-sided'] as const;
 
 export interface Flag {
   kind: (typeof FLAG_KINDS)[number];

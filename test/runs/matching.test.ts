@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { runItemsIn } from '../../src/work/runs/items.js';
-import { asksForMore, matchItems } from '../../src/work/runs/matching.js';
+import { asksForMore, isInOtherPlace, matchItems } from '../../src/work/runs/matching.js';
 
 const list = (...titles: string[]) => titles.map((title) => `- [ ] ${title}\n`).join('');
 
@@ -98,4 +98,17 @@ test.for([
   [false, 'Fix the flaky test. It is in login.spec.js, near the top'],
 ])('an edit may ask for more: %s for %j', ([expected, own]) => {
   expect(asksForMore({ own }, { own: 'Fix the flaky test. It is in login.spec.js' })).toBe(expected);
+});
+
+test.for([
+  [true, '## Orders\n', '## Billing\n'],
+  [true, '# Sprint 1\n', '# Sprint 2\n'],
+  [true, '- src/orders.js\n  ', '- src/billing.js\n  '],
+  [true, 'Convert these files to TypeScript.\n\n', 'Write unit tests for each of these files.\n\n'],
+  [false, '## Orders\n', '# Shop\n## **Orders** 🎉\n'],
+  [false, '', 'Keep to the style.\n\n## Orders\n'],
+  [false, 'The shop is in src. Updated on Monday.\n\n', 'The shop is in src. Updated on Friday.\n\n'],
+])('an item is in another place: %s, under %j and then %j', async ([expected, earlier, now]) => {
+  const [[task], [item]] = await Promise.all([earlier, now].map((above) => runItemsIn(above + list('Test'), 'a.md')));
+  expect(isInOtherPlace(item, task)).toBe(expected);
 });

@@ -25,10 +25,20 @@ test.for([
   'DONE: some of it. BLOCKED: which database?',
   'DONE: nothing, I could not do it',
   "DONE: I couldn't finish",
+  'DONE: Could not finish',
+  'DONE: Unable to add the parser; left a stub',
+  'DONE: Add the lexer, but could not add the parser',
+  'DONE: Add the parser (tests still fail)',
+  'DONE: WIP parser',
   'Had I finished, I would have written:\n```\nDONE: Add the store\n```',
   '- DONE: the parser\n- TODO: the lexer',
   'Where it stands:\n- TODO: the lexer\n- DONE: the parser',
 ])('%j is no sign-off', (reply) => expect(signOffIn(reply)).toBeUndefined());
+
+test.for(['Say why a file cannot be read', 'Retry requests that failed to connect', 'Skip incomplete rows'])(
+  'a subject may speak of failure: %s',
+  (subject) => expect(signOffIn(`DONE: ${subject}`)).toEqual({ is: 'done', subject }),
+);
 
 test('a question is kept whole, and overrules an earlier DONE', () => {
   expect(signOffIn('DONE: half\nBLOCKED: Which?\n\n1. This\n2. That')).toEqual({

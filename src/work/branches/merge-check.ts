@@ -2,7 +2,7 @@
 import { inheritable } from '../../base/system/environment.js';
 import { CsError } from '../../protocol/errors.js';
 import { oneLine } from '../../protocol/text.js';
-import { checksOfRun, type Run } from '../runs/run.js';
+import { checksOfRun, type Run, setUpOfRun } from '../runs/run.js';
 import type { Task } from '../tasks/task.js';
 import { type Check, type Checked, type ScratchPlan, ScratchWorktree } from '../worktrees/scratch.js';
 import type { Repository } from './repository.js';
@@ -31,12 +31,12 @@ export function mergeCheckOfTask(task: Task, isOwn: boolean, { registry }: Repos
 
 export const mergeCheckOfRun = (run: Pick<Run, 'id' | 'settings' | 'directory'>, port: string): MergeCheck => ({
   mark: `${run.id}merge`,
-  setUp: run.settings.setUp,
+  setUp: setUpOfRun(run),
   directory: run.directory,
   checks: checksOfRun(run),
   env: { CS_PORT: port },
   whose: 'its check',
-  remedy: 'it passes on the branch alone, so look at what your own has gained since',
+  remedy: "look at what your own branch has gained since, and at any commit of yours on the run's",
 });
 
 export async function checkMerged(

@@ -27,6 +27,8 @@ export interface Item {
   strictPart?: string;
   /** The headings and parent items above it. */
   section?: string;
+  /** The prose that opens the file. */
+  opening?: string;
   /** The section and the file's opening prose, worded for an agent. */
   context?: string;
   ticked?: boolean;
@@ -106,7 +108,7 @@ class ChecklistReader {
       .filter(({ own, key, after, check }) => own || key || after || check)
       .map((item) => {
         const under = item.section && `It is listed under: ${item.section}`;
-        return { ...item, context: under && begins ? `${under}\n\n${begins}` : under || begins };
+        return { ...item, opening, context: under && begins ? `${under}\n\n${begins}` : under || begins };
       });
   }
 

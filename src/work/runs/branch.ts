@@ -1,7 +1,7 @@
 // A run's branch: where it starts, and keeping git's ref where the run's record says that it is.
 
 import { Git } from '../../base/git/git.js';
-import { isTaskWorktree } from '../../base/git/layout.js';
+import { isTaskWorktree, workingTreeOf } from '../../base/git/layout.js';
 import { KeyedMutex } from '../../base/system/async.js';
 import { CsError } from '../../protocol/errors.js';
 import { canonical, dataRoot } from '../../protocol/paths.js';
@@ -9,7 +9,7 @@ import { applyChange, hasWorkOf } from '../worktrees/merging.js';
 import { type Project, projectAt } from '../worktrees/project.js';
 import { ScratchWorktree } from '../worktrees/scratch.js';
 import { NO_HOOKS } from '../worktrees/task-worktree.js';
-import { asMerged, branchOfRun, type Landing, type Run, refOfRun, withoutPastUntil } from './run.js';
+import { asMerged, branchOfRun, type Landing, type Run, refOfRun, setUpOfRun, withoutPastUntil } from './run.js';
 import type { RunServices } from './services.js';
 
 /** Where a person's command says that the run should start. */
@@ -41,7 +41,7 @@ export class RunBranches {
       taskDir: canonical(task_dir ?? dataRoot()),
       mark,
       env: { ...run.env, ...env },
-      setUp: run.settings.setUp ?? worktree_setup,
+      setUp: setUpOfRun(run) ?? worktree_setup,
       directory: run.directory,
     });
   }
@@ -166,6 +166,15 @@ async function lacksChange(git: Git, tip: string, commit: string): Promise<boole
 /** The person's commit, which has the run's work once that is merged. */
 export const mergeTargetOf = async ({ sent }: Run, git: Git): Promise<string> =>
   (sent && (await git.commitOf(sent.commit))) || 'HEAD';
+
+/** Whether the person's checkout, or the branch that the run started from, has all the work of `tip`. */
+export async function isMerged(run: Run, tip = run.head): Promise<boolean> {
+  if (!tip) return false;
+  const git = new Git(workingTreeOf(run.workspace), run.env);
+  for (const target of [await mergeTargetOf(run, git), run.source])
+    if (target && (await git.commitOf(target)) && (await hasWorkOf(git, target, tip))) return true;
+  return false;
+}
 
 /** A commit that the person's own checkout has been at is theirs, and not an agent's. */
 const wasCheckedOut = async (git: Git, commit: string): Promise<boolean> =>

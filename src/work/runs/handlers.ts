@@ -8,8 +8,7 @@ import type { Caller } from '../../protocol/frames.js';
 import type { Handlers } from '../../protocol/handlers.js';
 import type { runMethods, WhichRun } from '../../protocol/methods/runs.js';
 import type { RunView } from '../../protocol/runs.js';
-import { hasWorkOf } from '../worktrees/merging.js';
-import { mergeTargetOf } from './branch.js';
+import { isMerged } from './branch.js';
 import { tasksOfRun } from './planning.js';
 import { type Run, refOfRun } from './run.js';
 import type { RunEngine } from './runs.js';
@@ -35,10 +34,7 @@ async function wholeView(stored: Run, services: Services): Promise<RunView> {
     const setAside = await Promise.all((run.setAside ?? []).map((branch) => git.commitOf(`refs/heads/${branch}`)));
     const left = { ...run, setAside: run.setAside?.filter((_, at) => setAside[at]) };
     const work = tip ?? (await git.commitOf(run.head));
-    const isIn = async (target?: string) =>
-      !!target && !!work && !!(await git.commitOf(target)) && hasWorkOf(git, target, work);
-    const unmerged =
-      !!work && work !== run.base && !(await isIn(await mergeTargetOf(run, git))) && !(await isIn(run.source));
+    const unmerged = !!work && work !== run.base && !(await isMerged(run, work));
     const { problems } = viewOfRun(left, tasks, true, services);
     if (unmerged && !tip && view.state !== 'working')
       problems.push({
@@ -56,7 +52,10 @@ async function wholeView(stored: Run, services: Services): Promise<RunView> {
     const shown = tasks.map((task) =>
       lost.has(task.id ?? '') ? { ...task, state: 'waiting' as const, commit: null } : task,
     );
-    return { ...view, tasks: shown, problems, head: tip ?? null, unmerged };
+    const landed = new Set(run.landings.map(({ commit }) => commit));
+    const commits = unmerged ? (await git.run('rev-list', '--first-parent', `${run.base}..${work}`)).split('\n') : [];
+    const all_checked = view.all_checked && commits.every((commit) => landed.has(commit));
+    return { ...view, tasks: shown, problems, head: tip ?? null, unmerged, all_checked };
   } catch {
     const problem = { text: `Its repository cannot be read at ${run.workspace}`, remedy: 'put it back there' };
     return { ...view, problems: [...view.problems, problem] };

@@ -19,7 +19,9 @@ export interface RunItem {
   own: string;
   /** The headings and parent items above it. */
   section: string;
-  /** What the agent gets: `own`, the section and the file's opening prose. */
+  /** The prose that opens the file. */
+  opening: string;
+  /** What the agent gets: `own`, `section` and `opening`. */
   text: string;
   /** Keys as written, which may name nothing in this file. */
   after: string[];
@@ -106,7 +108,7 @@ export async function runItemsIn(
   let open = 0;
   const items = await mapWithBreaks(
     entries,
-    ({ line, own, context, section = '', ticked = false, depth = 0, ...given }, index) =>
+    ({ line, own, context, section = '', opening = '', ticked = false, depth = 0, ...given }, index) =>
       atLine(source, line, (): RunItem => {
         if (!ticked && ++open > MOST_OPEN)
           throw new CsError('usage', `a run takes at most ${MOST_OPEN} open tasks; split the file`);
@@ -120,7 +122,18 @@ export async function runItemsIn(
         if (branch) throw new CsError('usage', 'a run puts all its tasks on one branch; take out "branch"');
         if (key) claimKey(lineOfKey, key, line);
         const text = withContext(words, context);
-        const item = { line, key: key ?? '', hasOwnKey: !!key, own: words, section, text, after, check, ticked };
+        const item = {
+          line,
+          key: key ?? '',
+          hasOwnKey: !!key,
+          own: words,
+          section,
+          opening,
+          text,
+          after,
+          check,
+          ticked,
+        };
         keylessByDepth[depth] ??= [];
         if (!key) keylessByDepth[depth].push(item);
         return item;

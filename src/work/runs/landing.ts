@@ -1,12 +1,11 @@
 // Puts a task's work on its run's branch as one commit, once exactly that commit has passed the check.
 
 import { rm } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import type { Git } from '../../base/git/git.js';
 import { changesIn, named } from '../../base/git/status.js';
 import { unlessAborted } from '../../base/system/async.js';
 import { freePortRange } from '../../base/system/ports.js';
-import type { Flag } from '../../protocol/views.js';
 import { sendBackFlagged } from '../tasks/flags/grave.js';
 import { failure, type Job, type Outcome, PASS } from '../tasks/job.js';
 import { endOfReply, type Task } from '../tasks/task.js';
@@ -14,13 +13,16 @@ import type { Update } from '../tasks/task-ledger.js';
 import { inAttempt, inRound, inWork } from '../tasks/transitions.js';
 import { applyChange, commitTree } from '../worktrees/merging.js';
 import type { Checked, ScratchWorktree } from '../worktrees/scratch.js';
-import { type Change, changesBetween, linesChangedBetween } from '../worktrees/trees.js';
+import { changesBetween, linesChangedBetween } from '../worktrees/trees.js';
 import type { RunBranches } from './branch.js';
 import { branchOfRun, checksOfRun, type Run } from './run.js';
 import type { RunServices } from './services.js';
+import { flagsOfBrokenChecks, flagsOfUndoing } from './undoing.js';
 
 /** Losing a race to the branch is no fault of the task's, so these count as one try together. */
 const MOST_CONFLICTS = 10;
+/** The run's record is written at each landing, so it must stay small. */
+const MOST_FILES_KEPT = 50;
 
 /** While the run is held, a task waits in its pool. It is judged again when the run goes on. */
 export const UNTIL_RELEASED: Outcome = {
@@ -108,7 +110,11 @@ export class Lander {
     let outcome: Outcome;
     try {
       outcome = await this.judge(job, run, scratch, head, commit);
-      if (outcome.is === 'pass') await removeBuildProducts(job, scratch);
+      if (outcome.is === 'pass') {
+        await removeBuildProducts(job, scratch);
+        job.addFlags(await flagsOfBrokenChecks(job, run, scratch, head, changes));
+        outcome = sendBackFlagged(job.task) ?? outcome;
+      }
     } finally {
       await scratch.remove();
     }
@@ -116,7 +122,17 @@ export class Lander {
       return outcome.is === 'send-back' && head !== base ? this.onNewerBase(job, outcome) : outcome;
 
     const subject = await git.run('log', '-1', '--no-show-signature', '--format=%s', commit, '--');
-    const landing = { task: task.id, from, commit, subject, ...(await linesChangedBetween(git, head, commit)) };
+    const checkedFiles = task.run?.check ? changes.slice(0, MOST_FILES_KEPT).map(({ path }) => path) : undefined;
+    const size = await linesChangedBetween(git, head, commit);
+    const landing = {
+      task: task.id,
+      from,
+      commit,
+      subject,
+      check: run.settings.check || undefined,
+      checkedFiles,
+      ...size,
+    };
     // Nothing is awaited from here to the task's next step, so no cancel can come between the two.
     signal.throwIfAborted();
     if (commit !== head) this.services.runStore.save(run, { head: commit, landings: [...run.landings, landing] });
@@ -142,28 +158,23 @@ function conflictIn(files: string[], { round: { conflicts = 0 } }: Task): Outcom
   };
 }
 
-/** For the files that other tasks have changed, and that this one puts back as they were before the run. */
-async function flagsOfUndoing({ task, services }: Job, run: Run, git: Git, changes: Change[]): Promise<Flag[]> {
-  // A reply may have asked it to undo its own.
-  if (!run.base || !run.head || run.landings.some((one) => one.task === task.id)) return [];
-  const original = new Map((await changesBetween(git, run.base, run.head)).map(({ path, oldBlob }) => [path, oldBlob]));
-  const text = services.prompts.textOf(task);
-  const undone = changes.filter(
-    ({ path, blob, oldBlob }) => blob !== oldBlob && original.get(path) === blob && !text.includes(basename(path)),
-  );
-  const kept = new Set(changes.map(({ blob }) => blob));
-  // A file that was moved is still there.
-  const files = undone.filter(({ oldBlob }) => !kept.has(oldBlob)).map(({ path }) => path);
-  return files.length > 0
-    ? [{ kind: 'undoes', detail: `it takes out what another task has landed in ${named(files)}` }]
-    : [];
-}
-
-/** A commit of `tree` on `parent`, with the message and the author of `original`. */
+/** A commit of `tree` on `parent`, with the message, the author and any merged parents of `original`. */
 export async function commitLike(git: Git, original: string, tree: string, parent: string): Promise<string> {
-  const shown = await git.run('log', '-1', '--no-show-signature', '--format=%an%x00%ae%x00%aI%x00%B', original, '--');
-  const [GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL, GIT_AUTHOR_DATE, message = ''] = shown.split('\0');
-  return commitTree(git.with({ GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL, GIT_AUTHOR_DATE }), tree, [parent], message);
+  const shown = await git.run(
+    'log',
+    '-1',
+    '--no-show-signature',
+    '--format=%an%x00%ae%x00%aI%x00%P%x00%B',
+    original,
+    '--',
+  );
+  const [GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL, GIT_AUTHOR_DATE, parents = '', message = ''] = shown.split('\0');
+  return commitTree(
+    git.with({ GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL, GIT_AUTHOR_DATE }),
+    tree,
+    [parent, ...parents.split(' ').slice(1)],
+    message,
+  );
 }
 
 /** The ignored files that set-up and the check make too are no work, and no reason to keep the task's worktree. */

@@ -8,6 +8,7 @@ export interface KnownTask {
   hasOwnKey: boolean;
   own: string;
   section: string;
+  opening: string;
 }
 
 export type Match = { item: RunItem } & (
@@ -169,7 +170,7 @@ class Pairing {
   }
 
   /** Pairs those with the same text that also agree in `traits`. */
-  byText(...traits: ('section' | 'key')[]): void {
+  byText(...traits: ('section' | 'opening' | 'key')[]): void {
     const twins = new Map<string, Wording<KnownTask>[]>([...this.freeTasks].map(({ text }) => [text, []]));
     for (const task of this.freeTasks) twins.get(task.text)?.push(task);
     for (const item of this.freeItems) {
@@ -224,6 +225,8 @@ class Pairing {
 export function matchItems(items: RunItem[], known: KnownTask[]): Match[] {
   const pairing = new Pairing(items, known);
   pairing.byOwnKey();
+  pairing.byText('key', 'section', 'opening');
+  pairing.byText('section', 'opening');
   pairing.byText('key', 'section');
   pairing.byText('section');
   pairing.byText();
@@ -241,6 +244,16 @@ export function matchItems(items: RunItem[], known: KnownTask[]): Match[] {
     const step = steps.get(comparable(title));
     return step && item.section.includes(step.parent) ? { item, is: 'new', partOf: step.task } : { item, is: 'new' };
   });
+}
+
+/** The same words may be other work under another heading, or in a list whose opening has been replaced. */
+export function isInOtherPlace(item: RunItem, task: KnownTask): boolean {
+  const shareLost = (part: 'section' | 'opening') => {
+    if (task[part] === item[part]) return 0;
+    const [before, now] = [wordsOf(plainText(task[part])), new Set(wordsOf(plainText(item[part])))];
+    return before.filter((word) => !now.has(word)).length / before.length;
+  };
+  return !item.hasOwnKey && (shareLost('section') > 0 || shareLost('opening') > 0.5);
 }
 
 /** An edit with new steps, or a sentence's worth of new words, may be new work. An item's own key says that it is not. */

@@ -14,7 +14,7 @@ import { atLine } from '../queue/task-file.js';
 import type { NewTask } from '../tasks/store.js';
 import { type Task, timeLimitOf } from '../tasks/task.js';
 import type { RunItem } from './items.js';
-import { asksForMore, matchItems } from './matching.js';
+import { asksForMore, isInOtherPlace, matchItems } from './matching.js';
 import { checkOfRun, placeOfRun, type Run, refOfRun } from './run.js';
 import type { RunServices } from './services.js';
 
@@ -44,7 +44,7 @@ const hasLanded = (task: Task, { landings }: Run) => hasSucceeded(task) || landi
 
 const hasBegun = ({ attempts }: Task) => attempts.length > 0;
 
-/** Changes nothing, and throws for an `after` that names no task. */
+/** Changes nothing, and throws for an `after` that names no task. `run.landings` must say what has been merged. */
 export function planOf(run: Run, items: RunItem[], source: string, services: RunServices): Plan {
   const known = new Map(tasksOfRun(run, services).map((task) => [task.id, task]));
   const matches = matchItems(
@@ -52,12 +52,19 @@ export function planOf(run: Run, items: RunItem[], source: string, services: Run
     [...known.values()].flatMap((task) => (task.run ? { ...task.run, id: task.id } : [])),
   );
   const keys = new Set(run.tasks.filter(({ id }) => known.has(id)).map(({ key }) => key));
+  const merged = new Set(run.landings.flatMap(({ task, isMerged }) => (isMerged ? task : [])));
   const planned = matches.flatMap((match): Omit<Planned, 'after'> | [] => {
     const { item } = match;
     const task = match.is === 'new' ? undefined : known.get(match.task.id);
-    const isUnsure = match.is === 'unsure' || (match.is === 'edited' && asksForMore(item, match.task));
+    const hasMoved =
+      !!task?.run && hasLanded(task, run) && !item.ticked && isInOtherPlace(item, { ...task.run, id: task.id });
+    // Once a night's work is merged, the file may hold the next night's list.
+    const isUnsure =
+      match.is === 'unsure' ||
+      (match.is === 'edited' && asksForMore(item, match.task)) ||
+      (hasMoved && merged.has(task.id));
     if (task?.run && (!isUnsure || !hasLanded(task, run) || item.ticked))
-      return { item, id: task.id, key: task.run.key, task, isEdited: match.is !== 'same' };
+      return { item, id: task.id, key: task.run.key, task, isEdited: match.is !== 'same' || hasMoved };
     // The steps of an item become items themselves when it is ticked, but they were done with it.
     const whole = match.is === 'new' && known.get(match.partOf?.id ?? '');
     if (item.ticked || (whole && hasLanded(whole, run))) return [];
@@ -94,6 +101,7 @@ function goesAgain(task: Task, run: Run): boolean {
   const reason = reasonOf(task);
   if (reason === 'time-limit') return timeLimitOf({ ...task, ...termsOf(run) }) > (task.round.workedMs ?? 0);
   if (task.phase.is === 'cancelled') return reason === 'withdrawn';
+  if (reason === 'commit-hook') return !!run.hold;
   if (reason === 'review') return !run.settings.review || !!task.detail?.includes(NO_VERDICT);
   return !isOpen(task) && !hasSucceeded(task) && ![...JUDGED_REASONS, 'dependency', 'conflict'].includes(reason ?? '');
 }
@@ -113,12 +121,13 @@ const termsOf = (run: Run) => ({
   timeLimitMs: run.settings.timeLimitMs,
 });
 
-const itemOf = ({ item: { hasOwnKey, own, section, check }, key }: Planned, run: Run) => ({
+const itemOf = ({ item: { hasOwnKey, own, section, opening, check }, key }: Planned, run: Run) => ({
   id: run.id,
   key,
   hasOwnKey,
   own,
   section,
+  opening,
   check,
   isReviewed: !!run.reviewer,
 });
@@ -172,11 +181,17 @@ function update(
   }
   const order = hasBegun(task) ? {} : { after: after.length > 0 ? after : undefined };
   const isReordered = !hasBegun(task) && `${after}` !== `${task.after ?? []}`;
-  if (!hasBegun(task)) tasks.store.putText('bodies', id, Buffer.from(bodyOf('poke', item.text, task.from)));
+  // A new conversation is given the text again, so a task that has begun needs the new one too.
+  tasks.store.putText('bodies', id, Buffer.from(bodyOf('poke', item.text, task.from)));
   let now = tasks.commit(id, termsOf(run), order, { run: itemOf(planned, run) });
   if (task.phase.is === 'cancelled' && !goesAgain(task, run)) return;
-  if (isEdited && hasBegun(task))
-    now = control.reply(now, { text: `The task has been edited, and now reads:\n\n${item.own}`, from });
+  // What has needed the person or failed is taken up only for an edit of its own item.
+  const goesOn = isEdited || isOpen(now) || goesAgain(now, run);
+  const hasNewContext = item.section !== task.run?.section || item.opening !== task.run.opening;
+  if (hasBegun(task) && (isEdited || (hasNewContext && goesOn))) {
+    const text = `The task has been edited, and now reads:\n\n${hasNewContext ? item.text : item.own}`;
+    now = control.reply(now, { text, from });
+  }
   const hasNewCheck = item.check !== task.run?.check;
   if (!isOpen(now) && (goesAgain(now, run) || isReordered || hasNewCheck)) control.retry(now);
   else if (isReordered && now.phase.is === 'waiting') dependencies.reconsider(id);

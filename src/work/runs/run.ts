@@ -33,6 +33,10 @@ export interface Landing {
   subject: string;
   added: number;
   removed: number;
+  /** The run's check as it was when the commit passed it. */
+  check?: string;
+  /** The files that it changed, if its item has a check of its own. */
+  checkedFiles?: string[];
   /** The commit was on the branch before that was merged and begun anew. */
   isMerged?: boolean;
 }
@@ -95,14 +99,21 @@ export const withoutPastUntil = ({ settings }: Run): RunSettings =>
   (settings.until ?? 0) > Date.now() ? settings : { ...settings, until: undefined };
 
 /** A run goes on from its own branch, so a mend that is committed elsewhere does not reach it. */
-export function howToMend(run: Run): string {
+export function howToMend(run: Run, what = 'a mend in the code'): string {
   const [branch, source] = [quote(branchOfRun(run)), run.source?.replace('refs/heads/', '')];
   const command = source ? `, as with \`git switch ${branch} && git merge ${quote(source)} && git switch -\`` : '';
-  return `a mend in the code must be on ${branchOfRun(run)}${command}`;
+  return `${what} must be on ${branchOfRun(run)}${command}`;
 }
 
 export const checkOfRun = ({ settings }: Pick<Run, 'settings'>, command = settings.check): Check | undefined =>
   command ? { command, timeoutMs: settings.checkTimeoutMs ?? CHECK_TIMEOUT_MS } : undefined;
+
+/** `--setup` runs where the person gave it. The config's `worktree_setup` runs at the top. */
+export const setUpOfRun = ({
+  settings: { setUp },
+  directory,
+}: Pick<Run, 'settings' | 'directory'>): string | undefined =>
+  setUp && directory ? `cd ${quote(`./${directory}`)}; ${setUp}` : setUp;
 
 /** With an item's own check first. */
 export const checksOfRun = (run: Pick<Run, 'settings'>, own?: string): Check[] =>

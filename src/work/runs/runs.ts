@@ -12,7 +12,7 @@ import { takeOut } from './dropping.js';
 import { Lander } from './landing.js';
 import { tasksOfRun } from './planning.js';
 import { Reviewer } from './review.js';
-import { asMerged, cwdOfRun, type Run, refOfRun } from './run.js';
+import { asMerged, cwdOfRun, type Run, refOfRun, setUpOfRun } from './run.js';
 import type { RunServices } from './services.js';
 import { RunSupervisor } from './supervisor.js';
 
@@ -50,7 +50,7 @@ export class RunEngine implements Runs {
 
   homeOf(task: Task): ReturnType<Runs['homeOf']> {
     const run = this.services.runStore.get(task.run?.id);
-    return run && { cwd: cwdOfRun(run), directory: run.directory, env: run.env, setUp: run.settings.setUp };
+    return run && { cwd: cwdOfRun(run), directory: run.directory, env: run.env, setUp: setUpOfRun(run) };
   }
 
   async headOf(task: Task): Promise<string> {

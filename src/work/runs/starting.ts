@@ -5,7 +5,7 @@ import { Git } from '../../base/git/git.js';
 import { checkoutAround, workingTreeOf } from '../../base/git/layout.js';
 import { named, uncommittedIn } from '../../base/git/status.js';
 import { isOpen } from '../../core/messages/message.js';
-import { checkAllowed, existingDirectory, workspaceOf } from '../../core/tabs/workspace.js';
+import { checkAllowed, existingDirectory, isWithin, workspaceOf } from '../../core/tabs/workspace.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Caller } from '../../protocol/frames.js';
 import type { StartRun, WhichRun } from '../../protocol/methods/runs.js';
@@ -16,11 +16,12 @@ import { BranchNames } from '../queue/branch-names.js';
 import { noPushVariable } from '../worktrees/no-push.js';
 import { checkBranchable, checkPrefixIsFree } from '../worktrees/project.js';
 import { agentNamed, agentsNamed, permissionsOf } from './agents.js';
-import type { Origin } from './branch.js';
+import { isMerged, type Origin } from './branch.js';
+import { refuseCheckOfCheckout } from './check-place.js';
 import { runItemsIn } from './items.js';
 import { carryOut, hasWorkIn, type Plan, planOf, tasksOfRun } from './planning.js';
 import { type Listener, preflight } from './preflight.js';
-import { branchOfRun, DEFAULT_JOBS, type Run, refOfRun, withoutPastUntil } from './run.js';
+import { asMerged, branchOfRun, DEFAULT_JOBS, howToMend, type Run, refOfRun, withoutPastUntil } from './run.js';
 import type { RunEngine } from './runs.js';
 import type { RunServices } from './services.js';
 
@@ -50,7 +51,7 @@ export function placeOf(caller: Caller): Pick<Run, 'workspace' | 'checkout' | 'd
   const workspace = workspaceOf(caller);
   const dir = existingDirectory(caller.workspace ?? '.', caller.cwd);
   const around = checkoutAround(dir);
-  return around?.project === workspace
+  return around && (around.project === workspace || isWithin(workspace, around.root))
     ? { workspace, checkout: around.root, directory: relative(around.root, dir) }
     : { workspace, checkout: workingTreeOf(workspace, caller.cwd), directory: '' };
 }
@@ -71,7 +72,8 @@ export const newRun = (which: WhichRun, caller: Caller): Run => ({
 
 export async function planFor(run: Run, { text, source, file }: WhichRun & { text: string }, services: RunServices) {
   const items = await runItemsIn(text, source, { jsonl: /\.jsonl$/i.test(file) });
-  const plan = planOf(run, items, source, services);
+  const landings = (await isMerged(run).catch(() => false)) ? asMerged(run.landings) : run.landings;
+  const plan = planOf({ ...run, landings }, items, source, services);
   if (plan.items.length + plan.unlisted.length > 0) return plan;
   throw new CsError('usage', `${source} has no task; add an item that is not ticked`);
 }
@@ -108,7 +110,14 @@ async function checkName(run: Run, names: BranchNames, git: Git, services: RunSe
   names.take(run.name);
 }
 
-async function announce(run: Run, plan: Plan, start: string, git: Git, { tell }: Listener): Promise<void> {
+async function announce(
+  run: Run,
+  plan: Plan,
+  start: string,
+  origin: Origin,
+  git: Git,
+  { tell }: Listener,
+): Promise<void> {
   const { jobs = DEFAULT_JOBS } = run.settings;
   const count = plan.items.filter(
     ({ item, task }) => !item.ticked && task?.phase.is !== 'answered' && task?.phase.is !== 'cancelled',
@@ -119,6 +128,10 @@ async function announce(run: Run, plan: Plan, start: string, git: Git, { tell }:
     `${count} ${count === 1 ? 'task' : 'tasks'} for ${branchOfRun(run)}, from ${start.slice(0, 12)}: ${jobs} at once on ${agents}${reviewed}`,
   );
   tell(`permissions are ${permissionsOf(run)}: ${MEANINGS[permissionsOf(run)]}`);
+  if (start !== origin.commit && !(await git.isAncestor(origin.commit, start)))
+    tell(
+      `your branch has commits that ${branchOfRun(run)} lacks, which no task sees; ${howToMend(run, 'what they need')}`,
+    );
   // The machine that sent it tells of its own checkout.
   if (run.sent) return;
   const files = (await uncommittedIn(git).catch(() => [])).filter((file) => file !== relative(run.checkout, run.file));
@@ -180,6 +193,8 @@ export async function startRun(
   const git = new Git(checkout, inheritedByTab(request.callerEnv ?? process.env));
   if (!request.sent) await checkBranchable(git, 'a run needs', 'commit first');
   const names = await BranchNames.in(git, run.workspace, tasks, request.sent?.commit);
+  for (const check of new Set([run.settings.check, ...plan.items.map(({ item }) => !item.ticked && item.check)]))
+    if (check) await refuseCheckOfCheckout(check, git);
   const origin: Origin = { commit: names.start.commit, source: names.start.ref };
 
   const isChanged = TRIED_SETTINGS.some((key) => `${run.settings[key]}` !== `${earlier?.settings[key]}`);
@@ -191,7 +206,7 @@ export async function startRun(
     const obstacle = await branches.obstacleToMoving(run);
     if (obstacle) throw new CsError('failed', obstacle);
     const head = (run.isActive && run.head) || (await branches.startOf(run, origin)).head;
-    await announce(run, plan, head, git, listener);
+    await announce(run, plan, head, origin, git, listener);
     runStore.save(earlier ?? run, { isInPreflight: true });
     try {
       await preflight(run, head, branches, services, listener);

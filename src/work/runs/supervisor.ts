@@ -2,15 +2,18 @@
 import { anyOf } from '../../base/system/async.js';
 import { report } from '../../base/system/diagnostics.js';
 import { keepAwake } from '../../base/system/keep-awake.js';
+import { isOpen } from '../../core/messages/message.js';
 import { isParked } from '../../core/tabs/record.js';
 import type { Tab } from '../../core/tabs/tab.js';
-import { toWireError } from '../../protocol/errors.js';
+import { CsError, toWireError } from '../../protocol/errors.js';
 import { randomId } from '../../protocol/text.js';
 import { byPoolOrder } from '../pools/backlog.js';
+import { reasonOf } from '../queue/receipt.js';
 import { isAtStage, type Task } from '../tasks/task.js';
 import { closing, inRound } from '../tasks/transitions.js';
 import { closeTab, freePortsBeside, openTab, tabAtDialog, tabsOfRun } from './agents.js';
 import type { RunBranches } from './branch.js';
+import { tasksOfRun } from './planning.js';
 import { DEFAULT_JOBS, placeOfRun, type Run, type RunAgent } from './run.js';
 import type { RunServices } from './services.js';
 
@@ -18,6 +21,7 @@ const TICK_MS = 500;
 const AFTER_ERROR_MS = 2000;
 /** After this many errors in a row, the run is held for the person. */
 const MOST_ERRORS = 30;
+const MOST_REFUSED = 3;
 /** At these stages the agent has signed off, so the task needs no new turn when it goes on. */
 const AFTER_ITS_TURN = ['commit', 'inspect', 'review', 'land'];
 
@@ -32,7 +36,12 @@ export class RunSupervisor {
 
   start(): void {
     const { runStore, tasks } = this.services;
-    tasks.changed.on(({ task }) => this.wake(runStore.get(task.run?.id)));
+    tasks.changed.on(({ task, before }) => {
+      const run = runStore.get(task.run?.id);
+      if (run && reasonOf(task) === 'commit-hook' && before?.phase.is !== 'failed')
+        this.holdIfHookRefusesAll(run, task);
+      this.wake(run);
+    });
     runStore.changed.on((run) => this.wake(run));
     for (const run of runStore.all()) this.wake(run);
   }
@@ -137,6 +146,14 @@ export class RunSupervisor {
     letSleep();
     this.tended.delete(first.id);
     runStore.changed.emit(runStore.current(first));
+  }
+
+  /** A hook may refuse every commit, as for the name of its branch. Each task would then spend its tries in vain. */
+  private holdIfHookRefusesAll(run: Run, { detail }: Task): void {
+    const isAlike = (task: Task) => reasonOf(task) === 'commit-hook' && !isOpen(task);
+    if (run.landings.some(({ isMerged }) => !isMerged)) return;
+    if (tasksOfRun(run, this.services).filter(isAlike).length >= MOST_REFUSED)
+      this.hold(run, new CsError('failed', `a git hook has refused ${MOST_REFUSED} tasks, and taken none (${detail})`));
   }
 
   private hold(run: Run, error: unknown): void {

@@ -174,6 +174,8 @@ export function viewOfRun(run: Run, tasks: RunTaskView[], isAtRest: boolean, ser
     node: LOCAL,
     sent_from: run.sent ? { file: run.sent.file, checkout: run.sent.checkout } : null,
     check: run.settings.check || null,
+    all_checked:
+      !!run.settings.check && run.landings.every(({ isMerged, check }) => isMerged || check === run.settings.check),
     head: run.head ?? null,
     unmerged: run.head !== run.base,
     problems: problemsOf(run, tasks, tabs, services),

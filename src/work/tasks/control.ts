@@ -5,7 +5,7 @@ import { CsError } from '../../protocol/errors.js';
 import type { CancelledReason } from '../../protocol/reasons.js';
 import { ACCEPTABLE_REASONS } from '../../protocol/reasons.js';
 import { endOfWaiting, type Prompts } from './prompts.js';
-import { isGrave, stateOfTask, type Task } from './task.js';
+import { isGrave, isInPool, stateOfTask, type Task } from './task.js';
 import type { TaskLedger, Update } from './task-ledger.js';
 import {
   atStage,
@@ -73,6 +73,15 @@ export class TaskControl {
       throw new CsError(
         'failed',
         `${id} has not begun, so there is nothing to reply to; \`cs queue edit ${id}\` changes its text`,
+      );
+    // A task that was stopped must not first finish, and land, what the reply is meant to change.
+    if (isInPool(task))
+      return this.tasks.commit(
+        id,
+        added,
+        (now) => tellingReplies(now, now.says?.text),
+        inRound(task, { skipsTurn: undefined }),
+        ...updates,
       );
     return this.tasks.commit(id, added, ...updates);
   }

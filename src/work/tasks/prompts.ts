@@ -117,7 +117,7 @@ export class Prompts {
     if (!says && !soFar) return instruction ? Buffer.from(`${`${own}`.trimEnd()}\n\n${instruction} `) : own;
     const text = this.textOf({
       ...task,
-      replies: task.replies?.slice(0, task.heardReplies).filter((one) => !says?.text.includes(one.text)),
+      replies: task.replies?.slice(0, task.heardReplies ?? 0).filter((one) => !says?.text.includes(one.text)),
     });
     const background = currentAttempt(task)?.knowsTask ? [] : [soFar, `The task is:\n${text}`];
     const paragraphs = [...(says ? [says.text, ...background] : [text, soFar]), instruction];

@@ -40,6 +40,7 @@ export const taskRequest = messageRequest
         hasOwnKey: z.boolean(),
         own: z.string(),
         section: z.string(),
+        opening: z.string(),
         /** The item's check, which must pass as well as the run's. */
         check: z.string().optional(),
         isReviewed: z.boolean().optional(),
@@ -140,6 +141,8 @@ export const taskRecord = taskRequest.extend({
     unsigned: z.string().optional(),
     /** What its agent has yet to be told of a move to a newer base. */
     moved: z.string().optional(),
+    /** The files that conflicted in that move, and the work's tree before it. */
+    conflicted: z.object({ files: z.array(z.string()), before: z.string() }).optional(),
     /** How often it has met a conflict at landing. */
     conflicts: z.number().optional(),
     /** How often the run has restarted the task because its progress was unknown. */
@@ -199,7 +202,7 @@ export function currentAttempt({ attempts }: Task): TaskAttempt | undefined {
 
 export const isAtStage = ({ phase }: Task, stage: string): boolean => phase.is === 'running' && phase.stage === stage;
 
-export const isGrave = ({ kind }: { kind: string }): boolean => kind !== 'outside' && kind !== 'strays';
+export const isGrave = ({ kind }: { kind: string }): boolean => !['outside', 'strays', 'one-sided'].includes(kind);
 
 /** For a task's `detail`. */
 export function endOfReply(reply = ''): string {

@@ -100,9 +100,12 @@ export function reopenedForReplies(task: Task, seq: number): Changes {
 
 export const hasUnheardReplies = ({ replies = [], heardReplies = 0 }: Task): boolean => replies.length > heardReplies;
 
-/** Makes the next prompt the replies that the agent has not had. */
-export function tellingReplies({ replies = [], heardReplies = 0 }: Task): Changes {
+/** Makes the next prompt the replies that the agent has not had, after `earlier`. */
+export function tellingReplies({ replies = [], heardReplies = 0 }: Task, earlier?: string): Changes {
   const unheard = replies.slice(heardReplies);
-  const says = { text: unheard.map(({ text }) => text).join('\n\n'), from: unheard.at(-1)?.from ?? 'cs' };
+  const says = {
+    text: [earlier ?? [], unheard.map(({ text }) => text)].flat().join('\n\n'),
+    from: unheard.at(-1)?.from ?? 'cs',
+  };
   return { says, heardReplies: replies.length };
 }

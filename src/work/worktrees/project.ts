@@ -1,5 +1,5 @@
 import type { Git } from '../../base/git/git.js';
-import { bareRepositoryOf, workingTreeOf } from '../../base/git/layout.js';
+import { bareRepositoryOf, checkoutAround, workingTreeOf } from '../../base/git/layout.js';
 import { KeyedMutex } from '../../base/system/async.js';
 import { CsError } from '../../protocol/errors.js';
 import type { BranchStore } from './branch-store.js';
@@ -17,7 +17,9 @@ export const checkouts = new KeyedMutex();
 
 export async function projectAt(git: Git, branches: BranchStore): Promise<Project> {
   const tree = workingTreeOf(git.dir);
-  const project = { dir: git.dir, git: git.in(bareRepositoryOf(tree) ?? tree), branches };
+  // With `-C`, a workspace may be a folder inside its checkout.
+  const top = bareRepositoryOf(tree) ?? checkoutAround(tree)?.root ?? tree;
+  const project = { dir: git.dir, git: git.in(top), branches };
   await branches.importFrom(project.dir, project.git);
   return project;
 }

@@ -59,19 +59,32 @@ export class ScratchWorktree {
     const { project, mark: task, setUp = '' } = this.plan;
     await this.remove();
     await worktree.make(commit);
+    await this.showChangedFiles(commit);
     await copyIncluded(project.git, worktree.path);
     const failure = await runSetUp(setUp, worktree.git, project.git, { signal, task });
     let checked: Checked = failure
       ? { ...failure.ran, command: setUp, isSetUp: true }
       : { exitCode: 0, output: '', command: '' };
-    for (const { command, timeoutMs } of checks)
-      if (checked.exitCode === 0)
-        checked = {
-          ...(await runLine(command, { cwd: this.cwd, env: worktree.git.env, timeoutMs, signal, task })),
-          command,
-        };
+    for (const check of checks) if (checked.exitCode === 0) checked = await this.run(check, signal);
     signal.throwIfAborted();
     return checked;
+  }
+
+  /** Runs one more check on what `check` has set up. */
+  async run({ command, timeoutMs }: Check, signal: AbortSignal): Promise<Checked> {
+    const { cwd, worktree, mark: task } = this;
+    const ran = await runLine(command, { cwd, env: worktree.git.env, timeoutMs, signal, task });
+    signal.throwIfAborted();
+    return { ...ran, command };
+  }
+
+  /** A sparse checkout would hide from the check whatever was changed outside its folders. */
+  private async showChangedFiles(commit: string): Promise<void> {
+    const { git, gitDir = '' } = this.worktree;
+    const base = this.plan.env.CS_BASE;
+    if (!base || !existsSync(join(gitDir, 'info/sparse-checkout'))) return;
+    const files = await git.run('diff-tree', '-r', '-z', '--name-only', '--diff-filter=d', base, commit);
+    await git.feed(files, 'checkout-index', '--force', '--ignore-skip-worktree-bits', '-z', '--stdin');
   }
 
   async remove(): Promise<void> {

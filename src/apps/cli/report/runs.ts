@@ -162,9 +162,10 @@ export function runMarkdown(run: RunView): string[] {
     ),
     ...task.reviews.flatMap((asked) => ['', '  Its review asked for:', ...block(asked)]),
   ]);
-  const checked = run.check
-    ? ['Each commit passed this check:', '', fenced(harmless(run.check))]
-    : ['No check was run.'];
+  const claim = run.all_checked
+    ? 'Each commit passed this check:'
+    : 'Not every commit is known to have passed this check:';
+  const checked = run.check ? [claim, '', fenced(harmless(run.check))] : ['No check was run.'];
   return [
     `# ${literal(summaryOf(run))}`,
     ...section('Needs you', [

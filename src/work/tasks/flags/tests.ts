@@ -33,6 +33,9 @@ const PACKAGE_CONFIGS = ['.npmrc', '.yarnrc', 'pnpm-workspace.yaml'];
 
 const count = (text: string, pattern: RegExp) => text.match(pattern)?.length ?? 0;
 
+/** Tests that have been commented out do not count. */
+const testsIn = (text: string) => count(text.replace(/^[ \t]*\/\*[\s\S]*?(\*\/|$(?![\s\S]))/gm, ''), DECLARATION);
+
 /** The files and the package scripts that a command line runs, and the folders that its operands may name. */
 function runBy(command: string): { files: string[]; scripts: string[]; folders: string[] } {
   const [files, scripts, folders]: [string[], string[], string[]] = [[], [], []];
@@ -73,7 +76,8 @@ export interface Asked {
 
 export async function flagsOfTests(git: Git, start: string, commit: string, asked: Asked): Promise<Flag[]> {
   const isNamed = (path: string) => asked.text.includes(basename(path));
-  const unnamed = (await changesBetween(git, start, commit)).filter(({ path }) => !isNamed(path));
+  const all = await changesBetween(git, start, commit);
+  const unnamed = all.filter(({ path }) => !isNamed(path));
   const changes = unnamed.filter(({ oldMode }) => oldMode !== ABSENT);
   const textsOf = ({ oldBlob, blob }: Change) =>
     Promise.all([oldBlob, blob].map(async (one) => (await git.ask('cat-file', 'blob', one)) ?? ''));
@@ -91,6 +95,8 @@ export async function flagsOfTests(git: Git, start: string, commit: string, aske
     ? await git.run('diff-tree', '-r', '-z', '--name-status', '--find-renames', '--diff-filter=R', start, commit)
     : '';
   const movedTo = new Map([...renames.matchAll(/R\d+\0([^\0]*)\0([^\0]*)\0/g)].map(([, from, to]) => [from, to]));
+  const shortened: string[] = [];
+  let gained = 0;
   for (const change of tests) {
     const { path, mode } = change;
     const moved = movedTo.get(path);
@@ -102,9 +108,21 @@ export async function flagsOfTests(git: Git, start: string, commit: string, aske
       details.push(`${path} was moved to ${moved}, where the check does not look`);
     const [before = '', after = ''] = await textsOf(moved ? { ...change, blob: `${commit}:${moved}` } : change);
     if (count(after, SKIP) > count(before, SKIP)) details.push(`${moved ?? path} has a test that is newly skipped`);
-    else if (!after.trim() || (count(before, DECLARATION) > 0 && count(after, DECLARATION) === 0))
+    else if (!after.trim() || (testsIn(before) > 0 && testsIn(after) === 0))
       details.push(`${path} has no test any more`);
+    else {
+      gained += testsIn(after) - testsIn(before);
+      if (testsIn(after) < testsIn(before)) shortened.push(moved ?? path);
+    }
   }
+  // Tests that went to another file were only moved.
+  const renamed = new Set(movedTo.values());
+  const isOther = (change: Change) => isTestFile(change.path) && !tests.includes(change) && !renamed.has(change.path);
+  for (const change of shortened.length > 0 ? all.filter(isOther) : []) {
+    const [before = '', after = ''] = await textsOf(change);
+    gained += Math.max(0, testsIn(after) - testsIn(before));
+  }
+  if (gained < 0) details.push(...shortened.map((path) => `${path} has fewer tests than it had`));
 
   const at = (file: string) => changes.find(({ path }) => path === pathOf(file));
   for (const { path } of new Set(files.flatMap((file) => at(file) ?? [])))

@@ -5,8 +5,17 @@ export type SignOff = { is: 'done'; subject: string } | { is: 'blocked'; questio
 /** Allows bold, code and headings. Quotations and list items do not count as the model's own sign-off. */
 const MARKER = /^\s*(?:#+ )?[*_`]*(DONE|BLOCKED)[*_`]*:[*_`]*\s*(.*)$/;
 /** A model that must end with one of the two lines may put its failure in the first. */
-const ADMITS_FAILURE =
-  /BLOCKED:|\bI (was unable|am unable|can ?not|can.t|(could|did) ?n.t|failed)\b|^not (done|finished)/i;
+const ADMITS_FAILURE = new RegExp(
+  [
+    'BLOCKED:',
+    // A commit's subject leaves out the "I".
+    String.raw`(\bI |^\W*|[;,(] ?|\bbut )((was |am )?(unable|not able) to|can ?not|can.t|(could|did) ?(not|n.t)|failed to|gave up)\b`,
+    String.raw`\bI (was unable|am unable|failed)\b`,
+    String.raw`^\W*(not (done|finished|implemented)|unfinished|incomplete|wip)\b`,
+    String.raw`\b(tests?|checks?|build) (is |are )?still (fail|red|broken)`,
+  ].join('|'),
+  'i',
+);
 const PLACEHOLDER = /^<[\w\s]*>\W*$/;
 
 /** With `wraps`, the reply was read off a screen, which breaks a long line. */

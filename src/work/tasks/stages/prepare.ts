@@ -110,7 +110,8 @@ async function checkOut(job: Job, worktree: TaskWorktree): Promise<Outcome | und
   if (!move) return undefined;
   note(base);
   const moved = run && newsOfMove(move);
-  job.save((task) => ({ ...inWork(task, { base, commit: undefined }), ...inRound(task, { moved }) }));
+  const conflicted = run && { files: [...move.marked, ...move.unmarked], before: move.before };
+  job.save((task) => ({ ...inWork(task, { base, commit: undefined }), ...inRound(task, { moved, conflicted }) }));
   return undefined;
 }
 
