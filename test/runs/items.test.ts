@@ -17,6 +17,7 @@ test('an item has its line, its settings and its place in the file', async () =>
       hasOwnKey: true,
       own: 'Add it\nwith care',
       section: 'Shop > Cart',
+      opening: 'Use tabs.',
       text: 'Add it\nwith care\n\nIt is listed under: Shop > Cart\n\nThe list begins:\nUse tabs.',
       after: ['old', 'gone'],
       check: 'npm test',

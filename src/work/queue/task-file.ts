@@ -156,7 +156,7 @@ export async function tasksIn(
     return count > 1 ? `${hash}-${count}` : hash;
   };
   const { format, entries } = entriesIn(text, source, jsonl);
-  await mapWithBreaks(entries, ({ line, own, strictPart, context, ticked, section, depth, ...given }) => {
+  await mapWithBreaks(entries, ({ line, own, strictPart, context, ticked, section, opening, depth, ...given }) => {
     if (ticked) return;
     atLine(source, line, () => {
       if (tasks.length >= MAX_POOL_DEPTH)
