@@ -60,6 +60,8 @@ export interface Driver {
   trustFile?(agent: AgentProcess, dir: string): string;
   /** For an agent that also starts in a folder which it was told not to trust. */
   trusts?(agent: AgentProcess, dir: string): boolean;
+  /** Variables that keep it from asking about a task's new worktree. */
+  worktreeEnv?: Record<string, string>;
   /** In a new conversation, no start-up dialog comes after its composer, so a task's prompt need not wait for one. */
   asksBeforeComposer?: boolean;
   limitDialog?: LimitDialog;

@@ -91,6 +91,13 @@ test.for(NINE)('%s does a task in a worktree with no dialog, mends it, and leave
   await world.untilTab('A', { cwd: world.work, state: 'idle' });
 });
 
+test("kilo does not ask about a slow first snapshot of a task's worktree", async () => {
+  // Every snapshot is then a slow one.
+  const world = await crewOfAgents({ A: 'kilo' }, { KILO_SNAPSHOT_TRACK_TIMEOUT_MS: '1' });
+  const mark = script(['[[do touch work]] [[say Done.]]']);
+  expect(await world.cs('ask', 'A', '--branch', 'one', '--max-hold', '40s', `Do ${mark}.`)).toBe('Done.');
+});
+
 test.for(AGENTS)("%s's question is answered in its own conversation, and a turn is cancelled", async (agent) => {
   const world = await crewOfAgents({ A: agent });
   const mark = script(['[[say Which database?]]', '[[do touch sqlite]] [[say Done.]]']);

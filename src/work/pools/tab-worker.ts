@@ -142,7 +142,8 @@ export class TabAsWorker implements Worker {
       tab.record.run ||
       (earlier?.agent === conversation?.agent && JSON.stringify(earlier?.env) === JSON.stringify(conversation?.env));
     const resumable = earlier?.id && isSameAgent ? { ...earlier, argv: conversation?.argv } : undefined;
-    return services.lifecycle.relocate(tab, { job: taskId, ...place, trusted }, resumable);
+    const env = { ...place.env, ...driver?.worktreeEnv };
+    return services.lifecycle.relocate(tab, { job: taskId, ...place, env, trusted }, resumable);
   }
 
   async leave(taskId: string): Promise<void> {
