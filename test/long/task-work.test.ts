@@ -174,7 +174,7 @@ test('a task that changes nothing fails with its words, until it is answered, ac
 test('weakening the tests or the check is flagged, but not a move or what the task names', async () => {
   const world = await crewInRepository(2, {
     'test/a.test.js': "test('a', () => {});\n",
-    'test/two.test.js': "test('b', () => {});\ntest('c', () => {});\n",
+    'spec/two.test.js': "test('b', () => {});\ntest('c', () => {});\n",
     'check.sh': 'true\n',
     'package.json': '{"scripts":{"test":"npm run unit","unit":"true test/*.js"}}',
   });
@@ -184,8 +184,8 @@ test('weakening the tests or the check is flagged, but not a move or what the ta
     ['deleted', 'rm test/a.test.js', /a.test.js was deleted/],
     ['skipped', 'sed -i s/test/test.skip/ test/a.test.js', /newly skipped/],
     ['emptied', 'echo // >test/a.test.js', /no test any more/],
-    ['shortened', 'sed -i 1d test/two.test.js', /two.test.js has fewer tests/],
-    ['commented', "sed -i '1s|.*|/*\\n&\\n*/|' test/two.test.js", /two.test.js has fewer tests/],
+    ['shortened', 'sed -i 1d spec/two.test.js', /two.test.js has fewer tests/],
+    ['commented', "sed -i '1s|.*|/*\\n&\\n*/|' spec/two.test.js", /two.test.js has fewer tests/],
     ['disabled', 'mv test/a.test.js a.off', /which is no test file/],
     ['hidden', 'mv test old', /moved to old\/a.test.js, where the check does not look/, 'npm test'],
     ['shell', 'echo script-shell=/bin/true >.npmrc', /.npmrc changes how/, 'npm test'],
@@ -203,7 +203,7 @@ test('weakening the tests or the check is flagged, but not a move or what the ta
   const fine = await Promise.all([
     flagged('moved', 'git mv test/a.test.js test/b.test.js'),
     flagged('moved-within', 'git mv test/a.test.js test/b.test.js; echo fund=false >.npmrc', 'npm test'),
-    flagged('split', 'sed -n 1p test/two.test.js >test/one.test.js; sed -i 1d test/two.test.js'),
+    flagged('split', 'sed -n 1p spec/two.test.js >spec/one.test.js; sed -i 1d spec/two.test.js'),
     flagged('read', 'echo new >src/main.txt', 'grep new src/main.txt'),
     onBranch(world, 'named', '[[do rm test/a.test.js]]'),
     onBranch(world, 'mended', doing(world, 'rm test/a.test.js; touch b', 'git checkout main -- test')),
