@@ -21,6 +21,7 @@ import { ROOT } from '../support/world.mjs';
 const TEMPLATES = join(ROOT, 'templates');
 const profiles = (user) => loadProfiles(user, 'config.toml', join(TEMPLATES, 'agents'));
 const NAMES = profiles({}).map(({ name }) => name);
+const TIMERS_OFF = '--disallowedTools=ScheduleWakeup,CronCreate,Monitor';
 const onLinux = test.runIf(process.platform === 'linux');
 
 const profileOf = (name, user = {}) => profiles(user).find((profile) => profile.name === name);
@@ -55,9 +56,12 @@ test.for(NAMES)('%s gets only flags, so that no word of the person becomes a val
   expect(args.filter((arg) => !arg.startsWith('--') || /trust/.test(arg.split('=')[0]))).toEqual([]);
 });
 
-test('own only stops updates, and all adds to that', () => {
+test('own only stops updates and timers, and all adds to that', () => {
   const { agent } = scene();
-  expect(unattendedLaunch(profileOf('claude'), 'own', agent)).toEqual({ args: [], env: { DISABLE_AUTOUPDATER: '1' } });
+  expect(unattendedLaunch(profileOf('claude'), 'own', agent)).toEqual({
+    args: [TIMERS_OFF],
+    env: { DISABLE_AUTOUPDATER: '1' },
+  });
   expect(unattendedLaunch(profileOf('claude'), 'all', agent).env).toEqual({
     DISABLE_AUTOUPDATER: '1',
     IS_SANDBOX: '1',
@@ -70,7 +74,7 @@ test('run tables are inherited, and overridden key by key', () => {
   const run = { env: { MINE: '1' }, all: { args: ['--mine'] } };
   const mine = profileOf('mine', { mine: profileSettings.parse({ extends: 'claude', run }) });
   expect(unattendedLaunch(mine, 'all', scene().agent)).toEqual({
-    args: ['--mine'],
+    args: [TIMERS_OFF, '--mine'],
     env: { DISABLE_AUTOUPDATER: '1', MINE: '1', IS_SANDBOX: '1' },
   });
   expect(mine.run.confined).toEqual(profileOf('claude').run.confined);
