@@ -1,6 +1,5 @@
 // Has another agent judge a task's change, in a new conversation and a worktree that is thrown away.
 
-import type { Git } from '../../base/git/git.js';
 import { causeOf } from '../../client/receipts.js';
 import type { Message } from '../../core/messages/message.js';
 import { NO_VERDICT } from '../../protocol/runs.js';
@@ -10,10 +9,10 @@ import { endOfReply, type Task, timeLimitOf } from '../tasks/task.js';
 import { inRound } from '../tasks/transitions.js';
 import { beginCheck, endCheck } from '../worktrees/checking.js';
 import type { ScratchWorktree } from '../worktrees/scratch.js';
-import { changesBetween, treeOfFiles, withoutChanges, writeFiles } from '../worktrees/trees.js';
 import { freePortsBeside, markOfReview } from './agents.js';
 import type { RunBranches } from './branch.js';
 import { consult } from './consultation.js';
+import { restoreInstructions } from './instructions.js';
 import { type Lander, UNTIL_RELEASED } from './landing.js';
 import type { Run, RunAgent } from './run.js';
 import type { RunServices } from './services.js';
@@ -25,16 +24,6 @@ const LONGEST_REVIEW = 20_000;
 const MOST_CONVERSATIONS = 2;
 
 type Result = Verdict | { is: 'none'; cause: string };
-
-/** What agents read from a project as their own instructions and settings. */
-const INSTRUCTS_AN_AGENT =
-  /(^|\/)((CLAUDE|AGENTS?|GEMINI|QWEN)(\.\w+)?\.md|copilot-instructions\.md|\.mcp\.json|(opencode|kilo)\.jsonc?)$|(^|\/)\.(claude|codex|agents|gemini|qwen|opencode|kilo(code)?|kimi|pi|github\/instructions)\//i;
-
-/** The author must not instruct its reviewer. The prompt still shows its changes to those files. */
-async function restoreInstructions(git: Git, base: string, commit: string): Promise<void> {
-  const changes = (await changesBetween(git, base, commit)).filter(({ path }) => INSTRUCTS_AN_AGENT.test(path));
-  if (changes.length > 0) await writeFiles(git, await withoutChanges(git, await treeOfFiles(git), changes));
-}
 
 export class Reviewer {
   constructor(
@@ -91,7 +80,7 @@ export class Reviewer {
       ['diff-tree', '-r', '--stat', '--patch', '--find-renames', base, commit],
       LONGEST_DIFF,
     );
-    const text = prompts.textOf(task);
+    const text = prompts.textWithQuestions(task);
     const prompt = reviewPrompt(text, diff, base, task.round.wasReviewed ? task.reviews?.at(-1) : undefined);
     const material = `${text}\n${diff.text}\n${diff.text.replace(/^[-+ ]/gm, '')}`;
     let [spentMs, lookedAt] = [0, clock.now()];

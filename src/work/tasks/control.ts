@@ -64,7 +64,8 @@ export class TaskControl {
   /** A running task gets the reply when it ends, or at once if its turn was interrupted. */
   reply(task: Task, reply: { text: string; from: string }, ...updates: Update[]): Task {
     const { id, replies = [], round } = task;
-    const added = { replies: [...replies, reply] };
+    const question = reasonOf(task) === 'blocked' ? task.detail : undefined;
+    const added = { replies: [...replies, { ...reply, question }] };
     if (round.interruptedAt && task.phase.is === 'running')
       return this.tasks.commit(id, added, tellingReplies, inRound(task, { interruptedAt: undefined }), ...updates);
     if (!isOpen(task))

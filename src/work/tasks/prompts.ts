@@ -34,6 +34,9 @@ function instructionInRun(task: Task): string {
   return [task.round.moved, background, HOW_TO_SIGN_OFF].filter(Boolean).join('\n\n');
 }
 
+const withQuestion = ({ question, text }: { question?: string; text: string }) =>
+  question ? `The task's agent asked: ${question}\nThe reply was: ${text}` : text;
+
 /** Ends a task that no worker has. It goes through `closing` only if there is work to save or a reply to forward. */
 export function endOfWaiting(task: Task, ending: Ending, at: number): Changes {
   return task.replyTo || task.work?.worktree ? closing(ending) : ended(task, ending, at);
@@ -99,10 +102,15 @@ export class Prompts {
     if (ofText?.prompt && ofText.seenByModel !== false) this.withdraw(receipt, ofText.beganAt, 'is cancelled');
   }
 
-  /** The task's text, followed by people's replies. */
+  /** The task's text, followed by people's replies. It has no word of an agent's, since what it names is allowed. */
   textOf(task: Task): string {
     const text = textOfBody(task, `${this.tasks.body(task) ?? ''}`);
     return [text, ...(task.replies ?? []).map((reply) => reply.text)].join('\n\n');
+  }
+
+  /** As `textOf`, for an agent that has not seen the questions that the replies answer. */
+  textWithQuestions(task: Task): string {
+    return this.textOf({ ...task, replies: task.replies?.map((reply) => ({ ...reply, text: withQuestion(reply) })) });
   }
 
   private bodyFor(task: Task): Buffer | undefined {
@@ -115,9 +123,11 @@ export class Prompts {
         ? `You are on the branch ${branchOf(task)}, where the task was begun before. \`git status\` and \`git log\` show the work so far; do none of it again.`
         : '';
     if (!says && !soFar) return instruction ? Buffer.from(`${`${own}`.trimEnd()}\n\n${instruction} `) : own;
-    const text = this.textOf({
+    const text = this.textWithQuestions({
       ...task,
-      replies: task.replies?.slice(0, task.heardReplies).filter((one) => !says?.text.includes(one.text)),
+      replies: task.replies
+        ?.slice(0, task.heardReplies)
+        .filter((one) => one.question || !says?.text.includes(one.text)),
     });
     const background = currentAttempt(task)?.knowsTask ? [] : [soFar, `The task is:\n${text}`];
     const paragraphs = [...(says ? [says.text, ...background] : [text, soFar]), instruction];

@@ -112,8 +112,8 @@ export const taskRecord = taskRequest.extend({
   sent: z.object({ turns: z.number(), seen: z.boolean().nullable(), last: z.string().optional() }),
   /** What its agent is told next, in place of its text. */
   says: z.object({ text: z.string(), from: z.string() }).optional(),
-  /** What people have added to its text. Those from `heardReplies` on have yet to be sent. */
-  replies: z.array(z.object({ text: z.string(), from: z.string() })).optional(),
+  /** What people have added to its text, and the question that it was blocked on. Those from `heardReplies` on have yet to be sent. */
+  replies: z.array(z.object({ text: z.string(), from: z.string(), question: z.string().optional() })).optional(),
   heardReplies: z.number().optional(),
   /** What its reviews have asked for. */
   reviews: z.array(z.string()).optional(),
