@@ -82,7 +82,8 @@ function troubleOf(tab: Tab, message: Message, run: Run, { ledger }: RunServices
       : `starts with a question ("${asks.slice(0, 200)}"); ${byHand} once, and answer it`;
   }
   const { hold } = status;
-  const isStuck = hold && HOLDS[hold].needsPerson === 'always' && message.phase.is === 'waiting';
+  // On a busy machine, an agent's screen stays blank for many seconds while it starts.
+  const isStuck = hold && HOLDS[hold].needsPerson === 'always' && message.phase.is === 'waiting' && observer.lastLines;
   return isStuck
     ? `takes no prompt, as ${HOLDS[hold].cause} (${tab.observer.lastLines}); ${byHand} to see why`
     : undefined;
