@@ -150,9 +150,9 @@ export class RunSupervisor {
 
   /** A hook may refuse every commit, as for the name of its branch. Each task would then spend its tries in vain. */
   private holdIfHookRefusesAll(run: Run, { detail }: Task): void {
-    const isAlike = (task: Task) => reasonOf(task) === 'commit-hook' && !isOpen(task);
+    const wasRefused = (task: Task) => reasonOf(task) === 'commit-hook' && !isOpen(task);
     if (run.landings.some(({ isMerged }) => !isMerged)) return;
-    if (tasksOfRun(run, this.services).filter(isAlike).length >= MOST_REFUSED)
+    if (tasksOfRun(run, this.services).filter(wasRefused).length >= MOST_REFUSED)
       this.hold(run, new CsError('failed', `a git hook has refused ${MOST_REFUSED} tasks, and taken none (${detail})`));
   }
 

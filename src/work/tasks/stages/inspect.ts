@@ -1,10 +1,8 @@
 // Looks at what was committed: that there is something, and that it has not weakened the tests.
 import type { Git } from '../../../base/git/git.js';
-import { named } from '../../../base/git/status.js';
-import type { Flag } from '../../../protocol/views.js';
 import { startOfWork } from '../../worktrees/gathering.js';
 import { mergeTrees, withOthersWork } from '../../worktrees/merging.js';
-import { changesBetween } from '../../worktrees/trees.js';
+import { flagsOfConflicts } from '../flags/conflicts.js';
 import { sendBackFlagged } from '../flags/grave.js';
 import { flagsOfTests } from '../flags/tests.js';
 import { failure, PASS, type Stage } from '../job.js';
@@ -18,24 +16,6 @@ async function isUnchanged(git: Git, { round }: Task, given: string, commit: str
   if (earlier && (await mergeTrees(git, given, earlier)).tree === now) return true;
   // To undo the earlier work is a change, unless that was gone already.
   return now === before && !(earlier && (await git.isAncestor(earlier, commit)));
-}
-
-/** For conflicts that were settled by keeping one side's file whole. That may be right, so the flag is not grave. */
-async function flagsOfConflicts(git: Git, { round }: Task, base: string, commit: string): Promise<Flag[]> {
-  const { files = [], before = '' } = round.conflicted ?? {};
-  const flags: Flag[] = [];
-  for (const [side, whose] of files.length > 0
-    ? ([
-        [before, "the other tasks'"],
-        [base, 'its own'],
-      ] as const)
-    : []) {
-    const changed = new Set((await changesBetween(git, side, commit)).map(({ path }) => path));
-    const kept = files.filter((file) => !changed.has(file));
-    if (kept.length > 0)
-      flags.push({ kind: 'one-sided', detail: `${whose} side of the conflict in ${named(kept)} was left out` });
-  }
-  return flags;
 }
 
 export const inspect: Stage = {
