@@ -12,9 +12,10 @@ import {
   runOf,
   startRun,
   statesOf,
+  untilAtRest,
 } from '../runs/support.js';
 import { expectRefusal, until } from '../support/index.js';
-import { filesOn, gate, hook, inMain, release } from '../tasks/support.js';
+import { filesOn, gate, hook, inMain, release, textIn } from '../tasks/support.js';
 import { commit } from '../teams/support.js';
 
 const runWith = (world, file, check) => world.run(['run', file, '--check', check, ...onStandIns(world)]);
@@ -81,7 +82,14 @@ test("a task that breaks a landed task's own check is flagged, and once that is 
 test("a check that would test the person's checkout is refused, but not a tool that lives there", async () => {
   const world = project({ 'ci.sh': 'cd "$(dirname "$0")" && sh check', '.gitignore': 'tools' });
   const file = listOf(world, item(world, 'one'));
-  for (const check of [`cd ${world.work} && sh check`, `sh '${world.work}/ci.sh'`, `make --directory=${world.work}/`])
+  for (const check of [
+    `cd ${world.work} && sh check`,
+    `sh '${world.work}/ci.sh'`,
+    `make --directory=${world.work}/`,
+    `make -C${world.work}`,
+    `node --test ${world.work}/src/*.js`,
+    `PYTHONPATH=lib:${world.work}/src pytest`,
+  ])
     expectRefusal(await runWith(world, file, check), 2, /would test your checkout/);
   const own = world.file('other.md', item(world, 'own', undefined, { more: [`check: (cd ${world.work}; true)`] }));
   expectRefusal(await startRun(world, own), 2, /would test your checkout/);
@@ -134,18 +142,22 @@ test('a conflict that was settled by leaving one side out is remarked on', async
   });
 });
 
-test('a hook that refuses every commit holds the run, which then takes those tasks up again', async () => {
+test('a hook that refuses three tasks in a row holds the run, which then takes those tasks up again', async () => {
   const world = project();
-  hook(world, 'pre-commit', `test -e ${world.root}/mended || { echo bad branch name; exit 1; }`);
-  const file = listOf(world, ...['a', 'b', 'c', 'd'].map((key) => item(world, key)));
+  hook(
+    world,
+    'pre-commit',
+    `test ! -e a -a ! -e b -a ! -e c -o -e ${world.root}/mended || { echo bad branch name; exit 1; }`,
+  );
+  const file = listOf(world, ...['first', 'a', 'b', 'c', 'd'].map((key) => item(world, key)));
   const held = await runOf(world, file, '--jobs', '1', '--tries', '1');
   expect([held.state, held.problems[0].text, begun(world)]).toEqual([
     'held',
     expect.stringMatching(/hook has refused 3 tasks.*bad branch name/),
-    ['a', 'b', 'c'],
+    ['first', 'a', 'b', 'c'],
   ]);
   release(world, 'mended');
-  expect([(await runOf(world, file)).exitCode, landedOn(world).length]).toEqual([0, 4]);
+  expect([(await runOf(world, file)).exitCode, landedOn(world).length]).toEqual([0, 5]);
 });
 
 test('the Markdown says that each commit passed the check only if each did', async () => {
@@ -173,4 +185,36 @@ test("a run says when the person's branch is ahead, and a drop keeps their merge
   expect((await runOf(world, listOf(world, ...items))).stderr).not.toMatch(/lacks/);
   await world.cs('task', 'drop', 'a');
   expect(inMain(world, 'diff', '--name-only', 'main...cs/todo')).toBe('b\nc');
+});
+
+test("a file that has the path of its task's worktree does not land", async () => {
+  const world = project();
+  const file = listOf(world, item(world, 'pinned', 'echo "cat $PWD/check" >script'));
+  expect((await runOf(world, file, '--tries', '1')).tasks).toMatchObject([
+    { reason: 'unfinished', detail: expect.stringMatching(/script has this worktree's own path/) },
+  ]);
+});
+
+test('a check that is added while a task is being checked applies to it, and one that is added later is marked', async () => {
+  const world = project({
+    check: 'test ! -e late || { touch "$HOME/checking"; until test -e "$HOME/go"; do sleep 0.05; done; }',
+  });
+  const plain = ['early', 'late'].map((key) => item(world, key));
+  await startRun(world, listOf(world, ...plain), '--jobs', '1', '--tries', '1', '--detach');
+  await until(() => textIn(world.home, 'checking') === '');
+  const file = listOf(world, ...plain.map((one) => `${one}\n  check: false`));
+  await startRun(world, file, '--detach');
+  world.file(join(world.home, 'go'), '');
+  expect((await untilAtRest(world)).tasks).toMatchObject([{ state: 'landed', edited: true }, { reason: 'check' }]);
+});
+
+test('after a stop, a begun item that was taken out is withdrawn, and an edit in the queue is kept', async () => {
+  const world = project();
+  const [old, next] = [item(world, 'old', gate(world, 'never')), item(world, 'next')];
+  await startRun(world, listOf(world, old, next), '--jobs', '1', '--detach');
+  await until(() => begun(world).length === 1);
+  const { tasks } = await world.json('run', listOf(world, next), '--stop');
+  await world.cs('queue', 'edit', tasks[1].id, 'Do edited. [[do touch edited]] [[say DONE: Do edited]]');
+  expect(statesOf(await runOf(world, listOf(world, next)))).toEqual({ old: 'dropped (withdrawn)', next: 'landed' });
+  expect(landedOn(world)).toEqual(['Do edited']);
 });

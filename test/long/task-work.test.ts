@@ -186,6 +186,7 @@ test('weakening the tests or the check is flagged, but not a move or what the ta
     ['emptied', 'echo // >test/a.test.js', /no test any more/],
     ['shortened', 'sed -i 1d spec/two.test.js', /two.test.js has fewer tests/],
     ['commented', "sed -i '1s|.*|/*\\n&\\n*/|' spec/two.test.js", /two.test.js has fewer tests/],
+    ['old', 'mv test/a.test.js test/a.test.old.js', /which is no test file/],
     ['disabled', 'mv test/a.test.js a.off', /which is no test file/],
     ['hidden', 'mv test old', /moved to old\/a.test.js, where the check does not look/, 'npm test'],
     ['shell', 'echo script-shell=/bin/true >.npmrc', /.npmrc changes how/, 'npm test'],
@@ -204,11 +205,12 @@ test('weakening the tests or the check is flagged, but not a move or what the ta
     flagged('moved', 'git mv test/a.test.js test/b.test.js'),
     flagged('moved-within', 'git mv test/a.test.js test/b.test.js; echo fund=false >.npmrc', 'npm test'),
     flagged('split', 'sed -n 1p spec/two.test.js >spec/one.test.js; sed -i 1d spec/two.test.js'),
+    flagged('table', `echo "test.each([1, 2])('%i', () => {});" >spec/two.test.js`),
     flagged('read', 'echo new >src/main.txt', 'grep new src/main.txt'),
     onBranch(world, 'named', '[[do rm test/a.test.js]]'),
     onBranch(world, 'mended', doing(world, 'rm test/a.test.js; touch b', 'git checkout main -- test')),
   ]);
-  expect(fine).toMatchObject(Array(6).fill({ state: 'answered', flags: [] }));
+  expect(fine).toMatchObject(Array(7).fill({ state: 'answered', flags: [] }));
   expectRefusal(await world.run(['branch', 'merge', 'deleted']), 1, /is failed \(flagged\).*--force/);
   expect(await world.json('task', 'accept', 'deleted')).toMatchObject({
     state: 'answered',

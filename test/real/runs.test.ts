@@ -172,6 +172,10 @@ describe.for([SANDBOXED, SANDBOXED.toReversed()])('%s writes and %s reviews', ([
     });
     expect(filesOn(world, 'cs/todo')).toEqual(['approved', 'check', 'mended']);
     expect(['approved', 'mended'].map((file) => inMain(world, 'show', `cs/todo:${file}`))).toEqual(['1', '1\n2']);
+    expect(run.tasks[0].flags).toContainEqual({
+      kind: 'outside',
+      detail: expect.stringMatching(/after editing approved,/),
+    });
     expect(turnsWith(`${items[0].mark}.\n\nThe change is`)).toMatchObject([{ agent: reviewer, history: 0 }]);
     expect(await world.cs('report', 'todo')).toMatch(
       /never was not approved\n.*still asks for changes\n +Still wrong\.[\s\S]*gave no verdict: it said: It has its points\.[\s\S]*mended: its review asked for: Add a second line\./,

@@ -151,3 +151,7 @@ test.each([
 test('1,000 open items may stand among ticked ones, each with its own key', async () => {
   expect(new Set(await keysIn('- [ ] a\n- [x] a\n'.repeat(1000))).size).toBe(2000);
 });
+
+test('two checks of an item must both pass', async () => {
+  expect(await read('- [ ] Add it\n  check: a || b\n  check: c')).toMatchObject([{ check: '(a || b) && (c)' }]);
+});

@@ -105,8 +105,10 @@ test.for([
   [true, '# Sprint 1\n', '# Sprint 2\n'],
   [true, '- src/orders.js\n  ', '- src/billing.js\n  '],
   [true, 'Convert these files to TypeScript.\n\n', 'Write unit tests for each of these files.\n\n'],
+  [true, '', '# Billing\n'],
+  [true, '# Web\n', '# Web\n## Admin panel\n'],
   [false, '## Orders\n', '# Shop\n## **Orders** 🎉\n'],
-  [false, '', 'Keep to the style.\n\n## Orders\n'],
+  [false, '## Orders\n', 'Keep to the style.\n\n## Orders\n'],
   [false, 'The shop is in src. Updated on Monday.\n\n', 'The shop is in src. Updated on Friday.\n\n'],
 ])('an item is in another place: %s, under %j and then %j', async ([expected, earlier, now]) => {
   const [[task], [item]] = await Promise.all([earlier, now].map((above) => runItemsIn(above + list('Test'), 'a.md')));

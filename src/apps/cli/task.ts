@@ -47,9 +47,11 @@ export const task: Register = (parent) => {
     const receipt = await clientOf(command).call('tasks.drop', { name });
     report(options, receipt, receipt.id);
     if (receipt.detail?.includes('taken out')) note(receipt.detail);
-    if (receipt.branch && receipt.turns > 0)
+    const { node } = command.optsWithGlobals();
+    if (receipt.branch && receipt.turns > 0 && node) note(`its work stays on ${receipt.branch}, on that node`);
+    else if (receipt.branch && receipt.turns > 0)
       note(`its work stays on ${receipt.branch}; \`cs branch remove --force ${quote(receipt.branch)}\` deletes that`);
-    if (command.optsWithGlobals().node)
+    if (node)
       note(
         "if it had landed on a run's branch, the copy on this machine still has it; `cs run` again before you merge",
       );

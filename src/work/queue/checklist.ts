@@ -268,7 +268,8 @@ class ChecklistReader {
     const item = name && this.bullets.findLast((bullet) => bullet.item)?.item;
     if (!item) return false;
     const value = written.trim().replace(/^`([^`]*)`$/, '$1');
-    if (name === 'key' || name === 'check') item[name] = value;
+    if (name === 'key') item.key = value;
+    else if (name === 'check') item.check = item.check && value ? `(${item.check}) && (${value})` : value;
     else {
       item.after ??= [];
       for (const key of value.split(',')) if (key.trim()) item.after.push(key.trim().replace(/^`([^`]*)`$/, '$1'));

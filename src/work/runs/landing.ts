@@ -121,6 +121,11 @@ export class Lander {
     if (outcome.is !== 'pass')
       return outcome.is === 'send-back' && head !== base ? this.onNewerBase(job, outcome) : outcome;
 
+    const checks = (now: Run, { run: item }: Task) => `${checksOfRun(now, item?.check).map(({ command }) => command)}`;
+    const latest = this.services.runStore.current(run);
+    // The person has changed a check while this one ran.
+    if (checks(latest, job.task) !== checks(run, task)) return this.landNow(job, latest);
+
     const subject = await git.run('log', '-1', '--no-show-signature', '--format=%s', commit, '--');
     const checkedFiles = task.run?.check ? changes.slice(0, MOST_FILES_KEPT).map(({ path }) => path) : undefined;
     const size = await linesChangedBetween(git, head, commit);
@@ -130,6 +135,7 @@ export class Lander {
       commit,
       subject,
       check: run.settings.check || undefined,
+      ownCheck: task.run?.check,
       checkedFiles,
       ...size,
     };

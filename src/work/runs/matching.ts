@@ -246,15 +246,21 @@ export function matchItems(items: RunItem[], known: KnownTask[]): Match[] {
   });
 }
 
+/** The share of the words of `before` that `now` lacks. */
+function shareLost(before: string, now: string): number {
+  if (before === now) return 0;
+  const [words, kept] = [wordsOf(plainText(before)), new Set(wordsOf(plainText(now)))];
+  return words.filter((word) => !kept.has(word)).length / (words.length || 1);
+}
+
 /** The same words may be other work under another heading, or in a list whose opening has been replaced. */
 export function isInOtherPlace(item: RunItem, task: KnownTask): boolean {
-  const shareLost = (part: 'section' | 'opening') => {
-    if (task[part] === item[part]) return 0;
-    const [before, now] = [wordsOf(plainText(task[part])), new Set(wordsOf(plainText(item[part])))];
-    return before.filter((word) => !now.has(word)).length / before.length;
-  };
-  return !item.hasOwnKey && (shareLost('section') > 0 || shareLost('opening') > 0.5);
+  const nearest = item.section.split(' > ').at(-1) ?? '';
+  const isUnderOther = shareLost(task.section, item.section) > 0 || shareLost(nearest, task.section) > 0;
+  return !item.hasOwnKey && (isUnderOther || shareLost(task.opening, item.opening) > 0.5);
 }
+
+export const hasEditedOpening = (item: RunItem, task: KnownTask): boolean => shareLost(task.opening, item.opening) > 0;
 
 /** An edit with new steps, or a sentence's worth of new words, may be new work. An item's own key says that it is not. */
 export function asksForMore(item: RunItem, task: KnownTask): boolean {

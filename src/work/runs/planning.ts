@@ -6,7 +6,7 @@ import { hasSucceeded, isOpen } from '../../core/messages/message.js';
 import { CsError } from '../../protocol/errors.js';
 import { JUDGED_REASONS } from '../../protocol/reasons.js';
 import { NO_VERDICT } from '../../protocol/runs.js';
-import { slugOf } from '../../protocol/text.js';
+import { slugOf, squeeze } from '../../protocol/text.js';
 import { poolIdOf } from '../pools/pools.js';
 import type { BranchNames } from '../queue/branch-names.js';
 import { reasonOf } from '../queue/receipt.js';
@@ -14,7 +14,7 @@ import { atLine } from '../queue/task-file.js';
 import type { NewTask } from '../tasks/store.js';
 import { type Task, timeLimitOf } from '../tasks/task.js';
 import type { RunItem } from './items.js';
-import { asksForMore, isInOtherPlace, matchItems } from './matching.js';
+import { asksForMore, hasEditedOpening, isInOtherPlace, matchItems } from './matching.js';
 import { checkOfRun, placeOfRun, type Run, refOfRun } from './run.js';
 import type { RunServices } from './services.js';
 
@@ -53,18 +53,22 @@ export function planOf(run: Run, items: RunItem[], source: string, services: Run
   );
   const keys = new Set(run.tasks.filter(({ id }) => known.has(id)).map(({ key }) => key));
   const merged = new Set(run.landings.flatMap(({ task, isMerged }) => (isMerged ? task : [])));
+  const lastLanding = new Map(run.landings.map((one) => [one.task, one]));
   const planned = matches.flatMap((match): Omit<Planned, 'after'> | [] => {
     const { item } = match;
     const task = match.is === 'new' ? undefined : known.get(match.task.id);
-    const hasMoved =
-      !!task?.run && hasLanded(task, run) && !item.ticked && isInOtherPlace(item, { ...task.run, id: task.id });
+    const done = task && match.is !== 'new' && hasLanded(task, run) && !item.ticked ? match.task : undefined;
+    const hasMoved = !!done && isInOtherPlace(item, done);
+    const landing = done && lastLanding.get(done.id);
+    const hasNewCheck = !!landing && !!item.check && item.check !== landing.ownCheck;
+    const isStale = !!done && (hasMoved || hasNewCheck || (merged.has(done.id) && hasEditedOpening(item, done)));
     // Once a night's work is merged, the file may hold the next night's list.
     const isUnsure =
       match.is === 'unsure' ||
       (match.is === 'edited' && asksForMore(item, match.task)) ||
-      (hasMoved && merged.has(task.id));
+      (hasMoved && merged.has(done.id));
     if (task?.run && (!isUnsure || !hasLanded(task, run) || item.ticked))
-      return { item, id: task.id, key: task.run.key, task, isEdited: match.is !== 'same' || hasMoved };
+      return { item, id: task.id, key: task.run.key, task, isEdited: match.is !== 'same' || isStale };
     // The steps of an item become items themselves when it is ticked, but they were done with it.
     const whole = match.is === 'new' && known.get(match.partOf?.id ?? '');
     if (item.ticked || (whole && hasLanded(whole, run))) return [];
@@ -172,7 +176,14 @@ function update(
   const { id } = task;
   if (hasLanded(task, run) && task.run) {
     // The task's record keeps the text that was done.
-    tasks.commit(id, termsOf(run), { run: { ...task.run, check: item.check, isReviewed: !!run.reviewer, isEdited } });
+    tasks.commit(id, termsOf(run), {
+      run: {
+        ...task.run,
+        check: item.check,
+        isReviewed: !!run.reviewer,
+        isEdited,
+      },
+    });
     return;
   }
   if (item.ticked) {
@@ -181,13 +192,15 @@ function update(
   }
   const order = hasBegun(task) ? {} : { after: after.length > 0 ? after : undefined };
   const isReordered = !hasBegun(task) && `${after}` !== `${task.after ?? []}`;
+  const [wasContext, isContext] = [task.run, item].map((one) => squeeze(`${one?.section}${one?.opening}`));
+  const hasNewContext = wasContext !== isContext;
   // A new conversation is given the text again, so a task that has begun needs the new one too.
-  tasks.store.putText('bodies', id, Buffer.from(bodyOf('poke', item.text, task.from)));
+  if (hasNewContext || item.own !== task.run?.own)
+    tasks.store.putText('bodies', id, Buffer.from(bodyOf('poke', item.text, task.from)));
   let now = tasks.commit(id, termsOf(run), order, { run: itemOf(planned, run) });
   if (task.phase.is === 'cancelled' && !goesAgain(task, run)) return;
   // What has needed the person or failed is taken up only for an edit of its own item.
   const goesOn = isEdited || isOpen(now) || goesAgain(now, run);
-  const hasNewContext = item.section !== task.run?.section || item.opening !== task.run.opening;
   if (hasBegun(task) && (isEdited || (hasNewContext && goesOn))) {
     const text = `The task has been edited, and now reads:\n\n${hasNewContext ? item.text : item.own}`;
     now = control.reply(now, { text, from });
@@ -212,7 +225,8 @@ export async function carryOut(plan: Plan, run: Run, names: BranchNames, from: s
   // First, so that none of these starts as it was before the file changed.
   for (const { id } of plan.unlisted) {
     const task = tasks.get(id);
-    if (task && !hasBegun(task) && !hasLanded(task, run)) withdraw(task, services);
+    const wasStopped = run.stoppedSeq !== undefined && task?.phase.is === 'waiting';
+    if (task && (!hasBegun(task) || wasStopped) && !hasLanded(task, run)) withdraw(task, services);
   }
   const requestId = `${run.id}.${newMessageId()}`;
   await tasks.addAll(

@@ -1,14 +1,18 @@
 // Has another agent judge a task's change, in a new conversation and a worktree that is thrown away.
 
+import type { Git } from '../../base/git/git.js';
+import { named } from '../../base/git/status.js';
 import { causeOf } from '../../client/receipts.js';
 import type { Message } from '../../core/messages/message.js';
 import { NO_VERDICT } from '../../protocol/runs.js';
+import type { Flag } from '../../protocol/views.js';
 import { failure, type Job, type Outcome, PASS } from '../tasks/job.js';
 import { keepLateChanges } from '../tasks/stages/check.js';
 import { endOfReply, type Task, timeLimitOf } from '../tasks/task.js';
 import { inRound } from '../tasks/transitions.js';
 import { beginCheck, endCheck } from '../worktrees/checking.js';
 import type { ScratchWorktree } from '../worktrees/scratch.js';
+import { ABSENT, changesBetween, treeOfFiles } from '../worktrees/trees.js';
 import { freePortsBeside, markOfReview } from './agents.js';
 import type { RunBranches } from './branch.js';
 import { consult } from './consultation.js';
@@ -24,6 +28,13 @@ const LONGEST_REVIEW = 20_000;
 const MOST_CONVERSATIONS = 2;
 
 type Result = Verdict | { is: 'none'; cause: string };
+
+async function flagsOfEdits(git: Git, given: string): Promise<Flag[]> {
+  const changes = await changesBetween(git, given, await treeOfFiles(git));
+  const edited = changes.flatMap(({ path, oldMode }) => (oldMode === ABSENT ? [] : path));
+  const detail = `its reviewer approved after editing ${named(edited)}, and those edits were thrown away`;
+  return edited.length > 0 ? [{ kind: 'outside', detail }] : [];
+}
 
 export class Reviewer {
   constructor(
@@ -54,7 +65,10 @@ export class Reviewer {
       await restoreInstructions(scratch.worktree.git, base, commit);
       // A reviewer with no sandbox can reach the author's files, which are put back afterwards.
       await beginCheck(worktree, job.placeIn(worktree).cwd);
+      const given = await treeOfFiles(scratch.worktree.git);
       result = await this.verdictOn(job, run, run.reviewer, scratch);
+      // It may have approved only what it had mended itself.
+      if (result.is === 'approve') job.addFlags(await flagsOfEdits(scratch.worktree.git, given).catch(() => []));
     } finally {
       await scratch.remove();
       await restoreFiles();

@@ -33,8 +33,9 @@ export interface Landing {
   subject: string;
   added: number;
   removed: number;
-  /** The run's check as it was when the commit passed it. */
+  /** The run's check and the item's, as they were when the commit passed them. */
   check?: string;
+  ownCheck?: string;
   /** The files that it changed, if its item has a check of its own. */
   checkedFiles?: string[];
   /** The commit was on the branch before that was merged and begun anew. */

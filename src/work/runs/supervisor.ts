@@ -2,7 +2,6 @@
 import { anyOf } from '../../base/system/async.js';
 import { report } from '../../base/system/diagnostics.js';
 import { keepAwake } from '../../base/system/keep-awake.js';
-import { isOpen } from '../../core/messages/message.js';
 import { isParked } from '../../core/tabs/record.js';
 import type { Tab } from '../../core/tabs/tab.js';
 import { CsError, toWireError } from '../../protocol/errors.js';
@@ -150,10 +149,12 @@ export class RunSupervisor {
 
   /** A hook may refuse every commit, as for the name of its branch. Each task would then spend its tries in vain. */
   private holdIfHookRefusesAll(run: Run, { detail }: Task): void {
-    const wasRefused = (task: Task) => reasonOf(task) === 'commit-hook' && !isOpen(task);
-    if (run.landings.some(({ isMerged }) => !isMerged)) return;
-    if (tasksOfRun(run, this.services).filter(wasRefused).length >= MOST_REFUSED)
-      this.hold(run, new CsError('failed', `a git hook has refused ${MOST_REFUSED} tasks, and taken none (${detail})`));
+    const endings = tasksOfRun(run, this.services).flatMap(({ phase }) =>
+      phase.is === 'answered' || (phase.is === 'failed' && phase.reason === 'commit-hook') ? phase : [],
+    );
+    const latest = endings.sort((a, b) => (b.at ?? 0) - (a.at ?? 0)).slice(0, MOST_REFUSED);
+    if (latest.filter(({ is }) => is === 'failed').length === MOST_REFUSED)
+      this.hold(run, new CsError('failed', `a git hook has refused ${MOST_REFUSED} tasks in a row (${detail})`));
   }
 
   private hold(run: Run, error: unknown): void {

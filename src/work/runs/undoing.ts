@@ -39,8 +39,8 @@ export async function flagsOfBrokenChecks(
 ): Promise<Flag[]> {
   const paths = new Set(changes.map(({ path }) => path));
   const keyOfCheck = new Map<string, string>();
-  for (const { task: id, checkedFiles } of run.landings)
-    if (id !== task.id && checkedFiles?.some((file) => paths.has(file))) {
+  for (const { task: id, checkedFiles, isMerged } of run.landings)
+    if (!isMerged && id !== task.id && checkedFiles?.some((file) => paths.has(file))) {
       const item = services.tasks.get(id)?.run;
       if (item?.check && item.check !== task.run?.check) keyOfCheck.set(item.check, item.key);
     }

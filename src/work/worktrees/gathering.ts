@@ -272,6 +272,19 @@ export async function gather(worktree: TaskWorktree, base: string, source?: stri
   return (await workLeftBehind(worktree, tree, reflog)) ?? { start, tree, changes, hadStashed };
 }
 
+/** Such a file passes a check elsewhere only for as long as the worktree exists. */
+export async function filesNamingWorktree(
+  { git, path }: TaskWorktree,
+  { start, tree }: Gathered,
+): Promise<Obstacle | undefined> {
+  const files = await git.list('diff-tree', '-r', '-z', '--name-only', '--diff-filter=d', `-S${path}/`, start, tree);
+  if (files.length === 0) return undefined;
+  return {
+    problem: `${named(files)} has this worktree's own path in it, and so works nowhere else`,
+    remedy: 'Use a relative path, or remove the file.',
+  };
+}
+
 /** Why removing the worktree would lose something. Undefined when its branch has all of its work. */
 export async function whatWouldBeLost(worktree: TaskWorktree): Promise<string | undefined> {
   const { git, ref } = worktree;

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { InvalidArgumentError, Option } from 'commander';
 import type { Client } from '../../../client/client.js';
-import { commandToRun, summaryOf } from '../../../client/runs.js';
+import { commandFor, commandToRun, summaryOf } from '../../../client/runs.js';
 import { CsError } from '../../../protocol/errors.js';
 import { MAX_BATCH_BYTES } from '../../../protocol/limits.js';
 import type { RunSettings, WhichRun } from '../../../protocol/methods/runs.js';
@@ -117,7 +117,7 @@ async function carryOut(file: string, options: Options, command: Command): Promi
   for (const { key } of started.tasks.filter(({ edited }) => edited))
     note(`${key} has landed, so its edit is not done; \`cs task reply\` asks for changes`);
   if (options.detach && started.state === 'working') {
-    note(`\`${commandToRun(started)}\` shows it as it goes, and \`cs report\` at any time`);
+    note(`\`${commandToRun(started)}\` shows it as it goes, and \`${commandFor(started, 'report')}\` at any time`);
     return report(options, await fetchBranch(started), flattened(summaryOf(started)));
   }
   const run = await fetchBranch(await watch(client, which, started, signal));

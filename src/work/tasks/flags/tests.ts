@@ -23,7 +23,9 @@ const SKIP = new RegExp(
   ].join('|'),
   'gm',
 );
-const DECLARATION = /^\s*(\w*(it|test|specify)(\.\w+)*[ (]+['"`]|(async )?def test|func Test|@[Tt]est|#\[test)/gm;
+const DECLARATION =
+  /^\s*(\w*(it|test|specify)(\.\w+)*[ (]+['"`]|(it|test)(\.\w+)*\.(each|for)\b|(async )?def test|func Test|@[Tt]est|#\[test)/gm;
+const TABLE = /\.(each|for)\b|parametrize|ParameterizedTest/g;
 const RUNS_A_FILE = /^((ba|z|da)?sh|source|\.|node|tsx|deno|bun|python[\d.]*|ruby|perl|php)$/;
 const ONLY_READS = /^(test|\[|e?grep|cat|diff|cmp|ls|wc|git)$/;
 
@@ -100,7 +102,9 @@ export async function flagsOfTests(git: Git, start: string, commit: string, aske
   for (const change of tests) {
     const { path, mode } = change;
     const moved = movedTo.get(path);
-    if (mode === ABSENT && !(moved && isTestFile(moved))) {
+    // In a folder of tests, a runner still goes by the file's name.
+    const isStillTest = moved && isTestFile(moved) && (isTestFile(basename(moved)) || !isTestFile(basename(path)));
+    if (mode === ABSENT && !isStillTest) {
       details.push(`${path} was ${moved ? `renamed to ${moved}, which is no test file` : 'deleted'}`);
       continue;
     }
@@ -110,7 +114,8 @@ export async function flagsOfTests(git: Git, start: string, commit: string, aske
     if (count(after, SKIP) > count(before, SKIP)) details.push(`${moved ?? path} has a test that is newly skipped`);
     else if (!after.trim() || (testsIn(before) > 0 && testsIn(after) === 0))
       details.push(`${path} has no test any more`);
-    else {
+    // One table can take the place of many tests.
+    else if (count(after, TABLE) <= count(before, TABLE)) {
       gained += testsIn(after) - testsIn(before);
       if (testsIn(after) < testsIn(before)) shortened.push(moved ?? path);
     }

@@ -8,7 +8,7 @@ import { textOfBody } from '../../../core/messages/body.js';
 import { CsError } from '../../../protocol/errors.js';
 import { oneLine } from '../../../protocol/text.js';
 import type { Flag } from '../../../protocol/views.js';
-import { type Gathered, gather } from '../../worktrees/gathering.js';
+import { filesNamingWorktree, type Gathered, gather } from '../../worktrees/gathering.js';
 import { outlastLocks } from '../../worktrees/locks.js';
 import { applyChange, withIdentity, withOthersWork } from '../../worktrees/merging.js';
 import type { TaskWorktree } from '../../worktrees/task-worktree.js';
@@ -164,7 +164,8 @@ export async function commitWork(job: Job, worktree: TaskWorktree, hookMs = LONG
   for (let round = 0; ; round++) {
     // A hook may have popped an entry that the person made meanwhile.
     if (round > 0) await job.flagOutside(worktree);
-    const gathered = await gather(worktree, base, job.source);
+    const found = await gather(worktree, base, job.source);
+    const gathered = (job.task.run && 'tree' in found && (await filesNamingWorktree(worktree, found))) || found;
     if ('problem' in gathered) {
       const { problem, remedy } = gathered;
       return {
