@@ -9,7 +9,12 @@ const pair = (world) => [
   agent(world, '@@Lead', { is_lead: true }),
   agent(world, '@@Tester', { role: 'Runs the tests.' }),
 ];
-const idle = (world) => world.cs('t', 'wait', '-g', 'crew', '--timeout', '90s');
+async function idle(world) {
+  const { exitCode, stderr } = await world.run(['t', 'wait', '-g', 'crew', '--timeout', '90s']);
+  if (exitCode === 0) return;
+  const explained = await Promise.all((await tabsOf(world)).map(({ name }) => world.run(['explain', name])));
+  throw new Error([stderr, ...explained.map(({ stdout }) => stdout)].join('\n'));
+}
 const load = async (world) => outcomes(await world.json(...TEAM, 'load', 'team'));
 const promptCounts = (world) => ['@@Lead', '@@Tester'].map((handle) => world.prompts(handle).length);
 

@@ -157,7 +157,8 @@ function read(input: string): void {
 
 await pause(Number(flags['start-delay'] ?? 0));
 process.stdin.setRawMode(true).setEncoding('utf8').on('data', read);
-process.stdout.on('resize', () => display.update({}));
+// Before stdout is first used: Node reads the size and only then listens, and would miss a resize in between.
+process.on('SIGWINCH', () => setImmediate(() => display.update({})));
 display.open();
 if (flags.trust) {
   await pause(150);
