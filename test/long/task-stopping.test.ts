@@ -195,6 +195,18 @@ test.for(['daemon', 'agent', 'tmux'])(
   },
 );
 
+test("a worker that was lost with its server is no longer using its cancelled task's worktree", async () => {
+  const world = await crewInRepository(1, { '.gitignore': '*.local\n' });
+  // An ignored file is on no branch, so the worktree is kept.
+  const id = await world.cs('poke', 'w-1', '--branch', 'lost', doing(world, `touch a.local; ${gate(world, 'never')}`));
+  await world.untilTab('w-1', { cwd: await untilIn(world, id, 'a.local') });
+  await world.killServer();
+  await world.cs('queue', 'cancel', id);
+  expect(existsSync((await endOf(world, id)).worktree)).toBe(true);
+  await world.cs('branch', 'remove', '--force', 'lost');
+  expect(readdirSync(join(world.home, '.local/share/cs-tmux'))).toEqual([]);
+});
+
 test("a person's draft and turn are not cut short when the agent is started again, and nothing that they write is lost", async () => {
   const world = await crewInRepository();
   const { pane } = await world.tab('w-1');

@@ -58,6 +58,18 @@ test('reopens each tab with its id, group, directory, environment and queue, onc
   await world.untilTab('build box', { cwd: world.work, state: 'idle' });
 });
 
+test('a restarted tab has left its old directory at once, before anyone looks at it again', async () => {
+  const world = newWorld();
+  const [own, elsewhere] = ["it's #(own) #{pane_id} $x", 'elsewhere'].map((name) => join(world.work, name));
+  for (const dir of [own, elsewhere]) mkdirSync(dir);
+  world.work = own;
+  await world.open('sh');
+  await world.cs('t', 'w', '-t', 'sh', '--submit', 'shell', 'cd ../elsewhere');
+  await world.untilTab('sh', { cwd: elsewhere });
+  expect(await world.json('t', 'restart', '-t', 'sh')).toMatchObject({ tabs: [{ cwd: own, state: 'starting' }] });
+  await world.untilTab('sh', { cwd: own, state: 'idle' });
+});
+
 describe.each(['running', 'down', 'killed midway'])('a shutdown with the daemon %s', (daemon) => {
   test('that ends programs and panes just before the server loses no tab, queue or draft', async () => {
     const world = newWorld();

@@ -41,6 +41,8 @@ export interface Launch {
 
 type Launched = Pick<Tab, 'record' | 'dir'>;
 
+export const launchDirOf = ({ record }: Launched, { cwd }: Opening): string => cwd ?? record.cwd;
+
 interface Program extends Omit<Launch, 'opening'> {
   env?: Record<string, string>;
 }
@@ -151,7 +153,7 @@ export function writeLaunchScript(
     `[ "$1" = clean ] || exec /usr/bin/env -i ${fromTmux.join(' ')} /bin/sh "$0" clean`,
     ...(afterGroup ? [awaitGroup(afterGroup)] : []),
     markingLine(record.visit?.job),
-    `cd ${quote(opening.cwd ?? record.cwd)} || exit`,
+    `cd ${quote(launchDirOf(tab, opening))} || exit`,
     'unset OLDPWD',
     ...exportsOf(env),
     `exec ${shellJoin(program.argv)}\n`,

@@ -18,7 +18,7 @@ import {
 import { type ConversationSource, storedSource } from './conversation-source.js';
 import { Conversations, type OfCutShort } from './conversations.js';
 import { endingProcesses } from './hang-up.js';
-import { installBinDir, type Launch, writeLaunchScript } from './launch-script.js';
+import { installBinDir, type Launch, launchDirOf, writeLaunchScript } from './launch-script.js';
 import type { SystemServices } from './observer.js';
 import { checkAgentsShare, nameInUse, type TabPlan, unusedName } from './plan.js';
 import type { Conversation, TabRecord } from './record.js';
@@ -142,6 +142,7 @@ export class Lifecycle {
       const opening = resumed?.resumed ? { ...resumed, cwd } : beginningIn(cwd, { ...before, visit }, profiles);
       if (!tab.live) {
         tab.save({ visit, conversation: opening.conversation, lastCwd: cwd });
+        tab.setStatus({ cwd });
         return opening.resumed;
       }
       // A visit is stored before its agent starts, and forgotten only after it has ended.
@@ -202,7 +203,7 @@ export class Lifecycle {
     this.registry.restarting.emit(tab);
     await tab.observer.undisturbed(async () => {
       const logStart = tab.log.extent().end;
-      await endingProcesses(tmux, tab, () => respawnPane(tmux, tab.ref, launch.argv));
+      await endingProcesses(tmux, tab, () => respawnPane(tmux, tab.ref, launchDirOf(tab, opening), launch.argv));
       await this.openSink(tab);
       this.launched(tab, launch, { ...changes, logStart });
     });
@@ -227,7 +228,7 @@ export class Lifecycle {
 
   private prepare(tab: Pick<Tab, 'record' | 'dir'>, opening: Opening, afterGroup?: number): Launch {
     const config = this.system.config.read();
-    const cwd = existingDirectory(opening.cwd ?? tab.record.cwd, '/');
+    const cwd = existingDirectory(launchDirOf(tab, opening), '/');
     // A visit is to a worktree of the tab's own project, which is allowed if the tab is.
     if (tab.record.visit) checkAllowed(tab.record.cwd, config.allow_dirs);
     else for (const dir of [cwd, opening.byHand?.cwd ?? cwd]) checkAllowed(dir, config.allow_dirs);
@@ -252,7 +253,8 @@ export class Lifecycle {
       ...changes,
     });
     tab.observer.forget();
-    tab.setStatus({ state: 'starting', agent: null });
+    // The next look may be half a second away, and until then the old directory would seem to be in use.
+    tab.setStatus({ state: 'starting', agent: null, cwd: launchDirOf(tab, opening) });
   }
 
   private async openPane(tab: Tab, opening: Opening, panes: BriefPane[], callerPane?: string): Promise<void> {
@@ -262,7 +264,7 @@ export class Lifecycle {
     const plan = {
       tabId: tab.id,
       name: tab.name,
-      cwd: opening.cwd ?? tab.record.cwd,
+      cwd: launchDirOf(tab, opening),
       session,
       argv: launch.argv,
       sink: this.sinkOf(tab),

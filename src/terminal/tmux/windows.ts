@@ -131,8 +131,9 @@ export function releasePane(tmux: Tmux, ref: PaneRef, closePipe: boolean): Promi
 export const killPane = (tmux: Tmux, ref: PaneRef): Promise<boolean> =>
   runIfOurs(tmux, ref, [['kill-pane', '-t', ref.pane]]);
 
-export const respawnPane = (tmux: Tmux, ref: PaneRef, argv: string[]): Promise<boolean> =>
-  runIfOurs(tmux, ref, [['respawn-pane', '-k', '-t', ref.pane, '--', ...argv]]);
+/** Without `-c`, tmux would start it where the pane was first opened, which may be a worktree that it has left. */
+export const respawnPane = (tmux: Tmux, ref: PaneRef, cwd: string, argv: string[]): Promise<boolean> =>
+  runIfOurs(tmux, ref, [['respawn-pane', '-k', '-t', ref.pane, '-c', literal(cwd), '--', ...argv]]);
 
 export const focusPane = (tmux: Tmux, ref: PaneRef): Promise<boolean> =>
   runIfOurs(tmux, ref, [
