@@ -200,7 +200,7 @@ function update(
   let now = tasks.commit(id, termsOf(run), order, { run: itemOf(planned, run) });
   if (task.phase.is === 'cancelled' && !goesAgain(task, run)) return;
   // What has needed the person or failed is taken up only for an edit of its own item.
-  const goesOn = isEdited || isOpen(now) || goesAgain(now, run);
+  const goesOn = isOpen(now) || goesAgain(now, run);
   if (hasBegun(task) && (isEdited || (hasNewContext && goesOn))) {
     const text = `The task has been edited, and now reads:\n\n${hasNewContext ? item.text : item.own}`;
     now = control.reply(now, { text, from });

@@ -106,8 +106,14 @@ export function howToMend(run: Run, what = 'a mend in the code'): string {
   return `${what} must be on ${branchOfRun(run)}${command}`;
 }
 
-export const checkOfRun = ({ settings }: Pick<Run, 'settings'>, command = settings.check): Check | undefined =>
-  command ? { command, timeoutMs: settings.checkTimeoutMs ?? CHECK_TIMEOUT_MS } : undefined;
+/** A command with the run's time limit for checks. */
+export const asCheckOf = ({ settings }: Pick<Run, 'settings'>, command: string): Check => ({
+  command,
+  timeoutMs: settings.checkTimeoutMs ?? CHECK_TIMEOUT_MS,
+});
+
+export const checkOfRun = (run: Pick<Run, 'settings'>): Check | undefined =>
+  run.settings.check ? asCheckOf(run, run.settings.check) : undefined;
 
 /** `--setup` runs where the person gave it. The config's `worktree_setup` runs at the top. */
 export const setUpOfRun = ({
@@ -118,9 +124,7 @@ export const setUpOfRun = ({
 
 /** With an item's own check first. */
 export const checksOfRun = (run: Pick<Run, 'settings'>, own?: string): Check[] =>
-  [...new Set<string | false>([own || false, run.settings.check ?? false])].flatMap(
-    (command) => checkOfRun(run, command) ?? [],
-  );
+  [...new Set([own, run.settings.check])].flatMap((command) => (command ? asCheckOf(run, command) : []));
 
 export class RunStore {
   readonly changed = new Topic<Run>();
