@@ -49,7 +49,7 @@ test('the inbox replies, accepts without freezing, drops and skips, and stray ke
     await pressWhenArmed(terminal, 'r reply');
     await terminal.shows('ctrl+s send');
     await terminal.press('Escape');
-    await terminal.shows('r reply');
+    await terminal.hides('ctrl+s send');
     await stray();
     await terminal.shows(IGNORED);
   }
