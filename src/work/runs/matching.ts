@@ -1,6 +1,7 @@
 // Says which items of a run's file are tasks that the run already has. To take a new item for one that is done is the
 // worst mistake, so a doubt gives `unsure`.
 import { firstSentence, LINK_TARGET, plainText, type RunItem } from './items.js';
+import type { Landing } from './run.js';
 
 export interface KnownTask {
   id: string;
@@ -260,12 +261,24 @@ export function isInOtherPlace(item: RunItem, task: KnownTask): boolean {
   return !item.hasOwnKey && (isUnderOther || shareLost(task.opening, item.opening) > 0.5);
 }
 
-export const hasEditedOpening = (item: RunItem, task: KnownTask): boolean => shareLost(task.opening, item.opening) > 0;
-
 /** An edit with new steps, or a sentence's worth of new words, may be new work. An item's own key says that it is not. */
 export function asksForMore(item: RunItem, task: KnownTask): boolean {
   const steps = ({ own }: RunItem | KnownTask) => own.match(/\[ \]/g)?.length ?? 0;
   const known = new Set(wordsOf(plainText(task.own)));
   const added = new Set(wordsOf(plainText(item.own)).filter((word) => !known.has(word)));
   return !item.hasOwnKey && (steps(item) > steps(task) || added.size > MOST_NEW_WORDS);
+}
+
+/** A stricter look at an open item whose task has landed, in which its place and its check count too. */
+export function likenessToLanded(match: Match, allLandings: Landing[]): Match['is'] {
+  if (match.is === 'new' || match.is === 'unsure') return match.is;
+  const { item, task, is } = match;
+  const landings = allLandings.filter((one) => one.task === task.id);
+  // Once a night's work is merged, the file may hold the next night's list.
+  const isMerged = landings.some((one) => one.isMerged);
+  const hasMoved = isInOtherPlace(item, task);
+  if ((is === 'edited' && asksForMore(item, task)) || (isMerged && hasMoved)) return 'unsure';
+  const hasNewCheck = !!item.check && landings.length > 0 && item.check !== landings.at(-1)?.ownCheck;
+  const hasNewOpening = isMerged && shareLost(task.opening, item.opening) > 0;
+  return hasMoved || hasNewCheck || hasNewOpening ? 'edited' : is;
 }

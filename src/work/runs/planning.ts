@@ -14,7 +14,7 @@ import { atLine } from '../queue/task-file.js';
 import type { NewTask } from '../tasks/store.js';
 import { type Task, timeLimitOf } from '../tasks/task.js';
 import type { RunItem } from './items.js';
-import { asksForMore, hasEditedOpening, isInOtherPlace, matchItems } from './matching.js';
+import { likenessToLanded, matchItems } from './matching.js';
 import { checkOfRun, placeOfRun, type Run, refOfRun } from './run.js';
 import type { RunServices } from './services.js';
 
@@ -52,23 +52,12 @@ export function planOf(run: Run, items: RunItem[], source: string, services: Run
     [...known.values()].flatMap((task) => (task.run ? { ...task.run, id: task.id } : [])),
   );
   const keys = new Set(run.tasks.filter(({ id }) => known.has(id)).map(({ key }) => key));
-  const merged = new Set(run.landings.flatMap(({ task, isMerged }) => (isMerged ? task : [])));
-  const lastLanding = new Map(run.landings.map((one) => [one.task, one]));
   const planned = matches.flatMap((match): Omit<Planned, 'after'> | [] => {
     const { item } = match;
     const task = match.is === 'new' ? undefined : known.get(match.task.id);
-    const done = task && match.is !== 'new' && hasLanded(task, run) && !item.ticked ? match.task : undefined;
-    const hasMoved = !!done && isInOtherPlace(item, done);
-    const landing = done && lastLanding.get(done.id);
-    const hasNewCheck = !!landing && !!item.check && item.check !== landing.ownCheck;
-    const isStale = !!done && (hasMoved || hasNewCheck || (merged.has(done.id) && hasEditedOpening(item, done)));
-    // Once a night's work is merged, the file may hold the next night's list.
-    const isUnsure =
-      match.is === 'unsure' ||
-      (match.is === 'edited' && asksForMore(item, match.task)) ||
-      (hasMoved && merged.has(done.id));
-    if (task?.run && (!isUnsure || !hasLanded(task, run) || item.ticked))
-      return { item, id: task.id, key: task.run.key, task, isEdited: match.is !== 'same' || isStale };
+    const is = task && hasLanded(task, run) && !item.ticked ? likenessToLanded(match, run.landings) : undefined;
+    if (task?.run && is !== 'unsure')
+      return { item, id: task.id, key: task.run.key, task, isEdited: (is ?? match.is) !== 'same' };
     // The steps of an item become items themselves when it is ticked, but they were done with it.
     const whole = match.is === 'new' && known.get(match.partOf?.id ?? '');
     if (item.ticked || (whole && hasLanded(whole, run))) return [];
