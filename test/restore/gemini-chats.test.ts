@@ -34,6 +34,22 @@ test('the chat is the one whose last prompt the pane shows last, and Ctrl-L is n
   expect(await current(' > yes\n$ gemini\n Gemini CLI v1.0\n')).toBeUndefined();
 });
 
+test('/clear is known from the scrollback when another gemini has deleted the chat that it began', async () => {
+  const { chat, current } = project();
+  chat(ONE, header(ONE) + prompt('go on'));
+  const banner = ' ▝▜▄     Gemini CLI v0.72.0\n';
+  const footer = (draft) =>
+    `   ? for shortcuts\n──────────\n Shift+Tab to accept edits\n${draft} workspace (/directory)\n`;
+  const emptied = (above, draft = '') =>
+    current(`${banner}${above}${footer(draft)}${banner}${footer('')}`, { known: ONE });
+  expect(await emptied(' > go on\n✦ Good.\n > /clear\n')).toBeUndefined();
+  expect(await emptied(' > go on\n✦ Good.\n > /new\n')).toBeUndefined();
+  expect(await emptied(` > go on\n✦ Good.\n > /clear\n${footer('')}${banner}`), 'drawn twice').toBeUndefined();
+  expect(await emptied(' > go on\n✦ Good.\n'), 'Ctrl-L').toBe(ONE);
+  expect(await emptied(' > go on\n✦ Good.\n', ' > /clear\n'), 'Ctrl-L over a draft').toBe(ONE);
+  expect(await emptied(' > yes\n✦ Good.\n > /clear\n'), 'the /clear that began this chat').toBe(ONE);
+});
+
 test('a chat whose prompts were all taken back is not resumed', () => {
   const { chat, hasHistory } = project();
   const said = (id) => line({ id, type: 'user', content: [{ text: id }] });

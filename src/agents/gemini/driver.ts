@@ -25,6 +25,8 @@ const MOST_CANDIDATES = 40;
 const LAG_MS = 5000;
 const OUT_OF_QUOTA_OR_CAPACITY = /^(Usage limit reached|We are currently experiencing high demand)/;
 const BANNER = /Gemini CLI v\d/;
+/** In a fingerprint: the command as it was sent, above the composer's rule, and not as a draft below it. */
+const SENT_CLEAR = />\/(clear|new)[^✦>]*─/;
 
 const homeOf = (agent: AgentProcess) => join(agentDir(agent, 'GEMINI_CLI_HOME', ''), '.gemini');
 
@@ -69,18 +71,22 @@ export const gemini: Driver = {
   // Gemini holds no file open and writes no pid, so the chat is identified by the last prompt in the pane.
   async current(agent, hints) {
     const chats = unclaimed(chatFiles(agent), hints);
-    // What stands above the banner is from an earlier run in the same shell.
-    const shown = fingerprint((await hints.shown()).split(BANNER).at(-1) ?? '');
+    // What stands above the banner is from an earlier run in the same shell, or from before the screen was emptied.
+    const parts = (await hints.shown()).split(BANNER).map(fingerprint);
+    const [earlier, shown] = [parts.slice(0, -1).join(''), parts.at(-1) ?? ''];
     const fitting = shownLast(chats, shown, ({ lastPrompt }) => (lastPrompt === undefined ? '' : `>${lastPrompt}`));
     const isKnown = ({ file }: Chat) => isChatOf(file, hints.known ?? '');
     if (fitting.length > 0) return fitting.some(isKnown) ? hints.known : fitting[0]?.id;
 
     // /clear empties the screen and begins a chat. Ctrl-L only empties the screen.
-    const used = chats.some((chat) => isKnown(chat) && chat.lastPrompt !== undefined);
+    const lastPrompt = chats.find((chat) => isKnown(chat) && chat.lastPrompt !== undefined)?.lastPrompt;
+    if (lastPrompt === undefined || shown.includes('✦')) return hints.known;
     const begun = chats.some(
       (chat) => !isKnown(chat) && chat.lastPrompt === undefined && chat.startedAt > hints.askedAt - LAG_MS,
     );
-    return used && begun && !shown.includes('✦') ? undefined : hints.known;
+    // Another gemini that starts here deletes the empty chat, and then only the scrollback tells.
+    const promptAt = earlier.lastIndexOf(`>${lastPrompt}`);
+    return begun || (promptAt >= 0 && SENT_CLEAR.test(earlier.slice(promptAt))) ? undefined : hints.known;
   },
 
   candidates: async (agent, since) =>
