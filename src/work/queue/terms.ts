@@ -5,7 +5,7 @@ import { callerTab, selectTab } from '../../core/tabs/select.js';
 import { CsError } from '../../protocol/errors.js';
 import type { Terms } from '../../protocol/methods/tasks.js';
 import { isSameChoice } from '../tasks/forms/choice.js';
-import { CHECK_TIMEOUT_MS, type Form, type TaskRequest } from '../tasks/task.js';
+import { type Form, type TaskRequest, timedCheck } from '../tasks/task.js';
 import { addressOf, type Sender } from './destination.js';
 import type { Receipts } from './receipts.js';
 import type { WorkServices } from './services.js';
@@ -44,8 +44,8 @@ export async function sharedTermsOf(terms: Terms, call: Sender, services: WorkSe
   };
 }
 
-export const checkOf = (command: string | undefined, { checkTimeoutMs }: Terms): TaskRequest['check'] =>
-  command === undefined ? undefined : { command, timeoutMs: checkTimeoutMs ?? CHECK_TIMEOUT_MS };
+export const checkOf = (command: string | undefined, terms: Terms): TaskRequest['check'] =>
+  command === undefined ? undefined : timedCheck(command, terms);
 
 /** The id of the message with that id, or with that key in the tab or pool `home`. */
 export function dependencyNamed(name: string, home: string, call: Sender, receipts: Receipts): string {

@@ -8,7 +8,7 @@ import { isDirectory } from '../../base/system/files.js';
 import type { RunSettings, SentFrom } from '../../protocol/methods/runs.js';
 import { slugOf } from '../../protocol/text.js';
 import type { Place } from '../pools/pools.js';
-import { CHECK_TIMEOUT_MS } from '../tasks/task.js';
+import { timedCheck } from '../tasks/task.js';
 import { BRANCH_PREFIX } from '../worktrees/branch-store.js';
 import type { Check } from '../worktrees/scratch.js';
 
@@ -106,14 +106,8 @@ export function howToMend(run: Run, what = 'a mend in the code'): string {
   return `${what} must be on ${branchOfRun(run)}${command}`;
 }
 
-/** A command with the run's time limit for checks. */
-export const asCheckOf = ({ settings }: Pick<Run, 'settings'>, command: string): Check => ({
-  command,
-  timeoutMs: settings.checkTimeoutMs ?? CHECK_TIMEOUT_MS,
-});
-
 export const checkOfRun = (run: Pick<Run, 'settings'>): Check | undefined =>
-  run.settings.check ? asCheckOf(run, run.settings.check) : undefined;
+  run.settings.check ? timedCheck(run.settings.check, run.settings) : undefined;
 
 /** `--setup` runs where the person gave it. The config's `worktree_setup` runs at the top. */
 export const setUpOfRun = ({
@@ -124,7 +118,7 @@ export const setUpOfRun = ({
 
 /** With an item's own check first. */
 export const checksOfRun = (run: Pick<Run, 'settings'>, own?: string): Check[] =>
-  [...new Set([own, run.settings.check])].flatMap((command) => (command ? asCheckOf(run, command) : []));
+  [...new Set([own, run.settings.check])].flatMap((command) => (command ? timedCheck(command, run.settings) : []));
 
 export class RunStore {
   readonly changed = new Topic<Run>();

@@ -4,9 +4,10 @@ import type { Git } from '../../base/git/git.js';
 import { named } from '../../base/git/status.js';
 import type { Flag } from '../../protocol/views.js';
 import type { Job } from '../tasks/job.js';
+import { timedCheck } from '../tasks/task.js';
 import type { ScratchWorktree } from '../worktrees/scratch.js';
 import { type Change, changesBetween } from '../worktrees/trees.js';
-import { asCheckOf, type Run } from './run.js';
+import type { Run } from './run.js';
 
 /** For the files that other tasks have changed, and that this one puts back as they were before the run. */
 export async function flagsOfUndoing({ task, services }: Job, run: Run, git: Git, changes: Change[]): Promise<Flag[]> {
@@ -43,7 +44,8 @@ export async function flagsOfBrokenChecks(
       const item = services.tasks.get(id)?.run;
       if (item?.check && item.check !== task.run?.check) keyOfCheck.set(item.check, item.key);
     }
-  const fails = async (command: string) => (await scratch.run(asCheckOf(run, command), signal)).exitCode !== 0;
+  const fails = async (command: string) =>
+    (await scratch.run(timedCheck(command, run.settings), signal)).exitCode !== 0;
   const failing: string[] = [];
   for (const command of keyOfCheck.keys()) if (await fails(command)) failing.push(command);
   if (failing.length > 0) await scratch.check(head, [], signal);

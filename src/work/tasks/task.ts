@@ -10,8 +10,14 @@ import { BRANCH_PREFIX } from '../worktrees/branch-store.js';
 
 export const DEFAULT_TRIES = 3;
 const BRANCH_TIME_LIMIT_MS = 2 * 3_600_000;
-export const CHECK_TIMEOUT_MS = 30 * 60_000;
+const CHECK_TIMEOUT_MS = 30 * 60_000;
 const QUOTED_CHARACTERS = 300;
+
+/** A command with the time limit for checks that a request or a run has set. */
+export const timedCheck = (command: string, { checkTimeoutMs }: { checkTimeoutMs?: number }) => ({
+  command,
+  timeoutMs: checkTimeoutMs ?? CHECK_TIMEOUT_MS,
+});
 
 const form = z.union([z.object({ choices: z.array(z.string()) }), z.object({ schema: z.string() })]);
 
