@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import type { Entry } from '../base/system/process-table.js';
 import { processEnvironment } from '../base/system/processes.js';
 
 /** One agent, and where it keeps its files. One that has exited has no `pids`. */
@@ -32,3 +33,14 @@ export const notRunning = (cwd = process.cwd(), env: AgentProcess['env'] = proce
   cwd,
   env,
 });
+
+/**
+ * The part of a pane's process tree that is the agent's own, and no command of its model's. Agents run commands in
+ * sessions of their own. They keep their helpers on the pane's terminal, except those that `isOwnHelper` recognises.
+ */
+export function ownProcesses(tree: Entry[], isOwnHelper?: (argv: string[]) => boolean): Entry[] {
+  const helperGroups = tree.filter(({ argv }) => isOwnHelper?.(argv)).map(({ pid }) => pid);
+  return tree.filter(
+    ({ terminalGroup, group }) => terminalGroup === tree[0]?.terminalGroup || helperGroups.includes(group),
+  );
+}

@@ -1,6 +1,7 @@
 // Unblocks an unattended agent by declining its offers or restarting it.
 import { readDialog } from '../../agents/dialog.js';
 import { driverOf } from '../../agents/drivers.js';
+import { ownProcesses } from '../../agents/process.js';
 import { report } from '../../base/system/diagnostics.js';
 import { modifiedAt } from '../../base/system/files.js';
 import { processTree } from '../../base/system/processes.js';
@@ -61,9 +62,7 @@ export class Unattended {
     if (adopted || !harness || !agent?.reading.composer?.empty || pane.inMode || this.unresumable === launchedAt)
       return false;
     const tree = await processTree(pane.pid);
-    const helpers = tree.filter(({ argv }) => driverOf(agent.profile)?.isOwnHelper?.(argv)).map(({ group }) => group);
-    if (tree.some(({ terminalGroup, group }) => terminalGroup !== tree[0]?.terminalGroup && !helpers.includes(group)))
-      return false;
+    if (ownProcesses(tree, driverOf(agent.profile)?.isOwnHelper).length < tree.length) return false;
     return services.resume(tab).then(
       () => true,
       (error) => {

@@ -1,5 +1,5 @@
 import { copyFileSync, existsSync, rmSync } from 'node:fs';
-import { environmentOf } from '../../agents/process.js';
+import { environmentOf, ownProcesses } from '../../agents/process.js';
 import { isOver, replyOf, type Work, worksOf } from '../../agents/work.js';
 import { checkoutAround } from '../../base/git/layout.js';
 import { pause } from '../../base/system/async.js';
@@ -162,13 +162,10 @@ export class TabAsWorker implements Worker {
     return { cwd: agent?.place.cwd || record.conversation?.cwd || record.cwd, env: env as Record<string, string> };
   }
 
-  /** Agents run their commands in sessions of their own, and keep their helpers on the pane's terminal. */
   async agentProcesses(): Promise<number[]> {
     const { pane } = (await this.tab.observer.look()) ?? {};
     const tree = pane && !pane.dead ? await processTree(pane.pid) : [];
-    const isOwn = ({ terminalGroup, argv }: (typeof tree)[number]) =>
-      terminalGroup === tree[0]?.terminalGroup || this.source?.driver.isOwnHelper?.(argv);
-    return tree.filter(isOwn).map(({ pid }) => pid);
+    return ownProcesses(tree, this.source?.driver.isOwnHelper).map(({ pid }) => pid);
   }
 
   async conversation(taskId?: string): Promise<Conversation | undefined> {

@@ -4,9 +4,8 @@ import { Git } from '../../base/git/git.js';
 import { checkoutAround, TASK_FOLDER_PREFIX } from '../../base/git/layout.js';
 import type { Clock } from '../../base/system/clock.js';
 import { inheritable } from '../../base/system/environment.js';
-import { endProcesses, markedProcesses } from '../../base/system/process-marks.js';
-import type { Entry } from '../../base/system/process-table.js';
-import { programName, signalProcess } from '../../base/system/processes.js';
+import { endProcesses } from '../../base/system/process-marks.js';
+import { programName } from '../../base/system/processes.js';
 import type { ConfigFile } from '../../core/config/config.js';
 import type { Ledger } from '../../core/messages/ledger.js';
 import { isOpen } from '../../core/messages/message.js';
@@ -23,6 +22,7 @@ import { type Project, projectAt } from '../worktrees/project.js';
 import { TaskWorktree } from '../worktrees/task-worktree.js';
 import type { Health } from './health.js';
 import type { Prompts } from './prompts.js';
+import { findStrays, type Stray } from './strays.js';
 import { branchOf, currentAttempt, type Ending, type Task } from './task.js';
 import type { TaskLedger, Update } from './task-ledger.js';
 import type { Place, Worker, Workers } from './worker.js';
@@ -166,18 +166,10 @@ export class Job {
   }
 
   /** What the task's commands have left running, but not its agent or what set-up started. */
-  async findStrays(): Promise<(Entry & { isOfAgent: boolean })[]> {
+  async findStrays(): Promise<Stray[]> {
     const helpers = currentAttempt(this.task)?.helpers;
-    if (!helpers) return [];
-    const marked = await markedProcesses(this.task.id);
-    // Listed after the marked processes, since an agent may start short-lived helpers at any time.
-    const agent = (await this.worker?.agentProcesses()) ?? [];
-    const spared = new Set(helpers.filter((pid) => !agent.includes(pid)));
-    for (const pid of spared)
-      for (const child of marked.find((one) => one.pid === pid)?.children ?? []) spared.add(child);
-    return marked
-      .filter(({ pid }) => !spared.has(pid) && !agent.includes(pid) && signalProcess(pid, 0))
-      .map((stray) => ({ ...stray, isOfAgent: agent.includes(stray.parent) }));
+    const agentProcesses = async () => (await this.worker?.agentProcesses()) ?? [];
+    return helpers ? findStrays({ taskId: this.task.id, helpers, agentProcesses }) : [];
   }
 
   async endStrays(): Promise<{ names: string[]; wereOfAgent: boolean }> {
