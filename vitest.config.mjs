@@ -25,7 +25,7 @@ const LONG = [
 
 /** The part of the real agents' tests that CI has time for. */
 const SHORT =
-  'test/real/{contract,accounts,work,installed,night,pool-night,hard-night,runs,tasks,team,dash,nodes,codex-server}.test.ts';
+  'test/real/{contract,accounts,work,installed,night,hard-night,runs,tasks,team,dash,nodes,codex-server}.test.ts';
 
 /** Small files that run long. Vitest would start them last, and the other workers would wait. */
 const SLOW = /\/(hard-night|contract|crash|model|install)\.test\.ts$/;

@@ -2,65 +2,11 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { until } from '../support/index.js';
-import {
-  AGENTS,
-  labWorld,
-  NINE,
-  newMark,
-  personSubmits,
-  playModel,
-  raiseLimit,
-  turnsWith,
-  UNASKING_COMMANDS,
-  untilTurns,
-} from '../support/lab.mjs';
+import { labWorld, NINE, personSubmits, raiseLimit, turnsWith } from '../support/lab.mjs';
 import { isRunning } from '../support/stopped.js';
 import { endOf, filesOn, inMain, POOL, textIn, untilIn } from '../tasks/support.js';
 import { withCheckout } from '../teams/support.js';
-
-const COMMANDS = {
-  ...UNASKING_COMMANDS,
-  opencode: 'opencode --auto',
-  copilot: 'copilot --allow-all-tools --allow-all-paths',
-  qwen: 'qwen --yolo',
-  kimi: 'kimi --yolo',
-  kilo: 'kilo --auto',
-};
-
-/** A new project, which each agent is told to trust once, as a person would. */
-async function crewOfAgents(agents, env) {
-  const world = labWorld(env);
-  onTestFinished(() => world.destroy());
-  world.work = join(world.root, 'project');
-  mkdirSync(world.work);
-  return addAgents(withCheckout(world), agents);
-}
-
-async function addAgents(world, agents) {
-  for (const [name, agent] of Object.entries(agents)) {
-    await world.open(name, '-g', 'crew', '--command', COMMANDS[agent] ?? agent);
-    await until(
-      async () => {
-        for (const { id, options } of await world.json('dialog', 'list')) {
-          const lasting = options.findIndex((option) => /remember/.test(option));
-          const index = lasting >= 0 ? lasting : options.findIndex((option) => /^(Yes|Trust)/.test(option));
-          await world.run(['dialog', 'answer', id, `${index + 1}`]);
-        }
-        const { state, cwd } = await world.tab(name);
-        return state === 'idle' || cwd !== world.work;
-      },
-      `${name} to start`,
-      120_000,
-    );
-  }
-  return world;
-}
-
-function script(turns, otherwise) {
-  const mark = newMark();
-  onTestFinished(playModel(mark, turns, otherwise));
-  return mark;
-}
+import { addAgents, crewOfAgents, script } from './task-support.js';
 
 test.for(NINE)('%s does a task in a worktree with no dialog, mends it, and leaves nothing running', async (agent) => {
   const world = await crewOfAgents({ A: agent });
@@ -89,30 +35,6 @@ test.for(NINE)('%s does a task in a worktree with no dialog, mends it, and leave
   ]).toEqual([['work'], false, '']);
   expect((await world.json('history', 'one')).turns.map(({ reply }) => reply)).toEqual(['Done.', 'Mended.']);
   await world.untilTab('A', { cwd: world.work, state: 'idle' });
-});
-
-test("kilo does not ask about a slow first snapshot of a task's worktree", async () => {
-  // Every snapshot is then a slow one.
-  const world = await crewOfAgents({ A: 'kilo' }, { KILO_SNAPSHOT_TRACK_TIMEOUT_MS: '1' });
-  const mark = script(['[[do touch work]] [[say Done.]]']);
-  expect(await world.cs('ask', 'A', '--branch', 'one', '--max-hold', '40s', `Do ${mark}.`)).toBe('Done.');
-});
-
-test.for(AGENTS)("%s's question is answered in its own conversation, and a turn is cancelled", async (agent) => {
-  const world = await crewOfAgents({ A: agent });
-  const mark = script(['[[say Which database?]]', '[[do touch sqlite]] [[say Done.]]']);
-  const id = await world.cs('poke', 'A', '--branch', 'store', `Do ${mark}.`);
-  expect(await endOf(world, id)).toMatchObject({ reason: 'no-change', detail: 'it said: Which database?' });
-  await world.cs('task', 'reply', 'store', `Use SQLite, ${mark}_reply.`);
-  expect([(await endOf(world, id)).state, filesOn(world, 'cs/store')]).toEqual(['answered', ['sqlite']]);
-  expect(turnsWith(`${mark}_reply`)).toMatchObject([{ history: 1 }]);
-
-  const endless = newMark();
-  const other = await world.cs('poke', ...POOL, `${endless} [[sleep 600000]]`);
-  await untilTurns(endless, 1);
-  expect(await world.json('queue', 'cancel', other)).toMatchObject({ state: 'cancelled' });
-  await until(() => turnsWith(endless)[0].end);
-  expect(await world.cs('ask', 'A', '--max-hold', '30s', '[[say Free.]]')).toBe('Free.');
 });
 
 test('a task that a person denies something goes on to its check after their next turn', async () => {
