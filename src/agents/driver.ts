@@ -2,7 +2,7 @@ import type { Report } from './activity.js';
 import type { Grammar } from './arguments.js';
 import type { Reader } from './events.js';
 import type { McpSupport, Wiring } from './mcp-server.js';
-import type { AgentProcess } from './process.js';
+import type { AgentProcess, Helpers } from './process.js';
 import type { Table } from './run-settings.js';
 
 /** What `cs` knows that can tell one agent's conversation from its neighbour's. */
@@ -70,8 +70,7 @@ export interface Driver {
   optionPreview?: RegExp;
   /** Changes when someone signs in, unless the login is in the system's keychain. */
   loginFile?(agent: AgentProcess): string;
-  /** Recognises a child process that has left the terminal, and is the agent's own and no command of its model's. */
-  isOwnHelper?(argv: string[]): boolean;
+  helpers?: Helpers;
   report?(agent: AgentProcess): Report | undefined;
   /** Whether the composer over this `footer` is another conversation's, where the screen alone cannot tell. */
   showsAnother?(agent: AgentProcess, footer: string): Promise<boolean>;

@@ -34,13 +34,19 @@ export const notRunning = (cwd = process.cwd(), env: AgentProcess['env'] = proce
   env,
 });
 
-/**
- * The part of a pane's process tree that is the agent's own, and no command of its model's. Agents run commands in
- * sessions of their own. They keep their helpers on the pane's terminal, except those that `isOwnHelper` recognises.
- */
-export function ownProcesses(tree: Entry[], isOwnHelper?: (argv: string[]) => boolean): Entry[] {
-  const helperGroups = tree.filter(({ argv }) => isOwnHelper?.(argv)).map(({ pid }) => pid);
+/** How to recognise the processes that have left the terminal, and are the agent's own and no command of its model's. */
+export interface Helpers {
+  /** The process and all that stays in its process group. */
+  withGroup(argv: string[]): boolean;
+  /** The process alone, where a model's command could look the same. */
+  alone(argv: string[]): boolean;
+}
+
+/** The part of a pane's tree that is its agent's own. Agents run commands in sessions of their own, off the terminal. */
+export function ownProcesses(tree: Entry[], helpers?: Helpers): Entry[] {
+  const groups = tree.filter(({ argv }) => helpers?.withGroup(argv)).map(({ pid }) => pid);
   return tree.filter(
-    ({ terminalGroup, group }) => terminalGroup === tree[0]?.terminalGroup || helperGroups.includes(group),
+    ({ terminalGroup, group, argv }) =>
+      terminalGroup === tree[0]?.terminalGroup || groups.includes(group) || helpers?.alone(argv),
   );
 }

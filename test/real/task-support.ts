@@ -12,6 +12,7 @@ const COMMANDS = {
   qwen: 'qwen --yolo',
   kimi: 'kimi --yolo',
   kilo: 'kilo --auto',
+  opencode2: 'opencode2 --auto',
 };
 
 /** A new project, which each agent is told to trust once, as a person would. */

@@ -113,3 +113,16 @@ test("claude's background command is ended, it may then finish, and it cannot le
     ['early', 'finished'],
   ]);
 });
+
+test("opencode2's background git command is not taken for one of its snapshots", async () => {
+  const world = await crewOfAgents({ A: 'opencode2' });
+  inMain(world, 'config', 'alias.generate', '!echo half >out; sleep 600');
+  const call = JSON.stringify({ command: 'git generate', background: true });
+  const mark = script(
+    [`[[tool shell ${call}]] [[do until test -s out; do sleep 0.1; done]] [[say Waiting for it.]]`],
+    '[[do echo whole >out]]',
+  );
+  const receipt = await endOf(world, await world.cs('poke', 'A', '--branch', 'one', `Do ${mark}.`));
+  expect(receipt).toMatchObject({ state: 'answered', turns: 2, flags: [{ kind: 'strays' }] });
+  expect(inMain(world, 'show', 'cs/one:out')).toBe('whole');
+});

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
+import { kilo } from '../../src/agents/kilo/driver.js';
 import { ownProcesses } from '../../src/agents/process.js';
 import { markingLine } from '../../src/base/system/process-marks.js';
 import { processesAmong, signalProcess } from '../../src/base/system/processes.js';
@@ -37,33 +38,35 @@ test("a helper that ends before the agent's processes are listed is no stray", a
   expect(await findStrays({ taskId, helpers: [], agentProcesses })).toEqual([]);
 });
 
-test('a helper that is slow to start its program is no stray', async () => {
+test('a child that has yet to start its program is a stray only if it never does', async () => {
   const taskId = randomId();
-  const { agent } = await agentWithChild(taskId, '(sleep 600; :)', 'sh');
-  const own = async () => (await processesAmong()).filter(({ group, forked }) => group === agent && !forked);
-  await until(async () => (await own()).length === 2);
-  const agentProcesses = async () => (await own()).map(({ pid }) => pid);
+  const { agent, child } = await agentWithChild(taskId, '(sleep 600; :)', 'sh');
+  const started = async () => (await processesAmong()).filter(({ group, forked }) => group === agent && !forked);
+  const own = await until(async () => (await started()).length === 2 && started());
+  const pids = own.map(({ pid }) => pid);
+  expect(await findStrays({ taskId, helpers: [], agentProcesses: async () => pids })).toMatchObject([{ pid: child }]);
+  let looks = 0;
+  const agentProcesses = async () => (++looks > 3 ? [...pids, child] : pids);
   expect(await findStrays({ taskId, helpers: [], agentProcesses })).toEqual([]);
 });
 
-test('a command that is in a new process at every look is a stray', async () => {
+test('what has left the agent is a stray at first sight, as a command may go on in a new process', async () => {
   const taskId = randomId();
-  let latest = await agentWithChild(taskId, 'sleep 600', 'sleep');
-  const agentProcesses = async () => {
-    await Promise.all([latest.agent, latest.child].map(end));
-    latest = await agentWithChild(taskId, 'sleep 600', 'sleep');
-    return [];
-  };
-  expect(await findStrays({ taskId, helpers: [], agentProcesses })).toHaveLength(2);
+  const { agent, child } = await agentWithChild(taskId, 'sleep 600', 'sleep');
+  await end(agent);
+  let looks = 0;
+  const agentProcesses = async () => (++looks > 1 ? end(child).then(() => []) : []);
+  expect(await findStrays({ taskId, helpers: [], agentProcesses })).toMatchObject([{ pid: child, isOfAgent: false }]);
 });
 
-test("what a helper starts is the agent's own, and a helper's program inside a command is not", () => {
+test("a snapshot's filter is the agent's own, and the hook of a model's git command is not", () => {
+  const snapshots = '/home/me/.local/share/kilo/snapshot/6039/b516';
   const tree = [
     { pid: 1, group: 1, terminalGroup: 1, argv: ['kilo'] },
-    { pid: 2, group: 2, terminalGroup: -1, argv: ['git', 'add'] },
+    { pid: 2, group: 2, terminalGroup: -1, argv: ['git', '--git-dir', snapshots, 'add', '--all'] },
     { pid: 3, group: 2, terminalGroup: -1, argv: ['git-lfs', 'filter-process'] },
-    { pid: 4, group: 4, terminalGroup: -1, argv: ['npm', 'test'] },
-    { pid: 5, group: 4, terminalGroup: -1, argv: ['git', 'status'] },
+    { pid: 4, group: 4, terminalGroup: -1, argv: ['git', 'commit'] },
+    { pid: 5, group: 4, terminalGroup: -1, argv: ['sh', '.git/hooks/pre-commit'] },
   ];
-  expect(ownProcesses(tree, ([program]) => program === 'git').map(({ pid }) => pid)).toEqual([1, 2, 3]);
+  expect(ownProcesses(tree, kilo.helpers).map(({ pid }) => pid)).toEqual([1, 2, 3, 4]);
 });

@@ -71,6 +71,10 @@ async function install(name: string): Promise<void> {
   await runMcpCommand(name, 'add', ...(stdout?.match(/--global\b/) ?? []), SERVER_NAME, '--', ...MCP_ARGV);
 }
 
+const isServer = (argv: string[]) => argv[1] === 'serve' && argv.includes('--stdio');
+const isGit = (argv: string[]) => basename(argv[0] ?? '') === 'git';
+const isSnapshot = (argv: string[]) => isGit(argv) && /--git-dir .*\/(opencode|kilo)\/snapshot\//.test(argv.join(' '));
+
 export const driverFor = ({ name, topic: inTitle, logo }: Fork): Driver => ({
   homeVariables: ['XDG_DATA_HOME', `${name.toUpperCase()}_DB`],
   markerVariables: new RegExp(`^${name.toUpperCase()}(_PID|_SESSION_ID)?$`),
@@ -94,7 +98,7 @@ export const driverFor = ({ name, topic: inTitle, logo }: Fork): Driver => ({
   loginFile: (agent) => join(dataDir(name, agent), 'auth.json'),
   optionPreview: /^This will always allow\b/m,
   // Opencode runs a server, and takes snapshots with git even after a turn.
-  isOwnHelper: (argv) => (argv[1] === 'serve' && argv.includes('--stdio')) || basename(argv[0] ?? '') === 'git',
+  helpers: { withGroup: (argv) => isServer(argv) || isSnapshot(argv), alone: isGit },
 
   // Nothing says which process has which session, so it is the one whose title and last prompt the pane shows.
   async current(agent, { known, taken, title, shown }) {

@@ -62,7 +62,7 @@ export class Unattended {
     if (adopted || !harness || !agent?.reading.composer?.empty || pane.inMode || this.unresumable === launchedAt)
       return false;
     const tree = await processTree(pane.pid);
-    if (ownProcesses(tree, driverOf(agent.profile)?.isOwnHelper).length < tree.length) return false;
+    if (ownProcesses(tree, driverOf(agent.profile)?.helpers).length < tree.length) return false;
     return services.resume(tab).then(
       () => true,
       (error) => {

@@ -165,7 +165,7 @@ export class TabAsWorker implements Worker {
   async agentProcesses(): Promise<number[]> {
     const { pane } = (await this.tab.observer.look()) ?? {};
     const tree = pane && !pane.dead ? await processTree(pane.pid) : [];
-    return ownProcesses(tree, this.source?.driver.isOwnHelper).map(({ pid }) => pid);
+    return ownProcesses(tree, this.source?.driver.helpers).map(({ pid }) => pid);
   }
 
   async conversation(taskId?: string): Promise<Conversation | undefined> {

@@ -2,6 +2,7 @@
 import { pause } from '../../base/system/async.js';
 import { markedProcesses } from '../../base/system/process-marks.js';
 import type { Entry } from '../../base/system/process-table.js';
+import { signalProcess } from '../../base/system/processes.js';
 
 export type Stray = Entry & { isOfAgent: boolean };
 
@@ -15,30 +16,41 @@ interface Search {
 const BETWEEN_LOOKS_MS = 100;
 const MOST_LOOKS = 10;
 
-async function look({ taskId, helpers, agentProcesses }: Search): Promise<Stray[]> {
+async function look({ taskId, helpers, agentProcesses }: Search): Promise<{ underAgent: Stray[]; detached: Stray[] }> {
   const marked = await markedProcesses(taskId);
   const agent = await agentProcesses();
-  const spared = new Set(helpers.filter((pid) => !agent.includes(pid)));
-  for (const pid of spared)
-    for (const child of marked.find((one) => one.pid === pid)?.children ?? []) spared.add(child);
-  return marked
-    .filter(({ pid }) => !spared.has(pid) && !agent.includes(pid))
+  const withDescendants = (pids: number[]) => {
+    const all = new Set(pids);
+    for (const pid of all) for (const child of marked) if (child.parent === pid) all.add(child.pid);
+    return all;
+  };
+  const spared = withDescendants(helpers.filter((pid) => !agent.includes(pid)));
+  const family = withDescendants(agent);
+  const others = marked
+    .filter(({ pid }) => !spared.has(pid) && !agent.includes(pid) && signalProcess(pid, 0))
     .map((stray) => ({ ...stray, isOfAgent: agent.includes(stray.parent) }));
+  return {
+    underAgent: others.filter(({ pid }) => family.has(pid)),
+    detached: others.filter(({ pid }) => !family.has(pid)),
+  };
 }
 
 /** A process that is ending has no arguments, and an agent's child that has yet to run a program has the agent's. */
 const showsItsProgram = ({ argv, forked, isOfAgent }: Stray) => argv.some(Boolean) && !(forked && isOfAgent);
 
-/** A helper that starts or ends during one look passes for a stray in it, so a stray must be in two looks in a row. */
+const inBoth = (earlier: Stray[], later: Stray[]) => later.filter(({ pid }) => earlier.some((one) => one.pid === pid));
+
+/**
+ * A helper that starts or ends during one look passes for a stray in it, so what is under the agent must be in two.
+ * What has left the agent counts at once, as it may be in another process by the next look.
+ */
 export async function findStrays(search: Search): Promise<Stray[]> {
-  let seen = await look(search);
-  for (let looks = 1; seen.length > 0 && looks < MOST_LOOKS; looks++) {
-    const earlier = seen.filter(showsItsProgram).map(({ pid }) => pid);
+  const looks: Stray[][] = [];
+  for (;;) {
+    const { underAgent, detached } = await look(search);
+    const lasting = inBoth(looks.at(-1)?.filter(showsItsProgram) ?? [], underAgent.filter(showsItsProgram));
+    if (detached.length > 0 || lasting.length > 0 || underAgent.length === 0) return [...detached, ...lasting];
+    if (looks.push(underAgent) === MOST_LOOKS) return looks.reduce(inBoth);
     await pause(BETWEEN_LOOKS_MS);
-    seen = await look(search);
-    const lasting = seen.filter((stray) => showsItsProgram(stray) && earlier.includes(stray.pid));
-    if (lasting.length > 0) return lasting;
   }
-  // Something starts one short process after another. Unless that is the agent, it is a command that restarts itself.
-  return seen.filter(({ isOfAgent }) => !isOfAgent);
 }
