@@ -1,5 +1,6 @@
 // These agents retry for minutes before they give up, so they run side by side.
 import { test } from 'vitest';
+import { signalProcess } from '../../src/base/system/processes.js';
 import {
   labWorld,
   modelEvents,
@@ -96,7 +97,7 @@ test.concurrent.for(FIVE)('%s: --persist through a kill in mid-turn', async (age
   const { world, mark } = await opened(onTestFinished, agent, '--restart');
   const id = await world.cs('poke', 'A', '--persist', `${mark}_killed [[await ${mark}]]`);
   await untilTurns(mark, 1);
-  for (const pid of await world.pidsOf('A')) process.kill(pid, 'SIGKILL');
+  for (const pid of await world.pidsOf('A')) signalProcess(pid, 'SIGKILL');
   release(mark);
   const receipt = await world.json('queue', 'wait', id, '--reply');
   expect(receipt).toMatchObject(carriedOn(agent));

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'vitest';
+import { signalProcess } from '../../src/base/system/processes.js';
 import { labWorld, newMark, turnsWith, UNASKING_COMMANDS } from '../support/lab.mjs';
 import { stopProcess } from '../support/stopped.js';
 import { until } from '../support/world.mjs';
@@ -8,7 +9,7 @@ import { until } from '../support/world.mjs';
 const ENDINGS = {
   'the server is lost': (world) => world.killServer(),
   'the agent is killed': (_, pids) => {
-    for (const pid of pids) process.kill(pid, 'SIGKILL');
+    for (const pid of pids) signalProcess(pid, 'SIGKILL');
   },
 };
 

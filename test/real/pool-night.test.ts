@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { signalProcess } from '../../src/base/system/processes.js';
 import { until } from '../support/index.js';
 import { labWorld, newMark, raiseLimit, release, turnsWith, UNASKING_COMMANDS } from '../support/lab.mjs';
 import { seeded } from '../support/seeded.mjs';
@@ -84,7 +85,7 @@ test('60 tasks are each done once, through a limit, a killed agent, a dialog, da
 
   await until(() => turnsWith(`${mark}_24_`).length > 0, 'the task that waits', LONG_MS);
   const { tab: doomed } = await world.json('queue', 'show', ids[24]);
-  for (const pid of await world.pidsOf(doomed)) process.kill(pid, 'SIGKILL');
+  for (const pid of await world.pidsOf(doomed)) signalProcess(pid, 'SIGKILL');
   await until(() => turnsWith(`${mark}_24_`)[0].end, `the agent in ${doomed} to hang up`);
   release(mark);
   await untilDone(30);

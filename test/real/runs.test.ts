@@ -1,9 +1,10 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { signalProcess } from '../../src/base/system/processes.js';
 import { expectNothingLeft, landedOn, statesOf, untilAtRest, untilRun } from '../runs/support.js';
 import { until } from '../support/index.js';
-import { newMark, playModel, raiseFault, raiseLimit, turnsWith } from '../support/lab.mjs';
+import { newMark, playModel, raiseFault, raiseLimit, release, turnsWith } from '../support/lab.mjs';
 import { filesOn, inMain } from '../tasks/support.js';
 import { expectRefusal, labProject, PREFLIGHT, played, runInLab, SANDBOXED, trust } from './run-support.js';
 
@@ -188,7 +189,8 @@ describe.for([SANDBOXED, SANDBOXED.toReversed()])('%s writes and %s reviews', ([
 
   test('a reviewer that is limited, and one that dies, only delay', async () => {
     const world = await trust(labProject(), author, reviewer);
-    const item = reviewed('one', '[[sleep 2000]] [[say APPROVE]]');
+    const killed = newMark();
+    const item = reviewed('one', `[[await ${killed}]] [[say APPROVE]]`);
     const lift = raiseLimit(reviewer, { mark: item.mark });
     onTestFinished(lift);
     const running = runInLab(world, [item], ...flags);
@@ -197,7 +199,8 @@ describe.for([SANDBOXED, SANDBOXED.toReversed()])('%s writes and %s reviews', ([
     lift();
     await world.cs('queue', 'resume', 'todo-review');
     await until(async () => (await world.tab('todo-review')).state === 'busy');
-    for (const pid of await world.pidsOf('todo-review')) process.kill(pid, 'SIGKILL');
+    for (const pid of await world.pidsOf('todo-review')) signalProcess(pid, 'SIGKILL');
+    release(killed);
     expect(statesOf(await running)).toEqual({ one: 'landed' });
     await expectNothingLeft(world);
   });

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { signalProcess } from '../../src/base/system/processes.js';
 import { until } from '../support/index.js';
 import {
   ALL_AGENTS,
@@ -164,7 +165,7 @@ describe.each(ALL_AGENTS)('%s', (agent) => {
     expect(await mcp.call('read_history', { id: 'A', limit: 3 })).toEqual({ turns });
 
     const { signals } = await world.json('explain', 'A');
-    for (const pid of signals.program.match(/(?<=pid )\d+/g).reverse()) process.kill(Number(pid), 'SIGKILL');
+    for (const pid of signals.program.match(/(?<=pid )\d+/g).reverse()) signalProcess(Number(pid), 'SIGKILL');
     await world.untilTab('A', { state: 'exited' });
     await world.killDaemon();
     expect(await world.json('history', 'A', '-n', '3')).toEqual({ turns });
@@ -267,7 +268,7 @@ test('codex: work ends with its process, even if another has taken its place', a
   const id = await world.cs('poke', 'A', `[[tool spawn_agent {"message":"[[await ${mark}]]"}]] [[say Started.]]`);
   await until(async () => (await world.json('explain', 'A')).signals.subagents && turnsWith(mark).length === 2);
   const pids = (await world.json('explain', 'A')).signals.program.match(/(?<=pid )\d+/g);
-  for (const pid of pids.slice(1).reverse()) process.kill(Number(pid), 'SIGKILL');
+  for (const pid of pids.slice(1).reverse()) signalProcess(Number(pid), 'SIGKILL');
   const { stderr } = await world.run(['queue', 'wait', id, '--reply', '--timeout', '1m']);
   expect(stderr).toContain('failed (exited)');
 });
