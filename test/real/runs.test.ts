@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { signalProcess } from '../../src/base/system/processes.js';
 import { expectNothingLeft, landedOn, statesOf, untilAtRest, untilRun } from '../runs/support.js';
 import { until } from '../support/index.js';
-import { newMark, playModel, raiseFault, raiseLimit, release, turnsWith } from '../support/lab.mjs';
+import { newMark, playModel, raiseFault, raiseLimit, release, turnsWith, withhold } from '../support/lab.mjs';
 import { filesOn, inMain } from '../tasks/support.js';
 import { expectRefusal, labProject, PREFLIGHT, played, runInLab, SANDBOXED, trust } from './run-support.js';
 
@@ -189,18 +189,21 @@ describe.for([SANDBOXED, SANDBOXED.toReversed()])('%s writes and %s reviews', ([
 
   test('a reviewer that is limited, and one that dies, only delay', async () => {
     const world = await trust(labProject(), author, reviewer);
-    const killed = newMark();
-    const item = reviewed('one', `[[await ${killed}]] [[say APPROVE]]`);
+    const verdict = newMark();
+    // The mock would otherwise wait before it refuses.
+    release(verdict);
+    const item = reviewed('one', `[[await ${verdict}]] [[say APPROVE]]`);
     const lift = raiseLimit(reviewer, { mark: item.mark });
     onTestFinished(lift);
     const running = runInLab(world, [item], ...flags);
     await untilRun(world, (run) => run?.limited.some(({ agent }) => agent === reviewer), 'todo', 180_000);
     expect(landedOn(world)).toEqual([]);
+    withhold(verdict);
     lift();
     await world.cs('queue', 'resume', 'todo-review');
     await until(async () => (await world.tab('todo-review')).state === 'busy');
     for (const pid of await world.pidsOf('todo-review')) signalProcess(pid, 'SIGKILL');
-    release(killed);
+    release(verdict);
     expect(statesOf(await running)).toEqual({ one: 'landed' });
     await expectNothingLeft(world);
   });

@@ -45,6 +45,9 @@ export const newMark = () => `k${Math.random().toString(36).slice(2, 9)}`;
 /** Lets a turn with `[[await MARK]]` go on. */
 export const release = (mark) => writeFileSync(join(dirname(process.env.LAB_LOG), mark), '');
 
+/** Makes later turns with `[[await MARK]]` wait again. */
+export const withhold = (mark) => rmSync(join(dirname(process.env.LAB_LOG), mark));
+
 /** Scripts each conversation from its first prompt that holds `match`, until the returned function is called. */
 export function playModel(match, turns, otherwise) {
   const file = join(dirname(process.env.LAB_LOG), `script.${newMark()}.json`);
