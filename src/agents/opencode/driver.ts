@@ -1,6 +1,7 @@
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import { parseJson } from '../../base/system/expected.js';
+import { programName } from '../../base/system/processes.js';
 import type { Driver } from '../driver.js';
 import type { ConversationEvent } from '../events.js';
 import { fingerprint, promptStart, shownLast } from '../fingerprint.js';
@@ -72,7 +73,7 @@ async function install(name: string): Promise<void> {
 }
 
 const isServer = (argv: string[]) => argv[1] === 'serve' && argv.includes('--stdio');
-const isGit = (argv: string[]) => basename(argv[0] ?? '') === 'git';
+const isGit = (argv: string[]) => programName({ argv }) === 'git';
 const isSnapshot = (argv: string[]) => isGit(argv) && /--git-dir .*\/(opencode|kilo)\/snapshot\//.test(argv.join(' '));
 
 export const driverFor = ({ name, topic: inTitle, logo }: Fork): Driver => ({

@@ -35,13 +35,19 @@ const isShared = (entry: Entry) =>
   /^tmux\b/.test(programName(entry)) ||
   entry.argv.some((word) => basename(word) === 'daemon.mjs' && existsSync(join(dirname(word), 'daemon-start.cjs')));
 
+/** Those pids, and what descends from them by way of the processes `among`. */
+export function withDescendants(pids: number[], among: Entry[]): Set<number> {
+  const all = new Set(pids);
+  for (const pid of all) for (const child of among) if (child.parent === pid) all.add(child.pid);
+  return all;
+}
+
 /** The running processes with that mark, other than tmux and `cs`'s daemon. */
 export async function markedProcesses(id: string): Promise<Entry[]> {
   const marked = await processesAmong(undefined, (pid) => isMarked(pid, id));
-  const spared = marked.filter(isShared);
-  for (const { children } of spared)
-    spared.push(...marked.filter((entry) => children.includes(entry.pid) && !spared.includes(entry)));
-  return marked.filter((entry) => !spared.includes(entry));
+  const shared = marked.filter(isShared).map(({ pid }) => pid);
+  const spared = withDescendants(shared, marked);
+  return marked.filter(({ pid }) => !spared.has(pid));
 }
 
 /** Ends what `find` gives, until it gives nothing. It is asked each time, so a pid that was freed is never signalled. */

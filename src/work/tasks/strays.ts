@@ -1,6 +1,6 @@
 // Finds what a task's commands have left running, among the short-lived helpers that agents start at any time.
 import { pause } from '../../base/system/async.js';
-import { markedProcesses } from '../../base/system/process-marks.js';
+import { markedProcesses, withDescendants } from '../../base/system/process-marks.js';
 import type { Entry } from '../../base/system/process-table.js';
 import { signalProcess } from '../../base/system/processes.js';
 
@@ -19,13 +19,9 @@ const MOST_LOOKS = 10;
 async function look({ taskId, helpers, agentProcesses }: Search): Promise<{ underAgent: Stray[]; detached: Stray[] }> {
   const marked = await markedProcesses(taskId);
   const agent = await agentProcesses();
-  const withDescendants = (pids: number[]) => {
-    const all = new Set(pids);
-    for (const pid of all) for (const child of marked) if (child.parent === pid) all.add(child.pid);
-    return all;
-  };
-  const spared = withDescendants(helpers.filter((pid) => !agent.includes(pid)));
-  const family = withDescendants(agent);
+  const apartFromAgent = helpers.filter((pid) => !agent.includes(pid));
+  const spared = withDescendants(apartFromAgent, marked);
+  const family = withDescendants(agent, marked);
   const others = marked
     .filter(({ pid }) => !spared.has(pid) && !agent.includes(pid) && signalProcess(pid, 0))
     .map((stray) => ({ ...stray, isOfAgent: agent.includes(stray.parent) }));
