@@ -1,18 +1,13 @@
-import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { expectNothingLeft, project } from '../runs/support.js';
 import { until } from '../support/index.js';
-import { labWorld, newMark, playModel, turnsWith } from '../support/lab.mjs';
+import { newMark, playModel, turnsWith } from '../support/lab.mjs';
 import { inMain } from '../tasks/support.js';
+import { grantTrust, untrustedWorld } from './task-support.js';
 
 /** A new repository, which no agent trusts yet. */
 export function labProject(files = {}, env = {}) {
-  const world = labWorld({ CLAUDE_CODE_MAX_RETRIES: '0', ...env });
-  onTestFinished(() => world.destroy());
-  world.work = join(world.root, 'project');
-  mkdirSync(world.work);
-  return project(files, world);
+  return project(files, untrustedWorld({ CLAUDE_CODE_MAX_RETRIES: '0', ...env }));
 }
 
 /** As a person would: each agent is started there once, and told to trust it. */
@@ -21,11 +16,7 @@ export async function trust(world, ...agents) {
     await world.open('once', '--command', agent);
     await until(
       async () => {
-        for (const { id, options } of await world.json('dialog', 'list')) {
-          const lasting = options.findIndex((option) => /remember/.test(option));
-          const index = lasting >= 0 ? lasting : options.findIndex((option) => /^(Yes|Trust)/.test(option));
-          await world.run(['dialog', 'answer', id, `${index + 1}`]);
-        }
+        await grantTrust(world);
         return (await world.tab('once')).state === 'idle';
       },
       `${agent} to start`,

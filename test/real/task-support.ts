@@ -15,25 +15,33 @@ const COMMANDS = {
   opencode2: 'opencode2 --auto',
 };
 
-/** A new project, which each agent is told to trust once, as a person would. */
-export async function crewOfAgents(agents, env) {
+/** A world whose workspace is an empty folder that no agent trusts yet. */
+export function untrustedWorld(env) {
   const world = labWorld(env);
   onTestFinished(() => world.destroy());
   world.work = join(world.root, 'project');
   mkdirSync(world.work);
-  return addAgents(withCheckout(world), agents);
+  return world;
 }
+
+/** Says yes to each open dialog, for good where that is offered. */
+export async function grantTrust(world) {
+  for (const { id, options } of await world.json('dialog', 'list')) {
+    const lasting = options.findIndex((option) => /remember/.test(option));
+    const index = lasting >= 0 ? lasting : options.findIndex((option) => /^(Yes|Trust)/.test(option));
+    await world.run(['dialog', 'answer', id, `${index + 1}`]);
+  }
+}
+
+/** A new project, which each agent is told to trust once, as a person would. */
+export const crewOfAgents = (agents, env) => addAgents(withCheckout(untrustedWorld(env)), agents);
 
 export async function addAgents(world, agents) {
   for (const [name, agent] of Object.entries(agents)) {
     await world.open(name, '-g', 'crew', '--command', COMMANDS[agent] ?? agent);
     await until(
       async () => {
-        for (const { id, options } of await world.json('dialog', 'list')) {
-          const lasting = options.findIndex((option) => /remember/.test(option));
-          const index = lasting >= 0 ? lasting : options.findIndex((option) => /^(Yes|Trust)/.test(option));
-          await world.run(['dialog', 'answer', id, `${index + 1}`]);
-        }
+        await grantTrust(world);
         const { state, cwd } = await world.tab(name);
         return state === 'idle' || cwd !== world.work;
       },
