@@ -34,6 +34,7 @@ export class Client {
   readonly tmuxSocket: string;
   readonly caller: Caller;
   private connection: Promise<Connection> | undefined;
+  private isClosed = false;
 
   constructor(private readonly options: ClientOptions = {}) {
     this.tmuxSocket = options.tmuxSocket ?? tmuxSocket();
@@ -63,7 +64,7 @@ export class Client {
         if (!(error instanceof Disconnected)) throw error;
         resent = true;
         quickLosses = Date.now() - began < QUICK_MS ? quickLosses + 1 : 0;
-        if (options.once || quickLosses > MOST_QUICK_LOSSES || !this.connection) {
+        if (options.once || quickLosses > MOST_QUICK_LOSSES || this.isClosed) {
           if (error instanceof LinkCut) throw new CsError('link-lost', error.message);
           throw new CsError(
             'failed',
@@ -74,14 +75,16 @@ export class Client {
     }
   }
 
+  /** Later calls fail: a connection that one of them made would keep the process from ending. */
   close(): void {
+    this.isClosed = true;
     this.connection?.then((connection) => connection.close()).catch(() => {});
-    this.connection = undefined;
   }
 
   private async connect(): Promise<Connection> {
     const current = this.connection;
     const connection = await current?.catch(() => undefined);
+    if (this.isClosed) throw new CsError('failed', 'the connection to the daemon is closed, so nothing was sent');
     if (connection?.open) return connection;
     if (!this.connection || this.connection === current)
       this.connection = dial(this.tmuxSocket).then((socket) => new Connection(socket));

@@ -1,5 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { join as shellJoin } from 'shlex';
 import stringWidth from 'string-width';
 import { expect, onTestFinished, test } from 'vitest';
@@ -14,6 +15,9 @@ async function owned(opening) {
   onTestFinished(() => thing.close());
   return thing;
 }
+
+const untilLeft = (dash) =>
+  until(async () => (await dash.tmux('display-message', '-p', '#{pane_dead} #{alternate_on}')) === '1 0', 'its exit');
 
 const inOrder = (...parts) => new RegExp(parts.join('[^]*'));
 
@@ -130,7 +134,39 @@ test('restarts and closes only when confirmed, and switches notifications', asyn
   await dash.shows(inOrder('cs 1 tab', '▸ B'));
   expect(await world.tab('A')).toBeUndefined();
   await dash.press('q');
-  await until(async () => (await dash.tmux('display-message', '-p', '#{pane_dead} #{alternate_on}')) === '1 0');
+  await untilLeft(dash);
+});
+
+test('ends on q whatever it was about to read, having done what was confirmed', async () => {
+  const world = newWorld();
+  await world.open('A');
+  await world.standin('B');
+  for (let ms = 0; ms <= 200; ms += 20) {
+    const dash = await owned(openDash(world));
+    await dash.press('End');
+    // Not a wait for anything: it spreads the quits over the reads that choosing an agent sets off.
+    await delay(ms);
+    await dash.press('q');
+    await untilLeft(dash);
+  }
+
+  const dash = await owned(openDash(world));
+  await dash.press('x');
+  await dash.shows('Close A?');
+  await dash.type('yq');
+  await untilLeft(dash);
+  await until(async () => !(await world.tab('A')), 'A to close');
+});
+
+test('a client that is closed does not connect again', async () => {
+  const world = newWorld();
+  await world.open('A');
+  const client = await owned(connectedClient(world));
+  await client.call('tabs.list', {});
+  const racing = client.call('tabs.list', {});
+  client.close();
+  await expect(racing).rejects.toThrow('closed');
+  await expect(client.call('tabs.list', {})).rejects.toThrow('closed');
 });
 
 test('goes to a tab from a popup, which closes, and from outside tmux, coming back on a detach', async () => {

@@ -134,6 +134,17 @@ test('a held ask gives a handle and its hold, a cancelled one is taken back, and
   expect(world.prompts('held')).toHaveLength(1);
 });
 
+test('a held ask stays queued when its client goes away, and the server ends', async () => {
+  const { pane } = await world.standin('left');
+  await world.tmux('copy-mode', '-t', pane);
+  const params = { name: 'ask_agent', arguments: { id: 'left', text: 'still wanted' } };
+  const input = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params });
+  expect(await world.run(['mcp'], { input })).toMatchObject({ exitCode: 0 });
+  await world.tmux('copy-mode', '-q', '-t', pane);
+  await world.cs('t', 'wait', '-t', 'left');
+  expect(world.prompts('left')).toEqual([expect.stringContaining('still wanted')]);
+});
+
 test('of two execs at once in one shell, one runs and the other is refused', async () => {
   await world.open('shared');
   const mcp = await connect(world);

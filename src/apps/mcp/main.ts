@@ -25,7 +25,11 @@ export async function serveMcp(client: Client): Promise<void> {
   const closed = new Promise<void>((resolve) => {
     server.onclose = resolve;
   });
-  const close = () => void server.close();
+  const close = () => {
+    // First, since the server aborts its calls as if they were cancelled, which would take their messages back.
+    client.close();
+    void server.close();
+  };
   const answerThenClose = async () => {
     await nextTurn();
     await Promise.race([Promise.all(calls), delay(LAST_ANSWERS_MS, undefined, { ref: false })]);
