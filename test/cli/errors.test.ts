@@ -1,3 +1,5 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
@@ -76,6 +78,25 @@ test('a listing says when there are tabs to restore', async () => {
 test('a closed pipe ends it quietly', async () => {
   const { stderr } = await execa('sh', ['-c', '"$0" "$1" --help | true', process.execPath, CS], { env: shared.env });
   expect(stderr).toBe('');
+});
+
+test('a closed pipe turns no failure into success, and ends what would stream for ever', async () => {
+  const world = newWorld();
+  await Promise.all([world.open('sh'), world.standin('A')]);
+  await world.cs('t', 'exec', 'sh', 'echo logged');
+  async function exitCodeUnread(...args) {
+    const options = { env: world.env, cwd: world.work };
+    const child = spawn(process.execPath, [CS, ...args], { ...options, stdio: ['ignore', 'pipe', 'ignore'] });
+    onTestFinished(() => void child.kill());
+    child.stdout.destroy();
+    return (await once(child, 'exit'))[0];
+  }
+  expect(await exitCodeUnread('t', 'list')).toBe(0);
+  expect(await exitCodeUnread('events')).toBe(0);
+  expect(await exitCodeUnread('t', 'log', 'sh', '--follow')).toBe(0);
+  expect(await exitCodeUnread('ask', 'A', 'fine')).toBe(0);
+  expect(await exitCodeUnread('ask', 'A', '--json', '[[fail 400]]')).toBe(1);
+  expect(await exitCodeUnread('t', 'exec', 'sh', 'echo first; cat')).toBe(141);
 });
 
 test.each([

@@ -1,6 +1,6 @@
 import { type Command, clientOf, giveUpSignal, leaf, type Register, TIMEOUT } from './support/command.js';
 import { filterOf, type SelectorOptions, withSelector } from './support/naming.js';
-import { print } from './support/output.js';
+import { exitWhenUnread, print } from './support/output.js';
 
 export const events: Register = (parent) =>
   withSelector(
@@ -19,6 +19,7 @@ export const events: Register = (parent) =>
         { all, timeout, ...options }: SelectorOptions & { all?: boolean; timeout?: number },
         command: Command,
       ) => {
+        exitWhenUnread(0);
         await clientOf(command).call(
           'events.watch',
           { selector: filterOf(options, names), all },

@@ -2,6 +2,16 @@ import { fstatSync, writeSync } from 'node:fs';
 import { errorCode } from '../../../protocol/errors.js';
 import { oneLine, REORDERING } from '../../../protocol/text.js';
 
+let exitCodeWhenUnread: number | undefined;
+
+/**
+ * For output that may never end: exits with `code` once its reader has gone, as in `cs events | head`.
+ * Any other command goes on without a reader, so that its exit code still says how it went.
+ */
+export function exitWhenUnread(code: number): void {
+  exitCodeWhenUnread = code;
+}
+
 /** Straight to the descriptor: setting up `process.stdout` takes longer than the rest of a poke. */
 function writeAll(descriptor: number, data: string | Uint8Array): void {
   let rest = typeof data === 'string' ? Buffer.from(data) : data;
@@ -9,8 +19,11 @@ function writeAll(descriptor: number, data: string | Uint8Array): void {
     try {
       rest = rest.subarray(writeSync(descriptor, rest));
     } catch (error) {
-      // `cs ... | head` ends quietly.
-      if (errorCode(error) === 'EPIPE') process.exit(descriptor === 1 ? 0 : 1);
+      if (errorCode(error) === 'EPIPE') {
+        const code = descriptor === 1 ? exitCodeWhenUnread : 1;
+        if (code === undefined) return;
+        process.exit(code);
+      }
       if (errorCode(error) !== 'EAGAIN') throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
     }

@@ -12,6 +12,7 @@ import {
 import { allowForTidying, answerWithinMs } from '../support/deadline.js';
 import { readStdinText } from '../support/input.js';
 import { type OneTabOptions, TAB_NAME, theTab } from '../support/naming.js';
+import { exitWhenUnread } from '../support/output.js';
 import { report } from '../support/result.js';
 import { printText } from './log.js';
 
@@ -21,6 +22,8 @@ interface Options extends OneTabOptions, BlockingOptions {
 
 /** The most that the daemon takes to stop a command. */
 const STOPPING_MS = 4000;
+/** As a shell has it for SIGPIPE. The command's own code is not known yet, so 0 could be false. */
+const BROKEN_PIPE = 141;
 
 export const exec: Register = (parent) =>
   withBlocking(
@@ -58,6 +61,7 @@ export const exec: Register = (parent) =>
         return client.call('shell.interrupt', { name, exec: id });
       };
       const signal = giveUpSignal({}, '');
+      exitWhenUnread(BROKEN_PIPE);
 
       const result = await client.call('shell.exec', params, { onEvent, signal }).catch(async (error) => {
         if (last && signal.aborted) await interrupt(last.exec);

@@ -2,7 +2,7 @@ import { linesOf } from '../../../protocol/log-lines.js';
 import type { LogText } from '../../../protocol/methods/log.js';
 import { type Command, clientOf, giveUpSignal, leaf, type Register, TIMEOUT, wholeNumber } from '../support/command.js';
 import { type OneTabOptions, TAB_NAME, theTab } from '../support/naming.js';
-import { note, print, printJson, write } from '../support/output.js';
+import { exitWhenUnread, note, print, printJson, write } from '../support/output.js';
 
 interface Options extends OneTabOptions {
   fromByte?: number;
@@ -36,6 +36,7 @@ export const log: Register = (parent) =>
       const client = clientOf(command);
       const signal = giveUpSignal(options, 'later output is in the log');
       if (options.follow) {
+        exitWhenUnread(0);
         const onEvent = (read: LogText) => {
           fromByte = read.nextByte;
           if (json) print(JSON.stringify(linesOf(read)));
