@@ -1,10 +1,10 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { join as shellJoin } from 'shlex';
 import stringWidth from 'string-width';
 import { expect, onTestFinished, test } from 'vitest';
-import { attachClient } from '../support/attached-client.mjs';
+import { attachClient, Terminal } from '../support/attached-client.mjs';
 import { openCrowd, openDash } from '../support/dashboard.mjs';
 import { CS, expectRefusal, newWorld, until } from '../support/index.js';
 import { connectedClient } from '../support/socket-client.mjs';
@@ -156,6 +156,38 @@ test('ends on q whatever it was about to read, having done what was confirmed', 
   await dash.type('yq');
   await untilLeft(dash);
   await until(async () => !(await world.tab('A')), 'A to close');
+});
+
+test('moves and an answer that come in one burst with q are carried out', async () => {
+  const world = newWorld();
+  await world.standin('A');
+  await world.cs('poke', 'A', '[[ask May I delete it?]]');
+  await world.untilTab('A', { state: 'blocked' });
+  for (const text of ['one', 'two', 'three', 'four']) await world.cs('poke', 'A', '--from', 'me', text);
+  const moving = await owned(openDash(world));
+  await moving.press('m');
+  await moving.shows(inOrder('▸ queued.*one', 'four'));
+  await moving.type('JJJqq');
+  await untilLeft(moving);
+
+  const answering = await owned(openDash(world));
+  await answering.press('d');
+  await answering.shows(inOrder('[❯▸>›] .*Yes', 'leave it open'));
+  await answering.type('1qq');
+  await untilLeft(answering);
+  await world.cs('t', 'wait', '-t', 'A', '--max-hold', '60s');
+  expect(world.prompts('A').slice(1)).toEqual(['two', 'three', 'four', 'one'].map((text) => `[from me] ${text} `));
+});
+
+test.for(['TERM', 'INT', 'HUP'])('SIG%s ends it with the terminal as it was', async (signal) => {
+  const world = newWorld();
+  await world.open('A');
+  const script = `stty -g >before; sh -c 'echo $$ >pid; exec "$@"' sh "$@"; stty -g | cmp - before && echo same; exec cat`;
+  const terminal = await owned(Terminal.open(world, ['sh', '-c', script, 'sh', process.execPath, CS, 'dash']));
+  await terminal.shows('cs 1 tab');
+  process.kill(Number(readFileSync(join(world.work, 'pid'), 'utf8')), `SIG${signal}`);
+  await terminal.shows('same');
+  expect(await terminal.tmux('display-message', '-p', '#{alternate_on} #{cursor_flag} #{wrap_flag}')).toBe('0 1 1');
 });
 
 test('a client that is closed does not connect again', async () => {

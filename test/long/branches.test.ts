@@ -1,8 +1,9 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { Terminal } from '../support/attached-client.mjs';
 import { openDash } from '../support/dashboard.mjs';
-import { expectRefusal, newWorld, until } from '../support/index.js';
+import { CS, expectRefusal, newWorld, until } from '../support/index.js';
 import {
   crewInCheckout,
   crewOf,
@@ -236,4 +237,31 @@ test("the dashboard shows a pool's progress, and a branch is read, commented on 
   await dash.press('y');
   await dash.shows(/▸ night-2[\s\S]*Merged night-1/);
   expect([textIn(world.work, 'src/main.txt'), filesOn(world, 'HEAD')]).toEqual(['new\n', ['more']]);
+});
+
+test('leaving the dashboard waits for a merge whose check is running, and says how it ended', async () => {
+  const world = await crewInCheckout();
+  const check = `${gate(world, 'go')}; test ! -e ${join(world.root, 'broken')}`;
+  release(world, 'go');
+  await world.cs('ask', ...POOL, '--branch', 'slow', '--check', check, 'Write [[do touch slow]]');
+  async function mergeAndLeave() {
+    rmSync(join(world.root, 'go'));
+    const script = '"$@"; echo "[exit $?]"; exec cat';
+    const dash = await Terminal.open(world, ['sh', '-c', script, 'sh', process.execPath, CS, 'dash']);
+    onTestFinished(() => dash.close());
+    await dash.shows('cs 1 tab');
+    await dash.press('b');
+    await dash.shows('▸ slow');
+    await dash.type('myqq');
+    await dash.shows('finishing what you asked for');
+    release(world, 'go');
+    return dash.shows(/\[exit \d+\]/);
+  }
+
+  world.file('broken', '');
+  expect(await mergeAndLeave()).toMatch(/slow was not merged[\s\S]*\[exit 1\]/);
+  expect(existsSync(join(world.work, 'slow'))).toBe(false);
+  rmSync(join(world.root, 'broken'));
+  expect(await mergeAndLeave()).toMatch(/Merged slow\.\n\[exit 0\]/);
+  expect(existsSync(join(world.work, 'slow'))).toBe(true);
 });

@@ -1,5 +1,7 @@
 import { CsError } from '../../protocol/errors.js';
 import { type Command, clientOf, leaf, type Register } from './support/command.js';
+import { note } from './support/output.js';
+import { fail } from './support/result.js';
 
 export const dash: Register = (parent) =>
   leaf(parent, 'dash', {
@@ -11,5 +13,8 @@ export const dash: Register = (parent) =>
       throw new CsError('failed', 'the dashboard needs a terminal; use `cs terminal list` or `cs events`');
     const { runDash } = await import('../screens/dash/main.js');
     const client = clientOf(command);
-    await runDash(client, client.caller.workspace === undefined);
+    const onLongWait = () => note('finishing what you asked for; Ctrl-C gives up');
+    for (const { text, tone } of await runDash(client, client.caller.workspace === undefined, onLongWait))
+      if (tone === 'good') note(text);
+      else fail(new CsError('failed', text));
   });

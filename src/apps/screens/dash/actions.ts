@@ -38,7 +38,7 @@ const dropping = ({ queue_depth }: WatchedTab) => (queue_depth > 0 ? `, dropping
 export function confirmRestart(session: Session, tab: WatchedTab): Confirmation {
   const restart = (resume: boolean) => () => {
     const request = { selector: { name: tab.session_id }, resume, callerEnv: process.env as Record<string, string> };
-    session.attempt(session.client.call('tabs.restart', request, on(tab.node)), `Restarted ${tab.name}.`);
+    session.carryOut(session.client.call('tabs.restart', request, on(tab.node)), `Restarted ${tab.name}.`);
   };
   return {
     question: `Restart ${tab.name}${dropping(tab)}?`,
@@ -52,12 +52,12 @@ export function confirmRestart(session: Session, tab: WatchedTab): Confirmation 
 export function confirmClose(session: Session, tab: WatchedTab): Confirmation {
   const close = () => {
     const closing = session.client.call('tabs.close', { selector: { name: tab.session_id } }, on(tab.node));
-    session.attempt(closing, `Closed ${tab.name}.`);
+    session.carryOut(closing, `Closed ${tab.name}.`);
   };
   return { question: `Close ${tab.name}${dropping(tab)}?`, choices: [{ key: 'y', label: 'close', act: close }] };
 }
 
 export function switchNotifications(session: Session, { name, session_id, node, notify }: WatchedTab): void {
   const switching = session.client.call('tabs.notify', { name: session_id, on: !notify }, on(node));
-  session.attempt(switching, `Notifications are ${notify ? 'off' : 'on'} for ${name}.`);
+  session.carryOut(switching, `Notifications are ${notify ? 'off' : 'on'} for ${name}.`);
 }

@@ -54,7 +54,7 @@ export class Branches {
       act() {
         // A merge can take long, as it may have a check to run first.
         session.notice = { text: `Merging ${name}…`, tone: 'good' };
-        session.attempt(merge(squash), `Merged ${name}.`);
+        session.carryOut(merge(squash), `Merged ${name}.`);
       },
     });
     return {

@@ -17,7 +17,7 @@ export async function showDialog(session: Session, { name, node, session_id }: W
     const dialog = await read();
     if (!dialog) throw new CsError('failed', `No dialog can be read in ${name}. Enter goes to it.`);
     const answer = async (number: number) => {
-      const { label } = await client.call('dialogs.answer', { id: dialog.id, number }, on(node));
+      const { label } = await session.pending.add(client.call('dialogs.answer', { id: dialog.id, number }, on(node)));
       session.notice = { text: `Answered ${name}: ${label}`, tone: 'good' };
       if (session.overlay === screen) session.back();
       terminal.redraw();

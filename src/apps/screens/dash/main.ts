@@ -1,7 +1,7 @@
-import { pause } from '../../../base/system/async.js';
+import { pause, within } from '../../../base/system/async.js';
 import type { Client } from '../../../client/client.js';
 import { FullScreen } from '../kit/full-screen.js';
-import { noticeOf } from '../kit/notice.js';
+import { type Notice, noticeOf } from '../kit/notice.js';
 import { Board } from './board.js';
 import { Session } from './session.js';
 import { TabsScreen } from './tabs-screen.js';
@@ -10,9 +10,14 @@ import { TabsScreen } from './tabs-screen.js';
 const FRAME_MS = 30;
 /** For the time in each state. */
 const CLOCK_MS = 1000;
+/** A shorter wait at the end needs no explanation. */
+const SILENT_WAIT_MS = 500;
 
-/** Runs the dashboard until the person leaves it. With `all`, it shows every workspace and node. */
-export async function runDash(client: Client, all: boolean): Promise<void> {
+/**
+ * Runs the dashboard until the person leaves it. With `all`, it shows every workspace and node.
+ * Returns what came of the changes that were still under way then.
+ */
+export async function runDash(client: Client, all: boolean, onLongWait: () => void): Promise<Notice[]> {
   const terminal = new FullScreen();
   const left = new AbortController();
   const session = new Session(client, terminal, () => left.abort());
@@ -30,7 +35,6 @@ export async function runDash(client: Client, all: boolean): Promise<void> {
   const board = new Board(client, all, changed, left.signal);
   await board.open();
   const tabs = new TabsScreen(session, board);
-  for (const signal of ['SIGTERM', 'SIGHUP']) process.once(signal, session.quit);
   terminal.show({
     view: (size) => (session.overlay ?? tabs).view(size),
     // One at a time, as each may open or close a screen.
@@ -51,5 +55,7 @@ export async function runDash(client: Client, all: boolean): Promise<void> {
     terminal.redraw();
   }
   terminal.close();
-  session.close();
+  const outcomes = session.pending.finish().finally(() => session.close());
+  if (!(await within(SILENT_WAIT_MS, outcomes))) onLongWait();
+  return outcomes;
 }

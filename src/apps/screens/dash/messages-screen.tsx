@@ -95,9 +95,9 @@ export class MessagesScreen implements Screen {
       else if (id && key === 'e') await editMessage(session, tab, id);
       else if (id && (key === 'K' || key === 'J')) this.swap(messages, key === 'K' ? index - 1 : index);
       else if (id && key === 'c')
-        session.attempt(session.client.call('queue.cancel', { id }, on(tab.node)), `Cancelled ${id}.`);
+        session.carryOut(session.client.call('queue.cancel', { id }, on(tab.node)), `Cancelled ${id}.`);
       else if (id && (key === 'r' || key === 'n'))
-        session.attempt(session.client.call('queue.retry', { id, now: key === 'n' }, on(tab.node)), `Queued ${id}.`);
+        session.carryOut(session.client.call('queue.retry', { id, now: key === 'n' }, on(tab.node)), `Queued ${id}.`);
     }
   }
 
@@ -110,6 +110,6 @@ export class MessagesScreen implements Screen {
     const move = () => session.client.call('queue.move', { id: lower.id, to: { before: upper.id } }, on(tab.node));
     const moved = this.moving.then(move);
     this.moving = moved.catch(session.refreshPreview);
-    session.attempt(moved);
+    session.carryOut(moved);
   }
 }

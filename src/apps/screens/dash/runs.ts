@@ -68,6 +68,7 @@ export async function showTasks(session: Session, board: Board): Promise<void> {
       session.notice = outcome;
     },
     leave: session.back,
+    pending: session.pending,
   });
   const screen: Screen = {
     view: (size) => (round.screen ?? none).view(size),

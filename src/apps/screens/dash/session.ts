@@ -2,6 +2,7 @@ import { Client } from '../../../client/client.js';
 import type { Preview, WatchedTab } from '../../../protocol/events.js';
 import type { FullScreen, Screen } from '../kit/full-screen.js';
 import { type Notice, noticeOf } from '../kit/notice.js';
+import { PendingChanges } from '../kit/pending-changes.js';
 import { on } from './board.js';
 import { keyOf } from './sections.js';
 
@@ -12,6 +13,7 @@ export class Session {
   notice: Notice | undefined;
   /** In front of the list of tabs. */
   overlay: Screen | undefined;
+  readonly pending = new PendingChanges();
   private readonly clients = new Map<string, Client>();
   private watched = { key: '', stop: new AbortController(), preview: undefined as Preview | undefined };
 
@@ -58,15 +60,22 @@ export class Session {
   };
 
   /** Says how `work` ended, taking keys meanwhile: a slow node must not freeze the screen. */
-  attempt(work: Promise<unknown>, done?: string): void {
+  attempt(work: Promise<unknown>, done?: Notice): void {
     const finish = (notice: Notice | undefined) => {
       this.notice = notice ?? this.notice;
       this.terminal.redraw();
     };
     work.then(
-      () => finish(done ? { text: done, tone: 'good' } : undefined),
+      () => finish(done),
       (error) => finish(noticeOf(error)),
     );
+  }
+
+  /** An `attempt` that changes something, so leaving the dashboard waits for it. */
+  carryOut(change: Promise<unknown>, done?: string): void {
+    const notice: Notice | undefined = done ? { text: done, tone: 'good' } : undefined;
+    this.pending.add(change, () => notice);
+    this.attempt(change, notice);
   }
 
   close(): void {

@@ -4,12 +4,12 @@ import type { Session } from './session.js';
 
 export function pauseQueue(session: Session, { name, session_id, node }: WatchedTab): void {
   const pausing = session.client.call('queue.pause', { selector: { name: session_id } }, on(node));
-  session.attempt(pausing, `Paused the queue of ${name}. Work that is under way goes on.`);
+  session.carryOut(pausing, `Paused the queue of ${name}. Work that is under way goes on.`);
 }
 
 export function resumeQueue(session: Session, { name, session_id, node }: WatchedTab): void {
   const resuming = session.client.call('queue.resume', { selector: { name: session_id } }, on(node));
-  session.attempt(resuming, `Resumed the queue of ${name}.`);
+  session.carryOut(resuming, `Resumed the queue of ${name}.`);
 }
 
 export const canResume = ({ hold, resumes_at, needs }: WatchedTab): boolean =>

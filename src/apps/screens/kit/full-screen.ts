@@ -10,6 +10,8 @@ const ENTER = '\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h';
 const LEAVE = '\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l';
 /** How long an ESC waits for the rest of a sequence. */
 const ESCAPE_MS = 30;
+/** These end the process with no `exit` event. */
+const FATAL_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP'] as const;
 
 export interface Screen {
   view(size: Viewport): ReactElement;
@@ -37,6 +39,7 @@ export class FullScreen {
     process.stdin.setRawMode(true).setEncoding('utf8').on('data', this.read).resume();
     process.stdout.on('resize', this.repaint).write(ENTER);
     process.on('exit', this.close);
+    for (const signal of FATAL_SIGNALS) process.on(signal, this.closeAndDie);
     this.redraw();
   }
 
@@ -47,6 +50,7 @@ export class FullScreen {
     this.ink?.unmount();
     this.ink = undefined;
     process.off('exit', this.close);
+    for (const signal of FATAL_SIGNALS) process.off(signal, this.closeAndDie);
     process.stdout.off('resize', this.repaint).write(LEAVE);
     process.stdin.off('data', this.read).pause().setRawMode(false);
   };
@@ -76,6 +80,15 @@ export class FullScreen {
       if (element && this.ink) this.ink.rerender(element);
       else if (element) this.ink = render(element, { stdout: this.frames(), debug: true, patchConsole: false });
     });
+  };
+
+  private readonly closeAndDie = (signal: NodeJS.Signals): void => {
+    try {
+      this.close();
+    } finally {
+      // After a hang-up there may be no terminal to restore.
+      process.kill(process.pid, signal);
+    }
   };
 
   private readonly repaint = (): void => {

@@ -5,6 +5,7 @@ import type { OpenTask } from '../../../client/open-tasks.js';
 import type { SurveyView } from '../../../protocol/surveys.js';
 import { editText } from '../kit/editor/external.js';
 import { FullScreen } from '../kit/full-screen.js';
+import { PendingChanges } from '../kit/pending-changes.js';
 import { DialogScreen } from './dialog-screen.js';
 import { SurveyScreen } from './screen.js';
 import { TaskRound } from './task-round.js';
@@ -33,6 +34,7 @@ export async function answerQuestions(
   };
   let current: { id: string; screen: SurveyScreen | DialogScreen | TaskScreen } | undefined;
   const outcomes: string[] = [];
+  const pending = new PendingChanges();
   const round = new TaskRound({
     client,
     terminal,
@@ -51,7 +53,8 @@ export async function answerQuestions(
           leave: tmuxClient ? undefined : finish,
         })
       : new DialogScreen(question, {
-          answer: (number) => client.call('dialogs.answer', { id: question.id, number }, { node: question.node }),
+          answer: (number) =>
+            pending.add(client.call('dialogs.answer', { id: question.id, number }, { node: question.node })),
           redraw: terminal.redraw,
           leave: finish,
         });
@@ -90,6 +93,7 @@ export async function answerQuestions(
     await terminal.idle();
     terminal.close();
   }
+  for (const { text } of await pending.finish()) outcomes.push(text);
   const unfinished = [...round.underWay.values()].map(
     (key) => `${key} is still under way; \`cs report\` will say how it ended.`,
   );

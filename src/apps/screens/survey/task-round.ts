@@ -6,6 +6,7 @@ import type { MessageView } from '../../../protocol/views.js';
 import { editText } from '../kit/editor/external.js';
 import type { FullScreen } from '../kit/full-screen.js';
 import { type Notice, noticeOf } from '../kit/notice.js';
+import type { PendingChanges } from '../kit/pending-changes.js';
 import { TaskScreen } from './task-screen.js';
 
 const POLL_MS = 1000;
@@ -19,6 +20,8 @@ interface RoundHost {
   /** What came of an answer, which may be long after its screen has gone. */
   tell(outcome: Notice): void;
   leave(): void;
+  /** For a host that waits for the answers before it ends. */
+  pending?: PendingChanges;
 }
 
 /** A task that comes back with another question is a new one to read. */
@@ -96,6 +99,7 @@ export class TaskRound {
   private async answer(screen: TaskScreen, call: Promise<Notice>): Promise<void> {
     const { id, key } = screen.task;
     this.underWay.set(id, key);
+    this.host.pending?.add(call, (notice) => notice);
     const outcome = await call
       .catch((error): Notice => {
         // The task's own screen shows the error, and keeps the reply.
