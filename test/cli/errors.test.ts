@@ -96,6 +96,8 @@ test('a closed pipe turns no failure into success, and ends what would stream fo
   expect(await exitCodeUnread('t', 'log', 'sh', '--follow')).toBe(0);
   expect(await exitCodeUnread('ask', 'A', 'fine')).toBe(0);
   expect(await exitCodeUnread('ask', 'A', '--json', '[[fail 400]]')).toBe(1);
+  expect(await exitCodeUnread('t', 'exec', 'sh', '--json', 'echo first; (exit 3)')).toBe(3);
+  expect(await exitCodeUnread('t', 'exec', 'sh', '--timeout', '5s', '--kill-on-timeout', 'echo first; cat')).toBe(124);
   expect(await exitCodeUnread('t', 'exec', 'sh', 'echo first; cat')).toBe(141);
 });
 

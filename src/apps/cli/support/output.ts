@@ -8,7 +8,7 @@ let exitCodeWhenUnread: number | undefined;
  * For output that may never end: exits with `code` once its reader has gone, as in `cs events | head`.
  * Any other command goes on without a reader, so that its exit code still says how it went.
  */
-export function exitWhenUnread(code: number): void {
+export function exitWhenUnread(code: number | undefined): void {
   exitCodeWhenUnread = code;
 }
 

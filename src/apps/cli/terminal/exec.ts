@@ -61,13 +61,15 @@ export const exec: Register = (parent) =>
         return client.call('shell.interrupt', { name, exec: id });
       };
       const signal = giveUpSignal({}, '');
-      exitWhenUnread(BROKEN_PIPE);
+      // This process does the killing, so it must last until the timeout.
+      if (!options.killOnTimeout) exitWhenUnread(BROKEN_PIPE);
 
       const result = await client.call('shell.exec', params, { onEvent, signal }).catch(async (error) => {
         if (last && signal.aborted) await interrupt(last.exec);
         // Uses its own error kind, since exit 1 would look like the command's exit code.
         throw !last && isCsError(error, 'no-match') ? new CsError('not-run', error.problem, error.remedy) : error;
       });
+      exitWhenUnread(undefined);
       const { exec: id, tabId: _, startByte, ...shown } = result;
       report(options, shown.truncated ? { ...shown, startByte } : shown, result.pending);
       if (result.exitCode !== null) {
