@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { Terminal } from '../support/attached-client.mjs';
+import { attachClient, Terminal } from '../support/attached-client.mjs';
 import { openDash } from '../support/dashboard.mjs';
 import { CS, expectRefusal, newWorld, until } from '../support/index.js';
 import {
@@ -264,4 +264,24 @@ test('leaving the dashboard waits for a merge whose check is running, and says h
   rmSync(join(world.root, 'broken'));
   expect(await mergeAndLeave()).toMatch(/Merged slow\.\n\[exit 0\]/);
   expect(existsSync(join(world.work, 'slow'))).toBe(true);
+});
+
+test('in a popup, Enter goes to a tab only once the merge has ended', async () => {
+  const world = await crewInCheckout();
+  release(world, 'go');
+  await world.cs('ask', ...POOL, '--branch', 'slow', '--check', gate(world, 'go'), 'Write [[do touch slow]]');
+  rmSync(join(world.root, 'go'));
+  await world.tmux('bind-key', 'A', 'display-popup', '-E', '-w', '100%', '-h', '100%', process.execPath, CS, 'dash');
+  const client = await attachClient(world, (await world.tab('w-1')).pane);
+  onTestFinished(() => client.close());
+  await client.press('C-b', 'A');
+  await client.shows('cs 1 tab');
+  await client.press('b');
+  await client.shows('▸ slow');
+  await client.type('myq\r');
+  await client.shows('still under way');
+  release(world, 'go');
+  await client.shows('Merged slow.');
+  await client.press('Enter');
+  await client.hides('cs 1 tab');
 });

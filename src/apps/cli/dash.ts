@@ -13,7 +13,7 @@ export const dash: Register = (parent) =>
       throw new CsError('failed', 'the dashboard needs a terminal; use `cs terminal list` or `cs events`');
     const { runDash } = await import('../screens/dash/main.js');
     const client = clientOf(command);
-    const onLongWait = () => note('finishing what you asked for; Ctrl-C gives up');
+    const onLongWait = () => note('finishing what you asked for; Ctrl-C leaves now, and cancels a merge');
     for (const { text, tone } of await runDash(client, client.caller.workspace === undefined, onLongWait))
       if (tone === 'good') note(text);
       else fail(new CsError('failed', text));

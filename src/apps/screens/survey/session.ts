@@ -8,7 +8,7 @@ import { FullScreen } from '../kit/full-screen.js';
 import { PendingChanges } from '../kit/pending-changes.js';
 import { DialogScreen } from './dialog-screen.js';
 import { SurveyScreen } from './screen.js';
-import { TaskRound } from './task-round.js';
+import { stillUnderWay, TaskRound } from './task-round.js';
 import type { TaskScreen } from './task-screen.js';
 
 const DIALOG_POLL_MS = 500;
@@ -94,8 +94,5 @@ export async function answerQuestions(
     terminal.close();
   }
   for (const { text } of await pending.finish()) outcomes.push(text);
-  const unfinished = [...round.underWay.values()].map(
-    (key) => `${key} is still under way; \`cs report\` will say how it ended.`,
-  );
-  return [...outcomes, ...unfinished];
+  return [...outcomes, ...[...round.underWay.values()].map(stillUnderWay)];
 }

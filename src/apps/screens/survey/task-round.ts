@@ -1,4 +1,4 @@
-import { pause } from '../../../base/system/async.js';
+import { pause, within } from '../../../base/system/async.js';
 import type { Client } from '../../../client/client.js';
 import type { OpenTask } from '../../../client/open-tasks.js';
 import { explanationOf } from '../../../client/runs.js';
@@ -10,6 +10,8 @@ import type { PendingChanges } from '../kit/pending-changes.js';
 import { TaskScreen } from './task-screen.js';
 
 const POLL_MS = 1000;
+/** Enough for an answer to reach a daemon that is restarting. From there on it needs no client. */
+const HAND_OVER_MS = 1500;
 
 interface RoundHost {
   client: Client;
@@ -20,7 +22,7 @@ interface RoundHost {
   /** What came of an answer, which may be long after its screen has gone. */
   tell(outcome: Notice): void;
   leave(): void;
-  /** For a host that waits for the answers before it ends. */
+  /** For a host that lets the answers reach the daemon before it ends. */
   pending?: PendingChanges;
 }
 
@@ -31,6 +33,8 @@ const outcomeOfAccepting = (key: string, { state, reason }: MessageView): Notice
   state === 'answered'
     ? { text: `${key} has landed.`, tone: 'good' }
     : { text: `${key} has not landed${reason ? ` (${reason})` : ''}; \`cs report\` says why.`, tone: 'warning' };
+
+export const stillUnderWay = (key: string): string => `${key} is still under way; \`cs report\` will say how it ended.`;
 
 /** Goes once through the tasks that need the person, for `cs inbox` and the dashboard. */
 export class TaskRound {
@@ -99,7 +103,10 @@ export class TaskRound {
   private async answer(screen: TaskScreen, call: Promise<Notice>): Promise<void> {
     const { id, key } = screen.task;
     this.underWay.set(id, key);
-    this.host.pending?.add(call, (notice) => notice);
+    this.host.pending?.add(
+      within(HAND_OVER_MS, call),
+      (notice) => notice ?? { text: stillUnderWay(key), tone: 'good' },
+    );
     const outcome = await call
       .catch((error): Notice => {
         // The task's own screen shows the error, and keeps the reply.
