@@ -14,6 +14,7 @@ import {
   inMain,
   onBranch,
   POOL,
+  receiptOf,
   release,
   textIn,
   untilIn,
@@ -198,9 +199,12 @@ test.for(['daemon', 'agent', 'tmux'])(
 test("a worker that was lost with its server is no longer using its cancelled task's worktree", async () => {
   const world = await crewInRepository(1, { '.gitignore': '*.local\n' });
   // An ignored file is on no branch, so the worktree is kept.
-  const id = await world.cs('poke', 'w-1', '--branch', 'lost', doing(world, `touch a.local; ${gate(world, 'never')}`));
+  const text = doing(world, `touch a.local; ${gate(world, 'never')}`);
+  // Without --persist it would fail with its server, and leave nothing to cancel.
+  const id = await world.cs('poke', 'w-1', '--branch', 'lost', '--persist', text);
   await world.untilTab('w-1', { cwd: await untilIn(world, id, 'a.local') });
   await world.killServer();
+  await until(async () => (await receiptOf(world, id)).state === 'queued', 'the task to wait for its worker');
   await world.cs('queue', 'cancel', id);
   expect(existsSync((await endOf(world, id)).worktree)).toBe(true);
   await world.cs('branch', 'remove', '--force', 'lost');
