@@ -1,5 +1,3 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
@@ -85,11 +83,9 @@ test('a closed pipe turns no failure into success, and ends what would stream fo
   await Promise.all([world.open('sh'), world.standin('A')]);
   await world.cs('t', 'exec', 'sh', 'echo logged');
   async function exitCodeUnread(...args) {
-    const options = { env: world.env, cwd: world.work };
-    const child = spawn(process.execPath, [CS, ...args], { ...options, stdio: ['ignore', 'pipe', 'ignore'] });
-    onTestFinished(() => void child.kill());
-    child.stdout.destroy();
-    return (await once(child, 'exit'))[0];
+    const running = world.run(args);
+    running.stdout.destroy();
+    return (await running).exitCode;
   }
   expect(await exitCodeUnread('t', 'list')).toBe(0);
   expect(await exitCodeUnread('events')).toBe(0);

@@ -1,7 +1,8 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { attachClient, Terminal } from '../support/attached-client.mjs';
+import { onTerminal } from '../nodes/support.js';
+import { attachClient } from '../support/attached-client.mjs';
 import { openDash } from '../support/dashboard.mjs';
 import { CS, expectRefusal, newWorld, until } from '../support/index.js';
 import {
@@ -239,6 +240,14 @@ test("the dashboard shows a pool's progress, and a branch is read, commented on 
   expect([textIn(world.work, 'src/main.txt'), filesOn(world, 'HEAD')]).toEqual(['new\n', ['more']]);
 });
 
+/** From the list of tabs: confirms the merge of `slow`, and types `keys` in the same burst. */
+async function mergeSlowAndType(dash, keys) {
+  await dash.shows('cs 1 tab');
+  await dash.press('b');
+  await dash.shows('▸ slow');
+  await dash.type(`my${keys}`);
+}
+
 test('leaving the dashboard waits for a merge whose check is running, and says how it ended', async () => {
   const world = await crewInCheckout();
   const check = `${gate(world, 'go')}; test ! -e ${join(world.root, 'broken')}`;
@@ -246,13 +255,8 @@ test('leaving the dashboard waits for a merge whose check is running, and says h
   await world.cs('ask', ...POOL, '--branch', 'slow', '--check', check, 'Write [[do touch slow]]');
   async function mergeAndLeave() {
     rmSync(join(world.root, 'go'));
-    const script = '"$@"; echo "[exit $?]"; exec cat';
-    const dash = await Terminal.open(world, ['sh', '-c', script, 'sh', process.execPath, CS, 'dash']);
-    onTestFinished(() => dash.close());
-    await dash.shows('cs 1 tab');
-    await dash.press('b');
-    await dash.shows('▸ slow');
-    await dash.type('myqq');
+    const dash = await onTerminal(world, ['dash']);
+    await mergeSlowAndType(dash, 'qq');
     await dash.shows('finishing what you asked for');
     release(world, 'go');
     return dash.shows(/\[exit \d+\]/);
@@ -275,10 +279,7 @@ test('in a popup, Enter goes to a tab only once the merge has ended', async () =
   const client = await attachClient(world, (await world.tab('w-1')).pane);
   onTestFinished(() => client.close());
   await client.press('C-b', 'A');
-  await client.shows('cs 1 tab');
-  await client.press('b');
-  await client.shows('▸ slow');
-  await client.type('myq\r');
+  await mergeSlowAndType(client, 'q\r');
   await client.shows('still under way');
   release(world, 'go');
   await client.shows('Merged slow.');
